@@ -1,0 +1,126 @@
+//! What flows along an edge.
+
+use std::fmt;
+
+use num_complex::{Complex, Complex32};
+
+/// How one sample is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SampleType {
+    /// An `f32`.
+    Real,
+    /// Two `f32`, I then Q.
+    Complex,
+    /// Two `u8`, I then Q, with zero at 127.5.
+    Cu8,
+    /// Two `i8`, I then Q.
+    Cs8,
+    /// Two `i16`, I then Q.
+    Cs16,
+    /// A byte of anything. It connects to every type, if the items are of one size.
+    Byte,
+}
+
+impl SampleType {
+    pub(crate) const NAMES: &[&str] = &["real", "complex", "cu8", "cs8", "cs16", "byte"];
+    const ALL: [Self; 6] =
+        [Self::Real, Self::Complex, Self::Cu8, Self::Cs8, Self::Cs16, Self::Byte];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    /// The name that a block's `type` parameter takes.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    /// The size of one sample.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Byte => 1,
+            Self::Cu8 | Self::Cs8 => 2,
+            Self::Real | Self::Cs16 => 4,
+            Self::Complex => 8,
+        }
+    }
+
+    pub(crate) fn opencl(self) -> &'static str {
+        match self {
+            Self::Real => "float",
+            Self::Complex => "float2",
+            Self::Cu8 => "uchar2",
+            Self::Cs8 => "char2",
+            Self::Cs16 => "short2",
+            Self::Byte => "uchar",
+        }
+    }
+
+    /// The floats in one real or complex sample.
+    pub(crate) fn floats(self) -> usize {
+        self.bytes() / size_of::<f32>()
+    }
+
+    pub(crate) fn is_complex(self) -> bool {
+        self == Self::Complex
+    }
+
+    pub(crate) fn goes_with(self, other: Self) -> bool {
+        self == other || self == Self::Byte || other == Self::Byte
+    }
+}
+
+/// A Rust type that holds one sample.
+pub trait Sample: bytemuck::Pod {
+    /// The type of stream that it fits.
+    const TYPE: SampleType;
+}
+
+macro_rules! samples {
+    ($($rust:ty => $kind:ident),*) => {
+        $(impl Sample for $rust { const TYPE: SampleType = SampleType::$kind; })*
+    };
+}
+
+samples!(f32 => Real, Complex32 => Complex, Complex<u8> => Cu8, Complex<i8> => Cs8, Complex<i16> => Cs16, u8 => Byte);
+
+/// The unit of a stream: one sample, or a vector of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Item {
+    /// The type of each sample.
+    pub sample_type: SampleType,
+    /// The samples in an item.
+    pub vlen: usize,
+}
+
+impl Item {
+    /// One real sample.
+    pub const REAL: Self = Self::new(SampleType::Real, 1);
+    /// One complex sample.
+    pub const COMPLEX: Self = Self::new(SampleType::Complex, 1);
+
+    /// A vector of `vlen` samples.
+    pub const fn new(sample_type: SampleType, vlen: usize) -> Self {
+        Self { sample_type, vlen }
+    }
+
+    /// The size of one item.
+    pub fn bytes(self) -> usize {
+        self.sample_type.bytes().saturating_mul(self.vlen)
+    }
+
+    pub(crate) fn goes_with(self, other: Self) -> bool {
+        self.bytes() == other.bytes() && self.sample_type.goes_with(other.sample_type)
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.vlen {
+            1 => write!(f, "{} samples", self.sample_type.name()),
+            vlen => write!(f, "vectors of {vlen} {} samples", self.sample_type.name()),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! How blocks are declared and made.
+
+pub(crate) mod example;
+mod item;
+mod param;
+mod spec;
+mod value;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+pub use item::{Item, Sample, SampleType};
+pub use param::Param;
+pub(crate) use param::{MAX_ITEM_BYTES, Params};
+pub(crate) use spec::{Design, Letter, Settings};
+pub use spec::{Spec, Stock};
+pub use value::Value;
+pub(crate) use value::{narrow, widen};
+
+use crate::stream::Shape;
+use crate::{Error, Result, registry};
+
+/// A kind of block with checked parameters. It holds no state, so one serves any number of graphs.
+#[derive(Clone)]
+pub struct Block {
+    spec: &'static Spec,
+    params: Arc<Params>,
+    pub(crate) design: Arc<dyn Design>,
+    pub(crate) shape: Shape,
+}
+
+/// Collects a block's parameters.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct BlockBuilder {
+    kind: String,
+    values: BTreeMap<String, Value>,
+    upstream: Option<Item>,
+}
+
+impl Block {
+    /// Starts a block of the named kind. docs/blocks.md lists the kinds and their parameters.
+    pub fn builder(kind: &str) -> BlockBuilder {
+        BlockBuilder { kind: kind.into(), values: BTreeMap::new(), upstream: None }
+    }
+
+    /// The name of its kind.
+    pub fn kind(&self) -> &'static str {
+        self.spec.name
+    }
+
+    /// The items that each input takes.
+    pub fn inputs(&self) -> &[Item] {
+        &self.shape.inputs
+    }
+
+    /// The items that each output gives.
+    pub fn outputs(&self) -> &[Item] {
+        &self.shape.outputs
+    }
+
+    /// Output items, and the input items that they come from.
+    pub fn rate(&self) -> (usize, usize) {
+        (self.shape.rate.interpolation, self.shape.rate.decimation)
+    }
+
+    /// The value of a parameter.
+    pub fn get(&self, name: &str) -> Result<&Value> {
+        Ok(&self.params.values[self.spec.param(name)?.name])
+    }
+
+    /// This block with one parameter changed, whether or not it is settable.
+    pub(crate) fn with(&self, name: &str, value: Value) -> Result<Self> {
+        let values =
+            self.params.values.iter().map(|(name, value)| (name.to_string(), value.clone()));
+        BlockBuilder { values: values.collect(), ..Self::builder(self.kind()) }
+            .set(name, value)
+            .build()
+    }
+
+    /// This block with a parameter changed in a way that a running block can follow.
+    pub(crate) fn retuned(&self, name: &str, value: Value) -> Result<Self> {
+        if !self.spec.param(name)?.settable {
+            return Err(self.params.refuse(name, "cannot change once the block is made"));
+        }
+        let block = self.with(name, value)?;
+        let ports = |block: &Self| [block.inputs(), block.outputs()].concat();
+        match ports(self).into_iter().zip(ports(&block)).find(|(old, new)| old != new) {
+            Some((old, new)) => {
+                Err(self.params.refuse(name, &format!("would change a port from {old} to {new}")))
+            }
+            None => Ok(block),
+        }
+    }
+}
+
+impl fmt::Debug for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let values = self.params.values.iter().map(|(name, value)| format!("{name} = {value}"));
+        write!(f, "{}({})", self.kind(), values.collect::<Vec<_>>().join(", "))
+    }
+}
+
+impl BlockBuilder {
+    /// Gives a parameter its value.
+    pub fn set(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.values.insert(name.into(), value.into());
+        self
+    }
+
+    /// Takes the `type` and `vlen` parameters, unless they are set, from the items that will come in.
+    pub fn fed_with(self, item: Item) -> Self {
+        Self { upstream: Some(item), ..self }
+    }
+
+    /// Checks the parameters and makes the block.
+    pub fn build(mut self) -> Result<Block> {
+        let spec = Spec::named(&self.kind)?;
+        for name in self.values.keys() {
+            spec.param(name)?;
+        }
+        let mut params = Params { block: spec.name, values: BTreeMap::new() };
+        for param in &spec.params {
+            let inferred = self.upstream.and_then(|item| match param.name {
+                "type" => Some(item.sample_type.name().into()),
+                "vlen" => Some(item.vlen.into()),
+                _ => None,
+            });
+            let value =
+                match self.values.remove(param.name).or(inferred).or_else(|| param.default.clone())
+                {
+                    Some(value) => param.check(value),
+                    None => Err(format!("is required, and must be {}", param.allowed())),
+                };
+            let value = value.map_err(|problem| params.refuse(param.name, &problem))?;
+            params.values.insert(param.name, value);
+        }
+        let design = (spec.design)(&params)?;
+        let shape = design.shape();
+        if let Some(item) =
+            shape.inputs.iter().chain(&shape.outputs).find(|item| item.bytes() > MAX_ITEM_BYTES)
+        {
+            let problem =
+                format!("must keep an item within {MAX_ITEM_BYTES} bytes, which {item} exceed");
+            return Err(params.refuse("vlen", &problem));
+        }
+        Ok(Block { spec, params: Arc::new(params), design, shape })
+    }
+}
+
+impl Spec {
+    /// Finds a kind of block.
+    pub fn named(name: &str) -> Result<&'static Self> {
+        registry().iter().find(|spec| spec.name == name).ok_or_else(|| {
+            let hint = suggest(name, registry().iter().map(|spec| spec.name));
+            Error::invalid(format!("there is no block {name:?}{hint}"))
+        })
+    }
+
+    /// Finds one of its parameters.
+    pub fn param(&self, name: &str) -> Result<&Param> {
+        self.params.iter().find(|param| param.name == name).ok_or_else(|| {
+            let hint = suggest(name, self.params.iter().map(|param| param.name));
+            Error::invalid(format!("{} has no parameter {name:?}{hint}", self.name))
+        })
+    }
+}
+
+fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> String {
+    let likeness = |name: &str| strsim::jaro_winkler(wrong, name);
+    let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    nearest.map(|name| format!("; the nearest is {name:?}")).unwrap_or_default()
+}

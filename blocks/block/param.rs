@@ -1,0 +1,196 @@
+//! Parameters: their declarations, their checks, and a block's checked values.
+
+use std::collections::BTreeMap;
+
+use num_complex::Complex64;
+
+use super::{Item, SampleType, Value};
+use crate::Error;
+
+/// The largest item, in bytes: 2^24 complex samples.
+pub(crate) const MAX_ITEM_BYTES: usize = 1 << 27;
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Flag,
+    Count { min: usize, max: usize },
+    Real,
+    Choice(&'static [&'static str]),
+    List { min: usize, max: usize, complex: bool },
+}
+
+/// The declaration of one parameter.
+#[derive(Clone, Debug)]
+pub struct Param {
+    /// Its name in Rust and in flowgraph files.
+    pub name: &'static str,
+    /// What it means.
+    pub doc: &'static str,
+    /// Its value when none is given. Without one, it is required.
+    pub default: Option<Value>,
+    /// Whether it can change while the block runs.
+    pub settable: bool,
+    kind: Kind,
+}
+
+impl Param {
+    fn new(name: &'static str, kind: Kind, doc: &'static str) -> Self {
+        Self { name, doc, default: None, settable: false, kind }
+    }
+
+    pub(crate) fn flag(name: &'static str, doc: &'static str) -> Self {
+        Self::new(name, Kind::Flag, doc)
+    }
+
+    pub(crate) fn count(name: &'static str, min: usize, max: usize, doc: &'static str) -> Self {
+        Self::new(name, Kind::Count { min, max }, doc)
+    }
+
+    pub(crate) fn real(name: &'static str, doc: &'static str) -> Self {
+        Self::new(name, Kind::Real, doc)
+    }
+
+    pub(crate) fn choice(
+        name: &'static str,
+        choices: &'static [&'static str],
+        doc: &'static str,
+    ) -> Self {
+        Self::new(name, Kind::Choice(choices), doc)
+    }
+
+    pub(crate) fn reals(name: &'static str, min: usize, max: usize, doc: &'static str) -> Self {
+        Self::new(name, Kind::List { min, max, complex: false }, doc)
+    }
+
+    pub(crate) fn numbers(name: &'static str, min: usize, max: usize, doc: &'static str) -> Self {
+        Self::new(name, Kind::List { min, max, complex: true }, doc)
+    }
+
+    /// The `type` of blocks that take real or complex samples.
+    pub(crate) fn sample_type() -> Self {
+        Self::choice("type", &["real", "complex"], "The type of the input samples.").or("complex")
+    }
+
+    pub(crate) fn vlen() -> Self {
+        Self::count("vlen", 1, MAX_ITEM_BYTES, "The samples in an item.").or(1)
+    }
+
+    pub(crate) fn or(self, default: impl Into<Value>) -> Self {
+        Self { default: Some(default.into()), ..self }
+    }
+
+    pub(crate) fn settable(self) -> Self {
+        Self { settable: true, ..self }
+    }
+
+    /// What it accepts, in words.
+    pub fn allowed(&self) -> String {
+        match self.kind {
+            Kind::Flag => "true or false".into(),
+            Kind::Count { min, max } => format!("a whole number from {min} to {max}"),
+            Kind::Real => "a finite real number".into(),
+            Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
+            Kind::List { min, max, complex } => {
+                format!(
+                    "{min} to {max} finite {} numbers",
+                    if complex { "real or complex" } else { "real" }
+                )
+            }
+        }
+    }
+
+    /// Returns the value in the form that [`Params`] expects, or what is wrong with it.
+    pub(super) fn check(&self, value: Value) -> Result<Value, String> {
+        // Blocks compute in f32, so a value must be finite there.
+        let fits = |x: &Complex64, complex: bool| {
+            super::narrow(*x).is_finite() && (complex || x.im == 0.0)
+        };
+        let value = match (self.kind, value) {
+            (Kind::List { .. }, Value::Number(number)) => Value::List(vec![number]),
+            (Kind::Flag, Value::Number(x)) if x == 0.0.into() || x == 1.0.into() => {
+                Value::Flag(x.re == 1.0)
+            }
+            (_, value) => value,
+        };
+        let mut found = value.to_string();
+        let valid = match (self.kind, &value) {
+            (Kind::Flag, Value::Flag(_)) => true,
+            (Kind::Count { min, max }, Value::Number(x)) => {
+                fits(x, false) && x.re.fract() == 0.0 && (min as f64..=max as f64).contains(&x.re)
+            }
+            (Kind::Real, Value::Number(x)) => fits(x, false),
+            (Kind::Choice(choices), Value::Text(text)) => choices.contains(&text.as_str()),
+            (Kind::List { min, max, complex }, Value::List(list)) => {
+                match list.iter().position(|x| !fits(x, complex)) {
+                    Some(index) => {
+                        found = format!("{} at index {index}", Value::Number(list[index]));
+                        false
+                    }
+                    None => (min..=max).contains(&list.len()),
+                }
+            }
+            _ => false,
+        };
+        if valid { Ok(value) } else { Err(format!("must be {}, not {found}", self.allowed())) }
+    }
+}
+
+/// The checked values of all of a block's parameters.
+///
+/// Asking for one that the block did not declare, or as another kind, is a bug in the block, which
+/// the conformance test meets at once.
+#[derive(Clone, Debug)]
+pub(crate) struct Params {
+    pub(super) block: &'static str,
+    pub(super) values: BTreeMap<&'static str, Value>,
+}
+
+impl Params {
+    pub fn flag(&self, name: &str) -> bool {
+        let Value::Flag(flag) = self.values[name] else { unreachable!("{name} is a flag") };
+        flag
+    }
+
+    pub fn real(&self, name: &str) -> f64 {
+        let Value::Number(number) = self.values[name] else { unreachable!("{name} is a number") };
+        number.re
+    }
+
+    pub fn count(&self, name: &str) -> usize {
+        self.real(name) as usize
+    }
+
+    pub fn choice(&self, name: &str) -> &str {
+        let Value::Text(text) = &self.values[name] else { unreachable!("{name} is a choice") };
+        text
+    }
+
+    pub fn list(&self, name: &str) -> &[Complex64] {
+        let Value::List(list) = &self.values[name] else { unreachable!("{name} is a list") };
+        list
+    }
+
+    /// A list that must be real if the choice `kind` is.
+    pub fn list_of_type(&self, name: &str, kind: &str) -> Result<&[Complex64], Error> {
+        match self.list(name).iter().find(|x| x.im != 0.0) {
+            Some(x) if self.choice(kind) == "real" => {
+                Err(self.refuse(name, &format!("must be real when {kind} is, not {x}")))
+            }
+            _ => Ok(self.list(name)),
+        }
+    }
+
+    pub fn sample_type(&self) -> SampleType {
+        SampleType::named(self.choice("type")).expect("the choices of `type` are sample types")
+    }
+
+    /// The item that `type` and `vlen` describe.
+    pub fn item(&self) -> Item {
+        Item::new(self.sample_type(), self.count("vlen"))
+    }
+
+    /// An error about one parameter.
+    pub fn refuse(&self, name: &str, problem: &str) -> Error {
+        Error::invalid(format!("{}: {name} {problem}", self.block))
+    }
+}

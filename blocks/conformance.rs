@@ -1,0 +1,222 @@
+//! Holds any block to what every block promises, against its float64 definition.
+
+use bytemuck::pod_read_unaligned;
+use fastrand::Rng;
+use num_complex::{Complex32, Complex64};
+
+use crate::block::{example, widen};
+use crate::{Block, Device, Graph, Item, SampleType, Spec, Value};
+
+/// The relative RMS error that a block may have.
+pub const TOLERANCE: f64 = 1e-5;
+
+/// A broken promise, or an error on the way.
+pub type Verdict<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Checks a block with random parameters, data and cuts, and returns its error.
+pub fn check(spec: &Spec, device: &Device, seed: u64) -> Verdict<f64> {
+    let mut rng = Rng::with_seed(seed);
+    let settings = (spec.example)(&mut rng);
+    let block = settings
+        .into_iter()
+        .fold(Block::builder(spec.name), |builder, (name, value)| builder.set(name, value))
+        .build()?;
+    refuses_nonsense(spec, &block)?;
+    check_block(&block, device, rng.u64(..))
+}
+
+/// Checks one block with random data and cuts, and returns its error.
+pub fn check_block(block: &Block, device: &Device, seed: u64) -> Verdict<f64> {
+    let mut trial = Trial::new(block, device, seed);
+    let outcome = trial.accuracy().and_then(|error| trial.nan_is_contained().map(|()| error));
+    outcome
+        .map_err(|problem| format!("{block:?} on {}, seed {seed}: {problem}", device.name()).into())
+}
+
+fn refuses_nonsense(spec: &Spec, block: &Block) -> Verdict<()> {
+    for param in &spec.params {
+        for value in [Value::from("nonsense"), f64::NAN.into(), f64::INFINITY.into(), 1e300.into()]
+        {
+            let message = block
+                .with(param.name, value.clone())
+                .err()
+                .map(|error| error.to_string())
+                .unwrap_or_default();
+            if ![spec.name, param.name, &param.allowed()].iter().all(|part| message.contains(part))
+            {
+                return Err(format!(
+                    "{} with {} = {value} gave the error {message:?}",
+                    spec.name, param.name
+                )
+                .into());
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Trial<'a> {
+    block: &'a Block,
+    device: &'a Device,
+    rng: Rng,
+    items: usize,
+    /// How far, in input items, a NaN may spread.
+    reach: usize,
+    inputs: Vec<Vec<u8>>,
+    expected: Vec<Vec<Complex64>>,
+}
+
+impl<'a> Trial<'a> {
+    fn new(block: &'a Block, device: &'a Device, seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        // Overlap-save frames are at most ten filters long, and tiles pad a few outputs' worth.
+        let (history, decimation) = (block.shape.history, block.shape.rate.decimation);
+        let reach = if block.shape.recall > 0 { 10 * (history + decimation) } else { decimation };
+        let vlen = block.inputs()[0].vlen;
+        let items = 3 * reach + rng.usize(..=40_000 / vlen);
+        // A logarithm is tested only by positive input.
+        let positive = rng.bool();
+        let inputs: Vec<_> =
+            block.inputs().iter().map(|item| noise(&mut rng, *item, items, positive)).collect();
+        let exact: Vec<_> = inputs
+            .iter()
+            .zip(block.inputs())
+            .map(|(bytes, item)| decode(bytes, item.sample_type))
+            .collect();
+        Self { block, device, rng, items, reach, inputs, expected: block.design.reference(&exact) }
+    }
+
+    fn accuracy(&mut self) -> Verdict<f64> {
+        let mut worst = 0.0_f64;
+        for (how, cut) in [("in one piece", false), ("in random pieces", true)] {
+            for (output, expected) in self.run(cut)?.iter().zip(&self.expected) {
+                if output.len() != expected.len() {
+                    return Err(format!(
+                        "{how}, it gave {} samples, not {}",
+                        output.len(),
+                        expected.len()
+                    )
+                    .into());
+                }
+                worst = worst.max(
+                    within_tolerance(output.iter().zip(expected))
+                        .map_err(|error| format!("{how}, {error}"))?,
+                );
+            }
+        }
+        Ok(worst)
+    }
+
+    fn nan_is_contained(&mut self) -> Verdict<()> {
+        let input = self.block.inputs()[0];
+        if !matches!(input.sample_type, SampleType::Real | SampleType::Complex) {
+            return Ok(());
+        }
+        let place = self.rng.usize(..self.items / 2);
+        self.inputs[0][place * input.bytes()..][..4].copy_from_slice(&f32::NAN.to_ne_bytes());
+        let rate = self.block.shape.rate;
+        let spoilt = rate.outputs(place.saturating_sub(self.reach) as u64)
+            ..rate.outputs((place + self.reach) as u64);
+        for ((output, expected), item) in
+            self.run(true)?.iter().zip(&self.expected).zip(self.block.outputs())
+        {
+            let pairs = output.iter().zip(expected).enumerate();
+            let clean = pairs
+                .filter(|(n, _)| !spoilt.contains(&((n / item.vlen) as u64)))
+                .map(|(_, pair)| pair);
+            within_tolerance(clean).map_err(|error| format!("away from a NaN, {error}"))?;
+        }
+        Ok(())
+    }
+
+    /// With `cut`, each input comes in its own pieces, down to none and to part of an item, and
+    /// between pieces a parameter may be set to the value that it has.
+    fn run(&mut self, cut: bool) -> Verdict<Vec<Vec<Complex64>>> {
+        let (block, rng) = (self.block, &mut self.rng);
+        let mut graph = Graph::new(self.device);
+        let ports =
+            block.inputs().iter().map(|item| graph.input(*item)).collect::<Result<Vec<_>, _>>()?;
+        let node = graph.add(block, &ports)?;
+        let outputs = (0..block.outputs().len())
+            .map(|index| graph.output(node.output(index)))
+            .collect::<Result<Vec<_>, _>>()?;
+        let control = graph.control(node)?;
+        let settable: Vec<_> =
+            Spec::named(block.kind())?.params.iter().filter(|param| param.settable).collect();
+
+        let mut rests: Vec<&[u8]> = self.inputs.iter().map(Vec::as_slice).collect();
+        let mut results = vec![Vec::<u8>::new(); outputs.len()];
+        while rests.iter().any(|rest| !rest.is_empty()) {
+            for ((port, rest), item) in ports.iter().zip(&mut rests).zip(block.inputs()) {
+                let bytes = match rng.usize(..6) {
+                    _ if !cut => rest.len(),
+                    0 => 0,
+                    1 => item.bytes(),
+                    2 => example::size(rng, 3 * item.bytes()),
+                    _ => item.bytes() * example::size(rng, self.items.div_ceil(3)),
+                };
+                let (piece, later) = rest.split_at(bytes.min(rest.len()));
+                graph.write(*port, piece)?;
+                *rest = later;
+            }
+            if cut
+                && rng.usize(..8) == 0
+                && let Some(param) = rng.choice(&settable)
+            {
+                control.set(param.name, control.get(param.name)?)?;
+            }
+            graph.read_ready(outputs[0], &mut results[0])?;
+        }
+        for (port, result) in outputs.iter().zip(&mut results) {
+            graph.read(*port, result)?;
+        }
+        Ok(results
+            .iter()
+            .zip(block.outputs())
+            .map(|(bytes, item)| decode(bytes, item.sample_type))
+            .collect())
+    }
+}
+
+fn within_tolerance<'a>(
+    pairs: impl Iterator<Item = (&'a Complex64, &'a Complex64)>,
+) -> Result<f64, String> {
+    let powers = pairs.map(|(got, expected)| ((got - expected).norm_sqr(), expected.norm_sqr()));
+    let (error, signal) = powers.fold((0.0, 0.0), |sum, next| (sum.0 + next.0, sum.1 + next.1));
+    let relative = if error == 0.0 { 0.0 } else { (error / signal).sqrt() };
+    if relative <= TOLERANCE {
+        Ok(relative)
+    } else {
+        Err(format!("the relative RMS error is {relative:.1e}"))
+    }
+}
+
+fn noise(rng: &mut Rng, item: Item, items: usize, positive: bool) -> Vec<u8> {
+    let mut bytes = vec![0; items * item.bytes()];
+    if !matches!(item.sample_type, SampleType::Real | SampleType::Complex) {
+        rng.fill(&mut bytes);
+        return bytes;
+    }
+    for float in bytes.chunks_exact_mut(4) {
+        // Never zero, by which a block may divide.
+        let value = 1.0 - rng.f32();
+        float.copy_from_slice(&(if positive || rng.bool() { value } else { -value }).to_ne_bytes());
+    }
+    bytes
+}
+
+fn decode(bytes: &[u8], sample_type: SampleType) -> Vec<Complex64> {
+    fn pair<T: bytemuck::Pod + Into<f64>>(bytes: &[u8]) -> Complex64 {
+        let [re, im]: [T; 2] = pod_read_unaligned(bytes);
+        Complex64::new(re.into(), im.into())
+    }
+    let one: fn(&[u8]) -> Complex64 = match sample_type {
+        SampleType::Real => |bytes| widen(Complex32::from(pod_read_unaligned::<f32>(bytes))),
+        SampleType::Complex => pair::<f32>,
+        SampleType::Cu8 => pair::<u8>,
+        SampleType::Cs8 => pair::<i8>,
+        SampleType::Cs16 => pair::<i16>,
+        SampleType::Byte => |bytes| f64::from(bytes[0]).into(),
+    };
+    bytes.chunks_exact(sample_type.bytes()).map(one).collect()
+}

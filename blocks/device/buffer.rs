@@ -1,0 +1,95 @@
+//! Leased memory as the rest of the crate sees it.
+//!
+//! A [`Buffer`] has one owner, who writes it. It then freezes into [`Chunk`]s, which any number of
+//! readers share and nobody writes.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::pool::Lease;
+use crate::{Error, Result};
+
+/// Memory to be written.
+pub(crate) struct Buffer {
+    pub(super) lease: Lease,
+    bytes: usize,
+}
+
+/// The part of a [`Buffer`] that one kernel writes.
+pub(crate) struct Target<'a> {
+    pub(super) lease: &'a mut Lease,
+    pub(super) range: Range<usize>,
+}
+
+/// Bytes on a device that no longer change.
+#[derive(Clone)]
+pub(crate) struct Chunk {
+    pub(super) lease: Arc<Lease>,
+    pub(super) range: Range<usize>,
+}
+
+impl Buffer {
+    pub(super) fn new(lease: Lease, bytes: usize) -> Self {
+        Self { lease, bytes }
+    }
+
+    pub fn part(&mut self, offset: usize, bytes: usize) -> Target<'_> {
+        assert!(offset + bytes <= self.bytes, "a part lies within its buffer");
+        Target { lease: &mut self.lease, range: offset..offset + bytes }
+    }
+
+    pub fn whole(&mut self) -> Target<'_> {
+        self.part(0, self.bytes)
+    }
+
+    pub fn freeze(self) -> Chunk {
+        Chunk { lease: Arc::new(self.lease), range: 0..self.bytes }
+    }
+}
+
+impl Target<'_> {
+    pub fn is_aligned(&self, size: usize) -> bool {
+        self.range.start.is_multiple_of(size)
+    }
+
+    /// The memory itself, on the native engine.
+    pub fn host<T: Pod>(&mut self) -> Result<&mut [T]> {
+        let bytes = self.lease.host_mut().get_mut(self.range.clone());
+        bytes
+            .and_then(|bytes| bytemuck::try_cast_slice_mut(bytes).ok())
+            .ok_or_else(unreachable_memory)
+    }
+}
+
+impl Chunk {
+    pub fn bytes(&self) -> usize {
+        self.range.len()
+    }
+
+    pub fn slice(&self, offset: usize, bytes: usize) -> Self {
+        assert!(offset + bytes <= self.bytes(), "a slice lies within its chunk");
+        let start = self.range.start + offset;
+        Self { lease: self.lease.clone(), range: start..start + bytes }
+    }
+
+    pub fn suffix(&self, bytes: usize) -> Self {
+        self.slice(self.bytes() - bytes, bytes)
+    }
+
+    /// Whether a kernel can read it as elements of `size` bytes.
+    pub fn is_aligned(&self, size: usize) -> bool {
+        self.range.start.is_multiple_of(size)
+    }
+
+    /// The memory itself, on the native engine.
+    pub fn host<T: Pod>(&self) -> Result<&[T]> {
+        let bytes = self.lease.host().get(self.range.clone());
+        bytes.and_then(|bytes| bytemuck::try_cast_slice(bytes).ok()).ok_or_else(unreachable_memory)
+    }
+}
+
+pub(super) fn unreachable_memory() -> Error {
+    Error::invalid("the host cannot reach this buffer as the type that was asked for")
+}

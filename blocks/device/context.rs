@@ -1,0 +1,91 @@
+//! What all users of one device share.
+
+use std::sync::{Arc, Weak};
+
+use opencl3::types::{cl_context, cl_device_id};
+use parking_lot::Mutex;
+
+use super::driver::Driver;
+use super::info::Info;
+use super::pool::Pool;
+use super::program::Programs;
+use super::{MIB, self_test, setting};
+use crate::{Error, Result};
+
+const NATIVE_BUDGET: usize = 2048 * MIB;
+
+pub(super) struct Context {
+    pub programs: Programs,
+    pub pool: Arc<Pool>,
+    /// `None` on the native engine.
+    pub driver: Option<Arc<Driver>>,
+}
+
+/// The addresses of the application's context and of the device, each 0 where there is none.
+type Key = (usize, usize);
+
+static OPEN: Mutex<Vec<(Key, Weak<Context>)>> = Mutex::new(Vec::new());
+
+impl Context {
+    pub fn native() -> Result<Arc<Self>> {
+        Self::find_or_open((0, 0), || Ok(None))
+    }
+
+    pub fn shared(info: &Info) -> Result<Arc<Self>> {
+        Self::find_or_open((0, info.device.id().addr()), || Driver::open(info.clone()).map(Some))
+    }
+
+    /// # Safety
+    ///
+    /// The handles are valid, or null, and the device belongs to the context.
+    pub unsafe fn adopt(context: cl_context, device: cl_device_id) -> Result<Arc<Self>> {
+        if context.is_null() || device.is_null() {
+            return Err(Error::invalid("the OpenCL context or device is a null pointer"));
+        }
+        let adopted = Self::find_or_open((context.addr(), device.addr()), || {
+            let info = Info::query(device.into())?;
+            // SAFETY: the caller vouches for the handles.
+            unsafe { Driver::adopt(context, info) }.map(Some)
+        })?;
+        self_test::run(&adopted)?;
+        Ok(adopted)
+    }
+
+    fn find_or_open(key: Key, open: impl FnOnce() -> Result<Option<Driver>>) -> Result<Arc<Self>> {
+        let mut contexts = OPEN.lock();
+        contexts.retain(|(_, context)| context.strong_count() > 0);
+        let known = contexts.iter().find(|(other, _)| *other == key);
+        if let Some(context) = known.and_then(|(_, context)| context.upgrade()) {
+            return Ok(context);
+        }
+        let chosen = chosen_budget()?;
+        let driver = open()?.map(Arc::new);
+        let default = driver.as_ref().map_or(NATIVE_BUDGET, |driver| driver.info.memory / 2);
+        let pool = Pool::new(driver.clone(), chosen.unwrap_or(default));
+        let context = Arc::new(Self { programs: Programs::default(), pool, driver });
+        contexts.push((key, Arc::downgrade(&context)));
+        Ok(context)
+    }
+
+    pub fn name(&self) -> &str {
+        self.driver.as_ref().map_or("native", |driver| &driver.info.name)
+    }
+
+    pub fn is_discrete(&self) -> bool {
+        self.driver.as_ref().is_some_and(|driver| !driver.info.unified)
+    }
+
+    pub fn opencl(&self) -> Result<&Arc<Driver>> {
+        self.driver.as_ref().ok_or_else(|| Error::invalid("the native engine runs no OpenCL"))
+    }
+}
+
+fn chosen_budget() -> Result<Option<usize>> {
+    let Some(text) = setting("CLRADIO_MEMORY_MIB") else { return Ok(None) };
+    match text.parse::<usize>() {
+        Ok(mebibytes) if mebibytes > 0 => Ok(Some(mebibytes.saturating_mul(MIB))),
+        _ => Err(Error::invalid(format!(
+            "CLRADIO_MEMORY_MIB must be a whole number from 1 up, not {text:?}"
+        ))),
+    }
+}

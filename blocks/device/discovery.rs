@@ -1,0 +1,184 @@
+//! Finds the OpenCL devices, once, and picks one by name.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
+use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::{Platform, get_platforms};
+
+use super::context::Context;
+use super::info::{Info, failure};
+use super::self_test;
+use crate::{Error, ErrorKind, Result};
+
+/// A device, or something that was skipped in the search for devices.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Listing {
+    /// The name that opens exactly this device, such as `0:1`. Empty where there is no device.
+    pub id: String,
+    /// The name of the device, or of the platform that has none.
+    pub name: String,
+    /// `gpu`, `cpu`, `accelerator` or `native`. Empty where there is no device.
+    pub kind: String,
+    /// The platform and the driver's version.
+    pub driver: String,
+    /// Why it cannot be used, if it cannot.
+    pub problem: Option<String>,
+}
+
+struct Found {
+    id: String,
+    info: Info,
+    verdict: OnceLock<Result<()>>,
+}
+
+#[derive(Default)]
+struct Survey {
+    found: Vec<Found>,
+    skipped: Vec<Listing>,
+}
+
+// PoCL tells some threads that it has no device when several ask at once, so only one ever asks.
+static SURVEY: LazyLock<Survey> = LazyLock::new(Survey::take);
+
+impl Survey {
+    fn take() -> Self {
+        let mut survey = Self::default();
+        match get_platforms() {
+            Ok(platforms) if !platforms.is_empty() => {
+                for (index, platform) in platforms.iter().enumerate() {
+                    survey.add_platform(index, platform);
+                }
+            }
+            Ok(_) | Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => {
+                survey.skip("OpenCL", "no OpenCL driver is installed".into());
+            }
+            Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
+                survey.skip("OpenCL", "the OpenCL loader library is not installed".into());
+            }
+            Err(ClError(status)) => survey.skip("OpenCL", failure("clGetPlatformIDs", status)),
+        }
+        survey
+    }
+
+    fn add_platform(&mut self, index: usize, platform: &Platform) {
+        let name = platform.name().unwrap_or_else(|_| format!("platform {index}"));
+        let devices = match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+            Ok(devices) if !devices.is_empty() => devices,
+            Ok(_) => return self.skip(&name, "the platform has no device".into()),
+            Err(ClError(status)) => return self.skip(&name, failure("clGetDeviceIDs", status)),
+        };
+        for (position, device) in devices.into_iter().enumerate() {
+            let id = format!("{index}:{position}");
+            match Info::query(Device::new(device)) {
+                Ok(info) => self.found.push(Found { id, info, verdict: OnceLock::new() }),
+                Err(error) => self.skip(&format!("{name}, device {id}"), error.to_string()),
+            }
+        }
+    }
+
+    fn skip(&mut self, name: &str, problem: String) {
+        self.skipped.push(Listing {
+            id: String::new(),
+            name: name.into(),
+            kind: String::new(),
+            driver: String::new(),
+            problem: Some(problem),
+        });
+    }
+
+    /// The devices that a name fits, best first.
+    fn matching(&self, name: &str) -> Vec<&Found> {
+        let has = |text: &str| text.to_lowercase().contains(name);
+        let select = |fits: &dyn Fn(&Found) -> bool| -> Vec<&Found> {
+            self.found.iter().filter(|found| fits(found)).collect()
+        };
+        let mut matches = if name == "gpu" || name == "cpu" {
+            select(&|found| found.info.kind == name)
+        } else if name.contains(':') && name.chars().all(|c| c == ':' || c.is_ascii_digit()) {
+            select(&|found| found.id == name)
+        } else if self.found.iter().any(|found| has(&found.info.name)) {
+            select(&|found| has(&found.info.name))
+        } else {
+            select(&|Found { info, .. }| {
+                has(&info.vendor) || has(&info.platform) || has(&info.version)
+            })
+        };
+        matches.sort_by_key(|Found { info, .. }| {
+            (info.kind != "gpu", info.unified, Reverse(info.power))
+        });
+        matches
+    }
+
+    fn open_best(&self, name: &str) -> Result<Arc<Context>> {
+        let mut reasons = Vec::new();
+        for found in self.matching(name) {
+            match found.open() {
+                Ok(context) => return Ok(context),
+                Err(error) if error.kind() == ErrorKind::Invalid => return Err(error),
+                Err(error) => reasons.push(format!("{} was skipped: {error}", found.id)),
+            }
+        }
+        if reasons.is_empty() {
+            let found = self.found.iter();
+            reasons.extend(found.map(|f| format!("{} is {} ({})", f.id, f.info.name, f.info.kind)));
+            let problems = self.skipped.iter().filter_map(|s| Some((&s.name, s.problem.as_ref()?)));
+            reasons.extend(problems.map(|(name, problem)| format!("{name}: {problem}")));
+        }
+        let reasons = reasons.join("; ");
+        let message =
+            format!("no working device matches {name:?}: {reasons}; \"native\" needs no driver");
+        Err(Error::new(ErrorKind::NoDevice, message))
+    }
+}
+
+impl Found {
+    /// The self-test waits for a device's first use, since a context costs a third of a second.
+    fn open(&self) -> Result<Arc<Context>> {
+        if let Some(Err(error)) = self.verdict.get() {
+            return Err(error.clone());
+        }
+        let context = Context::shared(&self.info)?;
+        self.verdict.get_or_init(|| self_test::run(&context)).clone()?;
+        Ok(context)
+    }
+
+    fn listing(&self) -> Listing {
+        Listing {
+            id: self.id.clone(),
+            name: self.info.name.clone(),
+            kind: self.info.kind.into(),
+            driver: format!("{} {}", self.info.platform, self.info.driver),
+            problem: self.open().err().map(|error| error.to_string()),
+        }
+    }
+}
+
+/// Lists the OpenCL devices, what was skipped and why, and the native engine.
+///
+/// The first call tries a known-answer kernel on each device.
+pub fn devices() -> Vec<Listing> {
+    let native = Listing {
+        id: "native".into(),
+        name: "native".into(),
+        kind: "native".into(),
+        driver: "built in".into(),
+        problem: None,
+    };
+    let found = SURVEY.found.iter().map(Found::listing);
+    found.chain(SURVEY.skipped.iter().cloned()).chain([native]).collect()
+}
+
+pub(super) fn open(name: &str) -> Result<Arc<Context>> {
+    match name {
+        "" => Err(Error::invalid("the device name is empty; \"auto\" picks a device")),
+        "native" => Context::native(),
+        "auto" => SURVEY.open_best("gpu").or_else(|error| match error.kind() {
+            ErrorKind::NoDevice => Context::native(),
+            _ => Err(error),
+        }),
+        _ => SURVEY.open_best(name),
+    }
+}

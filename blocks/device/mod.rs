@@ -1,0 +1,175 @@
+//! Devices and their memory. This is the only code that calls OpenCL.
+//!
+//! The driver never sees a pointer that the pool does not own: samples enter through
+//! [`Device::upload`] and leave through [`Device::download`], which both copy.
+
+mod buffer;
+mod context;
+mod discovery;
+mod driver;
+mod event;
+mod info;
+mod kernel;
+mod pool;
+mod program;
+mod self_test;
+mod slot;
+mod statistics;
+pub(crate) mod threads;
+mod transfer;
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use buffer::{Buffer, Chunk, Target};
+pub use discovery::{Listing, devices};
+pub(crate) use info::Limits;
+pub(crate) use kernel::{Arg, Kernel, Source};
+pub use statistics::Statistics;
+pub(crate) use transfer::Download;
+
+use crate::{Error, Result};
+use context::Context;
+use slot::Placement;
+
+const MIB: usize = 1 << 20;
+
+/// How samples cross between the host and an OpenCL device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transfer {
+    /// The host maps the device's buffers. The default on unified memory.
+    Mapped,
+    /// Pinned staging feeds buffers in the device's own memory. The default on discrete cards.
+    Staged,
+}
+
+/// An OpenCL device or the native engine.
+///
+/// Every handle to one device shares a context, a buffer pool and queues, from any thread. They are
+/// released with the last handle, and with the last graph that was made on one.
+#[derive(Clone)]
+pub struct Device {
+    context: Arc<Context>,
+    transfer: Transfer,
+}
+
+impl Device {
+    /// Opens a device by name.
+    ///
+    /// | Name | Meaning |
+    /// |---|---|
+    /// | `auto` | what `CLRADIO_DEVICE` names, else the best working GPU, else `native` |
+    /// | `gpu`, `cpu` | the best OpenCL device of that type |
+    /// | `native` | the built-in engine |
+    /// | `1:0`, `radeon` | platform and device index, or part of a name |
+    pub fn open(name: &str) -> Result<Self> {
+        let name = match name.trim().to_lowercase() {
+            name if name == "auto" => setting("CLRADIO_DEVICE").unwrap_or(name),
+            name => name,
+        };
+        Self::on(discovery::open(&name)?)
+    }
+
+    /// Uses a `cl_context` and a `cl_device_id` that the application made.
+    ///
+    /// clradio adds one reference to the context and later removes that one, so the context stays
+    /// the application's to destroy.
+    ///
+    /// # Safety
+    ///
+    /// Both must be valid handles from the system's OpenCL loader, and the device must belong to
+    /// the context.
+    pub unsafe fn from_opencl(context: *mut c_void, device: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller vouches for the handles.
+        Self::on(unsafe { Context::adopt(context, device) }?)
+    }
+
+    fn on(context: Arc<Context>) -> Result<Self> {
+        let transfer = match setting("CLRADIO_TRANSFER").as_deref() {
+            Some("mapped") => Transfer::Mapped,
+            Some("staged") => Transfer::Staged,
+            None | Some("auto") if context.is_discrete() => Transfer::Staged,
+            None | Some("auto") => Transfer::Mapped,
+            Some(other) => {
+                return Err(Error::invalid(format!(
+                    "CLRADIO_TRANSFER must be auto, mapped or staged, not {other:?}"
+                )));
+            }
+        };
+        Ok(Self { context, transfer })
+    }
+
+    /// The same device, with its transfer path forced. The native engine has no transfers.
+    #[must_use]
+    pub fn with_transfer(self, transfer: Transfer) -> Self {
+        Self { transfer, ..self }
+    }
+
+    /// The driver's name for the device, or `native`.
+    pub fn name(&self) -> &str {
+        self.context.name()
+    }
+
+    /// The most memory that the pool may hold, in bytes.
+    pub fn memory_budget(&self) -> usize {
+        self.context.pool.budget()
+    }
+
+    /// Sets the memory budget for every user of the device. Graphs size their batches from it, so
+    /// set it before making them.
+    pub fn set_memory_budget(&self, bytes: usize) {
+        self.context.pool.set_budget(bytes);
+    }
+
+    /// What the device has done since its context was opened.
+    pub fn statistics(&self) -> Statistics {
+        *self.context.pool.statistics.lock()
+    }
+
+    /// The limits that kernels must fit, or `None` on the native engine.
+    pub(crate) fn limits(&self) -> Option<Limits> {
+        self.context.driver.as_ref().map(|driver| driver.info.limits)
+    }
+
+    /// Whether a chunk of one device can be used on the other as it is.
+    pub(crate) fn shares_memory_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.context, &other.context)
+    }
+
+    /// The size of a transfer that hides its own overhead. Where the device shares the host's
+    /// caches, a smaller one stays in them.
+    pub(crate) fn batch_bytes(&self) -> usize {
+        let best = if self.context.is_discrete() { 8 * MIB } else { 2 * MIB };
+        best.min(self.memory_budget() / 64).max(1)
+    }
+
+    /// The most that one kernel launch should read or write, short of a single larger item.
+    pub(crate) fn launch_bytes(&self) -> usize {
+        let largest = self.limits().map_or(usize::MAX, |limits| limits.largest_buffer);
+        (256 * MIB).min(largest / 4).min(self.memory_budget() / 32).max(1)
+    }
+
+    /// Leases memory for a kernel to write.
+    pub(crate) fn lease(&self, bytes: usize) -> Result<Buffer> {
+        let placement = match (&self.context.driver, self.transfer) {
+            (None, _) => Placement::Host,
+            (Some(_), Transfer::Mapped) => Placement::Shared,
+            (Some(_), Transfer::Staged) => Placement::Device,
+        };
+        Ok(Buffer::new(self.context.pool.lease(placement, bytes)?, bytes))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.name()).finish()
+    }
+}
+
+/// An environment variable in lower case, unless it is unset or blank.
+fn setting(variable: &str) -> Option<String> {
+    let value = std::env::var_os(variable)?.to_string_lossy().trim().to_lowercase();
+    (!value.is_empty()).then_some(value)
+}

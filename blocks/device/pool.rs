@@ -1,0 +1,219 @@
+//! The buffer pool of one context.
+//!
+//! Sizes are rounded up to powers of two, so a running stream keeps meeting the same few buffers.
+//! No thread holds the pool's lock while it waits for the device, and every wait is bounded.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::Statistics;
+use super::driver::Driver;
+use super::slot::{PAGE, Placement, Slot};
+use crate::{Error, ErrorKind, Result};
+
+/// With this many returned buffers of a size still in flight, a lease waits for the oldest rather
+/// than allocate. This is what stops the host from running ever further ahead of the device.
+const IN_FLIGHT: usize = 4;
+/// How long a full pool waits with no lease coming back before it gives up.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) struct Pool {
+    driver: Option<Arc<Driver>>,
+    state: Mutex<State>,
+    returned: Condvar,
+    /// Locked after `state`, where both are.
+    pub statistics: Mutex<Statistics>,
+}
+
+struct State {
+    budget: usize,
+    /// Oldest first.
+    idle: HashMap<(Placement, usize), VecDeque<Slot>>,
+}
+
+/// What a lease does next, outside the lock.
+enum Step {
+    Reuse(Slot),
+    Allocate,
+    Evict(Slot),
+}
+
+impl Pool {
+    pub fn new(driver: Option<Arc<Driver>>, budget: usize) -> Arc<Self> {
+        let state = Mutex::new(State { budget, idle: HashMap::new() });
+        Arc::new(Self { driver, state, returned: Condvar::new(), statistics: Mutex::default() })
+    }
+
+    pub fn budget(&self) -> usize {
+        self.state.lock().budget
+    }
+
+    pub fn set_budget(&self, budget: usize) {
+        self.state.lock().budget = budget;
+        self.trim_to(budget);
+        self.returned.notify_all();
+    }
+
+    /// Leases at least `bytes` with no command in flight.
+    pub fn lease(self: &Arc<Self>, placement: Placement, bytes: usize) -> Result<Lease> {
+        let bytes = self.size_for(bytes)?;
+        let slot = loop {
+            match self.next_step(placement, bytes)? {
+                Step::Reuse(mut slot) => match slot.settle() {
+                    Ok(()) => break slot,
+                    // The failed command was an earlier holder's, and is reported there.
+                    Err(_) => self.discard(slot),
+                },
+                Step::Allocate => break self.allocate(placement, bytes)?,
+                Step::Evict(slot) => self.discard(slot),
+            }
+        };
+        self.statistics.lock().leased_bytes += bytes;
+        Ok(Lease { slot: Some(slot), pool: self.clone() })
+    }
+
+    fn size_for(&self, bytes: usize) -> Result<usize> {
+        let mut largest = usize::MAX / 2;
+        if let Some(driver) = &self.driver {
+            driver.check_process()?;
+            largest = driver.info.limits.largest_buffer;
+        }
+        // Staging needs one page more than it offers.
+        let largest = (largest / PAGE).saturating_sub(1) * PAGE;
+        if bytes > largest {
+            return Err(
+                self.shortage(format!("{bytes} bytes exceed the largest buffer, {largest}"))
+            );
+        }
+        Ok(bytes.max(PAGE).next_power_of_two().min(largest))
+    }
+
+    fn next_step(&self, placement: Placement, bytes: usize) -> Result<Step> {
+        let mut state = self.state.lock();
+        loop {
+            let budget = state.budget;
+            let idle = state.idle.entry((placement, bytes)).or_default();
+            // The newest is the likeliest to be in a cache.
+            let quiet = idle.iter().rposition(Slot::is_quiet);
+            let mut statistics = self.statistics.lock();
+            let fits = statistics.reserved_bytes.saturating_add(bytes) <= budget;
+            let oldest = (!fits || idle.len() >= IN_FLIGHT).then_some(0);
+            if let Some(slot) = quiet.or(oldest).and_then(|index| idle.remove(index)) {
+                statistics.reuses += 1;
+                statistics.waits += u64::from(quiet.is_none());
+                return Ok(Step::Reuse(slot));
+            }
+            if fits {
+                statistics.reserved_bytes += bytes;
+                statistics.peak_bytes = statistics.peak_bytes.max(statistics.reserved_bytes);
+                return Ok(Step::Allocate);
+            }
+            if bytes <= budget
+                && let Some(slot) = state.take_largest()
+            {
+                return Ok(Step::Evict(slot));
+            }
+            statistics.waits += 1;
+            let leased = statistics.leased_bytes;
+            drop(statistics);
+            if bytes > budget || self.returned.wait_for(&mut state, PATIENCE).timed_out() {
+                return Err(self.shortage(format!(
+                    "{bytes} more bytes don't fit the memory budget of {budget}, with {leased} in \
+                     use; raise it with set_memory_budget or CLRADIO_MEMORY_MIB"
+                )));
+            }
+        }
+    }
+
+    fn allocate(&self, placement: Placement, bytes: usize) -> Result<Slot> {
+        let attempt = || Slot::allocate(self.driver.as_ref(), placement, bytes);
+        // Other programs may have left less than the budget: give back what is idle, and try again.
+        let slot = attempt().or_else(|error| if self.trim_to(0) { attempt() } else { Err(error) });
+        match slot {
+            Ok(_) => self.statistics.lock().allocations += 1,
+            Err(_) => self.unreserve(bytes),
+        }
+        slot
+    }
+
+    /// Frees idle buffers until the pool holds at most `bytes`, and tells whether it freed any.
+    fn trim_to(&self, bytes: usize) -> bool {
+        let mut freed = false;
+        while self.statistics.lock().reserved_bytes > bytes {
+            let Some(slot) = self.state.lock().take_largest() else { break };
+            self.discard(slot);
+            freed = true;
+        }
+        freed
+    }
+
+    fn discard(&self, slot: Slot) {
+        let bytes = slot.bytes;
+        drop(slot);
+        self.unreserve(bytes);
+    }
+
+    fn unreserve(&self, bytes: usize) {
+        let _state = self.state.lock();
+        self.statistics.lock().reserved_bytes -= bytes;
+        self.returned.notify_all();
+    }
+
+    fn shortage(&self, what: String) -> Error {
+        let name = self.driver.as_ref().map_or("the native engine", |driver| &driver.info.name);
+        Error::new(ErrorKind::Memory, format!("out of memory on {name}: {what}"))
+    }
+}
+
+impl State {
+    fn take_largest(&mut self) -> Option<Slot> {
+        let classes = self.idle.iter_mut().filter(|(_, slots)| !slots.is_empty());
+        classes.max_by_key(|((_, bytes), _)| *bytes)?.1.pop_front()
+    }
+}
+
+/// A slot that goes back to its pool on drop.
+pub(super) struct Lease {
+    /// `None` only during the drop.
+    slot: Option<Slot>,
+    pool: Arc<Pool>,
+}
+
+impl Deref for Lease {
+    type Target = Slot;
+
+    fn deref(&self) -> &Slot {
+        self.slot.as_ref().expect("a lease holds its slot until it is dropped")
+    }
+}
+
+impl DerefMut for Lease {
+    fn deref_mut(&mut self) -> &mut Slot {
+        self.slot.as_mut().expect("a lease holds its slot until it is dropped")
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some(slot) = self.slot.take() else { return };
+        self.pool.statistics.lock().leased_bytes -= slot.bytes;
+        if slot.is_stuck() {
+            return self.pool.discard(slot);
+        }
+        self.pool
+            .state
+            .lock()
+            .idle
+            .entry((slot.placement, slot.bytes))
+            .or_default()
+            .push_back(slot);
+        self.pool.returned.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests;

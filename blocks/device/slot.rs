@@ -1,0 +1,248 @@
+//! One allocation of the pool, and the commands that last used it.
+
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use opencl3::command_queue::{enqueue_copy_buffer, enqueue_map_buffer, enqueue_unmap_mem_object};
+use opencl3::memory::{
+    CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, create_buffer,
+    release_mem_object,
+};
+use opencl3::types::{CL_NON_BLOCKING, cl_map_flags, cl_mem};
+use parking_lot::Mutex;
+
+use super::driver::{Driver, Handle, Lane};
+use super::event::Event;
+use crate::{Error, ErrorKind, Result};
+
+pub(super) const PAGE: usize = 4096;
+
+/// Where a slot's memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Placement {
+    /// On the heap, for the native engine.
+    Host,
+    /// In the device's own memory.
+    Device,
+    /// Where both host and device reach it. It is mapped while the host uses it.
+    Shared,
+    /// Pinned on the host and mapped for good, as the host's end of a transfer.
+    Staging,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+/// A live map of a slot's buffer.
+struct Mapping {
+    start: NonNull<u8>,
+    bytes: usize,
+    ready: Event,
+}
+
+// SAFETY: the mapped memory belongs to one slot, and is reached only through borrows of that slot.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+pub(super) struct Slot {
+    pub placement: Placement,
+    pub bytes: usize,
+    heap: Box<[CacheLine]>,
+    buffer: Option<(Handle, Arc<Driver>)>,
+    mapping: Option<Mapping>,
+    /// The last command on each lane. A lane runs in order, so earlier ones end before it.
+    last: Mutex<[Option<Event>; 3]>,
+}
+
+impl Slot {
+    pub fn allocate(
+        driver: Option<&Arc<Driver>>,
+        placement: Placement,
+        bytes: usize,
+    ) -> Result<Self> {
+        let mut slot = Self {
+            placement,
+            bytes,
+            heap: Box::default(),
+            buffer: None,
+            mapping: None,
+            last: Mutex::default(),
+        };
+        match driver {
+            Some(driver) => slot.create_buffer(driver)?,
+            None => {
+                slot.heap = bytemuck::try_zeroed_slice_box(bytes / size_of::<CacheLine>())
+                    .map_err(|()| {
+                        Error::new(
+                            ErrorKind::Memory,
+                            format!("the host has no room for {bytes} bytes"),
+                        )
+                    })?;
+            }
+        }
+        Ok(slot)
+    }
+
+    fn create_buffer(&mut self, driver: &Arc<Driver>) -> Result<()> {
+        let (flags, bytes) = match self.placement {
+            // The extra page lets the part in use start on a page of its own.
+            Placement::Staging => (CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, self.bytes + PAGE),
+            Placement::Shared => (CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, self.bytes),
+            _ => (CL_MEM_READ_WRITE, self.bytes),
+        };
+        {
+            let _exclusive = driver.exclusive()?;
+            // SAFETY: no host pointer is given, and the new reference is ours.
+            let handle = unsafe {
+                let created = create_buffer(driver.context.raw(), flags, bytes, ptr::null_mut());
+                Handle::new(driver.check("clCreateBuffer", created)?, release_mem_object)
+            };
+            self.buffer = Some((handle, driver.clone()));
+        }
+        if self.placement == Placement::Staging {
+            return self.map(Lane::Upload, CL_MAP_READ | CL_MAP_WRITE, 0, bytes)?.wait();
+        }
+        // Some drivers allocate at first use. Use it now, so that a failure is this lease's.
+        let raw = self.raw();
+        // SAFETY: both ranges lie in the buffer's first page, and don't overlap.
+        let touch = driver.submit(Lane::Upload, "clEnqueueCopyBuffer", &[self], |order| unsafe {
+            enqueue_copy_buffer(order.queue, raw, raw, 0, 64, 64, order.count, order.after)
+        });
+        touch?.wait()
+    }
+
+    /// The OpenCL buffer, or null on the native engine.
+    pub fn raw(&self) -> cl_mem {
+        self.buffer.as_ref().map_or(ptr::null_mut(), |(handle, _)| handle.raw())
+    }
+
+    /// Starts to map a range for the host. Kernels must not use the slot until it is unmapped.
+    pub fn map(
+        &mut self,
+        lane: Lane,
+        flags: cl_map_flags,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<Event> {
+        let (Some((handle, driver)), None) = (&self.buffer, &self.mapping) else {
+            return Err(Error::invalid("only an unmapped OpenCL buffer can be mapped"));
+        };
+        let mut start = ptr::null_mut();
+        // SAFETY: the driver checks the range, and the memory is not touched before `ready`.
+        let ready = driver.submit(lane, "clEnqueueMapBuffer", &[self], |order| unsafe {
+            let (queue, raw) = (order.queue, handle.raw());
+            enqueue_map_buffer(
+                queue,
+                raw,
+                CL_NON_BLOCKING,
+                flags,
+                offset,
+                bytes,
+                &mut start,
+                order.count,
+                order.after,
+            )
+        })?;
+        let start = NonNull::new(start.cast())
+            .ok_or_else(|| driver.info.fault("clEnqueueMapBuffer returned a null pointer"))?;
+        self.mapping = Some(Mapping { start, bytes, ready: ready.clone() });
+        Ok(ready)
+    }
+
+    /// Ends the map, if there is one.
+    pub fn unmap(&mut self, lane: Lane) -> Result<()> {
+        if let (Some((handle, driver)), Some(mapping)) = (&self.buffer, &self.mapping) {
+            let start = mapping.start.as_ptr().cast();
+            // SAFETY: the pointer is this buffer's live map, and `&mut self` ends all borrows of it.
+            driver.submit(lane, "clEnqueueUnmapMemObject", &[self], |order| unsafe {
+                enqueue_unmap_mem_object(order.queue, handle.raw(), start, order.count, order.after)
+            })?;
+        }
+        self.mapping = None;
+        Ok(())
+    }
+
+    /// The mapped memory, once the map has ended.
+    fn mapped(&self) -> Option<NonNull<[u8]>> {
+        let Mapping { start, bytes, ready } = self.mapping.as_ref()?;
+        if !matches!(ready.is_done(), Ok(true)) {
+            return None;
+        }
+        if self.placement != Placement::Staging {
+            return Some(NonNull::slice_from_raw_parts(*start, *bytes));
+        }
+        let skip = start.addr().get().wrapping_neg() % PAGE;
+        // SAFETY: a staging slot maps one page more than it uses.
+        Some(NonNull::slice_from_raw_parts(unsafe { start.add(skip) }, self.bytes))
+    }
+
+    /// The memory that the host can reach now: all of a host or staging slot, or what is mapped.
+    pub fn host(&self) -> &[u8] {
+        match self.mapped() {
+            // SAFETY: the map lasts while `self` is borrowed. `Download` reads staging memory only
+            // after its transfer has ended.
+            Some(memory) => unsafe { memory.as_ref() },
+            None => bytemuck::cast_slice(&self.heap),
+        }
+    }
+
+    pub fn host_mut(&mut self) -> &mut [u8] {
+        match self.mapped() {
+            // SAFETY: as in `host`, and the pool leases out no slot with a command in flight.
+            Some(mut memory) => unsafe { memory.as_mut() },
+            None => bytemuck::cast_slice_mut(&mut self.heap),
+        }
+    }
+
+    pub fn record(&self, lane: Lane, event: Event) {
+        self.last.lock()[lane as usize] = Some(event);
+    }
+
+    /// The commands that a new one on `lane` must wait for. Downloads only read, as does any
+    /// command that follows one, so nothing waits for them.
+    pub fn events_before(&self, lane: Lane) -> impl Iterator<Item = Event> + use<> {
+        let mut events = self.last.lock().clone();
+        events[lane as usize] = None;
+        events[Lane::Download as usize] = None;
+        events.into_iter().flatten()
+    }
+
+    /// Whether the slot could be leased again without a wait.
+    pub fn is_quiet(&self) -> bool {
+        self.last.lock().iter().flatten().all(|event| matches!(event.is_done(), Ok(true)))
+    }
+
+    /// Waits for the slot's commands, and forgets them.
+    pub fn settle(&mut self) -> Result<()> {
+        for last in self.last.get_mut() {
+            last.as_ref().map_or(Ok(()), Event::wait)?;
+            *last = None;
+        }
+        Ok(())
+    }
+
+    /// Whether a map was left open, so that no kernel may use the slot again.
+    pub fn is_stuck(&self) -> bool {
+        self.placement == Placement::Shared && self.mapping.is_some()
+    }
+
+    /// Waits for the slot's commands, and tells whether all have ended, well or badly.
+    fn outlast(&mut self) -> bool {
+        self.last.get_mut().iter().flatten().all(|event| event.wait().is_ok() || event.has_ended())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let idle = self.outlast() && self.unmap(Lane::Upload).is_ok() && self.outlast();
+        let Some((handle, driver)) = self.buffer.take() else { return };
+        match driver.exclusive() {
+            Ok(_exclusive) if idle => drop(handle),
+            // The device may still write there, so a leak is the safe way out.
+            _ => std::mem::forget(handle),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The FFT block.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use num_complex::Complex64;
+use rustfft::FftPlanner;
+
+use super::native::Native;
+use super::opencl::OpenCl;
+use super::root;
+use crate::block::{Design, Letter, Param, Params, Settings, Spec, Stock, example};
+use crate::stream::{Action, Shape};
+use crate::{Device, Item, Result, SampleType};
+
+const MAX_SIZE: usize = 1 << 22;
+
+pub(crate) fn spec() -> Spec {
+    let stock = |Letter { letter, name, .. }| {
+        let signature = "fft_size: int, forward: bool, window: list[float], shift: bool = False, nthreads: int = 1";
+        let stock = Stock::new(format!("fft_v{letter}c"), signature).fix("type", name);
+        stock.rename("fft_size", "size").accessors(&["window", "nthreads"]).reporting("window")
+    };
+    Spec {
+        name: "fft",
+        doc: "Y[k] = Σ w[n] · x[n] · exp(∓j2πkn/N), on vectors of N samples. Neither direction is scaled.",
+        params: vec![
+            Param::count("size", 1, MAX_SIZE, "N."),
+            Param::flag("forward", "Whether the exponent's sign is minus.").or(true),
+            Param::reals("window", 0, MAX_SIZE, "w: N weights, or none.").or([0.0; 0]).settable(),
+            Param::flag(
+                "shift",
+                "Whether 0 Hz is at index ⌊N/2⌋: in the output if forward, otherwise in the input.",
+            )
+            .or(false),
+            Param::sample_type(),
+        ],
+        stock: Letter::BOTH.map(stock).into(),
+        design,
+        example,
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Fft {
+    pub size: usize,
+    pub forward: bool,
+    /// Empty for none.
+    pub window: Arc<[f32]>,
+    pub input: SampleType,
+    /// The transform's point `n` is input `n + input_shift`, and its bin `k` is output
+    /// `k + output_shift`, both around the circle.
+    pub input_shift: usize,
+    pub output_shift: usize,
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (size, forward, window) =
+        (params.count("size"), params.flag("forward"), params.list("window"));
+    if !window.is_empty() && window.len() != size {
+        return Err(
+            params.refuse("window", &format!("must have 0 or {size} values, not {}", window.len()))
+        );
+    }
+    let shift = if params.flag("shift") { size / 2 } else { 0 };
+    let (input_shift, output_shift) = if forward { (0, shift) } else { (shift, 0) };
+    let window = window.iter().map(|weight| weight.re as f32).collect();
+    Ok(Arc::new(Fft {
+        size,
+        forward,
+        window,
+        input: params.sample_type(),
+        input_shift,
+        output_shift,
+    }))
+}
+
+impl Design for Fft {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::new(self.input, self.size), Item::new(SampleType::Complex, self.size))
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        Ok(Action::Process(match device.limits() {
+            None => Box::new(Native::new(self)),
+            Some(limits) => Box::new(OpenCl::new(self, device, limits)?),
+        }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let mut samples = inputs[0].clone();
+        let fast = FftPlanner::new().plan_fft_forward(self.size);
+        for frame in samples.chunks_exact_mut(self.size) {
+            frame.iter_mut().zip(&*self.window).for_each(|(x, weight)| *x *= f64::from(*weight));
+            frame.rotate_left(self.input_shift);
+            // The definition itself, where it is affordable.
+            if self.size <= 64 {
+                let bin = |k: usize| {
+                    frame.iter().enumerate().map(|(n, x)| x * root(k * n, self.size)).sum()
+                };
+                let bins: Vec<Complex64> = (0..self.size).map(bin).collect();
+                frame.copy_from_slice(&bins);
+            } else {
+                fast.process(frame);
+            }
+            if !self.forward {
+                frame[1..].reverse();
+            }
+            frame.rotate_right(self.output_shift);
+        }
+        vec![samples]
+    }
+}
+
+fn example(rng: &mut Rng) -> Settings {
+    let size = match rng.usize(..3) {
+        0 => 1 << rng.usize(..=14),
+        1 => (0..rng.usize(1..=4)).map(|_| rng.usize(2..=13)).product(),
+        _ => example::size(rng, 6000),
+    };
+    let weights = example::pick(rng, &[0, size]);
+    vec![
+        ("size", size.into()),
+        ("forward", rng.bool().into()),
+        ("window", example::noise(rng, "real", weights).into()),
+        ("shift", rng.bool().into()),
+        ("type", example::sample_type(rng).into()),
+    ]
+}

@@ -1,0 +1,32 @@
+//! Fourier transforms.
+//!
+//! [`plan`] splits a size into stages and radices, [`butterfly`] writes the small transforms, and
+//! [`transform`] turns both into kernels. The FFT block and the overlap-save filter differ only in
+//! how the first stage loads and the last one stores.
+
+pub(crate) mod block;
+mod butterfly;
+mod native;
+mod opencl;
+pub(crate) mod plan;
+pub(crate) mod transform;
+
+use std::f64::consts::TAU;
+
+use num_complex::{Complex32, Complex64};
+use rustfft::FftPlanner;
+
+use crate::block::narrow;
+
+/// exp(−j2π · k/n)
+fn root(k: usize, n: usize) -> Complex64 {
+    Complex64::cis(-TAU * (k % n) as f64 / n as f64)
+}
+
+/// The spectrum by which to multiply, between two unscaled transforms of `size`, to convolve with
+/// `response`. It is computed in float64.
+pub(crate) fn convolution_spectrum(mut response: Vec<Complex64>, size: usize) -> Vec<Complex32> {
+    response.resize(size, Complex64::ZERO);
+    FftPlanner::new().plan_fft_forward(size).process(&mut response);
+    response.into_iter().map(|bin| narrow(bin / size as f64)).collect()
+}

@@ -1,0 +1,141 @@
+//! How a transform is split to fit a device. A plan is plain data.
+
+use crate::device::Limits;
+
+/// The largest butterfly. Its points live in one work item's registers.
+const MAX_RADIX: usize = 16;
+const PRIMES: [usize; 6] = [13, 11, 7, 5, 3, 2];
+/// The fewest neighbouring columns that a group takes in a strided stage: 32 bytes of each row.
+const MIN_COLUMNS: usize = 4;
+
+/// One trip through global memory, which does transforms of `length` points in local memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Stage {
+    pub length: usize,
+    /// The product of the lengths of the stages before.
+    pub done: usize,
+    /// The butterflies of each pass. They multiply to `length`.
+    pub radices: Vec<usize>,
+    /// Work items for each transform.
+    pub threads: usize,
+    /// Transforms in a group.
+    pub columns: usize,
+}
+
+/// The points that a group can hold, with padding of up to one in eight.
+pub(crate) fn capacity(limits: Limits) -> usize {
+    (limits.local_bytes.saturating_sub(64) / 9)
+        .min(limits.group * MAX_RADIX)
+        .max(MAX_RADIX * MIN_COLUMNS)
+}
+
+/// `None` if the size has a prime factor above 13.
+pub(crate) fn stages(size: usize, limits: Limits) -> Option<Vec<Stage>> {
+    let (primes, capacity) = (factors(size)?, capacity(limits));
+    let (lengths, min_columns) = if size <= capacity {
+        (vec![size], 1)
+    } else {
+        let mut splits = (2..=primes.len()).map(|count| balance(&primes, count));
+        (
+            splits.find(|lengths| lengths.iter().all(|length| length * MIN_COLUMNS <= capacity))?,
+            MIN_COLUMNS,
+        )
+    };
+    let mut done = 1;
+    let stage = |length: usize| {
+        let radices = radices(length, MAX_RADIX).unwrap_or_default();
+        let butterflies = length / radices[0];
+        let threads =
+            butterflies.div_ceil(butterflies.div_ceil((limits.group / min_columns).max(1)));
+        let columns = (limits.group / threads).min(capacity / length);
+        done *= length;
+        Stage { length, done: done / length, radices, threads, columns }
+    };
+    Some(lengths.into_iter().map(stage).collect())
+}
+
+/// Largest first.
+fn factors(mut size: usize) -> Option<Vec<usize>> {
+    let mut factors = Vec::new();
+    for prime in PRIMES {
+        while size.is_multiple_of(prime) {
+            factors.push(prime);
+            size /= prime;
+        }
+    }
+    (size == 1).then_some(factors)
+}
+
+/// Deals the primes into `count` products of about one size.
+fn balance(primes: &[usize], count: usize) -> Vec<usize> {
+    let mut products = vec![1; count];
+    for prime in primes {
+        products.sort_unstable();
+        products[0] *= prime;
+    }
+    products
+}
+
+/// The fewest radices up to `largest`, as even as they can be, largest first.
+fn radices(length: usize, largest: usize) -> Option<Vec<usize>> {
+    if length <= largest {
+        return Some(vec![length]);
+    }
+    let divisors = (2..=largest).filter(|radix| length.is_multiple_of(*radix));
+    let choices =
+        divisors.filter_map(|radix| Some([vec![radix], radices(length / radix, radix)?].concat()));
+    choices.min_by_key(|choice| (choice.len(), choice.iter().sum::<usize>()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn limits(group: usize, local_kib: usize) -> Limits {
+        Limits { group, local_bytes: local_kib << 10, largest_buffer: 1 << 30 }
+    }
+
+    #[test]
+    fn every_plan_fits_its_device_and_multiplies_to_its_size() {
+        let large = [
+            65536,
+            1 << 20,
+            1 << 22,
+            1 << 23,
+            3_usize.pow(13),
+            13_usize.pow(5),
+            4_084_080 / 17,
+            4_000_000,
+        ];
+        for limits in [limits(256, 48), limits(256, 32), limits(64, 16), limits(1, 1)] {
+            for size in (1..5000).chain(large).filter(|size| factors(*size).is_some()) {
+                let stages = stages(size, limits).unwrap();
+                assert_eq!(stages.iter().map(|stage| stage.length).product::<usize>(), size);
+                for Stage { length, radices, threads, columns, .. } in stages {
+                    assert_eq!(radices.iter().product::<usize>(), length);
+                    assert!((1..=limits.group).contains(&(threads * columns)), "{size}");
+                    let padded = (length + length / 16) | 1;
+                    assert!(
+                        radices.len() == 1 || columns * padded * 8 <= limits.local_bytes,
+                        "{size}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn common_sizes_take_few_passes() {
+        let radices = |size| {
+            stages(size, limits(256, 48))
+                .unwrap()
+                .into_iter()
+                .map(|stage| stage.radices)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(radices(4096), [[16, 16, 16]]);
+        assert_eq!(radices(1000), [[10, 10, 10]]);
+        assert_eq!(radices(65536), [[16, 16], [16, 16]]);
+        assert_eq!(stages(1009, limits(256, 48)), None);
+    }
+}

@@ -1,0 +1,97 @@
+// One stage of a batched forward Stockham FFT of SIZE points.
+//
+// A frame is seen as LENGTH rows of SIZE / LENGTH columns. A group takes COLUMNS columns, with
+// THREADS work items on each, and transforms them in passes: every item holds a few butterflies in
+// registers, and between passes the values change hands through local memory. Earlier stages have
+// covered DONE points. With one stage, a column is a whole frame.
+//
+// The user of the transform supplies the `Ends`, with load_point() and store_point(), for the first
+// and last stage. Other stages read and write scratch frames. A convolution multiplies by
+// `spectrum` and transforms again, between two conjugations, which makes the second one inverse.
+
+#define ACROSS (SIZE / LENGTH)
+
+// One spare value after every 16, and an odd distance between columns, avoid bank conflicts.
+#define PITCH ((LENGTH + LENGTH / 16) | 1)
+#define TILE(i) tile[column * PITCH + (i) + (i) / 16]
+
+// `roots` holds LENGTH roots of unity for the passes. For the turns between stages it goes on with
+// a fine and a coarse table, whose product is any root of DONE * LENGTH.
+INLINE float2 stage_root(__global const float2 *roots, uint k) {
+    return complex_product(roots[LENGTH + k % FINE], roots[LENGTH + FINE + k / FINE]);
+}
+
+// Chooses the column that this item works on, and its rank there. Neighbouring items take either
+// neighbouring columns or neighbouring ranks: whichever lie side by side in global memory.
+#define TAKE_PLACE(by_column)                                                                     \
+    column = by_column ? get_local_id(0) % COLUMNS : get_local_id(0) / THREADS;                   \
+    rank = by_column ? get_local_id(0) / COLUMNS : get_local_id(0) % THREADS;                     \
+    frame = (get_group_id(0) * COLUMNS + column) / ACROSS;                                        \
+    across = (get_group_id(0) * COLUMNS + column) % ACROSS;
+
+// Runs `body` for each of this item's butterflies: number `j`, in the registers at `u`.
+#define EACH_BUTTERFLY(radix, body)                                                               \
+    UNROLL for (uint b = 0; b < (LENGTH / radix + THREADS - 1) / THREADS; b++) {                  \
+        const uint j = rank + b * THREADS;                                                        \
+        float2 *u = v + b * radix;                                                                \
+        if (LENGTH / radix % THREADS == 0 || j < LENGTH / radix) { body }                         \
+    }
+
+// Runs `body` for each register u[r], with the row `i` that it has before a pass, or after the last.
+#define EACH_POINT(radix, body)                                                                   \
+    EACH_BUTTERFLY(radix, UNROLL for (uint r = 0; r < radix; r++) {                               \
+        const uint i = j + r * (LENGTH / radix);                                                  \
+        body                                                                                      \
+    })
+
+// A pass, after `done` points. Powers of one root cost less than a load for each.
+#define TRANSFORM(radix, done)                                                                    \
+    EACH_BUTTERFLY(radix,                                                                         \
+        if (done > 1) {                                                                           \
+            float2 w[radix + 1];                                                                  \
+            w[1] = READ(float2, roots)[j % done * (LENGTH / (done * radix))];                     \
+            UNROLL for (uint r = 2; r < radix; r++) w[r] = complex_product(w[r / 2], w[r - r / 2]); \
+            UNROLL for (uint r = 1; r < radix; r++) u[r] = complex_product(u[r], w[r]);           \
+        }                                                                                         \
+        dft##radix(u);)
+
+#define PUT(radix, done)                                                                          \
+    EACH_BUTTERFLY(radix, UNROLL for (uint r = 0; r < radix; r++)                                 \
+        TILE((j - j % done) * radix + j % done + r * done) = u[r];)
+#define GET(radix) EACH_POINT(radix, u[r] = TILE(i);)
+#define SYNC barrier(CLK_LOCAL_MEM_FENCE);
+
+#if FROM_ENDS
+#define FETCH(n) load_point(ends, first_frame + frame, n)
+#else
+#define FETCH(n) READ(float2, source)[frame * SIZE + (n)]
+#endif
+#define LOAD(radix)                                                                               \
+    EACH_POINT(radix,                                                                             \
+        u[r] = frame < frames ? FETCH(across + i * ACROSS) : (float2)(0.0f);                      \
+        if (DONE > 1) u[r] = complex_product(u[r], stage_root(READ(float2, roots), across % DONE * i));)
+
+// Where row `i` of this column goes in its frame.
+#define POINT(i) ((across - across % DONE) * LENGTH + across % DONE + (i) * DONE)
+
+#define FILTER(radix)                                                                             \
+    EACH_POINT(radix, u[r] = complex_conjugate(complex_product(u[r], READ(float2, spectrum)[POINT(i)]));)
+
+#if TO_ENDS
+#define EMIT(n, value) store_point(ends, first_frame + frame, n, CONVOLVES ? complex_conjugate(value) : value)
+#else
+#define EMIT(n, value) WRITE(float2, target)[frame * SIZE + (n)] = value
+#endif
+#define STORE(radix) if (frame < frames) { EACH_POINT(radix, EMIT(POINT(i), u[r]);) }
+
+KERNEL run(INPUT(source), OUTPUT(target), INPUT(roots), INPUT(spectrum), uint first_frame, uint frames,
+           END_PARAMETERS) {
+#if EXCHANGES
+    __local float2 tile[COLUMNS * PITCH];
+#endif
+    const Ends ends = OPEN_ENDS;
+    float2 v[REGISTERS];
+    uint column, rank, frame, across;
+    TAKE_PLACE((ACROSS > 1))
+    PASSES
+}

@@ -1,0 +1,51 @@
+//! The FIR filter.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::convolution::{self, Convolution};
+use crate::block::{Letter, Settings, Spec, Stock, example};
+
+pub(crate) fn spec() -> Spec {
+    let (c, f) = (Letter::C, Letter::F);
+    let direct = [(c, c), (c, f), (f, c), (f, f)].map(|types| stock("fir_filter", types, None, ""));
+    let fast = [(c, c), (c, f), (f, f)].map(|types| {
+        stock("fft_filter", types, None, ", nthreads: int = 1").accessors(&["nthreads"])
+    });
+    Spec {
+        name: "fir_filter",
+        doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start. It chooses the direct or the overlap-save form.",
+        params: convolution::params(),
+        stock: [&direct[..], &fast].concat(),
+        design: |params| Ok(Arc::new(Convolution::new(params, None)?)),
+        example,
+    }
+}
+
+/// A stock filter, whose name ends with the letters of its input, output and taps.
+pub(super) fn stock(
+    stem: &str,
+    (input, taps): (Letter, Letter),
+    output: Option<Letter>,
+    more: &str,
+) -> Stock {
+    let output = output.unwrap_or(if taps.letter == 'c' { taps } else { input });
+    let name = format!("{stem}_{}{}{}", input.letter, output.letter, taps.letter);
+    let stock = Stock::new(name, format!("decimation: int, taps: list[{}]{more}", taps.number));
+    stock.fix("type", input.name).fix("taps_type", taps.name).accessors(&["taps"])
+}
+
+/// Between them, these reach every form on both engines.
+pub(super) fn example(rng: &mut Rng) -> Settings {
+    let decimation = example::pick(rng, &[1, 1, 2, 5, 8, 100]);
+    let length =
+        if rng.bool() { example::size(rng, 40 * decimation) } else { rng.usize(100..3000) };
+    let kind = example::sample_type(rng);
+    vec![
+        ("taps", example::noise(rng, kind, length).into()),
+        ("decimation", decimation.into()),
+        ("type", example::sample_type(rng).into()),
+        ("taps_type", example::pick(rng, &["auto", kind, "complex"]).into()),
+    ]
+}

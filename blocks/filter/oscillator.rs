@@ -1,0 +1,69 @@
+//! Phase as a 64-bit fraction of a turn, which wraps exactly and so never drifts.
+
+use std::f64::consts::TAU;
+
+use multiversion::multiversion;
+use num_complex::{Complex32, Complex64};
+
+use crate::block::narrow;
+
+const TURN: f64 = 18_446_744_073_709_551_616.0;
+
+/// The phase per sample of a frequency.
+pub(super) fn step(frequency: f64, sample_rate: f64) -> u64 {
+    let frequency = frequency % sample_rate;
+    let turns = frequency / sample_rate;
+    // The quotient has 53 bits. Its remainder gives the other 11.
+    let rest = turns.mul_add(-sample_rate, frequency) / sample_rate;
+    ((turns * TURN) as i128 + (rest * TURN).round() as i128) as u64
+}
+
+/// exp(j · phase)
+pub(super) fn phasor(phase: u64) -> Complex64 {
+    Complex64::cis(TAU * phase as i64 as f64 / TURN)
+}
+
+/// The phase of one sample, and the step to the next.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Rotation {
+    pub phase: u64,
+    pub step: u64,
+}
+
+impl Rotation {
+    pub fn after(self, samples: u64) -> Self {
+        Self { phase: self.phase.wrapping_add(self.step.wrapping_mul(samples)), ..self }
+    }
+
+    /// Multiplies each sample by its phasor: an exact one for each run, times one from a table.
+    pub fn apply(self, samples: &mut [Complex32]) {
+        const RUN: usize = 64;
+        let mut table = [Complex32::ZERO; RUN];
+        for (entry, n) in table.iter_mut().zip(0..samples.len() as u64) {
+            *entry = narrow(phasor(self.step.wrapping_mul(n)));
+        }
+        for (run, index) in samples.chunks_mut(RUN).zip(0..) {
+            turn(run, &table, narrow(phasor(self.after(index * RUN as u64).phase)));
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn turn(samples: &mut [Complex32], table: &[Complex32], start: Complex32) {
+    samples.iter_mut().zip(table).for_each(|(sample, entry)| *sample *= start * entry);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn phase_is_right_after_a_trillion_samples() {
+        for frequency in [10e6, -10e6, 35e6] {
+            let rotation = Rotation { phase: 0, step: step(frequency, 25e6) };
+            for samples in [4_000_000_000, 5_000_000_000, 1_000_000_000_000] {
+                assert!((phasor(rotation.after(samples).phase) - 1.0).norm() < 1e-6);
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The overlap-save form on OpenCL.
+
+use super::convolution::{Convolution, Form};
+use super::oscillator::Rotation;
+use crate::Result;
+use crate::device::{Arg, Chunk, Device, Limits, Target};
+use crate::fft::transform::Transform;
+use crate::fft::{convolution_spectrum, plan};
+
+pub(super) struct OverlapSave {
+    block: Convolution,
+    transform: Transform,
+    hop: usize,
+}
+
+impl OverlapSave {
+    pub fn new(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
+        // A size that fits local memory takes one kernel in place of four, which is worth an overlap
+        // of up to a half.
+        let (length, one_kernel) = (block.length(), 1 << plan::capacity(limits).ilog2());
+        let size = if 2 * length <= one_kernel { (8 * length).min(one_kernel) } else { 4 * length }
+            .next_power_of_two();
+        let spectrum = convolution_spectrum(block.taps(), size);
+        let ends = block.source().code(include_str!("overlap_save.cl"));
+        let transform = Transform::new(device, limits, size, &ends, Some(&spectrum))?;
+        Ok(Self { block: block.clone(), transform, hop: block.hop(size) })
+    }
+}
+
+impl Form for OverlapSave {
+    fn filter(
+        &mut self,
+        x: &Chunk,
+        y: &mut Target<'_>,
+        count: usize,
+        rotation: Rotation,
+    ) -> Result<()> {
+        let ends = [
+            Arg::Input(x),
+            Arg::Output(y),
+            Arg::Count(x.bytes() / self.block.input.bytes()),
+            Arg::Count(count),
+            Arg::Count(self.block.length() - 1),
+            Arg::Count(self.hop),
+            Arg::Long(rotation.phase),
+            Arg::Long(rotation.step),
+        ];
+        self.transform.run(count.div_ceil(self.hop / self.block.decimation), &ends)
+    }
+}

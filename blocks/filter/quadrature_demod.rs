@@ -1,0 +1,67 @@
+//! The FM discriminator.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use crate::SampleType::{Complex, Real};
+use crate::block::{Design, Param, Spec, Stock, example};
+use crate::device::{Chunk, Device, Target};
+use crate::math::arithmetic::MULTIPLY;
+use crate::math::conjugate::product_with_conjugate;
+use crate::math::polar::{ARGUMENT, angle};
+use crate::stream::{Action, Formula, Fuser, Processor, Shape, Span};
+use crate::{Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    Spec {
+        name: "quadrature_demod",
+        doc: "y[n] = gain · arg(x[n] · conj(x[n − 1])). The first output is 0.",
+        params: vec![Param::real("gain", "The output for a step of one radian.").or(1).settable()],
+        stock: vec![Stock::new("quadrature_demod_cf", "gain: float").accessors(&["gain"])],
+        design: |params| Ok(Arc::new(QuadratureDemod { gain: params.real("gain") })),
+        example: |rng| vec![("gain", (4.0 * example::real(rng)).into())],
+    }
+}
+
+struct QuadratureDemod {
+    gain: f64,
+}
+
+impl Design for QuadratureDemod {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::COMPLEX, Item::REAL).with_history(1, 1)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let formula = product_with_conjugate()
+            .map(&ARGUMENT)
+            .zip(MULTIPLY.on(Real), Formula::real(self.gain));
+        Ok(Action::Process(Box::new(Discriminator { formula, fuser: Fuser::new(device) })))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let earlier = std::iter::once(&Complex64::ZERO).chain(&inputs[0]);
+        vec![
+            inputs[0]
+                .iter()
+                .zip(earlier)
+                .map(|(x, earlier)| (self.gain * angle(x * earlier.conj())).into())
+                .collect(),
+        ]
+    }
+}
+
+/// An element-wise formula of the stream and of itself one sample earlier.
+struct Discriminator {
+    formula: Formula,
+    fuser: Fuser,
+}
+
+impl Processor for Discriminator {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let bytes = span.inputs * Complex.bytes();
+        let operands = [(inputs[0].suffix(bytes), Complex), (inputs[0].slice(0, bytes), Complex)];
+        self.fuser.compute(&self.formula, &operands, &mut outputs[0])
+    }
+}

@@ -1,0 +1,52 @@
+//! The frequency-translating FIR filter.
+
+use std::sync::Arc;
+
+use super::convolution::{self, Convolution};
+use super::{fir, oscillator};
+use crate::Result;
+use crate::block::{Design, Letter, Param, Params, Spec, example};
+
+pub(crate) fn spec() -> Spec {
+    let (c, f) = (Letter::C, Letter::F);
+    let stock = |types| {
+        fir::stock(
+            "freq_xlating_fir_filter",
+            types,
+            Some(c),
+            ", center_freq: float, sampling_freq: float",
+        )
+        .rename("sampling_freq", "sample_rate")
+        .accessors(&["center_freq"])
+    };
+    let tuning = vec![
+        Param::real("center_freq", "f, the frequency that moves to 0 Hz.").settable(),
+        Param::real(
+            "sample_rate",
+            "fs, the input's rate in the unit of f. With 1, f is in cycles per sample.",
+        ),
+    ];
+    Spec {
+        name: "translating_fir_filter",
+        doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2πnf/fs).",
+        params: [convolution::params(), tuning].concat(),
+        stock: [(c, c), (c, f), (f, c), (f, f)].map(stock).into(),
+        design,
+        example: |rng| {
+            let tuning = vec![
+                ("center_freq", (2e6 * example::real(rng)).into()),
+                ("sample_rate", 2.4e6.into()),
+            ];
+            [fir::example(rng), tuning].concat()
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let sample_rate = params.real("sample_rate");
+    if sample_rate <= 0.0 {
+        return Err(params.refuse("sample_rate", &format!("must be above 0, not {sample_rate}")));
+    }
+    let step = oscillator::step(params.real("center_freq"), sample_rate);
+    Ok(Arc::new(Convolution::new(params, Some(step))?))
+}

@@ -1,0 +1,125 @@
+//! Sums, differences, products and quotients of streams.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use num_complex::{Complex32, Complex64};
+
+use super::elementwise::Elementwise;
+use super::simd::zip;
+use crate::block::{Design, Letter, Param, Params, Settings, Spec, Stock, example};
+use crate::stream::{Formula, Op};
+use crate::{Result, SampleType};
+
+const MAX_INPUTS: usize = 1024;
+
+/// One of the four operations.
+pub(crate) struct Operation {
+    real: Op,
+    complex: Op,
+    pub(super) exact: fn(Complex64, Complex64) -> Complex64,
+}
+
+impl Operation {
+    pub fn on(&'static self, sample_type: SampleType) -> &'static Op {
+        if sample_type.is_complex() { &self.complex } else { &self.real }
+    }
+}
+
+macro_rules! operation {
+    ($name:literal, $sign:tt, $complex:expr) => {
+        Operation {
+            real: Op {
+                name: concat!($name, "_real"),
+                source: include_str!("arithmetic.cl"),
+                output: SampleType::Real,
+                native: |x, y| zip(x, y, |a: f32, b: f32| a $sign b),
+            },
+            complex: Op {
+                name: concat!($name, "_complex"),
+                source: include_str!("arithmetic.cl"),
+                output: SampleType::Complex,
+                native: |x, y| zip::<Complex32, Complex32, Complex32>(x, y, $complex),
+            },
+            exact: |a, b| a $sign b,
+        }
+    };
+}
+
+pub(crate) static ADD: Operation = operation!("add", +, |a, b| a + b);
+pub(crate) static SUBTRACT: Operation = operation!("subtract", -, |a, b| a - b);
+pub(crate) static MULTIPLY: Operation = operation!("multiply", *, |a, b| a * b);
+pub(crate) static DIVIDE: Operation = operation!("divide", /, quotient);
+
+/// Scaled first, so that |b|² neither overflows nor vanishes.
+#[inline]
+fn quotient(a: Complex32, b: Complex32) -> Complex32 {
+    let scale = b.re.abs().max(b.im.abs());
+    let unit = b / scale;
+    a * unit.conj() / (unit.norm_sqr() * scale)
+}
+
+pub(crate) fn add() -> Spec {
+    spec("add", "y = x₀ + x₁ + …", stock(&["add_", "add_v"], 1), |params| {
+        design(&ADD, params)
+    })
+}
+
+pub(crate) fn subtract() -> Spec {
+    spec("subtract", "y = x₀ − x₁ − …", stock(&["sub_"], 1), |params| {
+        design(&SUBTRACT, params)
+    })
+}
+
+pub(crate) fn multiply() -> Spec {
+    spec("multiply", "y = x₀ · x₁ · …", stock(&["multiply_", "multiply_v"], 1), |params| {
+        design(&MULTIPLY, params)
+    })
+}
+
+pub(crate) fn divide() -> Spec {
+    spec("divide", "y = x₀ / x₁ / …", stock(&["divide_"], 2), |params| {
+        design(&DIVIDE, params)
+    })
+}
+
+fn spec(
+    name: &'static str,
+    doc: &'static str,
+    stock: Vec<Stock>,
+    design: fn(&Params) -> Result<Arc<dyn Design>>,
+) -> Spec {
+    let inputs = Param::count("inputs", 1, MAX_INPUTS, "The number of inputs.").or(2);
+    Spec {
+        name,
+        doc,
+        params: vec![Param::sample_type(), Param::vlen(), inputs],
+        stock,
+        design,
+        example,
+    }
+}
+
+fn stock(stems: &[&str], min_inputs: usize) -> Vec<Stock> {
+    let both = |stem| {
+        Letter::BOTH.map(|letter| letter.stock(stem, "vlen: int = 1").inputs_from(min_inputs))
+    };
+    stems.iter().copied().flat_map(both).collect()
+}
+
+fn design(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Design>> {
+    let (kind, inputs) = (params.sample_type(), params.count("inputs"));
+    let rest = (1..inputs).map(|port| Formula::Input(port, kind));
+    let formula = Formula::Input(0, kind).fold(operation.on(kind), rest);
+    Elementwise::new(vec![params.item(); inputs])
+        .output(kind, formula, |x, _| x[1..].iter().copied().fold(x[0], operation.exact))
+        .done()
+}
+
+fn example(rng: &mut Rng) -> Settings {
+    vec![
+        ("type", example::sample_type(rng).into()),
+        example::vlen(rng),
+        ("inputs", rng.usize(1..=4).into()),
+    ]
+}

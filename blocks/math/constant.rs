@@ -1,0 +1,87 @@
+//! Arithmetic between a stream and a constant.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::arithmetic::{ADD, DIVIDE, MULTIPLY, Operation, SUBTRACT};
+use super::elementwise::Elementwise;
+use crate::block::{Design, Letter, Param, Params, Settings, Spec, Stock, example};
+use crate::stream::Formula;
+use crate::{Item, Result};
+
+pub(crate) fn add() -> Spec {
+    spec("add_const", "y = x + k", stock("add_const_", ""), |params| design(&ADD, params))
+}
+
+pub(crate) fn subtract() -> Spec {
+    spec("subtract_const", "y = x − k", Vec::new(), |params| design(&SUBTRACT, params))
+}
+
+pub(crate) fn multiply() -> Spec {
+    spec("multiply_const", "y = x · k", stock("multiply_const_", ", vlen: int = 1"), |params| {
+        design(&MULTIPLY, params)
+    })
+}
+
+pub(crate) fn divide() -> Spec {
+    spec("divide_const", "y = x / k", Vec::new(), |params| {
+        if params.list("k").contains(&0.0.into()) {
+            return Err(params.refuse("k", "must be any number but 0"));
+        }
+        design(&DIVIDE, params)
+    })
+}
+
+fn spec(
+    name: &'static str,
+    doc: &'static str,
+    stock: Vec<Stock>,
+    design: fn(&Params) -> Result<Arc<dyn Design>>,
+) -> Spec {
+    let k = Param::numbers(
+        "k",
+        1,
+        1 << 24,
+        "One constant, or one for each sample of an item, which then sets `vlen`.",
+    );
+    Spec {
+        name,
+        doc,
+        params: vec![k.settable(), Param::sample_type(), Param::vlen()],
+        stock,
+        design,
+        example,
+    }
+}
+
+fn stock(stem: &str, more: &str) -> Vec<Stock> {
+    let forms = |letter: Letter| {
+        let scalar = letter.stock(stem, format!("k: {}{more}", letter.number));
+        let vector = letter.stock(&format!("{stem}v"), format!("k: list[{}]", letter.number));
+        [scalar, vector].map(|stock| stock.accessors(&["k"]))
+    };
+    Letter::BOTH.into_iter().flat_map(forms).collect()
+}
+
+fn design(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Design>> {
+    let (kind, k, vlen) =
+        (params.sample_type(), params.list_of_type("k", "type")?.to_vec(), params.count("vlen"));
+    if k.len() > 1 && vlen > 1 && k.len() != vlen {
+        return Err(params.refuse("k", &format!("must have 1 or {vlen} values, not {}", k.len())));
+    }
+    let formula = Formula::Input(0, kind).zip(operation.on(kind), Formula::constant(&k, kind));
+    Elementwise::new(vec![Item::new(kind, vlen.max(k.len()))])
+        .output(kind, formula, move |x, n| (operation.exact)(x[0], k[n % k.len()]))
+        .done()
+}
+
+fn example(rng: &mut Rng) -> Settings {
+    let (kind, vlen) = (example::sample_type(rng), example::size(rng, 700));
+    let count = example::pick(rng, &[1, vlen]);
+    vec![
+        ("type", kind.into()),
+        ("vlen", vlen.into()),
+        ("k", example::noise(rng, kind, count).into()),
+    ]
+}

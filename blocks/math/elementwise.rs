@@ -1,0 +1,58 @@
+//! The design that all element-wise blocks share.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use crate::block::Design;
+use crate::stream::{Action, Formula, Shape};
+use crate::{Device, Item, Result, SampleType};
+
+/// One element of an output in float64, from that element of each input and its index.
+type Definition = Box<dyn Fn(&[Complex64], usize) -> Complex64 + Send + Sync>;
+
+pub(super) struct Elementwise {
+    pub shape: Shape,
+    outputs: Vec<(Formula, Definition)>,
+}
+
+impl Elementwise {
+    pub fn new(inputs: Vec<Item>) -> Self {
+        let shape = Shape { inputs, outputs: Vec::new(), ..Shape::new(Item::REAL, Item::REAL) };
+        Self { shape, outputs: Vec::new() }
+    }
+
+    /// Adds an output with as many samples in an item as the first input has.
+    pub fn output(
+        mut self,
+        sample_type: SampleType,
+        formula: Formula,
+        definition: impl Fn(&[Complex64], usize) -> Complex64 + Send + Sync + 'static,
+    ) -> Self {
+        self.shape.outputs.push(Item::new(sample_type, self.shape.inputs[0].vlen));
+        self.outputs.push((formula, Box::new(definition)));
+        self
+    }
+
+    pub fn done(self) -> Result<Arc<dyn Design>> {
+        Ok(Arc::new(self))
+    }
+}
+
+impl Design for Elementwise {
+    fn shape(&self) -> Shape {
+        self.shape.clone()
+    }
+
+    fn action(&self, _: &Device) -> Result<Action> {
+        Ok(Action::Elementwise(self.outputs.iter().map(|(formula, _)| formula.clone()).collect()))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let across = |n: usize| inputs.iter().map(|input| input[n]).collect::<Vec<_>>();
+        let all = |definition: &Definition| {
+            (0..inputs[0].len()).map(|n| definition(&across(n), n)).collect()
+        };
+        self.outputs.iter().map(|(_, definition)| all(definition)).collect()
+    }
+}

@@ -1,0 +1,49 @@
+// Sums rows of `width` floats, `decimation` rows to a segment.
+//
+// A group is laid out as (slot, team, lane), lane fastest. A slot sums `lanes` neighbouring columns
+// of one segment, and its `team` shares the rows. The first segment continues the sums in `carry`,
+// of which `begun` rows are done, and an unfinished last one leaves its sums in `next_carry`.
+//
+// A sum is a pair: its value, and the rounding error so far. That keeps it accurate however long
+// the segment is, and however the stream is cut.
+
+#pragma OPENCL FP_CONTRACT OFF
+
+INLINE float2 accumulate(float2 sum, float2 term) {
+    const float value = sum.x + term.x;
+    const float part = value - sum.x;
+    const float error = (sum.x - (value - part)) + (term.x - part) + (sum.y + term.y);
+    return (float2)(value, error);
+}
+
+KERNEL run(INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), uint rows, uint begun,
+           uint decimation, uint width, uint lanes, uint team) {
+    __local float2 sums[GROUP];
+    const uint id = get_local_id(0), member = id / lanes % team;
+    const uint slot = get_global_id(0) / (lanes * team), slots_across = (width + lanes - 1) / lanes;
+    const uint segment = slot / slots_across, column = slot % slots_across * lanes + id % lanes;
+    const bool live = column < width && segment <= (begun + rows - 1) / decimation;
+    const uint end = (segment + 1) * decimation - begun;
+
+    float2 sum = 0.0f;
+    if (live) {
+        if (segment == 0 && member == 0 && begun > 0) sum = READ(float2, carry)[column];
+        const uint start = segment == 0 ? 0 : end - decimation;
+        for (uint row = start + member; row < min(end, rows); row += team)
+            sum = accumulate(sum, (float2)(READ(float, x)[row * width + column], 0.0f));
+    }
+    sums[id] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint step = GROUP / 2; step > 0; step /= 2) {
+        if (step < team && member < step) sums[id] = accumulate(sums[id], sums[id + step * lanes]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    if (live && member == 0) {
+        sum = sums[id];
+        // The error term of an infinite sum is NaN.
+        sum = isfinite(sum.x) ? accumulate((float2)(sum.x, 0.0f), (float2)(sum.y, 0.0f)) : (float2)(sum.x, 0.0f);
+        if (end <= rows) WRITE(float, y)[segment * width + column] = sum.x;
+        else WRITE(float2, next_carry)[column] = sum;
+    }
+}

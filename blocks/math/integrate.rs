@@ -1,0 +1,157 @@
+//! Sums of consecutive items.
+
+use std::sync::Arc;
+
+use multiversion::multiversion;
+use num_complex::Complex64;
+
+use crate::block::{Design, Letter, Param, Spec, example};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::{Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    Spec {
+        name: "integrate",
+        doc: "y[m] = x[mD] + … + x[mD + D − 1], for each sample of a vector alone.",
+        params: vec![
+            Param::count("decimation", 1, 1 << 30, "D, the items in each sum."),
+            Param::sample_type(),
+            Param::vlen(),
+        ],
+        stock: Letter::BOTH
+            .map(|l| {
+                l.stock("integrate_", "decim: int, vlen: int = 1").rename("decim", "decimation")
+            })
+            .into(),
+        design: |params| {
+            Ok(Arc::new(Integrate { item: params.item(), decimation: params.count("decimation") }))
+        },
+        example: |rng| {
+            vec![
+                ("decimation", example::size(rng, 5000).into()),
+                ("type", example::sample_type(rng).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Integrate {
+    item: Item,
+    decimation: usize,
+}
+
+impl Integrate {
+    /// The floats in an item, each of which is summed alone.
+    fn width(self) -> usize {
+        self.item.vlen * self.item.sample_type.floats()
+    }
+
+    /// The items of the first sum that came before the span.
+    fn begun(self, span: Span) -> usize {
+        (span.first_input % self.decimation as u64) as usize
+    }
+}
+
+impl Design for Integrate {
+    fn shape(&self) -> Shape {
+        Shape::new(self.item, self.item).at(Rate::trailing(1, self.decimation))
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        Ok(Action::Process(match device.limits() {
+            None => Box::new(Native { block: *self, sums: vec![0.0; self.width()] }),
+            Some(limits) => Box::new(OpenCl {
+                block: *self,
+                kernel: device
+                    .kernel(&Source::default().code(include_str!("integrate.cl")), limits.group)?,
+                group: limits.group,
+                carry: device.zeros(self.width() * size_of::<[f32; 2]>())?,
+                device: device.clone(),
+            }),
+        }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let vlen = self.item.vlen;
+        let sums = |rows: &[Complex64]| -> Vec<Complex64> {
+            (0..vlen).map(|v| rows[v..].iter().step_by(vlen).sum()).collect()
+        };
+        vec![inputs[0].chunks_exact(vlen * self.decimation).flat_map(sums).collect()]
+    }
+}
+
+struct Native {
+    block: Integrate,
+    sums: Vec<f64>,
+}
+
+impl Processor for Native {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (width, decimation) = (self.block.width(), self.block.decimation);
+        let mut rows = inputs[0].host::<f32>()?;
+        let mut missing = decimation - self.block.begun(span);
+        for output in outputs[0].host::<f32>()?.chunks_exact_mut(width) {
+            let (segment, rest) = rows.split_at(missing * width);
+            add_rows(segment, &mut self.sums);
+            for (y, sum) in output.iter_mut().zip(&mut self.sums) {
+                *y = std::mem::take(sum) as f32;
+            }
+            (rows, missing) = (rest, decimation);
+        }
+        add_rows(rows, &mut self.sums);
+        Ok(())
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn add_rows(mut rows: &[f32], sums: &mut [f64]) {
+    const LANES: usize = 16;
+    // Narrow rows go several abreast, or each addition would wait for the one before.
+    if LANES.is_multiple_of(sums.len()) && rows.len() >= 4 * LANES {
+        let (blocks, rest) = rows.as_chunks::<LANES>();
+        let mut lanes = [0.0; LANES];
+        for block in blocks {
+            lanes.iter_mut().zip(block).for_each(|(sum, x)| *sum += f64::from(*x));
+        }
+        for row in lanes.chunks_exact(sums.len()) {
+            sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x);
+        }
+        rows = rest;
+    }
+    for row in rows.chunks_exact(sums.len()) {
+        sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += f64::from(*x));
+    }
+}
+
+struct OpenCl {
+    block: Integrate,
+    kernel: Kernel,
+    group: usize,
+    carry: Chunk,
+    device: Device,
+}
+
+impl Processor for OpenCl {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (width, decimation, begun) =
+            (self.block.width(), self.block.decimation, self.block.begun(span));
+        let lanes = width.next_power_of_two().min(32).min(self.group);
+        let team = (decimation.min(span.inputs) / 16).next_power_of_two().min(self.group / lanes);
+        let slots = (begun + span.inputs).div_ceil(decimation) * width.div_ceil(lanes);
+        let mut next_carry = self.device.lease(self.carry.bytes())?;
+        let carry_target = next_carry.whole();
+        let buffers = [
+            Arg::Input(&inputs[0]),
+            Arg::Output(&outputs[0]),
+            Arg::Input(&self.carry),
+            Arg::Output(&carry_target),
+        ];
+        let sizes = [span.inputs, begun, decimation, width, lanes, team].map(Arg::Count);
+        self.kernel.launch(slots * lanes * team, &[&buffers[..], &sizes].concat())?;
+        self.carry = next_carry.freeze();
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! The loops of the native element-wise operations, compiled for each instruction set.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use multiversion::multiversion;
+use wide::f32x8;
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(super) fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A) -> Y) {
+    for (y, a) in cast_slice_mut(output).iter_mut().zip(cast_slice(operands[0])) {
+        *y = f(*a);
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(super) fn zip<A: Pod, B: Pod, Y: Pod>(
+    operands: [&[u8]; 2],
+    output: &mut [u8],
+    f: impl Fn(A, B) -> Y,
+) {
+    let pairs = cast_slice(operands[0]).iter().zip(cast_slice(operands[1]));
+    for (y, (a, b)) in cast_slice_mut(output).iter_mut().zip(pairs) {
+        *y = f(*a, *b);
+    }
+}
+
+/// Like [`map`], eight at a time, for functions that the compiler can't vectorise. The last few are
+/// padded, so that a value doesn't depend on where the stream was cut.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(super) fn map_wide<A: Pod>(
+    operands: [&[u8]; 2],
+    output: &mut [u8],
+    f: impl Fn([A; 8]) -> f32x8,
+) {
+    let (inputs, last_inputs) = cast_slice::<u8, A>(operands[0]).as_chunks::<8>();
+    let (outputs, last_outputs) = cast_slice_mut::<u8, f32>(output).as_chunks_mut::<8>();
+    for (y, a) in outputs.iter_mut().zip(inputs) {
+        *y = f(*a).to_array();
+    }
+    if !last_inputs.is_empty() {
+        let padded = std::array::from_fn(|i| last_inputs[i % last_inputs.len()]);
+        last_outputs.copy_from_slice(&f(padded).to_array()[..last_inputs.len()]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Integer IQ samples to complex floats. They cross to the device at their own size.
+
+use std::sync::Arc;
+
+use num_complex::{Complex32, Complex64};
+
+use super::elementwise::Elementwise;
+use super::simd::{map, zip};
+use crate::SampleType::{self, Complex};
+use crate::block::{Design, Param, Params, Spec, Stock, example};
+use crate::stream::{Formula, Op, Rate};
+use crate::{Item, Result};
+
+const fn op(name: &'static str, native: fn([&[u8]; 2], &mut [u8])) -> Op {
+    Op { name, source: include_str!("to_complex.cl"), output: Complex, native }
+}
+
+static FROM_CU8: Op = op("from_cu8", |x, y| map(x, y, |a: u8| f32::from(a) - 127.5));
+static FROM_CS8: Op = op("from_cs8", |x, y| map(x, y, |a: i8| f32::from(a)));
+static FROM_CS16: Op = op("from_cs16", |x, y| map(x, y, |a: i16| f32::from(a)));
+static DIVIDE: Op = op("divide_parts", |x, y| zip(x, y, |a: Complex32, b: f32| a / b));
+static SWAP: Op = op("swap_parts", |x, y| map(x, y, |a: Complex32| Complex32::new(a.im, a.re)));
+
+const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
+
+pub(crate) fn spec() -> Spec {
+    let stock = |name, kind, swap| {
+        let signature = format!("vector_input: bool = False, {swap}scale_factor: float = 1.0");
+        Stock::new(name, signature)
+            .fix("type", kind)
+            .fix("normalize", false)
+            .accessors(&["scale_factor"])
+    };
+    Spec {
+        name: "to_complex",
+        doc: "Converts integer IQ: (v − 127.5) / 127.5 for cu8, v / 128 for cs8, and v / 32768 for cs16.",
+        params: vec![
+            Param::choice("type", TYPES, "The type of the input samples."),
+            Param::flag("normalize", "Whether to divide by the type's full scale.").or(true),
+            Param::real("scale_factor", "A further divisor.").or(1).settable(),
+            Param::flag("swap", "Whether Q comes before I.").or(false).settable(),
+            Param::flag(
+                "vector_input",
+                "Whether an input item is a whole sample, rather than its I or Q.",
+            )
+            .or(true),
+        ],
+        stock: vec![
+            stock("interleaved_char_to_complex", "cs8", ""),
+            stock("interleaved_short_to_complex", "cs16", "swap: bool = False, ")
+                .accessors(&["swap"]),
+        ],
+        design,
+        example: |rng| {
+            vec![
+                ("type", example::pick(rng, TYPES).into()),
+                ("normalize", rng.bool().into()),
+                ("scale_factor", (2.0 + example::real(rng)).into()),
+                ("swap", rng.bool().into()),
+            ]
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (kind, swap) = (params.sample_type(), params.flag("swap"));
+    let (convert, zero, full_scale) = match kind {
+        SampleType::Cu8 => (&FROM_CU8, 127.5, 127.5),
+        SampleType::Cs8 => (&FROM_CS8, 0.0, 128.0),
+        _ => (&FROM_CS16, 0.0, 32768.0),
+    };
+    let divisor =
+        params.real("scale_factor") * if params.flag("normalize") { full_scale } else { 1.0 };
+    if divisor == 0.0 {
+        return Err(params.refuse("scale_factor", "must be any number but 0"));
+    }
+    let scaled = Formula::Input(0, kind).map(convert).zip(&DIVIDE, Formula::real(divisor));
+    let formula = if swap { scaled.map(&SWAP) } else { scaled };
+    let mut block =
+        Elementwise::new(vec![Item::new(kind, 1)]).output(Complex, formula, move |x, _| {
+            let (i, q) = if swap { (x[0].im, x[0].re) } else { (x[0].re, x[0].im) };
+            Complex64::new(i - zero, q - zero) / divisor
+        });
+    if !params.flag("vector_input") {
+        block.shape.inputs = vec![Item::new(SampleType::Byte, kind.bytes() / 2)];
+        block.shape.rate = Rate::trailing(1, 2);
+    }
+    block.done()
+}

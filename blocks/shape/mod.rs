@@ -1,0 +1,3 @@
+//! Blocks that relabel or pick samples.
+
+pub(crate) mod vector;

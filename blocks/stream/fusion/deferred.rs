@@ -1,0 +1,85 @@
+//! Element-wise work that has been described but not yet done.
+
+use num_complex::Complex32;
+
+use super::Op;
+use crate::SampleType;
+use crate::device::Chunk;
+
+#[derive(Clone)]
+pub(super) enum Term {
+    Load(Chunk),
+    Scalar(Complex32),
+    /// Values that repeat, and the index of the first to use.
+    Table(Chunk, usize),
+    /// An operation, and how many terms back each operand stands. A unary one has it twice.
+    Apply {
+        op: &'static Op,
+        arity: usize,
+        back: [usize; 2],
+    },
+}
+
+/// A list of terms, each using only earlier ones. The last is the result.
+#[derive(Clone)]
+pub(crate) struct Deferred {
+    pub(super) terms: Vec<(Term, SampleType)>,
+    pub(super) elements: usize,
+    pub(super) output: SampleType,
+}
+
+impl Deferred {
+    pub(super) fn leaf(term: Term, output: SampleType, elements: usize) -> Self {
+        Self { terms: vec![(term, output)], elements, output }
+    }
+
+    pub fn load(chunk: Chunk, sample_type: SampleType) -> Self {
+        let elements = chunk.bytes() / sample_type.bytes();
+        Self::leaf(Term::Load(chunk), sample_type, elements)
+    }
+
+    pub(super) fn apply(op: &'static Op, operands: Vec<Self>, elements: usize) -> Self {
+        let arity = operands.len();
+        let second = operands.get(1).map_or(0, |operand| operand.terms.len());
+        let mut terms: Vec<_> = operands.into_iter().flat_map(|operand| operand.terms).collect();
+        terms.push((Term::Apply { op, arity, back: [second + 1, 1] }, op.output));
+        Self { terms, elements, output: op.output }
+    }
+
+    pub fn sample_type(&self) -> SampleType {
+        self.output
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.elements * self.output.bytes()
+    }
+
+    /// The chunk itself, if there is nothing to compute.
+    pub(super) fn as_chunk(&self) -> Option<&Chunk> {
+        match self.terms.as_slice() {
+            [(Term::Load(chunk), _)] => Some(chunk),
+            _ => None,
+        }
+    }
+
+    /// `None` unless both ends fall between elements.
+    pub fn slice(&self, offset: usize, bytes: usize) -> Option<Self> {
+        let size = self.output.bytes();
+        if !offset.is_multiple_of(size) || !bytes.is_multiple_of(size) {
+            return None;
+        }
+        let (first, elements) = (offset / size, bytes / size);
+        let terms = self.terms.iter().map(|(term, kind)| {
+            let size = kind.bytes();
+            let term = match term {
+                Term::Load(chunk) => Term::Load(chunk.slice(first * size, elements * size)),
+                Term::Table(table, start) => {
+                    Term::Table(table.clone(), (start + first) % (table.bytes() / size))
+                }
+                other => other.clone(),
+            };
+            (term, *kind)
+        });
+        Some(Self { terms: terms.collect(), elements, output: self.output })
+    }
+}

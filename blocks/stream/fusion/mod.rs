@@ -1,0 +1,166 @@
+//! Fusion of element-wise blocks.
+//!
+//! An element-wise block computes nothing. It passes on a [`Deferred`] piece, which the next such
+//! block extends. The first reader that needs the samples in memory evaluates the whole run in one
+//! pass. This needs no view of the graph, so it works under any scheduler.
+
+mod deferred;
+mod formula;
+mod native;
+mod opencl;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use num_complex::Complex32;
+
+pub(crate) use deferred::Deferred;
+use deferred::Term;
+pub(crate) use formula::{Formula, Op};
+
+use super::piece::Piece;
+use crate::device::{Chunk, Device, Kernel, Target};
+use crate::{Result, SampleType};
+
+/// In terms. It keeps a kernel's arguments within the 1024 bytes that every device takes.
+const LONGEST_OPERAND: usize = 32;
+
+/// Builds and evaluates deferred pieces for one block.
+pub(crate) struct Fuser {
+    pub device: Device,
+    kernels: HashMap<String, Kernel>,
+    /// The vector constants in use, on the device.
+    tables: Vec<(Arc<[Complex32]>, Chunk)>,
+}
+
+impl Fuser {
+    pub fn new(device: &Device) -> Self {
+        Self { device: device.clone(), kernels: HashMap::new(), tables: Vec::new() }
+    }
+
+    /// Applies a formula to inputs of one length, whose first element is the stream's `position`th.
+    fn bind(&mut self, formula: &Formula, inputs: &[Deferred], position: u64) -> Result<Deferred> {
+        let elements = inputs[0].elements;
+        Ok(match formula {
+            Formula::Input(port, _) => inputs[*port].clone(),
+            Formula::Constant(values, kind) => {
+                let term = match **values {
+                    [value] => Term::Scalar(value),
+                    _ => Term::Table(
+                        self.table(values, *kind)?,
+                        (position % values.len() as u64) as usize,
+                    ),
+                };
+                Deferred::leaf(term, *kind, elements)
+            }
+            Formula::Apply(op, operands) => {
+                let mut result = self.bind(&operands[0], inputs, position)?;
+                if operands.len() == 1 {
+                    result = Deferred::apply(op, vec![self.shortened(result)?], elements);
+                }
+                for operand in &operands[1..] {
+                    let operand = self.bind(operand, inputs, position)?;
+                    result = Deferred::apply(
+                        op,
+                        vec![self.shortened(result)?, self.shortened(operand)?],
+                        elements,
+                    );
+                }
+                result
+            }
+        })
+    }
+
+    /// Computes an operand now if it is too long to extend.
+    fn shortened(&mut self, operand: Deferred) -> Result<Deferred> {
+        if operand.terms.len() <= LONGEST_OPERAND {
+            return Ok(operand);
+        }
+        let kind = operand.output;
+        Ok(Deferred::load(self.store(Piece::Deferred(operand))?, kind))
+    }
+
+    pub(super) fn defer(
+        &mut self,
+        formula: &Formula,
+        inputs: &[Deferred],
+        position: u64,
+    ) -> Result<Piece> {
+        let deferred = self.bind(formula, inputs, position)?;
+        Ok(deferred.as_chunk().cloned().map_or(Piece::Deferred(deferred), Piece::Stored))
+    }
+
+    /// Computes a formula of stored inputs now, for a processor that is element-wise at heart.
+    pub fn compute(
+        &mut self,
+        formula: &Formula,
+        inputs: &[(Chunk, SampleType)],
+        target: &mut Target<'_>,
+    ) -> Result<()> {
+        let inputs: Vec<_> =
+            inputs.iter().map(|(chunk, kind)| Deferred::load(chunk.clone(), *kind)).collect();
+        let deferred = self.bind(formula, &inputs, 0)?;
+        self.evaluate(&deferred, target)
+    }
+
+    fn table(&mut self, values: &Arc<[Complex32]>, kind: SampleType) -> Result<Chunk> {
+        if let Some((_, table)) = self.tables.iter().find(|(known, _)| Arc::ptr_eq(known, values)) {
+            return Ok(table.clone());
+        }
+        let floats: Vec<f32> = values
+            .iter()
+            .flat_map(|value| [value.re, value.im].into_iter().take(kind.floats()))
+            .collect();
+        let table = self.device.table(&floats)?;
+        self.tables.retain(|(known, _)| Arc::strong_count(known) > 1);
+        self.tables.push((values.clone(), table.clone()));
+        Ok(table)
+    }
+
+    /// Prepares an output for its readers: with several, it is computed once, here.
+    pub(super) fn share(&mut self, pieces: Vec<Piece>, readers: usize) -> Result<Vec<Piece>> {
+        if readers < 2 || pieces.iter().all(|piece| matches!(piece, Piece::Stored(_))) {
+            return Ok(pieces);
+        }
+        Ok(vec![Piece::Stored(self.join(pieces, 1)?)])
+    }
+
+    /// The piece in memory.
+    pub(super) fn store(&mut self, piece: Piece) -> Result<Chunk> {
+        self.join(vec![piece], 1)
+    }
+
+    /// The pieces in memory, one after another, starting at a multiple of `alignment`.
+    pub(super) fn join(&mut self, pieces: Vec<Piece>, alignment: usize) -> Result<Chunk> {
+        if let [Piece::Stored(chunk)] = pieces.as_slice()
+            && chunk.is_aligned(alignment)
+        {
+            return Ok(chunk.clone());
+        }
+        let mut buffer = self.device.lease(pieces.iter().map(Piece::bytes).sum())?;
+        let mut offset = 0;
+        for piece in pieces {
+            let mut target = buffer.part(offset, piece.bytes());
+            offset += piece.bytes();
+            match piece {
+                Piece::Deferred(deferred) if target.is_aligned(deferred.output.bytes()) => {
+                    self.evaluate(&deferred, &mut target)?;
+                }
+                piece => {
+                    let chunk = self.store(piece)?;
+                    self.device.copy(&chunk, target)?;
+                }
+            }
+        }
+        Ok(buffer.freeze())
+    }
+
+    fn evaluate(&mut self, deferred: &Deferred, target: &mut Target<'_>) -> Result<()> {
+        match self.device.limits() {
+            None => native::evaluate(deferred, target),
+            Some(limits) => {
+                opencl::evaluate(&self.device, limits, &mut self.kernels, deferred, target)
+            }
+        }
+    }
+}

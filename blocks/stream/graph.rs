@@ -1,0 +1,266 @@
+//! Blocks joined into a graph, which runs on the thread that writes to it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::node::Node;
+use super::piece::Piece;
+use super::sink::Sink;
+use super::{Control, Fuser};
+use crate::block::MAX_ITEM_BYTES;
+use crate::{Block, Device, Error, Item, Result, Sample};
+
+/// A block in a [`Graph`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId {
+    graph: u64,
+    index: usize,
+}
+
+/// A stream in a [`Graph`]: one of its inputs, or an output of a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    node: NodeId,
+    index: usize,
+}
+
+impl NodeId {
+    /// One of the block's outputs.
+    pub fn output(self, index: usize) -> Port {
+        Port { node: self, index }
+    }
+}
+
+/// A stream, and who reads it.
+struct Outlet {
+    item: Item,
+    /// Vertices, each with its input port.
+    readers: Vec<(usize, usize)>,
+    sink: Option<Sink>,
+}
+
+struct Vertex {
+    /// `None` for an input of the graph.
+    node: Option<Node>,
+    outlets: Vec<Outlet>,
+}
+
+/// Blocks and their connections, with the state of the stream that runs through them.
+///
+/// Add inputs, blocks and outputs, then write and read in any order. Samples stay on the device
+/// between blocks, and every output that the input so far determines can be read at once, so a
+/// stream needs no flush.
+pub struct Graph {
+    id: u64,
+    /// For the graph's own inputs.
+    fuser: Fuser,
+    /// Each comes after those that feed it.
+    vertices: Vec<Vertex>,
+    started: bool,
+    /// After a fault in mid-stream no later sample can be trusted, so it is reported from then on.
+    fault: Option<Error>,
+}
+
+impl Graph {
+    /// An empty graph, whose inputs go to `device`.
+    pub fn new(device: &Device) -> Self {
+        static GRAPHS: AtomicU64 = AtomicU64::new(0);
+        let id = GRAPHS.fetch_add(1, Ordering::Relaxed);
+        Self { id, fuser: Fuser::new(device), vertices: Vec::new(), started: false, fault: None }
+    }
+
+    /// Adds a stream for [`write`](Self::write) to feed.
+    pub fn input(&mut self, item: Item) -> Result<Port> {
+        self.check_unstarted()?;
+        if !(1..=MAX_ITEM_BYTES).contains(&item.bytes()) {
+            return Err(Error::invalid(format!(
+                "an item must have 1 to {MAX_ITEM_BYTES} bytes, unlike {item}"
+            )));
+        }
+        Ok(self.add_vertex(None, &[item]).output(0))
+    }
+
+    /// Adds a block on the graph's device. Any number of blocks may read one port.
+    pub fn add(&mut self, block: &Block, inputs: &[Port]) -> Result<NodeId> {
+        self.add_on(&self.fuser.device.clone(), block, inputs)
+    }
+
+    /// Adds a block on any device. Between two devices, samples pass through the host.
+    pub fn add_on(&mut self, device: &Device, block: &Block, inputs: &[Port]) -> Result<NodeId> {
+        self.check_unstarted()?;
+        let (kind, wanted) = (block.kind(), block.inputs());
+        if inputs.len() != wanted.len() {
+            return Err(Error::invalid(format!(
+                "{kind} takes {} input(s), not {}",
+                wanted.len(),
+                inputs.len()
+            )));
+        }
+        for (index, (port, wanted)) in inputs.iter().zip(wanted).enumerate() {
+            let given = self.item(*port)?;
+            if !given.goes_with(*wanted) {
+                return Err(Error::invalid(format!(
+                    "{kind}: input {index} takes {wanted}, not {given}"
+                )));
+            }
+        }
+        let id = self.add_vertex(Some(Node::new(block, device)?), block.outputs());
+        for (index, port) in inputs.iter().enumerate() {
+            self.outlet(*port)?.readers.push((id.index, index));
+        }
+        Ok(id)
+    }
+
+    /// Brings a stream to the host, for [`read`](Self::read).
+    pub fn output(&mut self, port: Port) -> Result<Port> {
+        self.check_unstarted()?;
+        self.outlet(port)?.sink.get_or_insert_default();
+        Ok(port)
+    }
+
+    /// The items that a stream carries.
+    pub fn item(&self, port: Port) -> Result<Item> {
+        let outlets = &self.vertex(port.node)?.outlets;
+        let missing = || {
+            Error::invalid(format!(
+                "there is no output {} on a block with {}",
+                port.index,
+                outlets.len()
+            ))
+        };
+        outlets.get(port.index).map(|outlet| outlet.item).ok_or_else(missing)
+    }
+
+    /// A handle that changes a block's parameters, from any thread.
+    pub fn control(&self, node: NodeId) -> Result<Control> {
+        let node = self.vertex(node)?.node.as_ref();
+        node.map(|node| node.control.clone())
+            .ok_or_else(|| Error::invalid("an input has no parameters"))
+    }
+
+    /// Feeds an input with any number of samples, or with their bytes as `u8`.
+    ///
+    /// Where a block has several inputs, the samples of the one that is ahead wait in the device's
+    /// memory, so write to them in turn.
+    pub fn write<T: Sample>(&mut self, input: Port, samples: &[T]) -> Result<()> {
+        self.check_type::<T>(input)?;
+        if self.vertex(input.node)?.node.is_some() {
+            return Err(Error::invalid("only an input of the graph can be written to"));
+        }
+        self.started = true;
+        let device = self.fuser.device.clone();
+        let mut batches =
+            bytemuck::cast_slice(samples).chunks(device.batch_bytes().next_power_of_two());
+        self.guarded(|graph| {
+            batches.try_for_each(|batch| {
+                graph.route(input.node.index, vec![vec![Piece::Stored(device.upload(batch)?)]])?;
+                (0..graph.vertices.len()).try_for_each(|index| graph.drain(index))
+            })
+        })
+    }
+
+    /// Appends to `samples` all of an output that has not been read, waiting for the device.
+    pub fn read<T: Sample>(&mut self, output: Port, samples: &mut Vec<T>) -> Result<()> {
+        self.collect(output, samples, true)
+    }
+
+    /// Like [`read`](Self::read), but leaves what is still on its way, so that the device keeps
+    /// working while the next samples are fetched.
+    pub fn read_ready<T: Sample>(&mut self, output: Port, samples: &mut Vec<T>) -> Result<()> {
+        self.collect(output, samples, false)
+    }
+
+    fn collect<T: Sample>(&mut self, output: Port, samples: &mut Vec<T>, wait: bool) -> Result<()> {
+        self.check_type::<T>(output)?;
+        if self.outlet(output)?.sink.is_none() {
+            return Err(Error::invalid("only a port that was passed to `output` can be read"));
+        }
+        self.guarded(|graph| {
+            graph.outlet(output)?.sink.as_mut().map_or(Ok(()), |sink| sink.collect(samples, wait))
+        })
+    }
+
+    fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if self.fault.is_none() {
+            self.fault = work(self).err();
+        }
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// Runs a block on all that waits for it.
+    fn drain(&mut self, index: usize) -> Result<()> {
+        while let Some(node) = &mut self.vertices[index].node
+            && node.available() > 0
+        {
+            let items = node.available().min(node.shape.items_within(node.device().launch_bytes()));
+            let outputs = node.run(items)?;
+            self.route(index, outputs)?;
+        }
+        Ok(())
+    }
+
+    /// Hands a vertex's outputs to their readers.
+    fn route(&mut self, index: usize, outputs: Vec<Vec<Piece>>) -> Result<()> {
+        let (earlier, later) = self.vertices.split_at_mut(index + 1);
+        let Vertex { node, outlets } = &mut earlier[index];
+        let fuser = node.as_mut().map_or(&mut self.fuser, |node| &mut node.fuser);
+        for (outlet, pieces) in outlets.iter_mut().zip(outputs) {
+            let pieces =
+                fuser.share(pieces, outlet.readers.len() + usize::from(outlet.sink.is_some()))?;
+            for &(reader, port) in &outlet.readers {
+                let Some(reader) = &mut later[reader - index - 1].node else { continue };
+                for mut piece in pieces.iter().cloned() {
+                    if !reader.device().shares_memory_with(&fuser.device) {
+                        let chunk = fuser.store(piece)?;
+                        piece = Piece::Stored(
+                            reader.device().upload(fuser.device.download(chunk)?.wait()?)?,
+                        );
+                    }
+                    reader.push(port, piece)?;
+                }
+            }
+            if let Some(sink) = &mut outlet.sink {
+                sink.send(pieces, fuser)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_vertex(&mut self, node: Option<Node>, items: &[Item]) -> NodeId {
+        let outlets = items.iter().map(|&item| Outlet { item, readers: Vec::new(), sink: None });
+        self.vertices.push(Vertex { node, outlets: outlets.collect() });
+        NodeId { graph: self.id, index: self.vertices.len() - 1 }
+    }
+
+    fn vertex(&self, node: NodeId) -> Result<&Vertex> {
+        let vertex = self.vertices.get(node.index).filter(|_| node.graph == self.id);
+        vertex.ok_or_else(|| Error::invalid("this port or block belongs to another graph"))
+    }
+
+    fn outlet(&mut self, port: Port) -> Result<&mut Outlet> {
+        self.item(port)?;
+        Ok(&mut self.vertices[port.node.index].outlets[port.index])
+    }
+
+    fn check_unstarted(&self) -> Result<()> {
+        if self.started {
+            Err(Error::invalid("a graph cannot change once it has been written to"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_type<T: Sample>(&self, port: Port) -> Result<()> {
+        let item = self.item(port)?;
+        if item.sample_type.goes_with(T::TYPE) && item.bytes().is_multiple_of(size_of::<T>()) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("this port carries {item}, not {} samples", T::TYPE.name())))
+    }
+}
+
+impl std::fmt::Debug for Graph {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let nodes = self.vertices.iter().filter_map(|vertex| vertex.node.as_ref());
+        f.debug_list().entries(nodes.map(|node| &node.control)).finish()
+    }
+}

@@ -1,0 +1,75 @@
+//! The samples of one output that are on their way to the host.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::Fuser;
+use super::piece::Piece;
+use crate::Result;
+use crate::device::{Download, threads};
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    downloads: VecDeque<Download>,
+    /// Bytes of the first download that have been read.
+    read: usize,
+}
+
+impl Outbox {
+    /// Starts to download the pieces.
+    pub fn send(&mut self, pieces: Vec<Piece>, fuser: &mut Fuser) -> Result<()> {
+        if !pieces.is_empty() {
+            let chunk = fuser.join(pieces, 1)?;
+            self.downloads.push_back(fuser.device.download(chunk)?);
+        }
+        Ok(())
+    }
+
+    /// The bytes in all but the newest `spare` downloads.
+    pub fn bytes_before(&self, spare: usize) -> usize {
+        self.unread(self.downloads.len().saturating_sub(spare))
+    }
+
+    /// The bytes that can be read without a wait.
+    pub fn arrived(&self) -> Result<usize> {
+        let mut count = 0;
+        while let Some(download) = self.downloads.get(count)
+            && download.has_arrived()?
+        {
+            count += 1;
+        }
+        Ok(self.unread(count))
+    }
+
+    fn unread(&self, downloads: usize) -> usize {
+        self.downloads
+            .iter()
+            .take(downloads)
+            .map(Download::bytes)
+            .sum::<usize>()
+            .saturating_sub(self.read)
+    }
+
+    /// Sleeps until some bytes have arrived, or for `limit`.
+    pub fn wait_for(&self, limit: Duration) -> Result<()> {
+        self.downloads.front().map_or(Ok(()), |download| download.wait_for(limit).map(drop))
+    }
+
+    /// Fills `output` with the next bytes, waiting for them if need be.
+    pub fn read(&mut self, mut output: &mut [u8]) -> Result<()> {
+        while !output.is_empty()
+            && let Some(download) = self.downloads.front()
+        {
+            let bytes = &download.wait()?[self.read..];
+            let (part, rest) = output.split_at_mut(bytes.len().min(output.len()));
+            threads::copy(&bytes[..part.len()], part);
+            self.read += part.len();
+            output = rest;
+            if self.read == download.bytes() {
+                self.downloads.pop_front();
+                self.read = 0;
+            }
+        }
+        Ok(())
+    }
+}

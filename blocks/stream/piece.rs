@@ -1,0 +1,35 @@
+//! The unit that travels along an edge.
+
+use super::fusion::Deferred;
+use crate::device::Chunk;
+
+/// A stretch of bytes. It need not hold whole items.
+#[derive(Clone)]
+pub(crate) enum Piece {
+    Stored(Chunk),
+    /// The output of element-wise blocks, computed only when some reader needs it in memory.
+    Deferred(Deferred),
+}
+
+impl Piece {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Stored(chunk) => chunk.bytes(),
+            Self::Deferred(deferred) => deferred.bytes(),
+        }
+    }
+
+    /// `None` if the cut would split an element that has not been computed.
+    pub fn split(&self, bytes: usize) -> Option<(Self, Self)> {
+        let rest = self.bytes() - bytes;
+        match self {
+            Self::Stored(chunk) => {
+                Some((Self::Stored(chunk.slice(0, bytes)), Self::Stored(chunk.suffix(rest))))
+            }
+            Self::Deferred(deferred) => Some((
+                Self::Deferred(deferred.slice(0, bytes)?),
+                Self::Deferred(deferred.slice(bytes, rest)?),
+            )),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The pieces that wait at one input.
+
+use std::collections::VecDeque;
+
+use super::Fuser;
+use super::piece::Piece;
+use crate::{Error, Result};
+
+/// Every piece pins a page or more, so this many small ones in a row are merged.
+const CROWD: usize = 32;
+const SMALL_BYTES: usize = 32 << 10;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pieces: VecDeque<Piece>,
+    bytes: usize,
+}
+
+impl Queue {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter()
+    }
+
+    pub fn push(&mut self, piece: Piece, fuser: &mut Fuser) -> Result<()> {
+        self.bytes += piece.bytes();
+        self.pieces.push_back(piece);
+        let small =
+            self.pieces.iter().rev().take_while(|piece| piece.bytes() < SMALL_BYTES).count();
+        if small >= CROWD {
+            let crowd = self.pieces.split_off(self.pieces.len() - small);
+            self.pieces.push_back(Piece::Stored(fuser.join(crowd.into(), 1)?));
+        }
+        Ok(())
+    }
+
+    /// Removes the first `bytes`.
+    pub fn take(&mut self, mut bytes: usize, fuser: &mut Fuser) -> Result<Vec<Piece>> {
+        let mut taken = Vec::new();
+        while bytes > 0 {
+            let piece = self.pieces.pop_front().ok_or_else(|| {
+                Error::invalid("the scheduler announced samples that the block upstream never made")
+            })?;
+            if piece.bytes() <= bytes {
+                bytes -= piece.bytes();
+                self.bytes -= piece.bytes();
+                taken.push(piece);
+            } else if let Some((front, back)) = piece.split(bytes) {
+                self.pieces.push_front(back);
+                self.pieces.push_front(front);
+            } else {
+                self.pieces.push_front(Piece::Stored(fuser.store(piece)?));
+            }
+        }
+        Ok(taken)
+    }
+
+    /// Drops all but the first `bytes`.
+    pub fn truncate(&mut self, bytes: usize, fuser: &mut Fuser) -> Result<()> {
+        *self = Self { pieces: self.take(bytes, fuser)?.into(), bytes };
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! Runs a processor on contiguous windows of history and new items.
+//!
+//! A long stored piece is read where it lies, and only the seam before it is copied. Short pieces
+//! are gathered behind the history, and so are deferred ones, which must be written somewhere anyway.
+
+use super::piece::Piece;
+use super::queue::Queue;
+use super::{Fuser, Processor, Shape, Span};
+use crate::Result;
+use crate::device::Chunk;
+
+/// Below this, a copy costs less than the extra launch for a seam.
+const LONG_ON_HOST: usize = 64 << 10;
+const LONG_ON_DEVICE: usize = 1 << 20;
+
+/// The latest items of each input.
+#[derive(Default)]
+pub(super) struct History(Vec<Chunk>);
+
+impl History {
+    /// Brings each input's to `shape.recall` items, with zeros before what is known.
+    fn fit(&mut self, shape: &Shape, fuser: &mut Fuser) -> Result<()> {
+        for (port, item) in shape.inputs.iter().enumerate() {
+            let (bytes, known) = (shape.recall * item.bytes(), self.0.get(port));
+            let fitted = match known {
+                None => fuser.device.zeros(bytes)?,
+                Some(known) if known.bytes() >= bytes => known.suffix(bytes),
+                Some(known) => {
+                    let zeros = fuser.device.zeros(bytes - known.bytes())?;
+                    fuser.join(vec![Piece::Stored(zeros), Piece::Stored(known.clone())], 1)?
+                }
+            };
+            match self.0.get_mut(port) {
+                Some(known) => *known = fitted,
+                None => self.0.push(fitted),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs the processor on `items` of each queue, of which the first is the stream's `position`th.
+pub(super) fn run(
+    processor: &mut dyn Processor,
+    shape: &Shape,
+    position: u64,
+    items: usize,
+    queues: &mut [Queue],
+    history: &mut History,
+    fuser: &mut Fuser,
+) -> Result<Vec<Vec<Piece>>> {
+    if shape.recall > 0 {
+        history.fit(shape, fuser)?;
+    }
+    let start = shape.rate.outputs(position);
+    let total = (shape.rate.outputs(position + items as u64) - start) as usize;
+    let mut buffers = shape
+        .outputs
+        .iter()
+        .map(|item| fuser.device.lease(total * item.bytes()))
+        .collect::<Result<Vec<_>>>()?;
+    let mut done = 0;
+    while done < items {
+        for (count, inputs) in next_windows(shape, items - done, queues, history, fuser)? {
+            let first_input = position + done as u64;
+            let first_output = shape.rate.outputs(first_input);
+            let outputs = (shape.rate.outputs(first_input + count as u64) - first_output) as usize;
+            let offset = (first_output - start) as usize;
+            let parts = buffers.iter_mut().zip(&shape.outputs);
+            let mut targets: Vec<_> = parts
+                .map(|(buffer, item)| buffer.part(offset * item.bytes(), outputs * item.bytes()))
+                .collect();
+            processor.run(
+                Span { first_input, inputs: count, first_output, outputs },
+                &inputs,
+                &mut targets,
+            )?;
+            done += count;
+        }
+    }
+    let pieces =
+        buffers.into_iter().map(|buffer| (total > 0).then(|| Piece::Stored(buffer.freeze())));
+    Ok(pieces.map(Vec::from_iter).collect())
+}
+
+/// Takes up to `limit` items, as one or two windows: each a count of new items, and a chunk for each
+/// input.
+fn next_windows(
+    shape: &Shape,
+    limit: usize,
+    queues: &mut [Queue],
+    history: &mut History,
+    fuser: &mut Fuser,
+) -> Result<Vec<(usize, Vec<Chunk>)>> {
+    let long = if fuser.device.limits().is_some() { LONG_ON_DEVICE } else { LONG_ON_HOST };
+    let ports = || shape.inputs.iter().zip(queues.iter());
+    let stretches: Vec<_> = ports()
+        .map(|(item, queue)| {
+            stretch(queue, item.bytes(), limit, long.max(2 * shape.recall * item.bytes()))
+        })
+        .collect();
+    let count = stretches.iter().map(|(count, _)| *count).min().unwrap_or(limit);
+    let in_place = stretches.iter().all(|(_, in_place)| *in_place) && count >= 2 * shape.recall;
+    let gathered = if in_place { shape.history } else { count };
+
+    let (mut seams, mut bodies) = (Vec::new(), Vec::new());
+    for (port, (item, queue)) in shape.inputs.iter().zip(queues).enumerate() {
+        let (size, alignment) = (item.bytes(), item.sample_type.bytes());
+        let mut pieces = queue.take(count * size, fuser)?;
+        let earlier = history.0.get(port).filter(|_| shape.recall > 0).cloned();
+        let latest = if in_place {
+            let body = fuser.join(pieces, alignment)?;
+            if let Some(earlier) = earlier.filter(|_| gathered > 0) {
+                let seam = [earlier.suffix(gathered * size), body.slice(0, gathered * size)];
+                seams.push(fuser.join(seam.map(Piece::Stored).into(), alignment)?);
+            }
+            bodies.push(body.clone());
+            body
+        } else {
+            pieces.splice(..0, earlier.map(Piece::Stored));
+            let joined = fuser.join(pieces, alignment)?;
+            seams.push(joined.suffix((shape.history + count) * size));
+            joined
+        };
+        if shape.recall > 0 {
+            history.0[port] = latest.suffix(shape.recall * size);
+        }
+    }
+    Ok([(gathered, seams), (count - gathered, bodies)]
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .collect())
+}
+
+/// How many items, up to `limit`, to take next from a queue, and whether they lie in one long piece.
+fn stretch(queue: &Queue, size: usize, limit: usize, long: usize) -> (usize, bool) {
+    let mut before = 0_usize;
+    for piece in queue.pieces() {
+        if before >= limit * size {
+            break;
+        }
+        let usable = piece.bytes().min(limit * size - before);
+        if matches!(piece, Piece::Stored(_)) && usable >= long.max(size) {
+            return if before == 0 {
+                (usable / size, true)
+            } else {
+                (before.div_ceil(size), false)
+            };
+        }
+        before += piece.bytes();
+    }
+    (limit, false)
+}

@@ -1,0 +1,16 @@
+"""The `clradio` command, as the wheel installs it."""
+
+import signal
+import sys
+
+from . import _core
+
+
+def main() -> int:
+    # Python's own handler would wait for the command to return.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _core.main(sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

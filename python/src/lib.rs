@@ -1,0 +1,40 @@
+//! `clradio._core`, the native half of the Python package.
+
+mod catalogue;
+mod device;
+mod stage;
+mod value;
+
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+pyo3::create_exception!(
+    clradio,
+    DeviceError,
+    PyRuntimeError,
+    "A device is missing, out of memory or failing."
+);
+
+fn raise(error: clradio::Error) -> PyErr {
+    match error.kind() {
+        clradio::ErrorKind::Invalid => PyValueError::new_err(error.to_string()),
+        _ => DeviceError::new_err(error.to_string()),
+    }
+}
+
+/// Runs the `clradio` command and returns its exit status.
+#[pyfunction]
+fn main(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| clradio::cli::main(arguments))
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("DeviceError", module.py().get_type::<DeviceError>())?;
+    module.add_class::<device::Device>()?;
+    module.add_class::<stage::Stage>()?;
+    module.add_function(wrap_pyfunction!(device::devices, module)?)?;
+    module.add_function(wrap_pyfunction!(catalogue::catalogue, module)?)?;
+    module.add_function(wrap_pyfunction!(main, module)?)
+}

@@ -1,0 +1,163 @@
+//! The Rust side of a GNU Radio block.
+
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clradio::{Block, Control};
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+
+use crate::device::Device;
+use crate::raise;
+use crate::value::{from_python, to_python};
+
+/// The GIL is released before the stage is locked for anything slow.
+#[pyclass(frozen, module = "clradio._core")]
+pub(crate) struct Stage {
+    stage: Mutex<clradio_blocks::Stage>,
+    block: Block,
+    control: Control,
+    /// Whether the block must be called even with no input.
+    busy: AtomicBool,
+}
+
+/// A stretch of one of GNU Radio's rings.
+struct Ring {
+    start: NonNull<u8>,
+    items: usize,
+}
+
+// SAFETY: the ring is plain memory, lent to this thread's call.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    fn new(capsule: &Bound<'_, PyCapsule>, items: usize) -> PyResult<Self> {
+        Ok(Self { start: capsule.pointer_checked(None)?.cast(), items })
+    }
+
+    fn bytes(&self, item_bytes: usize) -> *mut [u8] {
+        ptr::slice_from_raw_parts_mut(self.start.as_ptr(), self.items * item_bytes)
+    }
+}
+
+#[pymethods]
+impl Stage {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        kind: &str,
+        params: &Bound<'_, PyDict>,
+        device: &Device,
+    ) -> PyResult<Self> {
+        let mut builder = Block::builder(kind);
+        for (name, value) in params {
+            let name: String = name.extract()?;
+            builder = builder.set(&name, from_python(kind, &name, &value)?);
+        }
+        let made = py.detach(|| {
+            let block = builder.build()?;
+            let stage = clradio_blocks::Stage::new(&block, &device.0)?;
+            Ok(Self {
+                control: stage.control(),
+                stage: Mutex::new(stage),
+                block,
+                busy: AtomicBool::new(false),
+            })
+        });
+        made.map_err(raise)
+    }
+
+    fn get<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &py.detach(|| self.control.get(name)).map_err(raise)?)
+    }
+
+    fn set(&self, py: Python<'_>, name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let value = from_python(self.block.kind(), name, value)?;
+        py.detach(|| self.control.set(name, value)).map_err(raise)
+    }
+
+    fn rate(&self) -> (usize, usize) {
+        self.block.rate()
+    }
+
+    fn item_bytes(&self) -> [Vec<usize>; 2] {
+        self.stage.lock().item_bytes()
+    }
+
+    fn batch_outputs(&self) -> usize {
+        self.stage.lock().batch_outputs()
+    }
+
+    fn restart(&self, py: Python<'_>, inputs: usize) -> PyResult<()> {
+        py.detach(|| self.stage.lock().restart(inputs)).map_err(raise)
+    }
+
+    fn unlink(&self, py: Python<'_>) -> PyResult<()> {
+        self.busy.store(false, Ordering::Relaxed);
+        py.detach(|| self.stage.lock().unlink()).map_err(raise)
+    }
+
+    fn link(&self, output: usize, reader: &Self, input: usize) -> PyResult<bool> {
+        if ptr::eq(self, reader) {
+            return Ok(false);
+        }
+        self.stage.lock().link(output, &mut reader.stage.lock(), input).map_err(raise)
+    }
+
+    fn keep_on_device(&self, output: usize) -> PyResult<()> {
+        self.stage.lock().keep_on_device(output).map_err(raise)
+    }
+
+    fn tag_offset(&self, input: u64) -> u64 {
+        self.stage.lock().tag_offset(input)
+    }
+
+    /// Makes the scheduler call the block at once.
+    fn demand_call(&self) {
+        self.busy.store(true, Ordering::Relaxed);
+    }
+
+    /// GNU Radio's `handle_forecast`. The scheduler calls it some twenty times whenever the input
+    /// runs dry, so no Python code stands in between.
+    fn forecast(&self, _outputs: usize, inputs: usize) -> Vec<u32> {
+        vec![u32::from(!self.busy.load(Ordering::Relaxed)); inputs]
+    }
+
+    /// Takes the arguments of GNU Radio's `handle_general_work`, and no others.
+    fn work(
+        &self,
+        py: Python<'_>,
+        space: usize,
+        available: Vec<usize>,
+        inputs: Vec<Bound<'_, PyCapsule>>,
+        outputs: Vec<Bound<'_, PyCapsule>>,
+    ) -> PyResult<(usize, usize, bool)> {
+        let inputs = inputs.iter().zip(available).map(|(ring, items)| Ring::new(ring, items));
+        let inputs = inputs.collect::<PyResult<Vec<_>>>()?;
+        let outputs =
+            outputs.iter().map(|ring| Ring::new(ring, space)).collect::<PyResult<Vec<_>>>()?;
+        let progress = py.detach(move || {
+            let mut stage = self.stage.lock();
+            let [input_bytes, output_bytes] = stage.item_bytes();
+            // SAFETY: for this call, the scheduler keeps writers off so many items of each input.
+            let inputs: Vec<_> = inputs
+                .iter()
+                .zip(input_bytes)
+                .map(|(ring, size)| unsafe { &*ring.bytes(size) })
+                .collect();
+            // SAFETY: likewise it keeps everyone off so many items of each output.
+            let mut outputs: Vec<_> = outputs
+                .iter()
+                .zip(output_bytes)
+                .map(|(ring, size)| unsafe { &mut *ring.bytes(size) })
+                .collect();
+            let progress = stage.work(&inputs, &mut outputs);
+            self.busy.store(progress.is_err() || stage.owed() > 0, Ordering::Relaxed);
+            progress
+        });
+        progress
+            .map(|progress| (progress.consumed, progress.produced, progress.place_tags))
+            .map_err(raise)
+    }
+}

@@ -1,0 +1,46 @@
+//! Parameter values, to and from Python.
+
+use clradio::Value;
+use num_complex::Complex64;
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+
+/// Takes flags, text, numbers and sequences of numbers, NumPy's included.
+pub(crate) fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    let number = |object: &Bound<'_, PyAny>| {
+        object.extract::<Complex64>().map_err(|_| {
+            let kind = object.get_type().name().map(|name| name.to_string()).unwrap_or_default();
+            PyTypeError::new_err(format!("{block}: {name} cannot take a value of type {kind}"))
+        })
+    };
+    if let Ok(flag) = object.extract::<bool>() {
+        Ok(flag.into())
+    } else if let Ok(text) = object.extract::<String>() {
+        Ok(text.into())
+    } else if object.len().is_ok() {
+        Ok(object
+            .try_iter()?
+            .map(|element| number(&element?))
+            .collect::<PyResult<Vec<_>>>()?
+            .into())
+    } else {
+        Ok(number(object)?.into())
+    }
+}
+
+/// A number with no imaginary part becomes a `float`.
+pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    let number = |x: &Complex64| {
+        if x.im == 0.0 { x.re.into_bound_py_any(py) } else { x.into_bound_py_any(py) }
+    };
+    match value {
+        Value::Flag(flag) => flag.into_bound_py_any(py),
+        Value::Number(x) => number(x),
+        Value::List(list) => {
+            list.iter().map(number).collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
+        }
+        Value::Text(text) => text.into_bound_py_any(py),
+        other => other.to_string().into_bound_py_any(py),
+    }
+}

@@ -1,0 +1,51 @@
+//! The `clradio` command.
+
+mod devices;
+mod run;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::Parser;
+
+/// Streaming math, FFT and filter blocks for software radio, on OpenCL.
+#[derive(Parser)]
+#[command(name = "clradio", bin_name = "clradio", version)]
+enum Command {
+    /// List the devices, and why any was skipped
+    Devices(devices::Options),
+    /// Run a flowgraph file on a recording
+    Run(run::Options),
+}
+
+/// Runs the command, whose own name comes first in `arguments`, and returns its exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome = match Command::try_parse_from(arguments) {
+        Ok(Command::Devices(options)) => devices::list(&options),
+        Ok(Command::Run(options)) => run::run(&options),
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    match outcome {
+        Ok(()) => 0,
+        // The reader has seen enough, as `head` does.
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
+        Err(error) => {
+            note(&format!("error: {error:#}"));
+            1
+        }
+    }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it doesn't panic if that is closed.
+fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

@@ -1,0 +1,98 @@
+//! What every block promises. `CLRADIO_TEST_SEEDS` tries more cases than the default.
+
+use clradio::{Device, Transfer};
+use clradio_blocks::conformance::{check, check_block};
+use clradio_blocks::registry;
+
+use crate::common::{block, engines, native, opencl};
+
+fn check_every_block(device: &Device, first_seed: u64, default_seeds: u64) {
+    let seeds =
+        std::env::var("CLRADIO_TEST_SEEDS").map_or(default_seeds, |seeds| seeds.parse().unwrap());
+    let cases = registry()
+        .iter()
+        .flat_map(|spec| (first_seed..first_seed + seeds).map(move |seed| (spec, seed)));
+    let failures: Vec<_> = cases
+        .filter_map(|(spec, seed)| Some(check(spec, device, seed).err()?.to_string()))
+        .collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn every_block_on_the_native_engine() {
+    check_every_block(&native(), 0, 40);
+}
+
+#[test]
+fn every_block_on_opencl_with_mapped_buffers() {
+    check_every_block(&opencl().with_transfer(Transfer::Mapped), 0, 6);
+}
+
+#[test]
+fn every_block_on_opencl_with_staged_transfers() {
+    check_every_block(&opencl().with_transfer(Transfer::Staged), 1000, 6);
+}
+
+#[test]
+fn fft_of_each_kind_of_plan() {
+    // One butterfly, each radix, one stage, two and three stages, and Bluestein in one and several.
+    let sizes = [
+        1,
+        2,
+        13,
+        17,
+        7 * 11 * 13,
+        1000,
+        1009,
+        4096,
+        4097,
+        8192,
+        3 * 5 * 7 * 9 * 11,
+        65536,
+        1 << 20,
+        1 << 22,
+    ];
+    for device in [native(), opencl()] {
+        for size in sizes.into_iter().chain([(1 << 22) - 3]) {
+            let fft = block("fft", [("size", size.into()), ("shift", true.into())]);
+            check_block(&fft, &device, 1).unwrap();
+        }
+    }
+}
+
+#[test]
+fn fir_of_each_form() {
+    let shapes = [
+        (1, 1),
+        (31, 1),
+        (257, 8),
+        (127, 5),
+        (256, 1),
+        (2048, 1),
+        (4097, 1),
+        (4097, 7),
+        (3, 50),
+        (9000, 1000),
+    ];
+    for device in engines() {
+        for (length, decimation) in shapes {
+            let taps: Vec<f64> = (1..=length).map(|k| f64::from(k * k).sin()).collect();
+            let fir =
+                block("fir_filter", [("taps", taps.into()), ("decimation", decimation.into())]);
+            check_block(&fir, &device, 2).unwrap();
+        }
+    }
+}
+
+#[test]
+fn long_sums_and_wide_fan_in() {
+    for device in engines() {
+        check_block(
+            &block("integrate", [("decimation", 1_000_000.into()), ("type", "real".into())]),
+            &device,
+            3,
+        )
+        .unwrap();
+        check_block(&block("add", [("inputs", 70.into())]), &device, 3).unwrap();
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests through the public interface. `CLRADIO_TEST_DEVICE` names the OpenCL device, by default `cpu`.
+
+mod common;
+mod conformance;
