@@ -1,0 +1,46 @@
+# Every target installs what it needs. The README describes them.
+
+# Debian's GNU Radio belongs to Debian's Python, and to its NumPy.
+SYSTEM_PYTHON ?= /usr/bin/python3
+RUNTIME_PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv
+TEST_PACKAGES := python3-scipy
+BIN := .venv/bin
+
+.PHONY: demo test bench lint wheel packages
+.NOTPARALLEL:
+
+demo:
+	@scripts/install-packages $(RUNTIME_PACKAGES) || true
+	@if $(SYSTEM_PYTHON) -c 'import ensurepip, gnuradio.gr' 2>/dev/null; then \
+		$(MAKE) -s wheel && $(BIN)/python flowgraphs/demo.py $(if $(INPUT),"$(INPUT)") $(if $(FORMAT),--format $(FORMAT)); \
+	else \
+		echo "GNU Radio could not be installed, so the flowgraph runs through the clradio command."; \
+		scripts/demo-command $(if $(INPUT),"$(INPUT)") $(if $(FORMAT),--format $(FORMAT)); \
+	fi
+
+test: packages wheel
+	cargo test --locked --workspace --exclude clradio-python
+	$(BIN)/pytest
+
+bench: packages wheel
+	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
+
+lint: .venv/ready
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+packages:
+	scripts/install-packages $(RUNTIME_PACKAGES) $(TEST_PACKAGES)
+
+wheel: .venv/ready
+	rm -rf target/wheels
+	$(BIN)/maturin build --locked --release --quiet --out target/wheels
+	$(BIN)/pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
+
+.venv/ready: scripts/requirements.txt
+	$(SYSTEM_PYTHON) -m venv --system-site-packages .venv
+	$(BIN)/pip install --quiet --requirement $<
+	touch $@
