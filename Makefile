@@ -2,15 +2,14 @@
 
 # Debian's GNU Radio belongs to Debian's Python, and to its NumPy.
 SYSTEM_PYTHON ?= /usr/bin/python3
-RUNTIME_PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv
-TEST_PACKAGES := python3-scipy
+PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv
 BIN := .venv/bin
 
 .PHONY: demo test bench lint wheel packages
 .NOTPARALLEL:
 
 demo:
-	@scripts/install-packages $(RUNTIME_PACKAGES) || true
+	@scripts/install-packages $(PACKAGES) || true
 	@if $(SYSTEM_PYTHON) -c 'import ensurepip, gnuradio.gr' 2>/dev/null; then \
 		$(MAKE) -s wheel && $(BIN)/python flowgraphs/demo.py $(if $(INPUT),"$(INPUT)") $(if $(FORMAT),--format $(FORMAT)); \
 	else \
@@ -33,7 +32,7 @@ lint: .venv/ready
 	$(BIN)/mypy
 
 packages:
-	scripts/install-packages $(RUNTIME_PACKAGES) $(TEST_PACKAGES)
+	scripts/install-packages $(PACKAGES)
 
 wheel: .venv/ready
 	rm -rf target/wheels

@@ -141,3 +141,18 @@ impl Kernel {
         self.context.opencl()?.check("clSetKernelArg", status)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_build_shows_the_device_and_the_log() {
+        let device = Device::for_test();
+        let source = Source::default().code("KERNEL run() { misspelt_name += 1; }");
+        let message = device.kernel(&source, 1).err().unwrap().to_string();
+        for part in ["clBuildProgram", "(-11)", device.name(), "driver ", "misspelt_name"] {
+            assert!(message.contains(part), "{message}");
+        }
+    }
+}

@@ -162,6 +162,14 @@ impl Device {
     }
 }
 
+#[cfg(test)]
+impl Device {
+    /// The OpenCL device under test.
+    pub(crate) fn for_test() -> Self {
+        Self::open(&setting("CLRADIO_TEST_DEVICE").unwrap_or("cpu".into())).unwrap()
+    }
+}
+
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Device").field(&self.name()).finish()

@@ -2,3 +2,8 @@
 
 mod common;
 mod conformance;
+mod contexts;
+mod field_cases;
+mod graphs;
+mod memory;
+mod threads;

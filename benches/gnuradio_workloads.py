@@ -1,0 +1,132 @@
+"""The reference workloads inside GNU Radio, on stock blocks and on ours, in one run.
+
+docs/performance.md describes the workloads and the method.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gnuradio import analog, blocks, fft, filter, gr
+
+import clradio
+
+RING = 1 << 20
+Library = Callable[[str], Callable[..., Any]]
+
+
+def low_pass(length: int, cutoff: float) -> list[float]:
+    taps = np.sinc(2 * cutoff * (np.arange(length) - (length - 1) / 2)) * np.hamming(length)
+    return list(taps / taps.sum())
+
+
+WORKLOADS: dict[str, Callable[[Library], list[Any]]] = {
+    "multiply": lambda make: [make("multiply_const_cc")(0.6 + 0.8j)],
+    "math": lambda make: [
+        make("multiply_const_cc")(0.6 + 0.8j),
+        make("add_const_cc")(0.1),
+        make("conjugate_cc")(),
+        make("complex_to_mag_squared")(),
+        make("nlog10_ff")(10),
+    ],
+    "spectrum": lambda make: [
+        make("stream_to_vector")(8, 4096),
+        make("fft_vcc")(4096, True, fft.window.blackmanharris(4096), True),
+        make("complex_to_mag_squared")(4096),
+        make("integrate_ff")(64, 4096),
+        make("nlog10_ff")(10, 4096),
+    ],
+    "fm": lambda make: [
+        make("freq_xlating_fir_filter_ccf")(8, low_pass(257, 0.05), 0.1, 1),
+        make("quadrature_demod_cf")(1),
+        make("fir_filter_fff")(5, low_pass(127, 0.08)),
+    ],
+    "fir256": lambda make: [make("fft_filter_ccf")(1, low_pass(256, 0.1))],
+    "fir4097": lambda make: [make("fft_filter_ccf")(1, low_pass(4097, 0.1))],
+}
+
+
+def stock(name: str) -> Any:
+    return next(getattr(m, name) for m in (blocks, fft, filter, analog) if hasattr(m, name))
+
+
+class Noise(gr.sync_block):
+    """Fills its ring with noise, and from then on only advances it, so that it costs nothing."""
+
+    FILL = 8 * RING
+
+    def __init__(self) -> None:
+        super().__init__("noise", None, [np.complex64])
+        self.set_min_output_buffer(RING)
+        self.values = np.random.default_rng(0).standard_normal(2 * RING, np.float32)
+        self.written = 0
+
+    def work(self, _: Any, outputs: list[Any]) -> int:
+        floats = outputs[0][:RING].view(np.float32)
+        floats[:] = self.values[: len(floats)]
+        return len(floats) // 2
+
+    def handle_general_work(self, space: int, *rings: Any) -> int:
+        if self.written < self.FILL:
+            space = super().handle_general_work(space, *rings)
+        self.written += space
+        return space
+
+
+def measure(stages: list[Any], seconds: float) -> float:
+    """The median rate of five intervals, in input samples per second, once the rings are full."""
+    top, source = gr.top_block(), Noise()
+    sink = blocks.null_sink(stages[-1].output_signature().sizeof_stream_item(0))
+    top.connect(source, *stages, sink)
+    top.start()
+    deadline = time.monotonic() + 60
+    while source.written < 3 * Noise.FILL and time.monotonic() < deadline:
+        time.sleep(0.01)
+    rates = []
+    for _ in range(5):
+        count, start = source.written, time.perf_counter()
+        time.sleep(seconds / 5)
+        rates.append((source.written - count) / (time.perf_counter() - start))
+    top.stop()
+    top.wait()
+    return statistics.median(rates)
+
+
+def with_large_rings(stages: list[Any]) -> list[Any]:
+    for stage in stages:
+        stage.set_min_output_buffer(8 * RING // stage.output_signature().sizeof_stream_item(0))
+    return stages
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    gr.logging().set_default_level(gr.log_levels.warn)
+    device = clradio.Device(options.device)
+
+    def ours(name: str) -> Any:
+        return partial(getattr(clradio.gr, name), device=device)
+
+    print(f"GNU Radio {gr.version()}, clradio on {device.name}, in MS/s")
+    print(f"{'workload':12}{'stock':>9}{'large rings':>13}{'clradio':>9}{'ratio':>8}")
+    for name in options.workloads or WORKLOADS:
+        build = WORKLOADS[name]
+        variants = [build(stock), with_large_rings(build(stock)), build(ours)]
+        default, large, rate = (measure(stages, options.seconds) / 1e6 for stages in variants)
+        ratio = rate / max(default, large)
+        print(f"{name:12}{default:9.0f}{large:13.0f}{rate:9.0f}{ratio:8.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

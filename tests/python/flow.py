@@ -1,0 +1,60 @@
+"""Sources, sinks and small flowgraphs for the GNU Radio tests."""
+
+import threading
+
+import numpy as np
+import pmt
+from gnuradio import blocks, gr
+
+LETTERS = {"complex64": "c", "float32": "f", "int16": "s", "int8": "b", "uint8": "b"}
+
+
+def tag(offset, key="mark", value=None):
+    value = pmt.to_pmt(offset if value is None else value)
+    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), value, pmt.intern("test")))
+
+
+def source(samples, vlen=1, tags=(), repeat=False):
+    make = getattr(blocks, f"vector_source_{LETTERS[samples.dtype.name]}")
+    values = samples.view(np.uint8) if samples.dtype == np.int8 else samples
+    return make(values.tolist(), repeat, vlen, list(tags))
+
+
+def sink(dtype=np.complex64, vlen=1):
+    return getattr(blocks, f"vector_sink_{LETTERS[np.dtype(dtype).name]}")(vlen)
+
+
+def tags_in(vector_sink):
+    return sorted((t.offset, str(t.key), str(t.value), str(t.srcid)) for t in vector_sink.tags())
+
+
+def chain(samples, *stages, dtype=np.complex64, vlen=1):
+    """Run samples through blocks in a row."""
+    top, end = gr.top_block(), sink(dtype, vlen)
+    top.connect(source(samples), *stages, end)
+    top.run()
+    return np.array(end.data(), dtype)
+
+
+class Feed(gr.sync_block):
+    """A source that gives what the test has put, when it has."""
+
+    def __init__(self, dtype=np.complex64):
+        super().__init__("feed", None, [dtype])
+        self.changed = threading.Condition()
+        self.waiting = np.zeros(0, dtype)
+        self.closed = False
+
+    def put(self, samples, last=False):
+        with self.changed:
+            self.waiting = np.concatenate([self.waiting, samples])
+            self.closed = last
+            self.changed.notify()
+
+    def work(self, _, outputs):
+        with self.changed:
+            if not self.changed.wait_for(lambda: len(self.waiting) or self.closed, 0.01):
+                return 0
+            count = min(len(self.waiting), len(outputs[0]))
+            outputs[0][:count], self.waiting = self.waiting[:count], self.waiting[count:]
+            return count or -1

@@ -1,0 +1,83 @@
+"""Finding and naming devices, and the cache of programs."""
+
+import json
+
+import pytest
+from support import OPENCL, command, script
+
+import clradio
+
+
+def test_a_device_has_several_names(opencl):
+    listed = next(found for found in clradio.devices() if found["name"] == opencl.name)
+    for name in (listed["id"], listed["kind"], f" {opencl.name[2:-2].upper()} "):
+        assert clradio.Device(name).name == opencl.name
+
+
+@pytest.mark.parametrize("name", ["7:7", "no such card"])
+def test_a_named_device_is_never_replaced(opencl, name):
+    with pytest.raises(clradio.DeviceError, match=f'matches "{name}"') as error:
+        clradio.Device(name)
+    assert opencl.name in str(error.value)
+
+
+def test_auto_follows_the_environment(opencl):
+    code = "import clradio; print(clradio.Device().name, clradio.Device('native').name)"
+    assert script(code, env={"CLRADIO_DEVICE": OPENCL}) == f"{opencl.name} native\n"
+
+
+def test_with_no_driver_auto_is_native_and_gpu_says_why(tmp_path):
+    code = """
+        import clradio
+        print(clradio.Device().name)
+        try:
+            clradio.Device("gpu")
+        except clradio.DeviceError as error:
+            print(error)
+    """
+    printed = script(code, env={"OCL_ICD_VENDORS": str(tmp_path)})
+    assert printed.startswith("native\n") and "no OpenCL driver is installed" in printed
+
+
+def test_threads_can_all_be_first_to_look(opencl):
+    code = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        import clradio
+        print(*set(ThreadPoolExecutor(16).map(lambda _: clradio.Device({OPENCL!r}).name, range(16))))
+    """
+    assert script(code) == f"{opencl.name}\n"
+
+
+def test_the_command_lists_the_devices(opencl):
+    assert opencl.name in command("devices").stdout
+    assert json.loads(command("devices", "--json").stdout) == clradio.devices()
+
+
+@pytest.mark.parametrize("variable", ["CLRADIO_TRANSFER", "CLRADIO_MEMORY_MIB"])
+def test_a_wrong_setting_is_named(monkeypatch, variable):
+    code = """
+        import clradio
+        try:
+            clradio.Device("native")
+        except ValueError as error:
+            print(error)
+    """
+    assert script(code, env={variable: "lots"}).startswith(f"{variable} must be")
+
+
+def test_programs_are_cached_and_a_damaged_cache_is_harmless(tmp_path):
+    def built_and_loaded(folder):
+        code = f"""
+            import clradio
+            counts = clradio.Device({OPENCL!r}).statistics()
+            print(counts["programs_built"], counts["programs_loaded"])
+        """
+        return script(code, env={"CLRADIO_CACHE_DIR": str(folder)}).split()
+
+    assert built_and_loaded(tmp_path) == ["1", "0"]
+    assert built_and_loaded(tmp_path) == ["0", "1"]
+    (entry,) = tmp_path.iterdir()
+    entry.write_bytes(entry.read_bytes()[:-100])
+    assert built_and_loaded(tmp_path) == ["1", "0"]
+    assert built_and_loaded(tmp_path) == ["0", "1"]
+    assert built_and_loaded(entry / "below a file") == ["1", "0"]

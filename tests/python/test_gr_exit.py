@@ -1,0 +1,35 @@
+"""However a script ends, its process does."""
+
+import pytest
+from support import OPENCL, python, script
+
+ENDLESS = f"""
+import time
+from gnuradio import blocks, gr
+import clradio.gr as cl
+top, end = gr.top_block(), blocks.null_sink(8)
+top.connect(blocks.null_source(8), *(cl.conjugate_cc(device={OPENCL!r}) for _ in range(3)), end)
+top.start()
+while end.nitems_read(0) == 0:
+    time.sleep(0.01)
+"""
+
+
+@pytest.mark.parametrize("ending", ["", "del top", "top.stop()", "top.stop(); top.wait()"])
+def test_with_a_flowgraph_still_running(ending):
+    assert script(f"{ENDLESS}{ending}\nprint('done')") == "done\n"
+
+
+def test_a_failing_block_ends_its_flowgraph():
+    code = f"""
+from gnuradio import blocks, gr
+import clradio
+device, top = clradio.Device({OPENCL!r}), gr.top_block()
+stages = [clradio.gr.fft_filter_ccf(1, [1] * 999, device=device) for _ in range(3)]
+device.memory_budget = 4096
+top.connect(blocks.null_source(8), *stages, blocks.null_sink(8))
+top.run()
+"""
+    result = python("-c", code)
+    assert result.returncode == 0
+    assert "ends the flowgraph: out of memory" in result.stderr
