@@ -20,6 +20,12 @@ def source(samples, vlen=1, tags=(), repeat=False):
     return make(values.tolist(), repeat, vlen, list(tags))
 
 
+def cutter(item_bytes, most_per_call):
+    block = blocks.copy(item_bytes)
+    block.set_max_noutput_items(most_per_call)
+    return block
+
+
 def sink(dtype=np.complex64, vlen=1):
     return getattr(blocks, f"vector_sink_{LETTERS[np.dtype(dtype).name]}")(vlen)
 

@@ -4,13 +4,13 @@ import gc
 
 import numpy as np
 import pytest
-from flow import Feed, chain, sink, source, tag, tags_in
+from flow import Feed, chain, cutter, sink, source, tag, tags_in
 from gnuradio import blocks, filter, gr
-from support import assert_close, fir, low_pass, noise, wait_until
+from support import assert_close, fir, noise, wait_until
 
 import clradio.gr as cl
 
-TAPS = low_pass(101, 0.1)
+TAPS = noise(101, np.float32, seed=1) / 10
 
 
 class Traffic:
@@ -124,8 +124,7 @@ def test_tags_land_where_stock_blocks_put_them(device, most_per_call):
     def tags_after(*stages):
         top, end = gr.top_block(), sink(np.float32, 4)
         start = source(noise(6000), tags=[tag(offset) for offset in range(0, 5900, 37)])
-        start.set_max_noutput_items(most_per_call)
-        top.connect(start, *stages, end)
+        top.connect(start, cutter(8, most_per_call), *stages, end)
         top.run()
         return tags_in(end)
 
