@@ -12,10 +12,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import clradio
 import numpy as np
 from gnuradio import analog, blocks, fft, filter, gr
-
-import clradio
 
 RING = 1 << 20
 Library = Callable[[str], Callable[..., Any]]

@@ -18,7 +18,7 @@ const fn op(name: &'static str, native: fn([&[u8]; 2], &mut [u8])) -> Op {
 static FROM_CU8: Op = op("from_cu8", |x, y| map(x, y, |a: u8| f32::from(a) - 127.5));
 static FROM_CS8: Op = op("from_cs8", |x, y| map(x, y, |a: i8| f32::from(a)));
 static FROM_CS16: Op = op("from_cs16", |x, y| map(x, y, |a: i16| f32::from(a)));
-static DIVIDE: Op = op("divide_parts", |x, y| zip(x, y, |a: Complex32, b: f32| a / b));
+static SCALE: Op = op("scale_parts", |x, y| zip(x, y, |a: Complex32, b: f32| a * b));
 static SWAP: Op = op("swap_parts", |x, y| map(x, y, |a: Complex32| Complex32::new(a.im, a.re)));
 
 const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
@@ -71,10 +71,11 @@ fn design(params: &Params) -> Result<Arc<dyn Design>> {
     };
     let divisor =
         params.real("scale_factor") * if params.flag("normalize") { full_scale } else { 1.0 };
-    if divisor == 0.0 {
-        return Err(params.refuse("scale_factor", "must be any number but 0"));
+    if !(divisor.recip() as f32).is_finite() {
+        return Err(params.refuse("scale_factor", "must be far enough from 0 to divide by"));
     }
-    let scaled = Formula::Input(0, kind).map(convert).zip(&DIVIDE, Formula::real(divisor));
+    // Every device rounds a product correctly, but not a quotient, which could miss full scale.
+    let scaled = Formula::Input(0, kind).map(convert).zip(&SCALE, Formula::real(divisor.recip()));
     let formula = if swap { scaled.map(&SWAP) } else { scaled };
     let mut block =
         Elementwise::new(vec![Item::new(kind, 1)]).output(Complex, formula, move |x, _| {

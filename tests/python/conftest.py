@@ -1,10 +1,9 @@
 import os
 from pathlib import Path
 
+import clradio
 import pytest
 from support import OPENCL, ROOT
-
-import clradio
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +14,9 @@ def opencl():
 
 @pytest.fixture(params=["native", "opencl"])
 def device(request):
-    return clradio.Device("native") if request.param == "native" else request.getfixturevalue("opencl")
+    return (
+        clradio.Device("native") if request.param == "native" else request.getfixturevalue("opencl")
+    )
 
 
 @pytest.fixture

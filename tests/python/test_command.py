@@ -19,10 +19,14 @@ def run(tmp_path, flowgraph, samples, *options, name="in.cf32"):
 def test_spectrum(tmp_path, device):
     x = noise(4096 * 200)
     angle = 2 * np.pi * np.arange(4096) / 4095
-    window = sum(a * np.cos(k * angle) for k, a in enumerate([0.35875, -0.48829, 0.14128, -0.01168]))
+    window = sum(
+        a * np.cos(k * angle) for k, a in enumerate([0.35875, -0.48829, 0.14128, -0.01168])
+    )
     power = abs(np.fft.fftshift(np.fft.fft(x.reshape(-1, 4096) * window), axes=1)) ** 2
     expected = 10 * np.log10(power[:192].reshape(3, 64, 4096).sum(axis=1))
-    assert_close(run(tmp_path, FLOWGRAPHS / "spectrum.toml", x, "--device", device), expected.ravel())
+    assert_close(
+        run(tmp_path, FLOWGRAPHS / "spectrum.toml", x, "--device", device), expected.ravel()
+    )
 
 
 @pytest.mark.parametrize("device", ["native", OPENCL])

@@ -2,10 +2,9 @@
 
 import json
 
+import clradio
 import pytest
 from support import OPENCL, command, script
-
-import clradio
 
 
 def test_a_device_has_several_names(opencl):

@@ -2,13 +2,12 @@
 
 import gc
 
+import clradio.gr as cl
 import numpy as np
 import pytest
 from flow import Feed, chain, cutter, sink, source, tag, tags_in
 from gnuradio import blocks, filter, gr
 from support import assert_close, fir, noise, wait_until
-
-import clradio.gr as cl
 
 TAPS = noise(101, np.float32, seed=1) / 10
 
@@ -180,7 +179,9 @@ def test_locking_at_full_speed_gives_no_wrong_sample(device):
     stages = [cl.multiply_const_cc(k, device=device) for k in (2, 3)]
     lows, highs = blocks.min_ff(4096), blocks.max_ff(4096)
     vectors, ends = blocks.stream_to_vector(4, 4096), [sink(np.float32), sink(np.float32)]
-    top.connect(source(np.ones(999, np.complex64), repeat=True), *stages, blocks.complex_to_real(), vectors)
+    top.connect(
+        source(np.ones(999, np.complex64), repeat=True), *stages, blocks.complex_to_real(), vectors
+    )
     top.connect(vectors, lows, ends[0])
     top.connect(vectors, highs, ends[1])
     top.start()

@@ -2,12 +2,11 @@
 
 import binascii
 
+import clradio.gr as cl
 import numpy as np
 from decoders import adsb_frames, bursts_after
 from flow import chain
 from support import OPENCL, ROOT, command, low_pass
-
-import clradio.gr as cl
 
 
 def check_adsb(magnitude):

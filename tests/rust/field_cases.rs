@@ -48,7 +48,8 @@ fn a_filter_is_continuous_from_call_to_call() {
     for device in engines() {
         for length in [1, 240, 241, 8191, 8192] {
             let x = &x[..x.len().min(1000 * length)];
-            let mut chain = Chain::new(&device, &[block("fir_filter", [("taps", taps[..].into())])]);
+            let mut chain =
+                Chain::new(&device, &[block("fir_filter", [("taps", taps[..].into())])]);
             let y: Vec<Complex32> = x.chunks(length).flat_map(|piece| chain.run(piece)).collect();
             assert_eq!(y.len(), x.len());
             assert!(widen(&y).iter().zip(&expected).all(|(y, exact)| (y - exact).norm() < 1e-5));

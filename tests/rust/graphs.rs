@@ -108,7 +108,10 @@ fn a_mistake_is_named_and_changes_nothing() {
     }
     refused(Block::builder("fir_filtre").build(), "the nearest is \"fir_filter\"");
     refused(Block::builder("fft").set("sise", 8).build(), "the nearest is \"size\"");
-    refused(Block::builder("fft").set("size", 0).build(), "fft: size must be a whole number from 1");
+    refused(
+        Block::builder("fft").set("size", 0).build(),
+        "fft: size must be a whole number from 1",
+    );
 
     let mut graph = Graph::new(&native());
     let input = graph.input(Item::COMPLEX).unwrap();

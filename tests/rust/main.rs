@@ -6,4 +6,5 @@ mod contexts;
 mod field_cases;
 mod graphs;
 mod memory;
+mod reference;
 mod threads;

@@ -12,7 +12,8 @@ use crate::common::{
 /// One of four kinds of block, with parameters that no other thread has, and what it should give.
 fn job(index: usize, x: &[Complex64]) -> (Block, Vec<Complex64>) {
     let taps = |count: usize| (0..count).map(|k| ((k + index) as f64).sin()).collect::<Vec<_>>();
-    let filter = |taps: Vec<f64>| (block("fir_filter", [("taps", taps[..].into())]), convolve(x, &taps));
+    let filter =
+        |taps: Vec<f64>| (block("fir_filter", [("taps", taps[..].into())]), convolve(x, &taps));
     match index % 4 {
         0 => {
             let k = Complex64::new(index as f64, 1.0);

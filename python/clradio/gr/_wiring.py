@@ -53,7 +53,9 @@ def _link(blocks: dict[str, Block], readers: Readers) -> None:
     for (alias, output), ends in readers.items():
         if alias in blocks:
             stage = blocks[alias]._stage
-            linked = [end in blocks and stage.link(output, blocks[end]._stage, i) for end, i in ends]
+            linked = [
+                end in blocks and stage.link(output, blocks[end]._stage, i) for end, i in ends
+            ]
             if all(linked):
                 stage.keep_on_device(output)
 
