@@ -42,7 +42,8 @@ def test_threads_can_all_be_first_to_look(opencl):
     code = f"""
         from concurrent.futures import ThreadPoolExecutor
         import clradio
-        print(*set(ThreadPoolExecutor(16).map(lambda _: clradio.Device({OPENCL!r}).name, range(16))))
+        devices = ThreadPoolExecutor(16).map(clradio.Device, [{OPENCL!r}] * 16)
+        print(*set(device.name for device in devices))
     """
     assert script(code) == f"{opencl.name}\n"
 
