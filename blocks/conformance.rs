@@ -22,6 +22,10 @@ pub fn check(spec: &Spec, device: &Device, seed: u64) -> Verdict<f64> {
         .fold(Block::builder(spec.name), |builder, (name, value)| builder.set(name, value))
         .build()?;
     refuses_nonsense(spec, &block)?;
+    if block.design.device(device).is_err() && device.limits().is_none() {
+        // It is written in OpenCL alone, and says so.
+        return Ok(0.0);
+    }
     check_block(&block, device, rng.u64(..))
 }
 
@@ -35,10 +39,11 @@ pub fn check_block(block: &Block, device: &Device, seed: u64) -> Verdict<f64> {
 
 fn refuses_nonsense(spec: &Spec, block: &Block) -> Verdict<()> {
     for param in &spec.params {
-        for value in [Value::from("nonsense"), f64::NAN.into(), f64::INFINITY.into(), 1e300.into()]
-        {
+        let nonsense =
+            if param.allowed() == "text" { true.into() } else { Value::from("nonsense") };
+        for value in [nonsense, f64::NAN.into(), f64::INFINITY.into(), 1e300.into()] {
             let message = block
-                .with(param.name, value.clone())
+                .with(vec![(param.name, value.clone())])
                 .err()
                 .map(|error| error.to_string())
                 .unwrap_or_default();
@@ -70,19 +75,21 @@ impl<'a> Trial<'a> {
     fn new(block: &'a Block, device: &'a Device, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         // Overlap-save frames are at most ten filters long, and tiles pad a few outputs' worth.
-        let (history, decimation) = (block.shape.history, block.shape.rate.decimation);
+        let (history, (up, down)) = (block.shape.history, block.rate());
+        let decimation = down.div_ceil(up);
         let reach = if block.shape.recall > 0 { 10 * (history + decimation) } else { decimation };
-        let vlen = block.inputs()[0].vlen;
-        let items = 3 * reach + rng.usize(..=40_000 / vlen);
+        let samples = 40_000 / block.inputs().first().map_or(1, |item| item.vlen);
+        let items = 3 * reach + rng.usize(..=samples.min(block.shape.items_within(1 << 20)));
         // A logarithm is tested only by positive input.
         let positive = rng.bool();
         let inputs: Vec<_> =
             block.inputs().iter().map(|item| noise(&mut rng, *item, items, positive)).collect();
-        let exact: Vec<_> = inputs
+        let mut exact: Vec<_> = inputs
             .iter()
             .zip(block.inputs())
             .map(|(bytes, item)| decode(bytes, item.sample_type))
             .collect();
+        exact.resize(exact.len().max(1), vec![Complex64::ZERO; items]);
         Self { block, device, rng, items, reach, inputs, expected: block.design.reference(&exact) }
     }
 
@@ -108,8 +115,9 @@ impl<'a> Trial<'a> {
     }
 
     fn nan_is_contained(&mut self) -> Verdict<()> {
-        let input = self.block.inputs()[0];
-        if !matches!(input.sample_type, SampleType::Real | SampleType::Complex) {
+        let Some(&input) = self.block.inputs().first() else { return Ok(()) };
+        let floats = matches!(input.sample_type, SampleType::Real | SampleType::Complex);
+        if !floats || self.block.shape.recursive {
             return Ok(());
         }
         let place = self.rng.usize(..self.items / 2);
@@ -146,7 +154,13 @@ impl<'a> Trial<'a> {
 
         let mut rests: Vec<&[u8]> = self.inputs.iter().map(Vec::as_slice).collect();
         let mut results = vec![Vec::<u8>::new(); outputs.len()];
-        while rests.iter().any(|rest| !rest.is_empty()) {
+        let mut to_generate = if ports.is_empty() { self.items } else { 0 };
+        while to_generate > 0 || rests.iter().any(|rest| !rest.is_empty()) {
+            if to_generate > 0 {
+                let items = if cut { example::size(rng, to_generate) } else { to_generate };
+                graph.generate(node, items)?;
+                to_generate -= items;
+            }
             for ((port, rest), item) in ports.iter().zip(&mut rests).zip(block.inputs()) {
                 let bytes = match rng.usize(..6) {
                     _ if !cut => rest.len(),

@@ -10,6 +10,8 @@ mod error;
 mod fft;
 mod filter;
 mod math;
+mod measure;
+mod modulation;
 mod shape;
 mod stream;
 
@@ -37,15 +39,46 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         math::polar::magnitude_squared(),
         math::polar::argument(),
         math::polar::magnitude_and_argument(),
+        math::polar::from_magnitude_and_argument(),
+        math::polar::absolute(),
+        math::parts::real(),
+        math::parts::imaginary(),
+        math::parts::split(),
+        math::parts::join(),
         math::log10::spec(),
+        math::log10::snr(),
+        math::matrix::spec(),
         math::integrate::spec(),
+        math::moving_average::spec(),
         math::to_complex::spec(),
+        math::from_complex::spec(),
+        math::custom::spec(),
         shape::vector::stream_to_vector(),
         shape::vector::vector_to_stream(),
+        shape::streams::streams_to_vector(),
+        shape::streams::vector_to_streams(),
+        shape::pick::keep_one_in_n(),
+        shape::delay::spec(),
         fft::block::spec(),
         filter::fir::spec(),
         filter::translating::spec(),
-        filter::quadrature_demod::spec(),
+        filter::resampler::spec(),
+        filter::arbitrary_resampler::spec(),
+        filter::channelizer::spec(),
+        filter::hilbert::spec(),
+        filter::dc_blocker::spec(),
+        filter::one_pole::smoothing(),
+        filter::one_pole::deemphasis(),
+        modulation::signal_source::spec(),
+        modulation::rotator::spec(),
+        modulation::quadrature_demod::spec(),
+        modulation::frequency_modulator::spec(),
+        modulation::costas::spec(),
+        measure::power_spectrum::spec(),
+        measure::correlator::spec(),
+        measure::spectral_correlator::spec(),
+        measure::envelope_correlator::spec(),
+        measure::x_engine::spec(),
     ]
 });
 

@@ -9,6 +9,6 @@ mod recording;
 
 pub use clradio_blocks::{
     Block, BlockBuilder, Control, Device, Error, ErrorKind, Graph, Item, Listing, NodeId, Port,
-    Result, Sample, SampleType, Statistics, Transfer, Value, devices,
+    Result, Sample, SampleType, Statistics, Transfer, Value, design, devices,
 };
 pub use num_complex::{Complex, Complex32};

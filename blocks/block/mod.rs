@@ -1,5 +1,6 @@
 //! How blocks are declared and made.
 
+mod composite;
 pub(crate) mod example;
 mod item;
 mod param;
@@ -10,9 +11,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use composite::Composite;
 pub use item::{Item, Sample, SampleType};
 pub use param::Param;
-pub(crate) use param::{MAX_ITEM_BYTES, Params};
+pub(crate) use param::{MAX_ITEM_BYTES, MAX_PORTS, Params};
 pub(crate) use spec::{Design, Letter, Settings};
 pub use spec::{Spec, Stock};
 pub use value::Value;
@@ -62,7 +64,7 @@ impl Block {
 
     /// Output items, and the input items that they come from.
     pub fn rate(&self) -> (usize, usize) {
-        (self.shape.rate.interpolation, self.shape.rate.decimation)
+        (self.shape.rate.interpolation as usize, self.shape.rate.decimation as usize)
     }
 
     /// The value of a parameter.
@@ -70,21 +72,41 @@ impl Block {
         Ok(&self.params.values[self.spec.param(name)?.name])
     }
 
-    /// This block with one parameter changed, whether or not it is settable.
-    pub(crate) fn with(&self, name: &str, value: Value) -> Result<Self> {
-        let values =
-            self.params.values.iter().map(|(name, value)| (name.to_string(), value.clone()));
-        BlockBuilder { values: values.collect(), ..Self::builder(self.kind()) }
-            .set(name, value)
-            .build()
+    /// This block with parameters changed, whether or not they are settable.
+    pub(crate) fn with(&self, changes: Vec<(&str, Value)>) -> Result<Self> {
+        let values = self.params.values.iter().map(|(name, value)| (*name, value.clone()));
+        let set = |builder: BlockBuilder, (name, value)| builder.set(name, value);
+        values.chain(changes).fold(Self::builder(self.kind()), set).build()
     }
 
-    /// This block with a parameter changed in a way that a running block can follow.
-    pub(crate) fn retuned(&self, name: &str, value: Value) -> Result<Self> {
-        if !self.spec.param(name)?.settable {
-            return Err(self.params.refuse(name, "cannot change once the block is made"));
+    /// This block with as many ports as a scheduler has connected.
+    pub(crate) fn with_ports(&self, inputs: usize, outputs: usize) -> Result<Self> {
+        let mut block = self.clone();
+        if block.inputs().len() != inputs {
+            block = block.with(vec![("inputs", inputs.into())])?;
         }
-        let block = self.with(name, value)?;
+        if block.outputs().len() != outputs {
+            let problem =
+                format!("{} needs {} outputs connected", self.kind(), block.outputs().len());
+            self.spec.param("outputs").map_err(|_| Error::invalid(problem))?;
+            block = block.with(vec![("outputs", outputs.into())])?;
+        }
+        Ok(block)
+    }
+
+    /// This block with parameters changed in a way that a running block can follow.
+    pub(crate) fn retuned(&self, changes: Vec<(&str, Value)>) -> Result<Self> {
+        let mut name = "";
+        for change in &changes {
+            name = change.0;
+            if !self.spec.param(name)?.settable {
+                return Err(self.params.refuse(name, "cannot change once the block is made"));
+            }
+        }
+        let block = self.with(changes)?;
+        if block.outputs().len() != self.outputs().len() {
+            return Err(self.params.refuse(name, "would change the number of outputs"));
+        }
         let ports = |block: &Self| [block.inputs(), block.outputs()].concat();
         match ports(self).into_iter().zip(ports(&block)).find(|(old, new)| old != new) {
             Some((old, new)) => {
@@ -141,9 +163,8 @@ impl BlockBuilder {
         if let Some(item) =
             shape.inputs.iter().chain(&shape.outputs).find(|item| item.bytes() > MAX_ITEM_BYTES)
         {
-            let problem =
-                format!("must keep an item within {MAX_ITEM_BYTES} bytes, which {item} exceed");
-            return Err(params.refuse("vlen", &problem));
+            let problem = format!("must keep within {MAX_ITEM_BYTES} bytes, which {item} exceed");
+            return Err(params.refuse("an item", &problem));
         }
         Ok(Block { spec, params: Arc::new(params), design, shape })
     }

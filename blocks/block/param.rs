@@ -9,12 +9,15 @@ use crate::Error;
 
 /// The largest item, in bytes: 2^24 complex samples.
 pub(crate) const MAX_ITEM_BYTES: usize = 1 << 27;
+/// The most inputs or outputs of one block.
+pub(crate) const MAX_PORTS: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {
     Flag,
     Count { min: usize, max: usize },
-    Real,
+    Real { min: f64, max: f64 },
+    Text,
     Choice(&'static [&'static str]),
     List { min: usize, max: usize, complex: bool },
 }
@@ -47,7 +50,19 @@ impl Param {
     }
 
     pub(crate) fn real(name: &'static str, doc: &'static str) -> Self {
-        Self::new(name, Kind::Real, doc)
+        Self::between(name, f64::MIN, f64::MAX, doc)
+    }
+
+    pub(crate) fn between(name: &'static str, min: f64, max: f64, doc: &'static str) -> Self {
+        Self::new(name, Kind::Real { min, max }, doc)
+    }
+
+    pub(crate) fn positive(name: &'static str, doc: &'static str) -> Self {
+        Self::between(name, f64::MIN_POSITIVE, f64::MAX, doc)
+    }
+
+    pub(crate) fn text(name: &'static str, doc: &'static str) -> Self {
+        Self::new(name, Kind::Text, doc)
     }
 
     pub(crate) fn choice(
@@ -83,12 +98,49 @@ impl Param {
         Self { settable: true, ..self }
     }
 
+    /// The `type` of blocks that only move samples.
+    pub(crate) fn any_type() -> Self {
+        Self::choice("type", SampleType::NAMES, "The type of the samples.").or("complex")
+    }
+
+    /// The least and the most that it can be, if it is one number.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        match self.kind {
+            Kind::Count { min, max } => Some((min as f64, max as f64)),
+            Kind::Real { min, max } => Some((min, max)),
+            _ => None,
+        }
+    }
+
+    /// The words that it can be, if it is one of a few.
+    pub fn choices(&self) -> &'static [&'static str] {
+        if let Kind::Choice(choices) = self.kind { choices } else { &[] }
+    }
+
+    /// The Python type of its values.
+    pub fn python_type(&self) -> &'static str {
+        match self.kind {
+            Kind::Flag => "bool",
+            Kind::Count { .. } => "int",
+            Kind::Real { .. } => "float",
+            Kind::Text | Kind::Choice(_) => "str",
+            Kind::List { max: 1, .. } => "complex",
+            Kind::List { complex: true, .. } => "list[complex]",
+            Kind::List { complex: false, .. } => "list[float]",
+        }
+    }
+
     /// What it accepts, in words.
     pub fn allowed(&self) -> String {
         match self.kind {
             Kind::Flag => "true or false".into(),
             Kind::Count { min, max } => format!("a whole number from {min} to {max}"),
-            Kind::Real => "a finite real number".into(),
+            Kind::Real { min: f64::MIN, .. } => "a finite real number".into(),
+            Kind::Real { min: f64::MIN_POSITIVE, .. } => "a finite number above 0".into(),
+            Kind::Real { min, max: f64::MAX } => format!("a finite number from {min} up"),
+            Kind::Real { min, max } => format!("a number from {min} to {max}"),
+            Kind::Text => "text".into(),
+            Kind::List { min: 1, max: 1, .. } => "a finite real or complex number".into(),
             Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
             Kind::List { min, max, complex } => {
                 format!(
@@ -118,7 +170,10 @@ impl Param {
             (Kind::Count { min, max }, Value::Number(x)) => {
                 fits(x, false) && x.re.fract() == 0.0 && (min as f64..=max as f64).contains(&x.re)
             }
-            (Kind::Real, Value::Number(x)) => fits(x, false),
+            (Kind::Real { min, max }, Value::Number(x)) => {
+                fits(x, false) && (min..=max).contains(&x.re)
+            }
+            (Kind::Text, Value::Text(_)) => true,
             (Kind::Choice(choices), Value::Text(text)) => choices.contains(&text.as_str()),
             (Kind::List { min, max, complex }, Value::List(list)) => {
                 match list.iter().position(|x| !fits(x, complex)) {
@@ -168,6 +223,10 @@ impl Params {
     pub fn list(&self, name: &str) -> &[Complex64] {
         let Value::List(list) = &self.values[name] else { unreachable!("{name} is a list") };
         list
+    }
+
+    pub fn reals(&self, name: &str) -> Vec<f64> {
+        self.list(name).iter().map(|x| x.re).collect()
     }
 
     /// A list that must be real if the choice `kind` is.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use super::{Param, Params, Value};
+use super::{Param, Params, Value, example};
 use crate::Result;
 use crate::device::Device;
 use crate::stream::{Action, Shape};
@@ -21,12 +21,25 @@ pub struct Spec {
     pub doc: &'static str,
     /// Its parameters.
     pub params: Vec<Param>,
-    /// The stock GNU Radio constructors that it stands in for.
+    /// Its constructors in GNU Radio: the stock ones that it stands in for, or our own.
     pub stock: Vec<Stock>,
     /// Checks the parameters against each other, and works out what the block does.
     pub(crate) design: fn(&Params) -> Result<Arc<dyn Design>>,
     /// Random parameters for the conformance test.
     pub(crate) example: fn(&mut Rng) -> Settings,
+}
+
+impl Spec {
+    /// A block whose only parameter is `vlen`.
+    pub(crate) fn of_vlen(
+        name: &'static str,
+        doc: &'static str,
+        stock: &str,
+        design: fn(&Params) -> Result<Arc<dyn Design>>,
+    ) -> Self {
+        let (params, stock) = (vec![Param::vlen()], vec![Stock::new(stock, "vlen: int = 1")]);
+        Self { name, doc, params, stock, design, example: |rng| vec![example::vlen(rng)] }
+    }
 }
 
 /// A block with its parameters fixed, on no device yet.
@@ -35,7 +48,18 @@ pub(crate) trait Design: Send + Sync {
 
     fn action(&self, device: &Device) -> Result<Action>;
 
+    /// Where the block runs when it is put on `device`.
+    fn device(&self, device: &Device) -> Result<Device> {
+        Ok(device.clone())
+    }
+
+    /// A value that follows from the parameters, such as designed taps.
+    fn derived(&self, _name: &str) -> Option<Value> {
+        None
+    }
+
     /// The block's definition in float64: the samples of each output, from all those of each input.
+    /// A source gets one input, with a zero for each item that it is to make.
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>>;
 }
 
@@ -45,7 +69,7 @@ pub struct Stock {
     /// The constructor's name.
     pub name: String,
     /// Its arguments, such as `k: complex, vlen: int = 1`. One that is no parameter of the block,
-    /// such as `nthreads`, is accepted and has no effect.
+    /// such as `nthreads`, is accepted and has no effect. Those after a `*` are ours alone.
     pub signature: String,
     /// The parameters that the constructor's name implies.
     pub fixed: Settings,
@@ -55,8 +79,10 @@ pub struct Stock {
     pub accessors: Vec<&'static str>,
     /// The accessors whose `set_` method returns whether it took the value, and raises nothing.
     pub reporting: Vec<&'static str>,
-    /// If the `inputs` parameter follows what is connected, the fewest connections.
-    pub min_inputs: Option<usize>,
+    /// If the number of inputs follows what is connected, the fewest and the most.
+    pub inputs: Option<(usize, usize)>,
+    /// If the number of outputs follows what is connected, the fewest. The most are the block's.
+    pub min_outputs: Option<usize>,
 }
 
 impl Stock {
@@ -68,8 +94,16 @@ impl Stock {
             renamed: Vec::new(),
             accessors: Vec::new(),
             reporting: Vec::new(),
-            min_inputs: None,
+            inputs: None,
+            min_outputs: None,
         }
+    }
+
+    /// A constructor for items of any type, whose first argument is their size.
+    pub(crate) fn of_bytes(name: &str, rest: &str) -> Self {
+        Self::new(name, format!("itemsize: int, {rest}"))
+            .fix("type", "byte")
+            .rename("itemsize", "vlen")
     }
 
     pub(crate) fn fix(mut self, param: &'static str, value: impl Into<Value>) -> Self {
@@ -92,8 +126,12 @@ impl Stock {
         self
     }
 
-    pub(crate) fn inputs_from(self, min_inputs: usize) -> Self {
-        Self { min_inputs: Some(min_inputs), ..self }
+    pub(crate) fn inputs(self, fewest: usize, most: usize) -> Self {
+        Self { inputs: Some((fewest, most)), ..self }
+    }
+
+    pub(crate) fn outputs_from(self, fewest: usize) -> Self {
+        Self { min_outputs: Some(fewest), ..self }
     }
 }
 

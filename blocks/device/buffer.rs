@@ -50,6 +50,10 @@ impl Buffer {
 }
 
 impl Target<'_> {
+    pub fn reborrow(&mut self) -> Target<'_> {
+        Target { lease: self.lease, range: self.range.clone() }
+    }
+
     pub fn is_aligned(&self, size: usize) -> bool {
         self.range.start.is_multiple_of(size)
     }

@@ -1,12 +1,17 @@
 //! Kernel sources, arguments and launches.
 
+use std::ffi::CString;
 use std::fmt::Display;
 use std::ptr;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use opencl3::command_queue::enqueue_nd_range_kernel;
-use opencl3::kernel::{create_kernel, release_kernel, set_kernel_arg};
+use opencl3::error_codes::CL_INVALID_KERNEL_NAME;
+use opencl3::kernel::{
+    CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_NUM_ARGS, CL_KERNEL_WORK_GROUP_SIZE,
+    create_kernel, get_kernel_info, get_kernel_work_group_info, release_kernel, set_kernel_arg,
+};
 
 use super::context::Context;
 use super::driver::{Handle, Lane};
@@ -48,14 +53,30 @@ pub(crate) enum Arg<'a> {
     Count(usize),
     /// A `ulong`.
     Long(u64),
+    /// A `float`.
+    Real(f32),
     /// A `float2`.
     Pair([f32; 2]),
+}
+
+impl<'a> Arg<'a> {
+    /// A block's inputs and outputs, and then some counts.
+    pub fn ports<const N: usize>(
+        inputs: &'a [Chunk],
+        outputs: &'a [Target<'a>],
+        counts: [usize; N],
+    ) -> Vec<Self> {
+        let buffers = inputs.iter().map(Self::Input).chain(outputs.iter().map(Self::Output));
+        buffers.chain(counts.map(Self::Count)).collect()
+    }
 }
 
 /// A kernel object. Its arguments are state, so every block has its own.
 pub(crate) struct Kernel {
     handle: Handle,
     group: usize,
+    /// Whether each buffer comes with an offset, as it does in our own kernels.
+    offsets: bool,
     context: Arc<Context>,
 }
 
@@ -64,16 +85,71 @@ impl Device {
     pub(crate) fn kernel(&self, source: &Source, group: usize) -> Result<Kernel> {
         let Source { defines, code } = source;
         let text = format!("#define GROUP {group}\n{defines}{}{code}", include_str!("prelude.cl"));
-        let driver = self.context.opencl()?;
-        let program = self.context.programs.get(driver, &text, &self.context.pool.statistics)?;
+        let (driver, program) = (self.context.opencl()?, self.program(&text)?);
         let raw = driver.check("clCreateKernel", create_kernel(program.raw(), c"run"))?;
         // SAFETY: the new reference is ours.
         let handle = unsafe { Handle::new(raw, release_kernel) };
-        Ok(Kernel { handle, group, context: self.context.clone() })
+        Ok(Kernel { handle, group, offsets: true, context: self.context.clone() })
+    }
+
+    /// A kernel with the device's usual group, or `None` on the native engine.
+    pub(crate) fn kernel_if_opencl(&self, source: &Source) -> Result<Option<Kernel>> {
+        self.limits().map(|limits| self.kernel(source, limits.group)).transpose()
+    }
+
+    /// A user's kernel, compiled as it stands. Its buffers must start at offset 0.
+    pub(crate) fn foreign_kernel(
+        &self,
+        text: &str,
+        name: &str,
+        arguments: usize,
+    ) -> Result<Kernel> {
+        let driver = self.context.opencl()?;
+        let (Ok(c_name), false) =
+            (CString::new(name), text.contains('\0') || text.trim().is_empty())
+        else {
+            return Err(Error::invalid("a kernel's source and name must be text, and not empty"));
+        };
+        let raw = match create_kernel(self.program(text)?.raw(), &c_name) {
+            Err(CL_INVALID_KERNEL_NAME) => {
+                return Err(Error::invalid(format!("the source has no kernel {name:?}")));
+            }
+            created => driver.check("clCreateKernel", created)?,
+        };
+        // SAFETY: the new reference is ours.
+        let handle = unsafe { Handle::new(raw, release_kernel) };
+        let declared =
+            u32::from(driver.check("clGetKernelInfo", get_kernel_info(raw, CL_KERNEL_NUM_ARGS))?);
+        if declared as usize != arguments {
+            return Err(Error::invalid(format!(
+                "the kernel {name:?} has {declared} arguments, but the inputs, outputs and parameters are {arguments}"
+            )));
+        }
+        let ask = |what| {
+            driver.check(
+                "clGetKernelWorkGroupInfo",
+                get_kernel_work_group_info(raw, driver.info.device.id(), what),
+            )
+        };
+        let group = match Vec::<usize>::from(ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?).first() {
+            Some(required @ 1..) => *required,
+            _ => usize::from(ask(CL_KERNEL_WORK_GROUP_SIZE)?)
+                .clamp(1, driver.info.limits.group.min(64)),
+        };
+        Ok(Kernel { handle, group, offsets: false, context: self.context.clone() })
+    }
+
+    fn program(&self, text: &str) -> Result<Arc<Handle>> {
+        self.context.programs.get(self.context.opencl()?, text, &self.context.pool.statistics)
     }
 }
 
 impl Kernel {
+    /// The work items in a group.
+    pub fn group(&self) -> usize {
+        self.group
+    }
+
     /// Queues enough groups for `items` work items.
     pub fn launch(&mut self, items: usize, args: &[Arg<'_>]) -> Result<()> {
         if items == 0 {
@@ -93,6 +169,7 @@ impl Kernel {
                 }
                 Arg::Count(count) => self.set_count(&mut index, count),
                 Arg::Long(value) => self.set(&mut index, value),
+                Arg::Real(value) => self.set(&mut index, value),
                 Arg::Pair(value) => self.set(&mut index, value),
             }?;
         }
@@ -123,7 +200,7 @@ impl Kernel {
     ) -> Result<()> {
         slots.push(slot);
         self.set(index, slot.raw().expose_provenance())?;
-        self.set_count(index, offset)
+        if self.offsets { self.set_count(index, offset) } else { Ok(()) }
     }
 
     fn set_count(&self, index: &mut u32, count: usize) -> Result<()> {

@@ -59,12 +59,12 @@ impl Device {
                 let mut staging = self.context.pool.lease(Placement::Staging, bytes)?;
                 fill_in(&mut staging)?;
                 let (raw, source) = (slot.raw(), staging.host().as_ptr().cast());
-                // SAFETY: the source is `bytes` of pool memory, which the pool keeps from everyone
-                // until this command has ended.
                 driver.submit(
                     Lane::Upload,
                     "clEnqueueWriteBuffer",
                     &[slot, &staging],
+                    // SAFETY: the source is `bytes` of pool memory, which the pool keeps from
+                    // everyone until this command has ended.
                     |order| unsafe {
                         let queue = order.queue;
                         enqueue_write_buffer(
@@ -93,11 +93,11 @@ impl Device {
             Some(driver) => {
                 let (from, to): (&Slot, &Slot) = (&source.lease, target.lease);
                 let (start, end, bytes) = (source.range.start, target.range.start, source.bytes());
-                // SAFETY: both are pool buffers, and the driver checks the ranges.
                 driver.submit(
                     Lane::Compute,
                     "clEnqueueCopyBuffer",
                     &[from, to],
+                    // SAFETY: both are pool buffers, and the driver checks the ranges.
                     |order| unsafe {
                         let queue = order.queue;
                         enqueue_copy_buffer(

@@ -1,24 +1,21 @@
 // The ends of the FFT block: window, shift and direction, for frames of BINS samples.
 //
-// An inverse transform is a forward one between two conjugations. With BLUESTEIN, the transform is
-// a longer convolution between two products with `chirp`.
+// An inverse transform is a forward one between two conjugations.
 
 typedef struct {
     __global const SAMPLE *x;
     __global float2 *y;
     __global const float *window;
-    __global const float2 *chirp;
 } Ends;
 
-#define END_PARAMETERS INPUT(x), OUTPUT(y), INPUT(window), INPUT(chirp)
-#define OPEN_ENDS {READ(SAMPLE, x), WRITE(float2, y), READ(float, window), READ(float2, chirp)}
+#define END_PARAMETERS INPUT(x), OUTPUT(y), INPUT(window)
+#define OPEN_ENDS {READ(SAMPLE, x), WRITE(float2, y), READ(float, window)}
 
 INLINE uint rotated(uint i, uint by) {
     return i + by < BINS ? i + by : i + by - BINS;
 }
 
 INLINE float2 load_point(const Ends ends, uint frame, uint i) {
-    if (BLUESTEIN && i >= BINS) return (float2)(0.0f);
     const uint n = rotated(i, INPUT_SHIFT);
 #if COMPLEX_INPUT
     float2 value = ends.x[frame * BINS + n];
@@ -26,12 +23,9 @@ INLINE float2 load_point(const Ends ends, uint frame, uint i) {
     float2 value = (float2)(ends.x[frame * BINS + n], 0.0f);
 #endif
     if (WINDOWED) value *= ends.window[n];
-    if (!FORWARD) value = complex_conjugate(value);
-    return BLUESTEIN ? complex_product(value, ends.chirp[i]) : value;
+    return FORWARD ? value : complex_conjugate(value);
 }
 
 INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
-    if (BLUESTEIN && i >= BINS) return;
-    if (BLUESTEIN) value = complex_product(value, ends.chirp[i]);
     ends.y[frame * BINS + rotated(i, OUTPUT_SHIFT)] = FORWARD ? value : complex_conjugate(value);
 }

@@ -13,7 +13,7 @@ use crate::block::{Design, Letter, Param, Params, Settings, Spec, Stock, example
 use crate::stream::{Action, Shape};
 use crate::{Device, Item, Result, SampleType};
 
-const MAX_SIZE: usize = 1 << 22;
+pub(crate) const MAX_SIZE: usize = 1 << 22;
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {

@@ -5,6 +5,7 @@
 //! how the first stage loads and the last one stores.
 
 pub(crate) mod block;
+mod bluestein;
 mod butterfly;
 mod native;
 mod opencl;
@@ -19,7 +20,7 @@ use rustfft::FftPlanner;
 use crate::block::narrow;
 
 /// exp(−j2π · k/n)
-fn root(k: usize, n: usize) -> Complex64 {
+pub(crate) fn root(k: usize, n: usize) -> Complex64 {
     Complex64::cis(-TAU * (k % n) as f64 / n as f64)
 }
 

@@ -8,6 +8,7 @@
 // The user of the transform supplies the `Ends`, with load_point() and store_point(), for the first
 // and last stage. Other stages read and write scratch frames. A convolution multiplies by
 // `spectrum` and transforms again, between two conjugations, which makes the second one inverse.
+// With CHIRP, the user's frames have that many points, and are multiplied by `chirp` at both ends.
 
 #define ACROSS (SIZE / LENGTH)
 
@@ -61,7 +62,9 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 #define GET(radix) EACH_POINT(radix, u[r] = TILE(i);)
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE);
 
-#if FROM_ENDS
+#if FROM_ENDS && CHIRP
+#define FETCH(n) ((n) < CHIRP ? complex_product(load_point(ends, first_frame + frame, n), READ(float2, chirp)[n]) : (float2)(0.0f))
+#elif FROM_ENDS
 #define FETCH(n) load_point(ends, first_frame + frame, n)
 #else
 #define FETCH(n) READ(float2, source)[frame * SIZE + (n)]
@@ -77,15 +80,17 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 #define FILTER(radix)                                                                             \
     EACH_POINT(radix, u[r] = complex_conjugate(complex_product(u[r], READ(float2, spectrum)[POINT(i)]));)
 
-#if TO_ENDS
+#if TO_ENDS && CHIRP
+#define EMIT(n, value) if ((n) < CHIRP) store_point(ends, first_frame + frame, n, complex_product(complex_conjugate(value), READ(float2, chirp)[n]))
+#elif TO_ENDS
 #define EMIT(n, value) store_point(ends, first_frame + frame, n, CONVOLVES ? complex_conjugate(value) : value)
 #else
 #define EMIT(n, value) WRITE(float2, target)[frame * SIZE + (n)] = value
 #endif
 #define STORE(radix) if (frame < frames) { EACH_POINT(radix, EMIT(POINT(i), u[r]);) }
 
-KERNEL run(INPUT(source), OUTPUT(target), INPUT(roots), INPUT(spectrum), uint first_frame, uint frames,
-           END_PARAMETERS) {
+KERNEL run(INPUT(source), OUTPUT(target), INPUT(roots), INPUT(spectrum), INPUT(chirp),
+           uint first_frame, uint frames, END_PARAMETERS) {
 #if EXCHANGES
     __local float2 tile[COLUMNS * PITCH];
 #endif

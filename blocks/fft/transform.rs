@@ -2,6 +2,7 @@
 
 use num_complex::Complex32;
 
+use super::bluestein::Bluestein;
 use super::plan::{self, Stage};
 use super::{butterfly, root};
 use crate::block::narrow;
@@ -16,6 +17,7 @@ pub(crate) struct Transform {
     size: usize,
     steps: Vec<Step>,
     spectrum: Chunk,
+    chirp: Chunk,
 }
 
 struct Step {
@@ -34,14 +36,32 @@ enum Then {
 }
 
 impl Transform {
-    /// A forward transform of a size with no prime factor above 13. With a `spectrum`, it goes on to
-    /// multiply by that and transform back. `ends` defines what `stage.cl` asks of its user.
-    pub fn new(
+    /// A forward transform of any size. `ends` defines what `stage.cl` asks of its user.
+    pub fn forward(device: &Device, limits: Limits, size: usize, ends: &Source) -> Result<Self> {
+        if plan::stages(size, limits).is_some() {
+            return Self::new(device, limits, size, ends, None, &[]);
+        }
+        let Bluestein { chirp, spectrum } = Bluestein::new(size);
+        Self::new(device, limits, spectrum.len(), ends, Some(&spectrum), &chirp)
+    }
+
+    /// Transforms, multiplies by `spectrum` and transforms back, at a size with no prime factor above 13.
+    pub fn convolution(
+        device: &Device,
+        limits: Limits,
+        spectrum: &[Complex32],
+        ends: &Source,
+    ) -> Result<Self> {
+        Self::new(device, limits, spectrum.len(), ends, Some(spectrum), &[])
+    }
+
+    fn new(
         device: &Device,
         limits: Limits,
         size: usize,
         ends: &Source,
         spectrum: Option<&[Complex32]>,
+        chirp: &[Complex32],
     ) -> Result<Self> {
         let stages = plan::stages(size, limits)
             .ok_or_else(|| Error::invalid(format!("no FFT plan has size {size}")))?;
@@ -57,6 +77,7 @@ impl Transform {
         let step = |(index, &(stage, then)): (usize, &(&Stage, Then))| {
             let source = stage_source(ends.clone(), stage, then)
                 .define("SIZE", size)
+                .define("CHIRP", chirp.len())
                 .flag("FROM_ENDS", index == 0)
                 .flag("TO_ENDS", index + 1 == chain.len())
                 .flag("CONVOLVES", spectrum.is_some());
@@ -69,6 +90,7 @@ impl Transform {
             size,
             steps,
             spectrum: device.table(spectrum.unwrap_or_default())?,
+            chirp: device.table(chirp)?,
         })
     }
 
@@ -89,6 +111,7 @@ impl Transform {
                     Arg::Output(&target),
                     Arg::Input(roots),
                     Arg::Input(&self.spectrum),
+                    Arg::Input(&self.chirp),
                 ];
                 let groups = (frames * (self.size / stage.length)).div_ceil(stage.columns);
                 let args = [&buffers, &[Arg::Count(first), Arg::Count(frames)][..], ends].concat();

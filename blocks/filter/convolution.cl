@@ -34,11 +34,10 @@ INLINE Sum multiply_add(Tap h, Sample x, Sum sum) {
 #endif
 }
 
-// Output m of this launch. A phase is a 64-bit fraction of a turn.
+// Output m of this launch.
 INLINE Output finish(float2 value, uint m, ulong phase, ulong step) {
 #if MIXES
-    const float half_turns = (int)((phase + m * step) >> 32) * 0x1p-31f;
-    return complex_product(value, (float2)(cospi(half_turns), sinpi(half_turns)));
+    return complex_product(value, phasor(phase + m * step));
 #elif COMPLEX_OUTPUT
     return value;
 #else

@@ -5,34 +5,34 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::oscillator::{Rotation, phasor};
+use super::polyphase::Polyphase;
 use super::{direct_native, direct_opencl, overlap_save_native, overlap_save_opencl};
 use crate::block::{Design, Param, Params};
 use crate::device::{Chunk, Device, Source, Target};
+use crate::modulation::oscillator::{self, Rotation, phasor};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result, SampleType};
 
-const MAX_TAPS: usize = 1 << 20;
-const MAX_DECIMATION: usize = 1 << 24;
-/// A filter keeps at least this much history, so that longer taps meet real samples, not zeros.
-const RECALL: usize = 4096;
+pub(super) const MAX_TAPS: usize = 1 << 20;
+pub(super) const MAX_DECIMATION: usize = 1 << 24;
 /// The multiply-adds for each input sample at which overlap-save costs as much as the direct form.
 const BREAK_EVEN_NATIVE: usize = 80;
 const BREAK_EVEN_OPENCL: usize = 160;
 
 /// The parameters that every FIR block has.
 pub(super) fn params() -> Vec<Param> {
-    vec![
-        Param::numbers("taps", 1, MAX_TAPS, "h, the impulse response.").settable(),
-        Param::count("decimation", 1, MAX_DECIMATION, "D, the inputs for each output.").or(1),
-        Param::sample_type(),
-        Param::choice(
-            "taps_type",
-            &["auto", "real", "complex"],
-            "The type of the taps. `auto` looks at them.",
-        )
-        .or("auto"),
-    ]
+    let decimation =
+        Param::count("decimation", 1, MAX_DECIMATION, "D, the inputs for each output.");
+    vec![taps(), decimation.or(1), Param::sample_type(), taps_type()]
+}
+
+pub(super) fn taps() -> Param {
+    Param::numbers("taps", 1, MAX_TAPS, "h, the impulse response.").settable()
+}
+
+pub(super) fn taps_type() -> Param {
+    let doc = "The type of the taps. `auto` looks at them.";
+    Param::choice("taps_type", &["auto", "real", "complex"], doc).or("auto")
 }
 
 /// y[m] = Σ h[k] · x[mD − k], after x is mixed down by `mixer`, if there is one.
@@ -42,8 +42,8 @@ pub(super) struct Convolution {
     pub decimation: usize,
     pub input: SampleType,
     pub output: SampleType,
-    /// The phase per input sample of the frequency that moves to 0 Hz.
-    mixer: Option<u64>,
+    /// The frequency that moves to 0 Hz, and the sample rate.
+    mixer: Option<(f64, f64)>,
 }
 
 /// One way to compute a convolution.
@@ -60,13 +60,55 @@ pub(super) trait Form: Send {
 }
 
 impl Convolution {
-    pub fn new(params: &Params, mixer: Option<u64>) -> Result<Self> {
-        let (taps, input) = (params.list_of_type("taps", "taps_type")?, params.sample_type());
-        let complex = mixer.is_some()
-            || params.choice("taps_type") == "complex"
-            || taps.iter().any(|tap| tap.im != 0.0);
+    /// A filter with no decimation, whose output is complex if its input or any tap is.
+    pub fn of(taps: Vec<Complex64>, input: SampleType) -> Self {
+        let complex = taps.iter().any(|tap| tap.im != 0.0);
         let output = if complex { SampleType::Complex } else { input };
-        Ok(Self { taps: taps.into(), decimation: params.count("decimation"), input, output, mixer })
+        Self { taps: taps.into(), decimation: 1, input, output, mixer: None }
+    }
+
+    /// From the parameters `taps`, `taps_type` and `type`.
+    pub fn new(params: &Params) -> Result<Self> {
+        let filter =
+            Self::of(params.list_of_type("taps", "taps_type")?.into(), params.sample_type());
+        Ok(if params.choice("taps_type") == "complex" { filter.complex() } else { filter })
+    }
+
+    /// With a complex output, whatever the taps.
+    pub fn complex(self) -> Self {
+        Self { output: SampleType::Complex, ..self }
+    }
+
+    pub fn with_taps(self, taps: Vec<Complex64>) -> Self {
+        Self { taps: taps.into(), ..self }
+    }
+
+    pub fn decimating(self, decimation: usize) -> Self {
+        Self { decimation, ..self }
+    }
+
+    pub fn mixing(self, frequency: f64, sample_rate: f64) -> Self {
+        Self { mixer: Some((frequency, sample_rate)), ..self.complex() }
+    }
+
+    /// How far the mixer turns in so many samples.
+    fn turn(&self, samples: f64) -> u64 {
+        self.mixer.map_or(0, |(frequency, sample_rate)| {
+            oscillator::step(frequency * samples, sample_rate)
+        })
+    }
+
+    /// The phase that moving the taps up adds at the filter's centre.
+    fn centre_phase(&self) -> u64 {
+        self.turn((self.length() - 1) as f64 / 2.0)
+    }
+
+    /// The filter for each sample of a vector alone.
+    pub fn for_vectors(self, vlen: usize) -> Arc<dyn Design> {
+        match (vlen, Rate::leading(1, self.decimation)) {
+            (1, _) => Arc::new(self),
+            (_, rate) => Arc::new(Polyphase::new(self, vlen, 1, rate)),
+        }
     }
 
     pub fn length(&self) -> usize {
@@ -80,7 +122,7 @@ impl Convolution {
     /// The taps to apply to the raw input. Moving them up to the mixer's frequency leaves only the
     /// outputs to be mixed down.
     pub fn taps(&self) -> Vec<Complex64> {
-        let step = self.mixer.unwrap_or(0);
+        let step = self.turn(1.0);
         self.taps.iter().zip(0..).map(|(tap, k)| tap * phasor(step.wrapping_mul(k))).collect()
     }
 
@@ -88,7 +130,15 @@ impl Convolution {
         self.mixes() || self.taps.iter().any(|tap| tap.im != 0.0)
     }
 
-    /// What the kernels of both forms start with.
+    /// Taps as a kernel reads them.
+    pub fn table(&self, device: &Device, taps: &[Complex64]) -> Result<Chunk> {
+        let floats = if self.has_complex_taps() { 2 } else { 1 };
+        let parts =
+            taps.iter().flat_map(|tap| [tap.re as f32, tap.im as f32].into_iter().take(floats));
+        device.table(&parts.collect::<Vec<_>>())
+    }
+
+    /// What the kernels of all forms start with.
     pub fn source(&self) -> Source {
         Source::default()
             .define("DECIMATION", format!("{}u", self.decimation))
@@ -96,6 +146,7 @@ impl Convolution {
             .flag("COMPLEX_TAPS", self.has_complex_taps())
             .flag("COMPLEX_OUTPUT", self.output.is_complex())
             .flag("MIXES", self.mixes())
+            .code(oscillator::SOURCE)
             .code(include_str!("convolution.cl"))
     }
 
@@ -122,24 +173,24 @@ impl Design for Convolution {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(self.input, 1), Item::new(self.output, 1))
             .at(Rate::leading(1, self.decimation))
-            .with_history(self.length() - 1, RECALL)
+            .with_tunable_history(self.length() - 1)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let step = self.mixer.unwrap_or(0).wrapping_mul(self.decimation as u64).wrapping_neg();
+        let step = self.turn(1.0).wrapping_mul(self.decimation as u64).wrapping_neg();
         Ok(Action::Process(Box::new(Filter {
             form: self.form(device)?,
             block: self.clone(),
-            next: Rotation { phase: 0, step },
+            next: Rotation { phase: self.centre_phase().wrapping_neg(), step },
         })))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let step = self.mixer.unwrap_or(0);
+        let step = self.turn(1.0);
         let x: Vec<_> = inputs[0]
             .iter()
             .zip(0..)
-            .map(|(x, n)| x * phasor(step.wrapping_mul(n)).conj())
+            .map(|(x, n)| x * phasor(step.wrapping_mul(n).wrapping_add(self.centre_phase())).conj())
             .collect();
         let output =
             |n: usize| self.taps.iter().zip(x[..=n].iter().rev()).map(|(tap, x)| tap * x).sum();
@@ -154,36 +205,29 @@ struct Filter {
     next: Rotation,
 }
 
-impl Filter {
-    /// The phase that moving the taps up adds at the filter's centre.
-    fn centre_phase(&self) -> u64 {
-        let step = self.block.mixer.unwrap_or(0) as i64;
-        (i128::from(step) * (self.block.length() as i128 - 1) / 2) as u64
-    }
-}
-
 impl Processor for Filter {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         if span.outputs == 0 {
             return Ok(());
         }
         let (decimation, size) = (self.block.decimation, self.block.input.bytes());
-        let skipped = (span.first_output * decimation as u64 - span.first_input) as usize;
-        let x = inputs[0]
-            .slice(skipped * size, ((span.outputs - 1) * decimation + self.block.length()) * size);
+        let x = inputs[0].slice(
+            span.lead as usize * size,
+            ((span.outputs - 1) * decimation + self.block.length()) * size,
+        );
         self.form.filter(&x, &mut outputs[0], span.outputs, self.next)?;
         self.next = self.next.after(span.outputs as u64);
         Ok(())
     }
 
     /// A retuned mixer keeps its phase at the filter's centre, so a signal's phase doesn't jump.
-    fn succeed(&mut self, previous: &mut dyn Any) {
+    fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
         if let Some(previous) = previous.downcast_ref::<Self>() {
             self.next.phase = previous
                 .next
                 .phase
-                .wrapping_add(previous.centre_phase())
-                .wrapping_sub(self.centre_phase());
+                .wrapping_add(previous.block.centre_phase())
+                .wrapping_sub(self.block.centre_phase());
         }
     }
 }

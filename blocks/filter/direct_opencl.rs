@@ -3,9 +3,9 @@
 use num_complex::Complex64;
 
 use super::convolution::{Convolution, Form};
-use super::oscillator::Rotation;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
+use crate::modulation::oscillator::Rotation;
 
 /// Outputs for each work item of the tiled kernel.
 const RUN: usize = 5;
@@ -48,12 +48,13 @@ impl Direct {
             let source = block.source().define("TEAM", team);
             (device.kernel(&source.code(include_str!("direct_team.cl")), limits.group)?, (team, 1))
         };
-        let floats = if block.has_complex_taps() { 2 } else { 1 };
-        let taps: Vec<f32> = taps
-            .iter()
-            .flat_map(|tap| [tap.re as f32, tap.im as f32].into_iter().take(floats))
-            .collect();
-        Ok(Self { kernel, taps: device.table(&taps)?, depth, sample_bytes, items_to_outputs })
+        Ok(Self {
+            kernel,
+            taps: block.table(device, &taps)?,
+            depth,
+            sample_bytes,
+            items_to_outputs,
+        })
     }
 }
 

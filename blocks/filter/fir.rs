@@ -1,38 +1,53 @@
 //! The FIR filter.
 
-use std::sync::Arc;
-
 use fastrand::Rng;
 
 use super::convolution::{self, Convolution};
-use crate::block::{Letter, Settings, Spec, Stock, example};
+use crate::block::{Letter, Param, Settings, Spec, Stock, example};
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
-    let direct = [(c, c), (c, f), (f, c), (f, f)].map(|types| stock("fir_filter", types, None, ""));
+    let direct = [(c, c), (c, f), (f, c), (f, f)].map(|types| {
+        stock("fir_filter", types, None, "decimation: int, taps: list[TAP], *, vlen: int = 1")
+    });
     let fast = [(c, c), (c, f), (f, f)].map(|types| {
-        stock("fft_filter", types, None, ", nthreads: int = 1").accessors(&["nthreads"])
+        stock("fft_filter", types, None, "decimation: int, taps: list[TAP], nthreads: int = 1")
+            .accessors(&["nthreads"])
     });
     Spec {
         name: "fir_filter",
-        doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start. It chooses the direct or the overlap-save form.",
-        params: convolution::params(),
+        doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a vector alone. It chooses the direct or the overlap-save form.",
+        params: [convolution::params(), vec![Param::vlen()]].concat(),
         stock: [&direct[..], &fast].concat(),
-        design: |params| Ok(Arc::new(Convolution::new(params, None)?)),
-        example,
+        design: |params| {
+            let filter = Convolution::new(params)?.decimating(params.count("decimation"));
+            Ok(filter.for_vectors(params.count("vlen")))
+        },
+        example: |rng| {
+            let mut settings = example(rng);
+            if rng.usize(..3) == 0 {
+                let length = example::size(rng, 50);
+                settings.extend([
+                    ("taps", example::noise(rng, "real", length).into()),
+                    example::vlen(rng),
+                ]);
+            }
+            settings
+        },
     }
 }
 
-/// A stock filter, whose name ends with the letters of its input, output and taps.
+/// A stock filter, whose name ends with the letters of its input, output and taps. `TAP` in
+/// the signature stands for the type of a tap.
 pub(super) fn stock(
     stem: &str,
     (input, taps): (Letter, Letter),
     output: Option<Letter>,
-    more: &str,
+    signature: &str,
 ) -> Stock {
     let output = output.unwrap_or(if taps.letter == 'c' { taps } else { input });
     let name = format!("{stem}_{}{}{}", input.letter, output.letter, taps.letter);
-    let stock = Stock::new(name, format!("decimation: int, taps: list[{}]{more}", taps.number));
+    let stock = Stock::new(name, signature.replace("TAP", taps.number));
     stock.fix("type", input.name).fix("taps_type", taps.name).accessors(&["taps"])
 }
 

@@ -8,10 +8,10 @@ use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
 use super::convolution::{Convolution, Form};
-use super::oscillator::Rotation;
 use crate::Result;
 use crate::device::{Chunk, Target, threads};
 use crate::fft::convolution_spectrum;
+use crate::modulation::oscillator::Rotation;
 
 pub(super) struct OverlapSave {
     block: Convolution,

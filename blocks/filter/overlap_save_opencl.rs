@@ -1,11 +1,11 @@
 //! The overlap-save form on OpenCL.
 
 use super::convolution::{Convolution, Form};
-use super::oscillator::Rotation;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Limits, Target};
 use crate::fft::transform::Transform;
 use crate::fft::{convolution_spectrum, plan};
+use crate::modulation::oscillator::Rotation;
 
 pub(super) struct OverlapSave {
     block: Convolution,
@@ -22,7 +22,7 @@ impl OverlapSave {
             .next_power_of_two();
         let spectrum = convolution_spectrum(block.taps(), size);
         let ends = block.source().code(include_str!("overlap_save.cl"));
-        let transform = Transform::new(device, limits, size, &ends, Some(&spectrum))?;
+        let transform = Transform::convolution(device, limits, &spectrum, &ends)?;
         Ok(Self { block: block.clone(), transform, hop: block.hop(size) })
     }
 }

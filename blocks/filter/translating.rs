@@ -3,32 +3,29 @@
 use std::sync::Arc;
 
 use super::convolution::{self, Convolution};
-use super::{fir, oscillator};
+use super::fir;
 use crate::Result;
 use crate::block::{Design, Letter, Param, Params, Spec, example};
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
     let stock = |types| {
-        fir::stock(
-            "freq_xlating_fir_filter",
-            types,
-            Some(c),
-            ", center_freq: float, sampling_freq: float",
-        )
-        .rename("sampling_freq", "sample_rate")
-        .accessors(&["center_freq"])
+        let signature =
+            "decimation: int, taps: list[TAP], center_freq: float, sampling_freq: float";
+        fir::stock("freq_xlating_fir_filter", types, Some(c), signature)
+            .rename("sampling_freq", "sample_rate")
+            .accessors(&["center_freq"])
     };
     let tuning = vec![
         Param::real("center_freq", "f, the frequency that moves to 0 Hz.").settable(),
-        Param::real(
+        Param::positive(
             "sample_rate",
             "fs, the input's rate in the unit of f. With 1, f is in cycles per sample.",
         ),
     ];
     Spec {
         name: "translating_fir_filter",
-        doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2πnf/fs).",
+        doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2.",
         params: [convolution::params(), tuning].concat(),
         stock: [(c, c), (c, f), (f, c), (f, f)].map(stock).into(),
         design,
@@ -43,10 +40,10 @@ pub(crate) fn spec() -> Spec {
 }
 
 fn design(params: &Params) -> Result<Arc<dyn Design>> {
-    let sample_rate = params.real("sample_rate");
-    if sample_rate <= 0.0 {
-        return Err(params.refuse("sample_rate", &format!("must be above 0, not {sample_rate}")));
-    }
-    let step = oscillator::step(params.real("center_freq"), sample_rate);
-    Ok(Arc::new(Convolution::new(params, Some(step))?))
+    let (frequency, sample_rate) = (params.real("center_freq"), params.real("sample_rate"));
+    Ok(Arc::new(
+        Convolution::new(params)?
+            .decimating(params.count("decimation"))
+            .mixing(frequency, sample_rate),
+    ))
 }

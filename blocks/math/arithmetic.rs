@@ -7,11 +7,9 @@ use num_complex::{Complex32, Complex64};
 
 use super::elementwise::Elementwise;
 use super::simd::zip;
-use crate::block::{Design, Letter, Param, Params, Settings, Spec, Stock, example};
+use crate::block::{Design, Letter, MAX_PORTS, Param, Params, Settings, Spec, Stock, example};
 use crate::stream::{Formula, Op};
 use crate::{Result, SampleType};
-
-const MAX_INPUTS: usize = 1024;
 
 /// One of the four operations.
 pub(crate) struct Operation {
@@ -89,7 +87,7 @@ fn spec(
     stock: Vec<Stock>,
     design: fn(&Params) -> Result<Arc<dyn Design>>,
 ) -> Spec {
-    let inputs = Param::count("inputs", 1, MAX_INPUTS, "The number of inputs.").or(2);
+    let inputs = Param::count("inputs", 1, MAX_PORTS, "The number of inputs.").or(2);
     Spec {
         name,
         doc,
@@ -102,7 +100,7 @@ fn spec(
 
 fn stock(stems: &[&str], min_inputs: usize) -> Vec<Stock> {
     let both = |stem| {
-        Letter::BOTH.map(|letter| letter.stock(stem, "vlen: int = 1").inputs_from(min_inputs))
+        Letter::BOTH.map(|letter| letter.stock(stem, "vlen: int = 1").inputs(min_inputs, MAX_PORTS))
     };
     stems.iter().copied().flat_map(both).collect()
 }

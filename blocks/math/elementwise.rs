@@ -11,14 +11,14 @@ use crate::{Device, Item, Result, SampleType};
 /// One element of an output in float64, from that element of each input and its index.
 type Definition = Box<dyn Fn(&[Complex64], usize) -> Complex64 + Send + Sync>;
 
-pub(super) struct Elementwise {
+pub(crate) struct Elementwise {
     pub shape: Shape,
     outputs: Vec<(Formula, Definition)>,
 }
 
 impl Elementwise {
     pub fn new(inputs: Vec<Item>) -> Self {
-        let shape = Shape { inputs, outputs: Vec::new(), ..Shape::new(Item::REAL, Item::REAL) };
+        let shape = Shape::of(inputs, Vec::new());
         Self { shape, outputs: Vec::new() }
     }
 

@@ -5,11 +5,12 @@
 // of which `begun` rows are done, and an unfinished last one leaves its sums in `next_carry`.
 //
 // A sum is a pair: its value, and the rounding error so far. That keeps it accurate however long
-// the segment is, and however the stream is cut.
+// the segment is, and however the stream is cut. With MAXIMUM, the largest value, or 0, stands in for the sum.
 
 #pragma OPENCL FP_CONTRACT OFF
 
 INLINE float2 accumulate(float2 sum, float2 term) {
+    if (MAXIMUM) return (float2)(fmax(sum.x, term.x), 0.0f);
     const float value = sum.x + term.x;
     const float part = value - sum.x;
     const float error = (sum.x - (value - part)) + (term.x - part) + (sum.y + term.y);

@@ -25,7 +25,8 @@ pub(crate) fn spec() -> Spec {
             })
             .into(),
         design: |params| {
-            Ok(Arc::new(Integrate { item: params.item(), decimation: params.count("decimation") }))
+            let decimation = params.count("decimation");
+            Ok(Arc::new(Integrate { item: params.item(), decimation, maximum: false }))
         },
         example: |rng| {
             vec![
@@ -37,10 +38,16 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
+/// The largest of every `decimation` real items, none of which is negative.
+pub(crate) fn maximum(item: Item, decimation: usize) -> Arc<dyn Design> {
+    Arc::new(Integrate { item, decimation, maximum: true })
+}
+
 #[derive(Clone, Copy)]
 struct Integrate {
     item: Item,
     decimation: usize,
+    maximum: bool,
 }
 
 impl Integrate {
@@ -61,12 +68,13 @@ impl Design for Integrate {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
+        let source =
+            Source::default().flag("MAXIMUM", self.maximum).code(include_str!("integrate.cl"));
         Ok(Action::Process(match device.limits() {
             None => Box::new(Native { block: *self, sums: vec![0.0; self.width()] }),
             Some(limits) => Box::new(OpenCl {
                 block: *self,
-                kernel: device
-                    .kernel(&Source::default().code(include_str!("integrate.cl")), limits.group)?,
+                kernel: device.kernel(&source, limits.group)?,
                 group: limits.group,
                 carry: device.zeros(self.width() * size_of::<[f32; 2]>())?,
                 device: device.clone(),
@@ -76,8 +84,10 @@ impl Design for Integrate {
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
         let vlen = self.item.vlen;
+        let join =
+            |a: Complex64, b: &Complex64| if self.maximum { a.re.max(b.re).into() } else { a + b };
         let sums = |rows: &[Complex64]| -> Vec<Complex64> {
-            (0..vlen).map(|v| rows[v..].iter().step_by(vlen).sum()).collect()
+            (0..vlen).map(|v| rows[v..].iter().step_by(vlen).fold(Complex64::ZERO, join)).collect()
         };
         vec![inputs[0].chunks_exact(vlen * self.decimation).flat_map(sums).collect()]
     }
@@ -92,16 +102,17 @@ impl Processor for Native {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let (width, decimation) = (self.block.width(), self.block.decimation);
         let mut rows = inputs[0].host::<f32>()?;
+        let take = if self.block.maximum { hold_rows } else { add_rows };
         let mut missing = decimation - self.block.begun(span);
         for output in outputs[0].host::<f32>()?.chunks_exact_mut(width) {
             let (segment, rest) = rows.split_at(missing * width);
-            add_rows(segment, &mut self.sums);
+            take(segment, &mut self.sums);
             for (y, sum) in output.iter_mut().zip(&mut self.sums) {
                 *y = std::mem::take(sum) as f32;
             }
             (rows, missing) = (rest, decimation);
         }
-        add_rows(rows, &mut self.sums);
+        take(rows, &mut self.sums);
         Ok(())
     }
 }
@@ -123,6 +134,12 @@ fn add_rows(mut rows: &[f32], sums: &mut [f64]) {
     }
     for row in rows.chunks_exact(sums.len()) {
         sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += f64::from(*x));
+    }
+}
+
+fn hold_rows(rows: &[f32], peaks: &mut [f64]) {
+    for row in rows.chunks_exact(peaks.len()) {
+        peaks.iter_mut().zip(row).for_each(|(peak, x)| *peak = peak.max(f64::from(*x)));
     }
 }
 

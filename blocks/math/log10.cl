@@ -1,3 +1,3 @@
-// The logarithm, floored at the smallest normal float. A NaN stays one.
+// Raises a value to the smallest normal float, whose logarithm is finite. A NaN stays one.
 
-INLINE float floored_log10(float a) { return log10(a < FLT_MIN ? FLT_MIN : a); }
+INLINE float floored(float a) { return a < FLT_MIN ? FLT_MIN : a; }

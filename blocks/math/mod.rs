@@ -3,9 +3,14 @@
 pub(crate) mod arithmetic;
 pub(crate) mod conjugate;
 pub(crate) mod constant;
-mod elementwise;
+pub(crate) mod custom;
+pub(crate) mod elementwise;
+pub(crate) mod from_complex;
 pub(crate) mod integrate;
 pub(crate) mod log10;
+pub(crate) mod matrix;
+pub(crate) mod moving_average;
+pub(crate) mod parts;
 pub(crate) mod polar;
-mod simd;
+pub(crate) mod simd;
 pub(crate) mod to_complex;

@@ -7,3 +7,7 @@ INLINE float magnitude(float2 a) { return sqrt(magnitude_squared(a)); }
 INLINE float argument(float2 a) {
     return a.x == 0.0f && a.y == 0.0f ? 0.0f : atan2(a.y + 0.0f, a.x);
 }
+
+INLINE float2 from_polar(float magnitude, float angle) {
+    return magnitude * (float2)(cos(angle), sin(angle));
+}

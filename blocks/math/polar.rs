@@ -1,16 +1,15 @@
 //! Magnitude and argument.
 
-use std::sync::Arc;
-
 use num_complex::{Complex32, Complex64};
 use wide::f32x8;
 
 use super::elementwise::Elementwise;
-use super::simd::{map, map_wide};
+use super::parts::design;
+use super::simd::{map, map_wide, zip_wide};
+use crate::Item;
 use crate::SampleType::{Complex, Real};
-use crate::block::{Design, Param, Params, Spec, Stock, example};
+use crate::block::Spec;
 use crate::stream::{Formula, Op};
-use crate::{Item, Result};
 
 const SOURCE: &str = include_str!("polar.cl");
 
@@ -43,63 +42,66 @@ pub(crate) static ARGUMENT: Op = Op {
     },
 };
 
+static FROM_POLAR: Op = Op {
+    name: "from_polar",
+    source: SOURCE,
+    output: Complex,
+    native: |x, y| {
+        zip_wide(x, y, |magnitude, angle| {
+            let (sin, cos) = angle.sin_cos();
+            [magnitude * cos, magnitude * sin]
+        });
+    },
+};
+
+pub(super) static ABSOLUTE: Op =
+    Op { name: "fabs", source: "", output: Real, native: |x, y| map(x, y, f32::abs) };
+
 /// The angle in (−π, π]. Adding zero clears the sign of a zero, so that silence has the angle 0.
 pub(crate) fn angle(x: Complex64) -> f64 {
     (x.im + 0.0).atan2(x.re + 0.0)
 }
 
 pub(crate) fn magnitude() -> Spec {
-    spec("magnitude", "y = |x|", "complex_to_mag", |params| {
-        design(params, &[(&MAGNITUDE, Complex64::norm)])
+    Spec::of_vlen("magnitude", "y = |x|", "complex_to_mag", |params| {
+        design(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm)])
     })
 }
 
 pub(crate) fn magnitude_squared() -> Spec {
-    spec("magnitude_squared", "y = |x|²", "complex_to_mag_squared", |params| {
-        design(params, &[(&MAGNITUDE_SQUARED, |x| x.norm_sqr())])
+    Spec::of_vlen("magnitude_squared", "y = |x|²", "complex_to_mag_squared", |params| {
+        design(params.count("vlen"), &[(&MAGNITUDE_SQUARED, |x| x.norm_sqr())])
     })
 }
 
 pub(crate) fn argument() -> Spec {
-    spec(
-        "argument",
-        "y = arg(x), from −π to π. The argument of 0 is 0.",
-        "complex_to_arg",
-        |params| design(params, &[(&ARGUMENT, angle)]),
-    )
-}
-
-pub(crate) fn magnitude_and_argument() -> Spec {
-    spec("magnitude_and_argument", "y₀ = |x| and y₁ = arg(x)", "complex_to_magphase", |params| {
-        design(params, &[(&MAGNITUDE, Complex64::norm), (&ARGUMENT, angle)])
+    let doc = "y = arg(x), from −π to π. The argument of 0 is 0.";
+    Spec::of_vlen("argument", doc, "complex_to_arg", |params| {
+        design(params.count("vlen"), &[(&ARGUMENT, angle)])
     })
 }
 
-fn spec(
-    name: &'static str,
-    doc: &'static str,
-    stock: &str,
-    design: fn(&Params) -> Result<Arc<dyn Design>>,
-) -> Spec {
-    let stock = vec![Stock::new(stock, "vlen: int = 1")];
-    Spec {
-        name,
-        doc,
-        params: vec![Param::vlen()],
-        stock,
-        design,
-        example: |rng| vec![example::vlen(rng)],
-    }
+pub(crate) fn magnitude_and_argument() -> Spec {
+    let doc = "y₀ = |x| and y₁ = arg(x)";
+    Spec::of_vlen("magnitude_and_argument", doc, "complex_to_magphase", |params| {
+        design(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm), (&ARGUMENT, angle)])
+    })
 }
 
-/// An operation with its definition in float64.
-type Part = (&'static Op, fn(Complex64) -> f64);
+pub(crate) fn from_magnitude_and_argument() -> Spec {
+    let doc = "y = x₀ · exp(j · x₁)";
+    Spec::of_vlen("from_magnitude_and_argument", doc, "magphase_to_complex", |params| {
+        let formula = Formula::Input(0, Real).zip(&FROM_POLAR, Formula::Input(1, Real));
+        Elementwise::new(vec![Item::new(Real, params.count("vlen")); 2])
+            .output(Complex, formula, |x, _| Complex64::from_polar(x[0].re, x[1].re))
+            .done()
+    })
+}
 
-fn design(params: &Params, parts: &[Part]) -> Result<Arc<dyn Design>> {
-    let mut block = Elementwise::new(vec![Item::new(Complex, params.count("vlen"))]);
-    for &(op, exact) in parts {
-        block =
-            block.output(Real, Formula::Input(0, Complex).map(op), move |x, _| exact(x[0]).into());
-    }
-    block.done()
+pub(crate) fn absolute() -> Spec {
+    Spec::of_vlen("absolute", "y = |x|, of real samples.", "abs_ff", |params| {
+        Elementwise::new(vec![Item::new(Real, params.count("vlen"))])
+            .output(Real, Formula::Input(0, Real).map(&ABSOLUTE), |x, _| x[0].norm().into())
+            .done()
+    })
 }

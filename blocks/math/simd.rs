@@ -5,7 +5,7 @@ use multiversion::multiversion;
 use wide::f32x8;
 
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A) -> Y) {
+pub(crate) fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A) -> Y) {
     for (y, a) in cast_slice_mut(output).iter_mut().zip(cast_slice(operands[0])) {
         *y = f(*a);
     }
@@ -39,5 +39,22 @@ pub(super) fn map_wide<A: Pod>(
     if !last_inputs.is_empty() {
         let padded = std::array::from_fn(|i| last_inputs[i % last_inputs.len()]);
         last_outputs.copy_from_slice(&f(padded).to_array()[..last_inputs.len()]);
+    }
+}
+
+/// Like [`map_wide`], for a function of two reals that gives the parts of a complex sample.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(super) fn zip_wide(
+    operands: [&[u8]; 2],
+    output: &mut [u8],
+    f: impl Fn(f32x8, f32x8) -> [f32x8; 2],
+) {
+    let load = |a: &[f32]| {
+        f32x8::from_array(a.try_into().unwrap_or_else(|_| std::array::from_fn(|i| a[i % a.len()])))
+    };
+    let pairs = cast_slice(operands[0]).chunks(8).zip(cast_slice(operands[1]).chunks(8));
+    for (y, (a, b)) in cast_slice_mut::<u8, [f32; 2]>(output).chunks_mut(8).zip(pairs) {
+        let [re, im] = f(load(a), load(b)).map(f32x8::to_array);
+        y.iter_mut().zip(re).zip(im).for_each(|((y, re), im)| *y = [re, im]);
     }
 }

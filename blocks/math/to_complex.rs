@@ -18,7 +18,7 @@ const fn op(name: &'static str, native: fn([&[u8]; 2], &mut [u8])) -> Op {
 static FROM_CU8: Op = op("from_cu8", |x, y| map(x, y, |a: u8| f32::from(a) - 127.5));
 static FROM_CS8: Op = op("from_cs8", |x, y| map(x, y, |a: i8| f32::from(a)));
 static FROM_CS16: Op = op("from_cs16", |x, y| map(x, y, |a: i16| f32::from(a)));
-static SCALE: Op = op("scale_parts", |x, y| zip(x, y, |a: Complex32, b: f32| a * b));
+pub(super) static SCALE: Op = op("scale_parts", |x, y| zip(x, y, |a: Complex32, b: f32| a * b));
 static SWAP: Op = op("swap_parts", |x, y| map(x, y, |a: Complex32| Complex32::new(a.im, a.re)));
 
 const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
@@ -41,9 +41,10 @@ pub(crate) fn spec() -> Spec {
             Param::flag("swap", "Whether Q comes before I.").or(false).settable(),
             Param::flag(
                 "vector_input",
-                "Whether an input item is a whole sample, rather than its I or Q.",
+                "Whether an input item is whole, rather than half: a sample's I or Q.",
             )
             .or(true),
+            Param::vlen(),
         ],
         stock: vec![
             stock("interleaved_char_to_complex", "cs8", ""),
@@ -57,6 +58,7 @@ pub(crate) fn spec() -> Spec {
                 ("normalize", rng.bool().into()),
                 ("scale_factor", (2.0 + example::real(rng)).into()),
                 ("swap", rng.bool().into()),
+                example::vlen(rng),
             ]
         },
     }
@@ -77,13 +79,12 @@ fn design(params: &Params) -> Result<Arc<dyn Design>> {
     // Every device rounds a product correctly, but not a quotient, which could miss full scale.
     let scaled = Formula::Input(0, kind).map(convert).zip(&SCALE, Formula::real(divisor.recip()));
     let formula = if swap { scaled.map(&SWAP) } else { scaled };
-    let mut block =
-        Elementwise::new(vec![Item::new(kind, 1)]).output(Complex, formula, move |x, _| {
-            let (i, q) = if swap { (x[0].im, x[0].re) } else { (x[0].re, x[0].im) };
-            Complex64::new(i - zero, q - zero) / divisor
-        });
+    let mut block = Elementwise::new(vec![params.item()]).output(Complex, formula, move |x, _| {
+        let (i, q) = if swap { (x[0].im, x[0].re) } else { (x[0].re, x[0].im) };
+        Complex64::new(i - zero, q - zero) / divisor
+    });
     if !params.flag("vector_input") {
-        block.shape.inputs = vec![Item::new(SampleType::Byte, kind.bytes() / 2)];
+        block.shape.inputs = vec![Item::new(SampleType::Byte, params.item().bytes() / 2)];
         block.shape.rate = Rate::trailing(1, 2);
     }
     block.done()

@@ -1,3 +1,6 @@
-//! Blocks that relabel or pick samples.
+//! Blocks that relabel, pick or rearrange samples.
 
+pub(crate) mod delay;
+pub(crate) mod pick;
+pub(crate) mod streams;
 pub(crate) mod vector;

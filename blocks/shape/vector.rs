@@ -54,7 +54,7 @@ pub(crate) fn vector_to_stream() -> Spec {
 fn params(part: Param) -> Vec<Param> {
     vec![
         Param::count("length", 1, MAX_ITEM_BYTES, "The small items in a large one."),
-        Param::choice("type", SampleType::NAMES, "The type of the samples.").or("complex"),
+        Param::any_type(),
         part,
     ]
 }

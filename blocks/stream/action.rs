@@ -2,17 +2,29 @@
 
 use std::any::Any;
 
-use super::Formula;
+use super::{Formula, Gather, Network};
 use crate::Result;
 use crate::device::{Chunk, Target};
 
 pub(crate) enum Action {
     /// The bytes pass untouched, as items of another size.
     Relabel,
+    /// Each input passes to its output, with zeros put in or items left out as the rate says.
+    Shift,
+    /// Each of the gather's planes is an output.
+    Split(Gather),
     /// Each output is a formula of the inputs' elements, which can fuse with its neighbours'.
     Elementwise(Vec<Formula>),
+    /// Other blocks do the work.
+    Network(Network),
     /// Anything else.
     Process(Box<dyn Processor>),
+}
+
+impl Action {
+    pub fn process(processor: impl Processor) -> Self {
+        Self::Process(Box::new(processor))
+    }
 }
 
 /// A stretch of a stream. Positions count items from the stream's start.
@@ -24,6 +36,8 @@ pub(crate) struct Span {
     pub first_output: u64,
     /// Items due on each output, possibly none.
     pub outputs: usize,
+    /// The rate's ticks from the first new input to the first output.
+    pub lead: u64,
 }
 
 /// A block on one device.
@@ -31,6 +45,12 @@ pub(crate) trait Processor: Any + Send {
     /// Each input holds the block's history, then the span's items. Each output is to be filled.
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()>;
 
-    /// Takes over the state, other than history, of the processor that a setter has replaced.
-    fn succeed(&mut self, _previous: &mut dyn Any) {}
+    /// Takes over the state, other than history, of the processor that setters have replaced. They
+    /// gave values to the parameters in `set`.
+    fn succeed(&mut self, _previous: &mut dyn Any, _set: &[&str]) {}
+
+    /// The present values of what changes as the block runs, such as a phase.
+    fn readings(&self) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
 }

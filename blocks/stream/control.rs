@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::node::Node;
 use super::{Action, Shape};
-use crate::{Block, Device, Result, Value};
+use crate::{Block, Device, Result, Spec, Value};
 
 /// Reads and changes the parameters of a running block, from any thread.
 #[derive(Clone)]
@@ -14,51 +15,95 @@ pub struct Control(Arc<Shared>);
 struct Shared {
     device: Device,
     block: Mutex<Block>,
-    /// What the block is to do from its next sample on. It has its own lock, so that the stream
-    /// never waits while a setter builds a kernel.
-    change: Mutex<Option<(Shape, Action)>>,
+    /// It has its own lock, so that the stream never waits while a setter builds a kernel.
+    mail: Mutex<Mail>,
+}
+
+/// What passes between the setters and the stream.
+#[derive(Default)]
+struct Mail {
+    /// What the block is to do from its next sample on.
+    change: Option<(Shape, Action)>,
+    /// The parameters that were set for that change.
+    set: Vec<&'static str>,
+    readings: Vec<(&'static str, f64)>,
 }
 
 impl Control {
-    pub(super) fn new(block: &Block, device: &Device) -> Self {
-        Self(Arc::new(Shared {
-            device: device.clone(),
-            block: Mutex::new(block.clone()),
-            change: Mutex::new(None),
-        }))
+    /// Also makes the node that the control steers.
+    pub(super) fn new(block: &Block, device: &Device) -> Result<(Self, Node)> {
+        let device = block.design.device(device)?;
+        let node = Node::new(block.design.as_ref(), &device)?;
+        let shared = Shared { device, block: Mutex::new(block.clone()), mail: Mutex::default() };
+        Ok((Self(Arc::new(shared)), node))
     }
 
-    /// The latest value of a parameter.
+    /// The latest value of a parameter. One that the block moves by itself, such as an
+    /// oscillator's phase, has its value after the last batch.
     pub fn get(&self, name: &str) -> Result<Value> {
-        self.0.block.lock().get(name).cloned()
+        let reading = self.0.mail.lock().readings.iter().find(|(known, _)| *known == name).copied();
+        match reading {
+            Some((_, value)) => Ok(value.into()),
+            None => {
+                let block = self.0.block.lock();
+                block.design.derived(name).map_or_else(|| block.get(name).cloned(), Ok)
+            }
+        }
     }
 
     /// Changes a parameter from the next sample that the block takes. After an error, the block
     /// goes on as it was.
     pub fn set(&self, name: &str, value: impl Into<Value>) -> Result<()> {
+        self.set_all(vec![(name, value.into())])
+    }
+
+    /// Changes several parameters at one and the same sample.
+    pub fn set_all(&self, values: Vec<(&str, Value)>) -> Result<()> {
         let mut block = self.0.block.lock();
-        let changed = block.retuned(name, value.into())?;
+        let spec = Spec::named(block.kind())?;
+        let names = values.iter().map(|(name, _)| Ok(spec.param(name)?.name));
+        let names = names.collect::<Result<Vec<_>>>()?;
+        let changed = block.retuned(values)?;
         let change = (changed.shape.clone(), changed.design.action(&self.0.device)?);
-        let _superseded = self.0.change.lock().replace(change);
+        let _superseded = {
+            let mut mail = self.0.mail.lock();
+            mail.readings.retain(|(name, _)| !names.contains(name));
+            mail.set.retain(|name| !names.contains(name));
+            mail.set.extend(names);
+            mail.change.replace(change)
+        };
         *block = changed;
         Ok(())
     }
 
-    /// Makes the block anew, after `edit`, with no state.
-    pub(super) fn restart(
-        &self,
-        edit: impl FnOnce(&Block) -> Result<Block>,
-    ) -> Result<(Shape, Action)> {
+    /// Makes the node anew, after `edit`, with no state.
+    pub(super) fn restart(&self, edit: impl FnOnce(&Block) -> Result<Block>) -> Result<Node> {
         let mut block = self.0.block.lock();
         let edited = edit(&block)?;
-        let fresh = (edited.shape.clone(), edited.design.action(&self.0.device)?);
-        self.take_change();
+        let node = Node::new(edited.design.as_ref(), &self.0.device)?;
+        let _stale = std::mem::take(&mut *self.0.mail.lock());
         *block = edited;
-        Ok(fresh)
+        Ok(node)
     }
 
-    pub(super) fn take_change(&self) -> Option<(Shape, Action)> {
-        self.0.change.lock().take()
+    /// Hands the node what the setters have changed.
+    pub(super) fn steer(&self, node: &mut Node) {
+        let mut mail = self.0.mail.lock();
+        let (change, set) = (mail.change.take(), std::mem::take(&mut mail.set));
+        drop(mail);
+        if let Some((shape, action)) = change {
+            node.adopt(shape, action, &set);
+        }
+    }
+
+    /// Takes the node's readings, but for those that a setter is about to replace.
+    pub(super) fn observe(&self, node: &Node) {
+        let mut readings = node.readings();
+        if !readings.is_empty() {
+            let mut mail = self.0.mail.lock();
+            readings.retain(|(name, _)| !mail.set.contains(name));
+            mail.readings = readings;
+        }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::Control;
+use super::network::{Network, Outlet, Vertex};
 use super::node::Node;
 use super::piece::Piece;
-use super::sink::Sink;
-use super::{Control, Fuser};
 use crate::block::MAX_ITEM_BYTES;
 use crate::{Block, Device, Error, Item, Result, Sample};
 
@@ -30,20 +30,6 @@ impl NodeId {
     }
 }
 
-/// A stream, and who reads it.
-struct Outlet {
-    item: Item,
-    /// Vertices, each with its input port.
-    readers: Vec<(usize, usize)>,
-    sink: Option<Sink>,
-}
-
-struct Vertex {
-    /// `None` for an input of the graph.
-    node: Option<Node>,
-    outlets: Vec<Outlet>,
-}
-
 /// Blocks and their connections, with the state of the stream that runs through them.
 ///
 /// Add inputs, blocks and outputs, then write and read in any order. Samples stay on the device
@@ -51,10 +37,9 @@ struct Vertex {
 /// stream needs no flush.
 pub struct Graph {
     id: u64,
-    /// For the graph's own inputs.
-    fuser: Fuser,
-    /// Each comes after those that feed it.
-    vertices: Vec<Vertex>,
+    network: Network,
+    /// For each of the network's vertices that is a block.
+    controls: Vec<Option<Control>>,
     started: bool,
     /// After a fault in mid-stream no later sample can be trusted, so it is reported from then on.
     fault: Option<Error>,
@@ -65,7 +50,13 @@ impl Graph {
     pub fn new(device: &Device) -> Self {
         static GRAPHS: AtomicU64 = AtomicU64::new(0);
         let id = GRAPHS.fetch_add(1, Ordering::Relaxed);
-        Self { id, fuser: Fuser::new(device), vertices: Vec::new(), started: false, fault: None }
+        Self {
+            id,
+            network: Network::new(device),
+            controls: Vec::new(),
+            started: false,
+            fault: None,
+        }
     }
 
     /// Adds a stream for [`write`](Self::write) to feed.
@@ -76,12 +67,13 @@ impl Graph {
                 "an item must have 1 to {MAX_ITEM_BYTES} bytes, unlike {item}"
             )));
         }
-        Ok(self.add_vertex(None, &[item]).output(0))
+        self.controls.push(None);
+        Ok(NodeId { graph: self.id, index: self.network.add_inputs(&[item]) }.output(0))
     }
 
     /// Adds a block on the graph's device. Any number of blocks may read one port.
     pub fn add(&mut self, block: &Block, inputs: &[Port]) -> Result<NodeId> {
-        self.add_on(&self.fuser.device.clone(), block, inputs)
+        self.add_on(&self.network.device().clone(), block, inputs)
     }
 
     /// Adds a block on any device. Between two devices, samples pass through the host.
@@ -103,11 +95,10 @@ impl Graph {
                 )));
             }
         }
-        let id = self.add_vertex(Some(Node::new(block, device)?), block.outputs());
-        for (index, port) in inputs.iter().enumerate() {
-            self.outlet(*port)?.readers.push((id.index, index));
-        }
-        Ok(id)
+        let (control, node) = Control::new(block, device)?;
+        let wires: Vec<_> = inputs.iter().map(|port| (port.node.index, port.index)).collect();
+        self.controls.push(Some(control));
+        Ok(NodeId { graph: self.id, index: self.network.add_node(node, &wires) })
     }
 
     /// Brings a stream to the host, for [`read`](Self::read).
@@ -132,8 +123,9 @@ impl Graph {
 
     /// A handle that changes a block's parameters, from any thread.
     pub fn control(&self, node: NodeId) -> Result<Control> {
-        let node = self.vertex(node)?.node.as_ref();
-        node.map(|node| node.control.clone())
+        self.vertex(node)?;
+        self.controls[node.index]
+            .clone()
             .ok_or_else(|| Error::invalid("an input has no parameters"))
     }
 
@@ -146,16 +138,34 @@ impl Graph {
         if self.vertex(input.node)?.node.is_some() {
             return Err(Error::invalid("only an input of the graph can be written to"));
         }
-        self.started = true;
-        let device = self.fuser.device.clone();
-        let mut batches =
-            bytemuck::cast_slice(samples).chunks(device.batch_bytes().next_power_of_two());
-        self.guarded(|graph| {
-            batches.try_for_each(|batch| {
-                graph.route(input.node.index, vec![vec![Piece::Stored(device.upload(batch)?)]])?;
-                (0..graph.vertices.len()).try_for_each(|index| graph.drain(index))
-            })
-        })
+        let device = self.network.device().clone();
+        for batch in bytemuck::cast_slice(samples).chunks(device.batch_bytes().next_power_of_two())
+        {
+            self.step(|network| {
+                network.feed(input.node.index, vec![vec![Piece::Stored(device.upload(batch)?)]])
+            })?;
+        }
+        self.guarded(|_| Ok(()))
+    }
+
+    /// Makes a block with no input, such as a signal source, give `items` more.
+    pub fn generate(&mut self, source: NodeId, mut items: usize) -> Result<()> {
+        let most = match &self.vertex(source)?.node {
+            Some(node) if node.shape.inputs.is_empty() => {
+                node.shape.items_within(node.device().batch_bytes())
+            }
+            _ => return Err(Error::invalid("only a block with no input can generate")),
+        };
+        while items > 0 {
+            let batch = items.min(most);
+            self.step(|network| {
+                let node = network.vertices[source.index].node.as_mut();
+                let outputs = node.map(|node| node.run(batch)).transpose()?;
+                network.feed(source.index, outputs.unwrap_or_default())
+            })?;
+            items -= batch;
+        }
+        Ok(())
     }
 
     /// Appends to `samples` all of an output that has not been read, waiting for the device.
@@ -186,59 +196,32 @@ impl Graph {
         self.fault.clone().map_or(Ok(()), Err)
     }
 
-    /// Runs a block on all that waits for it.
-    fn drain(&mut self, index: usize) -> Result<()> {
-        while let Some(node) = &mut self.vertices[index].node
-            && node.available() > 0
-        {
-            let items = node.available().min(node.shape.items_within(node.device().launch_bytes()));
-            let outputs = node.run(items)?;
-            self.route(index, outputs)?;
-        }
+    /// Takes one batch through the graph, with the latest parameters.
+    fn step(&mut self, work: impl FnOnce(&mut Network) -> Result<()>) -> Result<()> {
+        self.started = true;
+        self.each_node(Control::steer);
+        self.guarded(|graph| work(&mut graph.network))?;
+        self.each_node(|control, node| control.observe(node));
         Ok(())
     }
 
-    /// Hands a vertex's outputs to their readers.
-    fn route(&mut self, index: usize, outputs: Vec<Vec<Piece>>) -> Result<()> {
-        let (earlier, later) = self.vertices.split_at_mut(index + 1);
-        let Vertex { node, outlets } = &mut earlier[index];
-        let fuser = node.as_mut().map_or(&mut self.fuser, |node| &mut node.fuser);
-        for (outlet, pieces) in outlets.iter_mut().zip(outputs) {
-            let pieces =
-                fuser.share(pieces, outlet.readers.len() + usize::from(outlet.sink.is_some()))?;
-            for &(reader, port) in &outlet.readers {
-                let Some(reader) = &mut later[reader - index - 1].node else { continue };
-                for mut piece in pieces.iter().cloned() {
-                    if !reader.device().shares_memory_with(&fuser.device) {
-                        let chunk = fuser.store(piece)?;
-                        piece = Piece::Stored(
-                            reader.device().upload(fuser.device.download(chunk)?.wait()?)?,
-                        );
-                    }
-                    reader.push(port, piece)?;
-                }
-            }
-            if let Some(sink) = &mut outlet.sink {
-                sink.send(pieces, fuser)?;
+    fn each_node(&mut self, visit: impl Fn(&Control, &mut Node)) {
+        let nodes = self.network.vertices.iter_mut().map(|vertex| vertex.node.as_mut());
+        for (control, node) in self.controls.iter().zip(nodes) {
+            if let (Some(control), Some(node)) = (control, node) {
+                visit(control, node);
             }
         }
-        Ok(())
-    }
-
-    fn add_vertex(&mut self, node: Option<Node>, items: &[Item]) -> NodeId {
-        let outlets = items.iter().map(|&item| Outlet { item, readers: Vec::new(), sink: None });
-        self.vertices.push(Vertex { node, outlets: outlets.collect() });
-        NodeId { graph: self.id, index: self.vertices.len() - 1 }
     }
 
     fn vertex(&self, node: NodeId) -> Result<&Vertex> {
-        let vertex = self.vertices.get(node.index).filter(|_| node.graph == self.id);
+        let vertex = self.network.vertices.get(node.index).filter(|_| node.graph == self.id);
         vertex.ok_or_else(|| Error::invalid("this port or block belongs to another graph"))
     }
 
     fn outlet(&mut self, port: Port) -> Result<&mut Outlet> {
         self.item(port)?;
-        Ok(&mut self.vertices[port.node.index].outlets[port.index])
+        Ok(&mut self.network.vertices[port.node.index].outlets[port.index])
     }
 
     fn check_unstarted(&self) -> Result<()> {
@@ -260,7 +243,6 @@ impl Graph {
 
 impl std::fmt::Debug for Graph {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let nodes = self.vertices.iter().filter_map(|vertex| vertex.node.as_ref());
-        f.debug_list().entries(nodes.map(|node| &node.control)).finish()
+        f.debug_list().entries(self.controls.iter().flatten()).finish()
     }
 }

@@ -5,15 +5,19 @@
 //! to another program's scheduler.
 
 mod action;
+mod backlog;
 mod control;
 mod elementwise;
 mod fusion;
+mod gather;
 mod graph;
+mod network;
 mod node;
 mod outbox;
 mod pacing;
 mod piece;
 mod queue;
+mod rate;
 mod shape;
 mod sink;
 mod stage;
@@ -22,6 +26,9 @@ mod window;
 pub(crate) use action::{Action, Processor, Span};
 pub use control::Control;
 pub(crate) use fusion::{Formula, Fuser, Op};
+pub(crate) use gather::Gather;
 pub use graph::{Graph, NodeId, Port};
-pub(crate) use shape::{Rate, Shape};
+pub(crate) use network::{Network, Wire};
+pub(crate) use rate::{Rate, Retime};
+pub(crate) use shape::Shape;
 pub use stage::{Progress, Stage};

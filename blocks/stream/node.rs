@@ -3,45 +3,36 @@
 use super::elementwise;
 use super::piece::Piece;
 use super::queue::Queue;
+use super::rate::Clock;
 use super::window::{self, History};
-use super::{Action, Control, Fuser, Shape};
-use crate::{Block, Device, Result};
+use super::{Action, Fuser, Shape};
+use crate::block::Design;
+use crate::{Device, Result};
 
 pub(super) struct Node {
     pub shape: Shape,
-    pub control: Control,
     pub fuser: Fuser,
-    /// Items taken from each input since the stream began.
-    pub position: u64,
+    pub clock: Clock,
     action: Action,
     queues: Vec<Queue>,
     history: History,
 }
 
 impl Node {
-    pub fn new(block: &Block, device: &Device) -> Result<Self> {
+    pub fn new(design: &dyn Design, device: &Device) -> Result<Self> {
+        let shape = design.shape();
         Ok(Self {
-            shape: block.shape.clone(),
-            control: Control::new(block, device),
             fuser: Fuser::new(device),
-            position: 0,
-            action: block.design.action(device)?,
-            queues: block.inputs().iter().map(|_| Queue::default()).collect(),
+            clock: Clock::new(shape.rate),
+            action: design.action(device)?,
+            queues: shape.inputs.iter().map(|_| Queue::default()).collect(),
             history: History::default(),
+            shape,
         })
     }
 
     pub fn device(&self) -> &Device {
         &self.fuser.device
-    }
-
-    /// Goes back to the start of a stream, with the latest parameters after `edit`.
-    pub fn restart(&mut self, edit: impl FnOnce(&Block) -> Result<Block>) -> Result<()> {
-        (self.shape, self.action) = self.control.restart(edit)?;
-        self.queues = self.shape.inputs.iter().map(|_| Queue::default()).collect();
-        self.history = History::default();
-        self.position = 0;
-        Ok(())
     }
 
     pub fn push(&mut self, port: usize, piece: Piece) -> Result<()> {
@@ -51,21 +42,17 @@ impl Node {
     /// Items that were taken but stay in the queues until their group is whole.
     fn held(&self) -> usize {
         match self.action {
-            Action::Process(_) => 0,
             Action::Relabel | Action::Elementwise(_) => {
-                (self.position % self.shape.rate.decimation as u64) as usize
+                (self.clock.inputs % self.shape.rate.decimation) as usize
             }
+            _ => 0,
         }
     }
 
-    /// Items that wait on every input.
+    /// Items that wait on every input. A source has none, and runs for as many as it is told to.
     pub fn available(&self) -> usize {
-        let queued = self
-            .queues
-            .iter()
-            .zip(&self.shape.inputs)
-            .map(|(queue, item)| queue.bytes() / item.bytes());
-        queued.min().unwrap_or(0) - self.held()
+        let ports = self.queues.iter().zip(&self.shape.inputs);
+        ports.map(|(queue, item)| queue.bytes() / item.bytes()).min().unwrap_or(0) - self.held()
     }
 
     /// Drops the items that have not been taken.
@@ -77,30 +64,76 @@ impl Node {
         Ok(())
     }
 
-    /// Takes `items` from every input, and returns all that they determine on each output.
+    /// Takes `items`, at least one, from every input, and returns all that they determine on each
+    /// output.
     pub fn run(&mut self, items: usize) -> Result<Vec<Vec<Piece>>> {
-        self.follow_setters();
-        let (held, decimation) = (self.held(), self.shape.rate.decimation);
+        let (held, decimation) = (self.held(), self.shape.rate.decimation as usize);
         let whole = (held + items) / decimation * decimation;
-        let Self { shape, fuser, position, action, queues, history, .. } = self;
+        let Self { shape, fuser, clock, action, queues, history } = self;
+        let mut take = |items: usize, fuser: &mut Fuser| -> Result<Vec<Vec<Piece>>> {
+            let ports = queues.iter_mut().zip(&shape.inputs);
+            ports.map(|(queue, item)| queue.take(items * item.bytes(), fuser)).collect()
+        };
         let outputs = match action {
-            Action::Relabel => vec![queues[0].take(whole * shape.inputs[0].bytes(), fuser)?],
+            Action::Relabel => take(whole, fuser)?,
+            Action::Shift => {
+                let dropped = clock.lead.clamp(0, items as i128) as usize;
+                let zeros = (-clock.lead).max(0) as usize * shape.inputs[0].bytes();
+                take(dropped, fuser)?;
+                let (mut outputs, zeros) = (take(items - dropped, fuser)?, silence(zeros, fuser)?);
+                outputs.iter_mut().for_each(|pieces| drop(pieces.splice(..0, zeros.clone())));
+                outputs
+            }
+            Action::Split(gather) => {
+                let pieces = take(items, fuser)?.concat();
+                let planes = gather.split(&fuser.join(pieces, 1)?, items)?;
+                planes.into_iter().map(|plane| vec![Piece::Stored(plane)]).collect()
+            }
+            Action::Network(network) => network.pass(take(items, fuser)?)?,
             Action::Elementwise(formulas) => {
-                elementwise::run(formulas, shape, *position - held as u64, whole, queues, fuser)?
+                elementwise::run(formulas, shape, clock.inputs - held as u64, whole, queues, fuser)?
             }
             Action::Process(processor) => {
-                window::run(processor.as_mut(), shape, *position, items, queues, history, fuser)?
+                window::run(processor.as_mut(), shape, *clock, items, queues, history, fuser)?
             }
         };
-        self.position += items as u64;
+        self.clock.advance(items as u64);
         Ok(outputs)
     }
 
-    fn follow_setters(&mut self) {
-        let Some((shape, mut action)) = self.control.take_change() else { return };
-        if let (Action::Process(new), Action::Process(old)) = (&mut action, &mut self.action) {
-            new.succeed(old.as_mut());
+    /// Goes on as the block that setters have made, by giving values to the parameters in `set`.
+    pub fn adopt(&mut self, shape: Shape, action: Action, set: &[&str]) {
+        self.clock.retime(shape.rate);
+        self.shape = shape;
+        match (&mut self.action, action) {
+            (Action::Network(old), Action::Network(new)) => old.retune(new, set),
+            (Action::Process(old), Action::Process(mut new)) => {
+                new.succeed(old.as_mut(), set);
+                *old = new;
+            }
+            (old, new) => *old = new,
         }
-        (self.shape, self.action) = (shape, action);
     }
+
+    /// Goes on as another node would have begun.
+    pub fn adopt_from(&mut self, other: Self, set: &[&str]) {
+        self.adopt(other.shape, other.action, set);
+    }
+
+    pub fn readings(&self) -> Vec<(&'static str, f64)> {
+        match &self.action {
+            Action::Process(processor) => processor.readings(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// So many bytes of zeros, as views of one small buffer.
+fn silence(bytes: usize, fuser: &Fuser) -> Result<Vec<Piece>> {
+    if bytes == 0 {
+        return Ok(Vec::new());
+    }
+    let zeros = fuser.device.zeros(bytes.min(fuser.device.batch_bytes().next_power_of_two()))?;
+    let piece = |start: usize| Piece::Stored(zeros.slice(0, zeros.bytes().min(bytes - start)));
+    Ok((0..bytes).step_by(zeros.bytes()).map(piece).collect())
 }

@@ -1,4 +1,4 @@
-//! When a scheduled block should wait for more input rather than work on what it has.
+//! When a scheduled block should wait for more input rather than go on with what it has.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,8 @@ pub(super) struct Pacing {
     last_batch: Option<Instant>,
     /// The most items that were ever on offer, which the input's buffer is thus known to hold.
     most_seen: usize,
-    holding_since: Option<Instant>,
+    /// The output that is being held back, and since when.
+    holding: Option<(u64, Instant)>,
 }
 
 impl Pacing {
@@ -26,14 +27,14 @@ impl Pacing {
         due.checked_sub(elapsed).filter(|sleep| *sleep >= FIRST_SLEEP)
     }
 
-    /// How long to go on holding a few items for the rest of their group.
-    pub fn hold(&mut self) -> Option<Duration> {
-        let held = self.holding_since.get_or_insert_with(Instant::now).elapsed();
+    /// How long to go on holding an output for the inputs whose tags belong on it.
+    pub fn hold(&mut self, output: u64) -> Option<Duration> {
+        self.holding.take_if(|(held, _)| *held != output);
+        let held = self.holding.get_or_insert_with(|| (output, Instant::now())).1.elapsed();
         PATIENCE.checked_sub(held).map(|left| held.max(FIRST_SLEEP).min(left))
     }
 
     pub fn took_batch(&mut self) {
         self.last_batch = Some(Instant::now());
-        self.holding_since = None;
     }
 }

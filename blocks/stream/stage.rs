@@ -4,19 +4,26 @@
 //! edge between two linked stages the ring's memory is never touched: the samples take a channel
 //! and stay on the device, and each is sent before it is counted.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::Control;
+use super::backlog::Backlog;
 use super::node::Node;
 use super::outbox::Outbox;
 use super::pacing::Pacing;
 use super::piece::Piece;
-use crate::{Block, Device, Error, Result};
+use super::rate::Clock;
+use crate::{Block, Device, Error, Item, Result};
 
 /// The longest that a call waits for the device, so that the scheduler can stop the block.
 const LONGEST_CALL: Duration = Duration::from_millis(50);
+/// What may always wait for a stock reader: as much as a default ring would give it in one call.
+const HOST_BYTES: usize = 32 << 10;
+const HOST_ITEMS: usize = 4096;
+/// What may always wait for one of our blocks.
+const LINKED_BYTES: usize = 4 << 10;
 
 /// What one call of [`Stage::work`] did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,27 +46,34 @@ struct Outlet {
 /// A block that a scheduler calls with the contents of its rings.
 pub struct Stage {
     node: Node,
+    control: Control,
     /// `None` for an input that the ring carries.
     inlets: Vec<Option<Receiver<Piece>>>,
     outlets: Vec<Outlet>,
-    /// The block's input position when the scheduler's counters were last zero.
-    origin: u64,
+    /// The block's clock when the scheduler's counters were last zero.
+    origin: Clock,
+    /// Its clock before the latest batch.
+    before: Clock,
     /// The outputs that the scheduler has been given, or has dropped.
     announced: u64,
     pacing: Pacing,
+    backlog: Backlog,
 }
 
 impl Stage {
     /// Prepares a block on a device.
     pub fn new(block: &Block, device: &Device) -> Result<Self> {
-        let node = Node::new(block, device)?;
+        let (control, node) = Control::new(block, device)?;
         let mut stage = Self {
-            node,
+            control,
             inlets: Vec::new(),
             outlets: Vec::new(),
-            origin: 0,
+            origin: node.clock,
+            before: node.clock,
             announced: 0,
             pacing: Pacing::default(),
+            backlog: Backlog::new(),
+            node,
         };
         stage.unlink()?;
         Ok(stage)
@@ -67,24 +81,26 @@ impl Stage {
 
     /// The handle that changes its parameters.
     pub fn control(&self) -> Control {
-        self.node.control.clone()
+        self.control.clone()
     }
 
     /// The output items that a ring should hold half of, for calls to be large enough.
     pub fn batch_outputs(&self) -> usize {
-        self.node.shape.rate.outputs(self.batch_inputs() as u64).max(1) as usize
+        self.node.shape.rate.first_at(0).outputs(self.batch_inputs() as u64) as usize
     }
 
+    /// With many ports, all of them together get a few batches' worth.
     fn batch_inputs(&self) -> usize {
-        self.node.shape.items_within(self.node.device().batch_bytes())
+        let shape = &self.node.shape;
+        let crowd = shape.inputs.len().max(shape.outputs.len()).div_ceil(4);
+        shape.items_within(self.node.device().batch_bytes() / crowd)
     }
 
-    /// Starts a new stream, on a block with `inputs` inputs.
-    pub fn restart(&mut self, inputs: usize) -> Result<()> {
-        if inputs != self.inlets.len() {
-            self.node.restart(|block| block.with("inputs", inputs.into()))?;
-        } else if self.node.position > 0 {
-            self.node.restart(|block| Ok(block.clone()))?;
+    /// Starts a new stream, with so many ports connected.
+    pub fn restart(&mut self, inputs: usize, outputs: usize) -> Result<()> {
+        let ports = (self.inlets.len(), self.outlets.len());
+        if ports != (inputs, outputs) || self.node.clock.inputs > 0 {
+            self.node = self.control.restart(|block| block.with_ports(inputs, outputs))?;
         }
         self.unlink()
     }
@@ -93,15 +109,12 @@ impl Stage {
     /// rings, and what was in transit is dropped. The block keeps its state.
     pub fn unlink(&mut self) -> Result<()> {
         let shape = &self.node.shape;
+        let outlet = |_| Outlet { links: Vec::new(), host: Some(Outbox::default()) };
         self.inlets = vec![None; shape.inputs.len()];
-        self.outlets = shape
-            .outputs
-            .iter()
-            .map(|_| Outlet { links: Vec::new(), host: Some(Outbox::default()) })
-            .collect();
-        self.origin = self.node.position;
-        self.announced = shape.rate.outputs(self.origin);
-        self.pacing = Pacing::default();
+        self.outlets = shape.outputs.iter().map(outlet).collect();
+        self.origin = self.node.clock;
+        self.announced = self.origin.outputs;
+        (self.pacing, self.backlog) = (Pacing::default(), Backlog::new());
         self.node.drop_waiting()
     }
 
@@ -113,6 +126,9 @@ impl Stage {
         let (sender, receiver) = crossbeam_channel::unbounded();
         *reader.inlets.get_mut(input).ok_or_else(no_port)? = Some(receiver);
         self.outlets.get_mut(output).ok_or_else(no_port)?.links.push(sender);
+        // A call costs the reader at least as much as its history does.
+        let floor = self.node.shape.items_within_outputs(LINKED_BYTES) + reader.node.shape.history;
+        self.backlog.add_reader(floor, reader.inlets.len() == 1);
         Ok(true)
     }
 
@@ -131,82 +147,97 @@ impl Stage {
     /// Outputs that have been started but not yet given. While there are any, the block must be
     /// called even with no input, or the end of the stream would lose them.
     pub fn owed(&self) -> usize {
-        (self.node.shape.rate.outputs(self.node.position) - self.announced) as usize
+        (self.node.clock.outputs - self.announced) as usize
     }
 
     /// Where the tag of an input that the last call consumed belongs, in the scheduler's counts. It
     /// must also be placed no earlier than that call's first output.
     pub fn tag_offset(&self, input: u64) -> u64 {
-        let rate = self.node.shape.rate;
-        rate.nearest_output(self.origin.saturating_add(input))
-            .saturating_sub(rate.outputs(self.origin))
+        let output = self.before.tag_output(self.origin.inputs.saturating_add(input));
+        output.saturating_sub(self.origin.outputs)
     }
 
-    /// Takes items from the front of `inputs`, and puts items at the front of `outputs`. A call that
-    /// can do neither sleeps briefly, so a scheduler may call again at once.
-    pub fn work(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]]) -> Result<Progress> {
-        let shape = &self.node.shape;
+    /// Takes up to `most` items from the front of `inputs`, and puts items at the front of
+    /// `outputs`, whose fullest ring still holds `queued`. A call that can do neither sleeps briefly,
+    /// so a scheduler may call again at once.
+    pub fn work(
+        &mut self,
+        inputs: &[&[u8]],
+        outputs: &mut [&mut [u8]],
+        queued: usize,
+        most: usize,
+    ) -> Result<Progress> {
+        self.control.steer(&mut self.node);
+        let (shape, clock) = (&self.node.shape, self.node.clock);
         if (inputs.len(), outputs.len()) != (shape.inputs.len(), shape.outputs.len()) {
             return Err(no_port());
         }
-        let available = inputs
-            .iter()
-            .zip(&shape.inputs)
-            .map(|(ring, item)| ring.len() / item.bytes())
-            .min()
-            .unwrap_or(0);
-        let space = outputs
-            .iter()
-            .zip(&shape.outputs)
-            .map(|(ring, item)| ring.len() / item.bytes())
-            .min()
-            .unwrap_or(0);
-        let misaligned = !self.origin.is_multiple_of(shape.rate.decimation as u64);
-        let place_tags =
-            misaligned || shape.rate.nearest_output(self.node.position) < self.announced;
+        let available = fewest(inputs.iter().map(|ring| ring.len()), &shape.inputs);
+        let space = fewest(outputs.iter().map(|ring| ring.len()), &shape.outputs);
+        let late = clock.tag_output(clock.inputs) < self.announced;
+        let place_tags = late || clock.is_retimed() || !self.origin.tags_scale();
 
-        let (consumed, sleep) = self.choose_batch(available, space);
+        let (consumed, sleep) = match self.choose_batch(available, space, queued, most) {
+            Ok(items) => (items, None),
+            Err(sleep) => (0, Some(sleep)),
+        };
         if consumed > 0 {
+            self.before = clock;
             self.pacing.took_batch();
             self.consume(inputs, consumed)?;
+            self.control.observe(&self.node);
         }
-        let mut produced = self.deliver(outputs, space)?;
+        let (ready, hold) = self.ready();
+        let mut produced = self.deliver(outputs, ready.min(space))?;
         if consumed == 0 && produced == 0 {
-            self.wait(sleep)?;
-            produced = self.deliver(outputs, space)?;
+            self.wait(ready, sleep.into_iter().chain(hold).min())?;
+            produced = self.deliver(outputs, ready.min(space))?;
         }
         Ok(Progress { consumed, produced, place_tags })
     }
 
-    /// How many items to take now. If none, perhaps how soon to look again.
-    fn choose_batch(&mut self, available: usize, space: usize) -> (usize, Option<Duration>) {
-        let (rate, position, batch) =
-            (self.node.shape.rate, self.node.position, self.batch_inputs());
-        // Running ahead of the ring is what overlaps one batch's download with the next one's upload.
-        let ahead =
-            if self.outlets.iter().any(|outlet| outlet.host.is_some()) { 2 * space } else { space };
-        let room = rate.most_inputs(self.announced + ahead as u64).saturating_sub(position);
-        let room = room.max(u64::from(self.owed() == 0)).min(batch as u64) as usize;
-        let items = available.min(room);
-        if items == 0 {
-            return (0, None);
+    /// How many items to take now, or how soon to look again.
+    fn choose_batch(
+        &mut self,
+        available: usize,
+        space: usize,
+        queued: usize,
+        most: usize,
+    ) -> std::result::Result<usize, Duration> {
+        if available == 0 {
+            return Ok(0);
         }
-        if items < room
+        let downloads = self.outlets.iter().any(|outlet| outlet.host.is_some());
+        if downloads {
+            let floor = self.node.shape.items_within_outputs(HOST_BYTES).min(HOST_ITEMS);
+            self.backlog.add_reader(floor, false);
+        }
+        let given = self.announced - self.origin.outputs;
+        let allowed = self.backlog.room(given, queued, Instant::now())?;
+        // Running ahead of the ring is what overlaps one batch's download with the next one's upload.
+        let ahead = allowed.min(if downloads { 2 * space } else { space });
+        let (clock, batch) = (self.node.clock, self.batch_inputs());
+        let room = clock.most_inputs(ahead.saturating_sub(self.owed()) as u64);
+        let room = room.max(u64::from(self.ready().0 == 0)).min(batch.min(most) as u64) as usize;
+        if available < room
             && self.inlets.iter().any(Option::is_none)
             && let Some(sleep) = self.pacing.gather(available, batch)
         {
-            return (0, Some(sleep));
+            return Err(sleep);
         }
-        // A decimating filter's output is due before the last input whose tags belong to it. Stop at
-        // a whole group, unless the rest is slow to come, as it is at the end of the stream.
-        let end = position + items as u64;
-        let whole = (end - end % rate.decimation as u64).saturating_sub(position) as usize;
-        let too_early = rate.outputs(end) > rate.outputs(position).max(rate.nearest_output(end));
-        match (too_early, whole) {
-            (false, _) => (items, None),
-            (true, 0) if items < available => (items.max(available.min(rate.decimation)), None),
-            (true, 0) => self.pacing.hold().map_or((items, None), |sleep| (0, Some(sleep))),
-            (true, whole) => (whole, None),
+        Ok(available.min(room))
+    }
+
+    /// The owed outputs that may leave, and for how long any other is held.
+    ///
+    /// A decimating filter's output is due before the last input whose tags belong on it. It waits
+    /// for that input, unless that is slow to come, as it is at the end of the stream.
+    fn ready(&mut self) -> (usize, Option<Duration>) {
+        let clock = self.node.clock;
+        let open = clock.tag_output(clock.inputs).max(self.announced);
+        match (open < clock.outputs).then(|| self.pacing.hold(open)).flatten() {
+            Some(sleep) => ((open - self.announced) as usize, Some(sleep)),
+            None => (self.owed(), None),
         }
     }
 
@@ -236,8 +267,7 @@ impl Stage {
         Ok(())
     }
 
-    fn deliver(&mut self, outputs: &mut [&mut [u8]], space: usize) -> Result<usize> {
-        let mut items = self.owed().min(space);
+    fn deliver(&mut self, outputs: &mut [&mut [u8]], mut items: usize) -> Result<usize> {
         let sizes = || self.node.shape.outputs.iter().map(|item| item.bytes());
         for (outlet, size) in self.outlets.iter().zip(sizes()) {
             if let Some(outbox) = &outlet.host {
@@ -253,14 +283,19 @@ impl Stage {
         Ok(items)
     }
 
-    fn wait(&self, limit: Option<Duration>) -> Result<()> {
-        if self.owed() == 0 {
+    fn wait(&self, ready: usize, limit: Option<Duration>) -> Result<()> {
+        if ready == 0 {
             std::thread::sleep(limit.unwrap_or_default());
             return Ok(());
         }
         let mut outboxes = self.outlets.iter().filter_map(|outlet| outlet.host.as_ref());
         outboxes.try_for_each(|outbox| outbox.wait_for(limit.unwrap_or(LONGEST_CALL)))
     }
+}
+
+/// The items that every one of some rings holds.
+fn fewest(bytes: impl Iterator<Item = usize>, items: &[Item]) -> usize {
+    bytes.zip(items).map(|(bytes, item)| bytes / item.bytes()).min().unwrap_or(usize::MAX)
 }
 
 fn no_port() -> Error {

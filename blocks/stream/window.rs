@@ -5,6 +5,7 @@
 
 use super::piece::Piece;
 use super::queue::Queue;
+use super::rate::Clock;
 use super::{Fuser, Processor, Shape, Span};
 use crate::Result;
 use crate::device::Chunk;
@@ -39,11 +40,11 @@ impl History {
     }
 }
 
-/// Runs the processor on `items` of each queue, of which the first is the stream's `position`th.
+/// Runs the processor on `items` of each queue, from where `clock` stands.
 pub(super) fn run(
     processor: &mut dyn Processor,
     shape: &Shape,
-    position: u64,
+    mut clock: Clock,
     items: usize,
     queues: &mut [Queue],
     history: &mut History,
@@ -52,8 +53,7 @@ pub(super) fn run(
     if shape.recall > 0 {
         history.fit(shape, fuser)?;
     }
-    let start = shape.rate.outputs(position);
-    let total = (shape.rate.outputs(position + items as u64) - start) as usize;
+    let (start, total) = (clock.outputs, clock.due(items as u64) as usize);
     let mut buffers = shape
         .outputs
         .iter()
@@ -62,19 +62,19 @@ pub(super) fn run(
     let mut done = 0;
     while done < items {
         for (count, inputs) in next_windows(shape, items - done, queues, history, fuser)? {
-            let first_input = position + done as u64;
-            let first_output = shape.rate.outputs(first_input);
-            let outputs = (shape.rate.outputs(first_input + count as u64) - first_output) as usize;
+            let (first_input, first_output) = (clock.inputs, clock.outputs);
+            let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
             let offset = (first_output - start) as usize;
             let parts = buffers.iter_mut().zip(&shape.outputs);
             let mut targets: Vec<_> = parts
                 .map(|(buffer, item)| buffer.part(offset * item.bytes(), outputs * item.bytes()))
                 .collect();
             processor.run(
-                Span { first_input, inputs: count, first_output, outputs },
+                Span { first_input, inputs: count, first_output, outputs, lead },
                 &inputs,
                 &mut targets,
             )?;
+            clock.advance(count as u64);
             done += count;
         }
     }

@@ -7,13 +7,14 @@ OpenCL driver.
 from importlib import import_module
 from types import ModuleType
 
+from . import design
 from ._core import Device, DeviceError, __version__, devices
 
-__all__ = ["Device", "DeviceError", "__version__", "devices"]
+__all__ = ["Device", "DeviceError", "__version__", "design", "devices"]
 
 
 def __getattr__(name: str) -> ModuleType:
     """Let `clradio.gr` work after a plain `import clradio`."""
-    if name == "gr":
-        return import_module(".gr", __name__)
+    if name in ("gr", "clenabled"):
+        return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,7 @@
 //! `clradio._core`, the native half of the Python package.
 
 mod catalogue;
+mod design;
 mod device;
 mod stage;
 mod value;
@@ -36,5 +37,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<stage::Stage>()?;
     module.add_function(wrap_pyfunction!(device::devices, module)?)?;
     module.add_function(wrap_pyfunction!(catalogue::catalogue, module)?)?;
+    module.add_function(wrap_pyfunction!(catalogue::describe, module)?)?;
+    module.add_function(wrap_pyfunction!(design::taps, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -10,7 +10,7 @@ use pyo3::types::{PyCapsule, PyDict};
 
 use crate::device::Device;
 use crate::raise;
-use crate::value::{from_python, to_python};
+use crate::value::{builder, settings, to_python};
 
 /// The GIL is released before the stage is locked for anything slow.
 #[pyclass(frozen, module = "clradio._core")]
@@ -50,11 +50,7 @@ impl Stage {
         params: &Bound<'_, PyDict>,
         device: &Device,
     ) -> PyResult<Self> {
-        let mut builder = Block::builder(kind);
-        for (name, value) in params {
-            let name: String = name.extract()?;
-            builder = builder.set(&name, from_python(kind, &name, &value)?);
-        }
+        let builder = builder(kind, params)?;
         let made = py.detach(|| {
             let block = builder.build()?;
             let stage = clradio_blocks::Stage::new(&block, &device.0)?;
@@ -72,9 +68,11 @@ impl Stage {
         to_python(py, &py.detach(|| self.control.get(name)).map_err(raise)?)
     }
 
-    fn set(&self, py: Python<'_>, name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        let value = from_python(self.block.kind(), name, value)?;
-        py.detach(|| self.control.set(name, value)).map_err(raise)
+    #[pyo3(signature = (**params))]
+    fn set(&self, py: Python<'_>, params: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
+        let values = settings(self.block.kind(), params)?;
+        let values = values.iter().map(|(name, value)| (name.as_str(), value.clone())).collect();
+        py.detach(|| self.control.set_all(values)).map_err(raise)
     }
 
     fn rate(&self) -> (usize, usize) {
@@ -89,8 +87,8 @@ impl Stage {
         self.stage.lock().batch_outputs()
     }
 
-    fn restart(&self, py: Python<'_>, inputs: usize) -> PyResult<()> {
-        py.detach(|| self.stage.lock().restart(inputs)).map_err(raise)
+    fn restart(&self, py: Python<'_>, inputs: usize, outputs: usize) -> PyResult<()> {
+        py.detach(|| self.stage.lock().restart(inputs, outputs)).map_err(raise)
     }
 
     fn unlink(&self, py: Python<'_>) -> PyResult<()> {
@@ -124,7 +122,8 @@ impl Stage {
         vec![u32::from(!self.busy.load(Ordering::Relaxed)); inputs]
     }
 
-    /// Takes the arguments of GNU Radio's `handle_general_work`, and no others.
+    /// Takes the arguments of GNU Radio's `handle_general_work`, and no others. Then come the items
+    /// that wait in the fullest output ring, and the most to take.
     fn work(
         &self,
         py: Python<'_>,
@@ -132,6 +131,7 @@ impl Stage {
         available: Vec<usize>,
         inputs: Vec<Bound<'_, PyCapsule>>,
         outputs: Vec<Bound<'_, PyCapsule>>,
+        limits: (usize, usize),
     ) -> PyResult<(usize, usize, bool)> {
         let inputs = inputs.iter().zip(available).map(|(ring, items)| Ring::new(ring, items));
         let inputs = inputs.collect::<PyResult<Vec<_>>>()?;
@@ -152,7 +152,7 @@ impl Stage {
                 .zip(output_bytes)
                 .map(|(ring, size)| unsafe { &mut *ring.bytes(size) })
                 .collect();
-            let progress = stage.work(&inputs, &mut outputs);
+            let progress = stage.work(&inputs, &mut outputs, limits.0, limits.1);
             self.busy.store(progress.is_err() || stage.owed() > 0, Ordering::Relaxed);
             progress
         });

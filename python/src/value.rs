@@ -1,13 +1,31 @@
 //! Parameter values, to and from Python.
 
-use clradio::Value;
+use clradio::{Block, BlockBuilder, Value};
 use num_complex::Complex64;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+pub(crate) fn settings(
+    kind: &str,
+    params: Option<&Bound<'_, PyDict>>,
+) -> PyResult<Vec<(String, Value)>> {
+    let setting = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+        let name: String = name.extract()?;
+        let value = from_python(kind, &name, &value)?;
+        Ok((name, value))
+    };
+    params.into_iter().flatten().map(setting).collect()
+}
+
+pub(crate) fn builder(kind: &str, params: &Bound<'_, PyDict>) -> PyResult<BlockBuilder> {
+    let set = |builder: BlockBuilder, (name, value): (String, Value)| builder.set(&name, value);
+    Ok(settings(kind, Some(params))?.into_iter().fold(Block::builder(kind), set))
+}
 
 /// Takes flags, text, numbers and sequences of numbers, NumPy's included.
-pub(crate) fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
+fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
     let number = |object: &Bound<'_, PyAny>| {
         object.extract::<Complex64>().map_err(|_| {
             let kind = object.get_type().name().map(|name| name.to_string()).unwrap_or_default();

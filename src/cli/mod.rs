@@ -16,6 +16,12 @@ enum Command {
     Devices(devices::Options),
     /// Run a flowgraph file on a recording
     Run(run::Options),
+    /// Add the blocks to GNU Radio Companion
+    #[command(disable_help_flag = true)]
+    InstallGrc {
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<OsString>,
+    },
 }
 
 /// Runs the command, whose own name comes first in `arguments`, and returns its exit status.
@@ -23,6 +29,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::try_parse_from(arguments) {
         Ok(Command::Devices(options)) => devices::list(&options),
         Ok(Command::Run(options)) => run::run(&options),
+        // The wheel's launcher takes this command before it gets here.
+        Ok(Command::InstallGrc { .. }) => Err(anyhow::anyhow!(
+            "the GNU Radio blocks are in the Python package: install it, and run `python3 -m clradio install-grc`"
+        )),
         Err(usage) => {
             let _ = usage.print();
             return if usage.use_stderr() { 2 } else { 0 };

@@ -1,12 +1,12 @@
 //! The forms that a parameter's value takes in a flowgraph file.
 
 use anyhow::{Result, bail};
-use clradio_blocks::design::{Window, windowed_sinc};
 use num_complex::Complex64;
 use serde::Deserialize;
 
 use super::Stream;
 use crate::Value;
+use crate::design::{Window, windowed_sinc};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

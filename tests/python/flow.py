@@ -6,7 +6,7 @@ import numpy as np
 import pmt
 from gnuradio import blocks, gr
 
-LETTERS = {"complex64": "c", "float32": "f", "int16": "s", "int8": "b", "uint8": "b"}
+LETTERS = {"complex64": "c", "float32": "f", "int32": "i", "int16": "s", "int8": "b", "uint8": "b"}
 
 
 def tag(offset, key="mark", value=None):
@@ -42,18 +42,44 @@ def chain(samples, *stages, dtype=np.complex64, vlen=1):
     return np.array(end.data(), dtype)
 
 
+def run(block, inputs, outputs, tags=()):
+    """Run one block. Inputs are arrays and outputs are types. Returns a sink for each output."""
+    top = gr.top_block()
+    for port, x in enumerate(inputs):
+        vlen = block.input_signature().sizeof_stream_item(port) // x.itemsize
+        top.connect(source(x, vlen, tags), (block, port))
+    ends = attach_sinks(top, block, outputs)
+    top.run()
+    return ends
+
+
+def attach_sinks(top, block, dtypes, count=None):
+    ends = []
+    for port, dtype in enumerate(dtypes):
+        size = block.output_signature().sizeof_stream_item(port)
+        ends.append(sink(dtype, size // np.dtype(dtype).itemsize))
+        top.connect((block, port), *([blocks.head(size, count)] if count else []), ends[-1])
+    return ends
+
+
+def post(block, port, message):
+    block.to_basic_block()._post(pmt.intern(port), message)
+
+
 class Feed(gr.sync_block):
     """A source that gives what the test has put, when it has."""
 
-    def __init__(self, dtype=np.complex64):
-        super().__init__("feed", None, [dtype])
+    def __init__(self, dtype=np.complex64, vlen=1, tags=()):
+        super().__init__("feed", None, [(dtype, (vlen,))])
         self.changed = threading.Condition()
-        self.waiting = np.zeros(0, dtype)
-        self.closed = False
+        self.waiting = np.zeros((0, vlen), dtype)
+        self.closed, self.tags = False, list(tags)
 
     def put(self, samples, last=False):
         with self.changed:
-            self.waiting = np.concatenate([self.waiting, samples])
+            self.waiting = np.concatenate(
+                [self.waiting, samples.reshape(-1, self.waiting.shape[1])]
+            )
             self.closed = last
             self.changed.notify()
 
@@ -63,4 +89,6 @@ class Feed(gr.sync_block):
                 return 0
             count = min(len(self.waiting), len(outputs[0]))
             outputs[0][:count], self.waiting = self.waiting[:count], self.waiting[count:]
+            while self.tags and self.tags[0].offset < self.nitems_written(0) + count:
+                self.add_item_tag(0, self.tags.pop(0))
             return count or -1

@@ -1,6 +1,7 @@
 """Real signals, whose right answers come from other programs."""
 
 import binascii
+import itertools
 
 import clradio.gr as cl
 import numpy as np
@@ -51,3 +52,50 @@ def test_a_satellite_beacon_in_gnu_radio(recordings, device):
     for start, data in good:
         assert abs(start - 9556) < 65
         assert data.hex().startswith("a6a0929c9e8800a6a0929c9ea60000ff4c0000004000aaaa13c702")
+
+
+def test_dmr_syncs_in_gnu_radio(recordings, device):
+    stages = [
+        cl.fir_filter_ccf(1, low_pass(101, 6250 / 48e3), device=device),
+        cl.quadrature_demod_cf(1, device=device),
+        cl.moving_average_ff(7, 1 / 7, device=device),
+    ]
+    samples = np.fromfile(recordings / "dmr_call_48k.sigmf-data", np.complex64)
+    levels = chain(samples, *stages, dtype=np.float32)[50 + 1 + 3 :]
+    windows = np.lib.stride_tricks.sliding_window_view(levels, 231)[:, ::10]
+    windows = windows - windows.mean(axis=1, keepdims=True)
+    syncs = {
+        0xD5D7F77FD757: [8646, 11_526, 14_406],
+        0x7F7D5DD57DFD: [17_286, 34_566, 51_846, 69_126],
+    }
+    for word, starts in syncs.items():
+        symbols = np.array([1 - (word >> shift & 2) for shift in range(46, -1, -2)], float)
+        symbols -= symbols.mean()
+        match = windows @ symbols / np.linalg.norm(windows, axis=1) / np.linalg.norm(symbols)
+        good = np.flatnonzero(match >= 0.998)
+        assert [n for n in good if match[n] == match[n - 5 : n + 6].max()] == starts
+
+
+def test_on_off_keyed_messages_in_gnu_radio(recordings, device):
+    stages = [
+        cl.interleaved_char_to_complex(False, 128, device=device),
+        cl.complex_to_mag(device=device),
+        cl.moving_average_ff(100, 0.01, device=device),
+    ]
+    levels = chain(np.fromfile(recordings / "pwm.complex16s", np.int8), *stages, dtype=np.float32)[
+        49:
+    ]
+    messages, position, quiet = {}, 0, True
+    for on, run in itertools.groupby(levels > levels.max() / 2):
+        length = len(list(run))
+        if on and quiet:
+            bits = messages[position] = []
+        quiet = not on and length > 10 * 2900
+        if not quiet:
+            bits += str(int(on)) * round(length / 2900)
+        position += length
+    assert list(messages) == [43_696, 381_353, 718_977]
+    assert {"".join(bits) for bits in messages.values()} == {
+        "100010001000111010001110100011101000100010001110"
+        "1000111010001110100011101000111010001110111011101"
+    }

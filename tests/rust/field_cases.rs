@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
+use clradio::design::{Window, windowed_sinc};
 use clradio::{Block, Complex, Complex32, Value};
-use clradio_blocks::design::{Window, windowed_sinc};
 
 use crate::common::{Chain, Complex64, block, convolve, engines, widen};
 

@@ -6,11 +6,13 @@ blocks on one device pass their samples there.
 
 from typing import TYPE_CHECKING, Any
 
-from ._classes import make_classes as _make_classes
+from . import pfb
+from ._classes import classes_of as _classes_of
 
-_classes = _make_classes(__name__)
+_classes = _classes_of("")
 globals().update(_classes)
-__all__ = sorted(_classes)
+__all__ = ["pfb"]
+__all__ += sorted(_classes)
 
 if TYPE_CHECKING:
 

@@ -50,11 +50,12 @@ def connect_neighbours(block: Block) -> None:
 
 
 def _link(blocks: dict[str, Block], readers: Readers) -> None:
+    open_ends = {alias for alias, block in blocks.items() if block._takes_links}
     for (alias, output), ends in readers.items():
         if alias in blocks:
             stage = blocks[alias]._stage
             linked = [
-                end in blocks and stage.link(output, blocks[end]._stage, i) for end, i in ends
+                end in open_ends and stage.link(output, blocks[end]._stage, i) for end, i in ends
             ]
             if all(linked):
                 stage.keep_on_device(output)

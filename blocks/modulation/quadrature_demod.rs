@@ -16,21 +16,29 @@ use crate::{Item, Result};
 pub(crate) fn spec() -> Spec {
     Spec {
         name: "quadrature_demod",
-        doc: "y[n] = gain · arg(x[n] · conj(x[n − 1])). The first output is 0.",
-        params: vec![Param::real("gain", "The output for a step of one radian.").or(1).settable()],
-        stock: vec![Stock::new("quadrature_demod_cf", "gain: float").accessors(&["gain"])],
-        design: |params| Ok(Arc::new(QuadratureDemod { gain: params.real("gain") })),
-        example: |rng| vec![("gain", (4.0 * example::real(rng)).into())],
+        doc: "y[n] = gain · arg(x[n] · conj(x[n − 1])), for each sample of a vector alone. The first output is 0.",
+        params: vec![
+            Param::real("gain", "The output for a step of one radian.").or(1).settable(),
+            Param::vlen(),
+        ],
+        stock: vec![
+            Stock::new("quadrature_demod_cf", "gain: float, *, vlen: int = 1").accessors(&["gain"]),
+        ],
+        design: |params| {
+            Ok(Arc::new(QuadratureDemod { gain: params.real("gain"), vlen: params.count("vlen") }))
+        },
+        example: |rng| vec![("gain", (4.0 * example::real(rng)).into()), example::vlen(rng)],
     }
 }
 
 struct QuadratureDemod {
     gain: f64,
+    vlen: usize,
 }
 
 impl Design for QuadratureDemod {
     fn shape(&self) -> Shape {
-        Shape::new(Item::COMPLEX, Item::REAL).with_history(1, 1)
+        Shape::new(Item::new(Complex, self.vlen), Item::new(Real, self.vlen)).with_history(1, 1)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
@@ -41,7 +49,7 @@ impl Design for QuadratureDemod {
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let earlier = std::iter::once(&Complex64::ZERO).chain(&inputs[0]);
+        let earlier = std::iter::repeat_n(&Complex64::ZERO, self.vlen).chain(&inputs[0]);
         vec![
             inputs[0]
                 .iter()
@@ -52,7 +60,7 @@ impl Design for QuadratureDemod {
     }
 }
 
-/// An element-wise formula of the stream and of itself one sample earlier.
+/// An element-wise formula of the stream and of itself one item earlier.
 struct Discriminator {
     formula: Formula,
     fuser: Fuser,
@@ -60,7 +68,7 @@ struct Discriminator {
 
 impl Processor for Discriminator {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let bytes = span.inputs * Complex.bytes();
+        let bytes = inputs[0].bytes() / (span.inputs + 1) * span.inputs;
         let operands = [(inputs[0].suffix(bytes), Complex), (inputs[0].slice(0, bytes), Complex)];
         self.fuser.compute(&self.formula, &operands, &mut outputs[0])
     }

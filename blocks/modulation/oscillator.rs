@@ -6,11 +6,12 @@ use multiversion::multiversion;
 use num_complex::{Complex32, Complex64};
 
 use crate::block::narrow;
+use crate::device::Arg;
 
 const TURN: f64 = 18_446_744_073_709_551_616.0;
 
 /// The phase per sample of a frequency.
-pub(super) fn step(frequency: f64, sample_rate: f64) -> u64 {
+pub(crate) fn step(frequency: f64, sample_rate: f64) -> u64 {
     let frequency = frequency % sample_rate;
     let turns = frequency / sample_rate;
     // The quotient has 53 bits. Its remainder gives the other 11.
@@ -18,14 +19,26 @@ pub(super) fn step(frequency: f64, sample_rate: f64) -> u64 {
     ((turns * TURN) as i128 + (rest * TURN).round() as i128) as u64
 }
 
+pub(crate) fn from_radians(angle: f64) -> u64 {
+    step(angle, TAU)
+}
+
+/// From −π to π.
+pub(crate) fn radians(phase: u64) -> f64 {
+    TAU * phase as i64 as f64 / TURN
+}
+
+/// The OpenCL function `phasor`.
+pub(crate) const SOURCE: &str = include_str!("oscillator.cl");
+
 /// exp(j · phase)
-pub(super) fn phasor(phase: u64) -> Complex64 {
-    Complex64::cis(TAU * phase as i64 as f64 / TURN)
+pub(crate) fn phasor(phase: u64) -> Complex64 {
+    Complex64::cis(radians(phase))
 }
 
 /// The phase of one sample, and the step to the next.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Rotation {
+pub(crate) struct Rotation {
     pub phase: u64,
     pub step: u64,
 }
@@ -33,6 +46,11 @@ pub(super) struct Rotation {
 impl Rotation {
     pub fn after(self, samples: u64) -> Self {
         Self { phase: self.phase.wrapping_add(self.step.wrapping_mul(samples)), ..self }
+    }
+
+    /// As a kernel's `ulong phase, ulong step`.
+    pub fn args(self) -> [Arg<'static>; 2] {
+        [Arg::Long(self.phase), Arg::Long(self.step)]
     }
 
     /// Multiplies each sample by its phasor: an exact one for each run, times one from a table.

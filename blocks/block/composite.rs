@@ -1,0 +1,92 @@
+//! A block that is made of other blocks.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::{BlockBuilder, Design};
+use crate::stream::{Action, Network, Rate, Shape, Wire};
+use crate::{Device, Item, Result};
+
+struct Part {
+    design: Arc<dyn Design>,
+    inputs: Vec<Wire>,
+    tunable: bool,
+}
+
+/// Vertex 0 is the block's inputs, and the parts follow. Setters must not change which there are.
+pub(crate) struct Composite {
+    shape: Shape,
+    parts: Vec<Part>,
+    exits: Vec<Wire>,
+}
+
+impl Composite {
+    /// `rate` and `history` describe the whole.
+    pub fn new(inputs: Vec<Item>, rate: Rate, history: usize) -> Self {
+        let shape = Shape::of(inputs, Vec::new()).at(rate).with_history(history, 0);
+        Self { shape, parts: Vec::new(), exits: Vec::new() }
+    }
+
+    pub fn input(&self, index: usize) -> Wire {
+        (0, index)
+    }
+
+    /// Adds a registered block, whose `type` and `vlen` follow its first input, and returns its
+    /// first output.
+    pub fn block(&mut self, builder: BlockBuilder, inputs: &[Wire]) -> Result<Wire> {
+        let block = builder.fed_with(self.item(inputs[0])).build()?;
+        Ok(self.part(block.design, inputs))
+    }
+
+    pub fn part(&mut self, design: Arc<dyn Design>, inputs: &[Wire]) -> Wire {
+        self.parts.push(Part { design, inputs: inputs.into(), tunable: false });
+        (self.parts.len(), 0)
+    }
+
+    /// Lets setters change the part that gives `wire`.
+    pub fn tune(&mut self, wire: Wire) -> Wire {
+        self.parts[wire.0 - 1].tunable = true;
+        wire
+    }
+
+    /// Each output must be another wire.
+    pub fn done(mut self, outputs: Vec<Wire>) -> Result<Arc<dyn Design>> {
+        self.shape.outputs = outputs.iter().map(|wire| self.item(*wire)).collect();
+        Ok(Arc::new(Self { exits: outputs, ..self }))
+    }
+
+    fn item(&self, (vertex, port): Wire) -> Item {
+        match vertex {
+            0 => self.shape.inputs[port],
+            _ => self.parts[vertex - 1].design.shape().outputs[port],
+        }
+    }
+}
+
+impl Design for Composite {
+    fn shape(&self) -> Shape {
+        self.shape.clone()
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let mut network = Network::new(device);
+        network.add_inputs(&self.shape.inputs);
+        for Part { design, inputs, tunable } in &self.parts {
+            network.add_part(design.as_ref(), inputs, *tunable)?;
+        }
+        self.exits.iter().for_each(|wire| network.add_exit(*wire));
+        Ok(Action::Network(network))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let mut streams = vec![inputs.to_vec()];
+        let pick = |streams: &[Vec<Vec<Complex64>>], wires: &[Wire]| -> Vec<Vec<Complex64>> {
+            wires.iter().map(|&(vertex, port)| streams[vertex][port].clone()).collect()
+        };
+        for part in &self.parts {
+            streams.push(part.design.reference(&pick(&streams, &part.inputs)));
+        }
+        pick(&streams, &self.exits)
+    }
+}

@@ -1,0 +1,204 @@
+//! The polyphase channelizer.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use num_complex::Complex64;
+
+use super::channelizer_native::Native;
+use super::convolution::MAX_TAPS;
+use super::design::{Window, low_pass};
+use crate::SampleType::Complex;
+use crate::block::{Composite, Design, MAX_PORTS, Param, Params, Settings, Spec, Stock, example};
+use crate::device::{Arg, Chunk, Device, Source, Target};
+use crate::fft::{root, transform::Transform};
+use crate::shape::pick;
+use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::{Block, Item, Result};
+
+const MAX_CHANNELS: usize = 1 << 16;
+
+pub(crate) fn spec() -> Spec {
+    let signature = "numchans: int, taps: list[float] = None, oversample_rate: float = 1, \
+                     atten: float = 100, *, vector_output: bool = False, channel_map: list[int] = []";
+    let stock = Stock::new("pfb.channelizer_ccf", signature).rename("numchans", "channels");
+    Spec {
+        name: "channelizer",
+        doc: "Splits a stream into M channels. Channel c is mixed down from c · fs/M, filtered and decimated by \
+              M/oversample_rate. So with 4 channels, 0, +fs/4, fs/2 and −fs/4 come out in that order.",
+        params: vec![
+            Param::count("channels", 1, MAX_CHANNELS, "M."),
+            Param::reals("taps", 0, MAX_TAPS, "The low pass, at the input's rate. With none, a Kaiser one is designed that passes 80% of a channel.")
+                .or([0.0; 0])
+                .settable(),
+            Param::between("oversample_rate", 1.0, MAX_CHANNELS as f64, "M divided by a whole number.").or(1),
+            Param::reals("channel_map", 0, MAX_CHANNELS, "The channel for each output. With none, all in order.")
+                .or([0.0; 0])
+                .settable(),
+            Param::flag("vector_output", "Whether one output has all channels as a vector, or each has its own.").or(true),
+            Param::count("outputs", 0, MAX_PORTS, "How many of the map's channels to give. 0 means all.").or(0),
+            Param::flag("align_first", "Whether an output stands at the first input of its group, as in a FIR filter, or at the last.")
+                .or(false),
+        ],
+        stock: vec![stock.accessors(&["taps", "channel_map"]).outputs_from(1)],
+        design,
+        example,
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (bank, map) = (Bank::new(params)?, channel_map(params)?);
+    let (shape, count) = (bank.shape(), map.len());
+    let mut block = Composite::new(shape.inputs, shape.rate, shape.history);
+    let all = block.part(Arc::new(bank), &[block.input(0)]);
+    let chosen = block.part(pick::samples(shape.outputs[0], map), &[all]);
+    block.tune(all);
+    block.tune(chosen);
+    if params.flag("vector_output") {
+        return block.done(vec![chosen]);
+    }
+    let (split, _) =
+        block.block(Block::builder("vector_to_streams").set("outputs", count), &[chosen])?;
+    block.done((0..count).map(|port| (split, port)).collect())
+}
+
+fn channel_map(params: &Params) -> Result<Vec<usize>> {
+    let (channels, given) = (params.count("channels"), params.reals("channel_map"));
+    if let Some(wrong) =
+        given.iter().find(|c| c.fract() != 0.0 || !(0.0..channels as f64).contains(c))
+    {
+        let problem = format!("must hold whole numbers from 0 to {}, not {wrong}", channels - 1);
+        return Err(params.refuse("channel_map", &problem));
+    }
+    let mut map: Vec<_> = given.into_iter().map(|channel| channel as usize).collect();
+    if map.is_empty() {
+        map.extend(0..channels);
+    }
+    match params.count("outputs") {
+        0 => {}
+        outputs if outputs <= map.len() => map.truncate(outputs),
+        outputs => {
+            return Err(params.refuse("channel_map", &format!("must cover all {outputs} outputs")));
+        }
+    }
+    Ok(map)
+}
+
+/// All channels, as a vector.
+#[derive(Clone)]
+pub(super) struct Bank {
+    pub channels: usize,
+    pub decimation: usize,
+    /// Reversed, and padded at the front to a multiple of `channels`.
+    pub taps: Arc<[f32]>,
+    /// The input at which the first output stands.
+    first: usize,
+    /// The steps that every mixer has taken before the first input.
+    head_start: usize,
+}
+
+impl Bank {
+    fn new(params: &Params) -> Result<Self> {
+        let (channels, mut taps) = (params.count("channels"), params.reals("taps"));
+        let ratio = channels as f64 / params.real("oversample_rate");
+        let decimation = ratio.round() as usize;
+        if (ratio - decimation as f64).abs() > 1e-5 * ratio {
+            let problem = format!("must be {channels} divided by a whole number, not by {ratio}");
+            return Err(params.refuse("oversample_rate", &problem));
+        }
+        if taps.is_empty() {
+            taps = low_pass(1.0, channels as f64, 0.5, 0.2, Window::Kaiser(7.0))?;
+        }
+        taps.resize(taps.len().next_multiple_of(channels), 0.0);
+        let taps = taps.into_iter().rev().map(|tap| tap as f32).collect();
+        // The second convention is GNU Radio's.
+        let (first, head_start) =
+            if params.flag("align_first") { (0, 0) } else { (decimation - 1, decimation + 1) };
+        Ok(Self { channels, decimation, taps, first, head_start })
+    }
+
+    /// How far the folded window of an output is rotated before its forward transform.
+    pub fn turn(&self, output: u64) -> usize {
+        let channels = self.channels as u64;
+        ((output % channels * self.decimation as u64 + (self.first + self.head_start) as u64 + 1)
+            % channels) as usize
+    }
+
+    /// The input from the oldest sample of the span's first output on.
+    pub fn windows(span: Span, input: &Chunk) -> Chunk {
+        input.suffix(input.bytes().saturating_sub(span.lead as usize * Complex.bytes()))
+    }
+}
+
+impl Design for Bank {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::COMPLEX, Item::new(Complex, self.channels))
+            .at(Rate::leading(1, self.decimation).first_at(self.first as i64))
+            .with_tunable_history(self.taps.len() - 1)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let Some(limits) = device.limits() else { return Ok(Action::process(Native::new(self))) };
+        let ends = Source::default()
+            .define("CHANNELS", self.channels)
+            .define("DECIMATION", self.decimation);
+        let transform = Transform::forward(
+            device,
+            limits,
+            self.channels,
+            &ends.code(include_str!("channelizer.cl")),
+        )?;
+        Ok(Action::process(OpenCl {
+            bank: self.clone(),
+            transform,
+            taps: device.table(&self.taps)?,
+        }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let (x, channels) = (&inputs[0], self.channels);
+        let mixer: Vec<_> = (0..channels).map(|k| root(k, channels)).collect();
+        let output = |n: usize, c: usize| {
+            let mixed = (0..=n).rev().map(|i| x[i] * mixer[c * (i + self.head_start) % channels]);
+            mixed.zip(self.taps.iter().rev()).map(|(x, tap)| x * f64::from(*tap)).sum()
+        };
+        let instants = (self.first..x.len()).step_by(self.decimation);
+        vec![instants.flat_map(|n| (0..channels).map(move |c| output(n, c))).collect()]
+    }
+}
+
+struct OpenCl {
+    bank: Bank,
+    transform: Transform,
+    taps: Chunk,
+}
+
+impl Processor for OpenCl {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let ends = [
+            Arg::Input(&Bank::windows(span, &inputs[0])),
+            Arg::Output(&outputs[0]),
+            Arg::Input(&self.taps),
+            Arg::Count(self.bank.taps.len() / self.bank.channels),
+            Arg::Count(self.bank.turn(span.first_output)),
+        ];
+        self.transform.run(span.outputs, &ends)
+    }
+}
+
+fn example(rng: &mut Rng) -> Settings {
+    let channels = example::pick(rng, &[1, 4, 6, 17, 64]);
+    let (decimation, length) = (rng.usize(channels / 3 + 1..=channels), rng.usize(..6 * channels));
+    let map: Vec<_> = (0..example::pick(rng, &[0, 3])).map(|_| rng.usize(..channels)).collect();
+    vec![
+        ("channels", channels.into()),
+        ("taps", example::noise(rng, "real", length).into()),
+        (
+            "oversample_rate",
+            (channels as f64 / example::pick(rng, &[channels, decimation]) as f64).into(),
+        ),
+        ("channel_map", map.into()),
+        ("vector_output", rng.bool().into()),
+        ("align_first", rng.bool().into()),
+    ]
+}

@@ -1,0 +1,57 @@
+//! The linear-phase DC blocker.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::convolution::{Convolution, MAX_TAPS};
+use crate::Result;
+use crate::block::{Design, Letter, Param, Params, Spec, example};
+
+pub(crate) fn spec() -> Spec {
+    let stock = |letter: Letter| {
+        letter
+            .stock("dc_blocker_", "D: int, long_form: bool = True, *, vlen: int = 1")
+            .rename("D", "length")
+    };
+    Spec {
+        name: "dc_blocker",
+        doc: "Subtracts from the delayed input its mean over D items, taken twice in a row, or four times in the long form.",
+        params: vec![
+            Param::count("length", 1, MAX_TAPS / 4, "D. A larger one makes a narrower notch.")
+                .or(32),
+            Param::flag(
+                "long_form",
+                "The long form is flatter, and delays by 2D − 2 items in place of D − 1.",
+            )
+            .or(true),
+            Param::sample_type(),
+            Param::vlen(),
+        ],
+        stock: Letter::BOTH.map(stock).into(),
+        design,
+        example: |rng| {
+            vec![
+                ("length", (1 + example::size(rng, 100)).into()),
+                ("long_form", rng.bool().into()),
+                ("type", example::sample_type(rng).into()),
+            ]
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (length, mut taps) = (params.count("length"), vec![-1.0]);
+    for _ in 0..if params.flag("long_form") { 4 } else { 2 } {
+        let (mut sum, at) = (0.0, |n: usize| taps.get(n).copied().unwrap_or(0.0));
+        let mean = |n: usize| {
+            sum += at(n) - n.checked_sub(length).map_or(0.0, at);
+            sum / length as f64
+        };
+        taps = (0..taps.len() + length - 1).map(mean).collect();
+    }
+    let middle = taps.len() / 2;
+    taps[middle] += 1.0;
+    let taps = taps.into_iter().map(Complex64::from).collect();
+    Ok(Convolution::of(taps, params.sample_type()).for_vectors(params.count("vlen")))
+}

@@ -1,0 +1,49 @@
+//! The analytic signal of a real one.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::convolution::{Convolution, MAX_TAPS};
+use super::design::Window;
+use crate::block::{Design, Param, Params, Spec, Stock, example};
+use crate::{Result, SampleType};
+
+pub(crate) fn spec() -> Spec {
+    let stock = Stock::new("hilbert_fc", "ntaps: int, window: int = 0, param: float = 6.76");
+    Spec {
+        name: "hilbert",
+        doc: "The analytic signal: the real input, delayed by ⌊length/2⌋, plus j times its Hilbert transform.",
+        params: vec![
+            Param::count("length", 2, MAX_TAPS, "The number of taps. An even one gains a tap."),
+            Param::reals("window", 0, MAX_TAPS + 1, "A weight for each tap. With none, Hamming's.")
+                .or([0.0; 0]),
+            Param::vlen(),
+        ],
+        stock: vec![stock.rename("ntaps", "length")],
+        design,
+        example: |rng| vec![("length", (1 + example::size(rng, 300)).into())],
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let length = params.count("length") | 1;
+    let window = match params.reals("window") {
+        weights if weights.is_empty() => Window::Hamming.weights(length)?,
+        weights if weights.len() == length => weights,
+        _ => return Err(params.refuse("window", &format!("must have 0 or {length} values"))),
+    };
+    let ideal = |n: usize| match n as i64 - length as i64 / 2 {
+        t if t % 2 == 0 => (0.0, 0.0),
+        t => (window[n] / t as f64, if t.rem_euclid(4) == 1 { 1.0 } else { -1.0 }),
+    };
+    // The gain is 1 at a quarter of the sample rate.
+    let gain: f64 = (0..length).map(ideal).map(|(tap, sign)| tap * sign).sum();
+    if gain.abs() < 1e-9 {
+        return Err(params.refuse("window", "leaves nothing of so short a filter"));
+    }
+    let mut taps: Vec<_> =
+        (0..length).map(|n| Complex64::new(0.0, ideal(n).0 / gain.abs())).collect();
+    taps[length / 2] = Complex64::ONE;
+    Ok(Convolution::of(taps, SampleType::Real).for_vectors(params.count("vlen")))
+}

@@ -1,0 +1,165 @@
+//! First-order recursive filters.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use multiversion::multiversion;
+use num_complex::Complex64;
+
+use super::scan::{Recursion, Scan};
+use crate::block::{Design, Letter, Param, Params, Spec, Stock, example};
+use crate::device::{Chunk, Device, Source, Target};
+use crate::stream::{Action, Processor, Shape, Span};
+use crate::{Item, Result};
+
+pub(crate) fn smoothing() -> Spec {
+    Spec {
+        name: "one_pole",
+        doc: "y[n] = α · x[n] + (1 − α) · y[n − 1], for each sample of a vector alone.",
+        params: vec![
+            Param::between("alpha", 0.0, 1.0, "α.").settable(),
+            Param::sample_type(),
+            Param::vlen(),
+        ],
+        stock: Letter::BOTH
+            .map(|letter| letter.stock("single_pole_iir_filter_", "alpha: float, vlen: int = 1"))
+            .into(),
+        design: |params| {
+            let alpha = params.real("alpha");
+            Ok(Arc::new(OnePole { item: params.item(), gains: [alpha, 0.0], pole: 1.0 - alpha }))
+        },
+        example: |rng| {
+            let alpha = 1.0 / example::size(rng, 1_000_000) as f64;
+            vec![
+                ("alpha", alpha.into()),
+                ("type", example::sample_type(rng).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+}
+
+pub(crate) fn deemphasis() -> Spec {
+    let stock = Stock::new("fm_deemph", "fs: float, tau: float = 75e-6, *, vlen: int = 1");
+    Spec {
+        name: "fm_deemphasis",
+        doc: "The low pass 1/(1 + sτ) by the bilinear transform, matched at its corner, for each sample of a vector alone.",
+        params: vec![
+            Param::positive("sample_rate", "The input's rate in hertz."),
+            Param::positive(
+                "tau",
+                "τ in seconds: 75e-6 in the Americas and Korea, 50e-6 elsewhere.",
+            )
+            .or(75e-6)
+            .settable(),
+            Param::sample_type().or("real"),
+            Param::vlen(),
+        ],
+        stock: vec![stock.rename("fs", "sample_rate")],
+        design: design_deemphasis,
+        example: |rng| {
+            vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)]
+        },
+    }
+}
+
+fn design_deemphasis(params: &Params) -> Result<Arc<dyn Design>> {
+    let least = 1.0 / (std::f64::consts::PI * params.real("sample_rate"));
+    if params.real("tau") <= least {
+        let problem = format!(
+            "must be above {least:.3e} at this sample rate, or its corner is past half of it"
+        );
+        return Err(params.refuse("tau", &problem));
+    }
+    let corner = (0.5 / (params.real("tau") * params.real("sample_rate"))).tan();
+    let (gain, pole) = (corner / (1.0 + corner), (1.0 - corner) / (1.0 + corner));
+    Ok(Arc::new(OnePole { item: params.item(), gains: [gain; 2], pole }))
+}
+
+/// y[n] = gains[0] · x[n] + gains[1] · x[n − 1] + pole · y[n − 1]
+#[derive(Clone, Copy)]
+struct OnePole {
+    item: Item,
+    gains: [f64; 2],
+    pole: f64,
+}
+
+impl Design for OnePole {
+    fn shape(&self) -> Shape {
+        Shape::new(self.item, self.item).with_history(1, 1).recursive()
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let width = self.item.vlen * self.item.sample_type.floats();
+        let Some(limits) = device.limits() else {
+            return Ok(Action::process(Native { block: *self, states: vec![0.0; width] }));
+        };
+        let recursion =
+            Recursion { width, pole: self.pole, gains: self.gains.map(|gain| gain as f32) };
+        let source = Source::default().code(include_str!("one_pole.cl"));
+        Ok(Action::process(Scan::new(device, limits, source, recursion)?))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let (x, mut y) = (&inputs[0], Vec::<Complex64>::new());
+        for n in 0..x.len() {
+            let past =
+                n.checked_sub(self.item.vlen).map(|n| self.gains[1] * x[n] + self.pole * y[n]);
+            y.push(self.gains[0] * x[n] + past.unwrap_or_default());
+        }
+        vec![y]
+    }
+}
+
+struct Native {
+    block: OnePole,
+    states: Vec<f64>,
+}
+
+impl Processor for Native {
+    fn run(&mut self, _: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (x, y) = (inputs[0].host()?, outputs[0].host()?);
+        // With the width known, the states stay in registers.
+        match &mut self.states[..] {
+            [a] => [*a] = narrow_rows(self.block, x, y, [*a]),
+            [a, b] => [*a, *b] = narrow_rows(self.block, x, y, [*a, *b]),
+            states => wide_rows(self.block, x, y, states),
+        }
+        // In silence a state would decay into the subnormals, which are slow.
+        self.states.iter_mut().filter(|state| state.abs() < 1e-60).for_each(|state| *state = 0.0);
+        Ok(())
+    }
+
+    fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
+        if let Some(previous) = previous.downcast_mut::<Self>() {
+            std::mem::swap(&mut self.states, &mut previous.states);
+        }
+    }
+}
+
+fn narrow_rows<const N: usize>(
+    block: OnePole,
+    x: &[f32],
+    y: &mut [f32],
+    mut states: [f64; N],
+) -> [f64; N] {
+    rows(block, x, y, &mut states);
+    states
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn wide_rows(block: OnePole, x: &[f32], y: &mut [f32], states: &mut [f64]) {
+    rows(block, x, y, states);
+}
+
+#[inline(always)]
+fn rows(OnePole { gains, pole, .. }: OnePole, x: &[f32], y: &mut [f32], states: &mut [f64]) {
+    let width = states.len();
+    let pairs = x[width..].chunks_exact(width).zip(x.chunks_exact(width));
+    for (y, (now, before)) in y.chunks_exact_mut(width).zip(pairs) {
+        for (((y, state), now), before) in y.iter_mut().zip(&mut *states).zip(now).zip(before) {
+            *state = pole * *state + (gains[0] * f64::from(*now) + gains[1] * f64::from(*before));
+            *y = *state as f32;
+        }
+    }
+}

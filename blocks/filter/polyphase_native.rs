@@ -1,0 +1,141 @@
+//! The filter bank on the native engine.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use multiversion::multiversion;
+use num_complex::Complex32;
+
+use super::dot::Rows;
+use super::polyphase::Polyphase;
+use crate::Result;
+use crate::block::narrow;
+use crate::device::{Chunk, Target, threads};
+use crate::stream::{Processor, Span};
+
+pub(super) struct Bank {
+    block: Polyphase,
+    weights: Weights,
+}
+
+/// For the taps and then their slopes, if any, an entry for each phase.
+enum Weights {
+    /// For single samples, the loop runs along the taps.
+    Rows(Vec<Vec<Rows>>),
+    /// For vectors it runs across the channels.
+    Taps(Vec<Vec<Vec<Complex32>>>),
+}
+
+/// Where an output stands: its first input, its phase, and how far towards the next tap.
+struct Place(usize, usize, f32);
+
+impl Bank {
+    pub fn new(block: &Polyphase) -> Self {
+        fn each_phase<T>(
+            block: &Polyphase,
+            f: impl Fn(&[num_complex::Complex64]) -> T,
+        ) -> Vec<Vec<T>> {
+            block.banks().iter().map(|bank| bank.chunks(block.depth()).map(&f).collect()).collect()
+        }
+        let complex = block.filter.has_complex_taps();
+        let weights = match block.vlen {
+            1 => Weights::Rows(each_phase(block, |taps| Rows::new(taps, complex, &block.filter))),
+            _ => {
+                Weights::Taps(each_phase(block, |taps| taps.iter().copied().map(narrow).collect()))
+            }
+        };
+        Self { block: block.clone(), weights }
+    }
+
+    /// The places of the outputs from the one at `time` on, without a division for each.
+    fn places(&self, time: u64) -> impl Iterator<Item = Place> + use<> {
+        let (up, down) = (self.block.rate.interpolation, self.block.rate.decimation);
+        let (bits, whole, rest) = (self.block.fraction_bits(), down / up, down % up);
+        let (mut input, mut ticks, tick) = (time / up, time % up, 0.5_f32.powi(bits as i32));
+        std::iter::repeat_with(move || {
+            let fraction = (ticks & ((1 << bits) - 1)) as i64 as f32 * tick;
+            let place = Place(input as usize, (ticks >> bits) as usize, fraction);
+            let carry = u64::from(ticks + rest >= up);
+            (input, ticks) = (input + whole + carry, ticks + rest - carry * up);
+            place
+        })
+    }
+}
+
+impl Processor for Bank {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (block, x) = (&self.block, inputs[0].host::<f32>()?);
+        let floats =
+            [block.filter.input, block.filter.output].map(|kind| kind.floats() * block.vlen);
+        threads::split(outputs[0].host()?, floats[1], block.depth() + 16, |start, y| {
+            let places =
+                self.places(span.lead + (start / floats[1]) as u64 * block.rate.decimation);
+            match &self.weights {
+                Weights::Rows(banks) => along_taps(x, y, floats, banks, places),
+                Weights::Taps(banks) => across_channels(x, y, floats, banks, places),
+            }
+        });
+        Ok(())
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn along_taps(
+    x: &[f32],
+    y: &mut [f32],
+    floats: [usize; 2],
+    banks: &[Vec<Rows>],
+    places: impl Iterator<Item = Place>,
+) {
+    for (output, Place(input, phase, fraction)) in y.chunks_exact_mut(floats[1]).zip(places) {
+        let window = &x[input * floats[0]..];
+        banks[0][phase].apply(window, output);
+        if let Some(slopes) = banks.get(1) {
+            let mut slope = [0.0; 2];
+            slopes[phase].apply(window, &mut slope[..floats[1]]);
+            output.iter_mut().zip(slope).for_each(|(y, slope)| *y += fraction * slope);
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn across_channels(
+    x: &[f32],
+    y: &mut [f32],
+    floats: [usize; 2],
+    banks: &[Vec<Vec<Complex32>>],
+    places: impl Iterator<Item = Place>,
+) {
+    /// Taps that are summed before joining the total, which keeps long filters accurate.
+    const BLOCK: usize = 256;
+    threads::with_scratch(floats[1].div_ceil(2), |scratch| {
+        let sums = &mut cast_slice_mut::<_, f32>(scratch)[..floats[1]];
+        for (output, Place(input, phase, fraction)) in y.chunks_exact_mut(floats[1]).zip(places) {
+            output.fill(0.0);
+            let (taps, mut items) =
+                (&banks[0][phase], x[input * floats[0]..].chunks_exact(floats[0]));
+            for first in (0..taps.len()).step_by(BLOCK) {
+                sums.fill(0.0);
+                for (k, item) in (first..taps.len().min(first + BLOCK)).zip(&mut items) {
+                    let slope = banks.get(1).map_or(Complex32::ZERO, |slopes| slopes[phase][k]);
+                    add_scaled(sums, item, taps[k] + fraction * slope);
+                }
+                output.iter_mut().zip(&*sums).for_each(|(y, sum)| *y += sum);
+            }
+        }
+    });
+}
+
+#[inline(always)]
+fn add_scaled(sums: &mut [f32], item: &[f32], tap: Complex32) {
+    if item.len() < sums.len() {
+        cast_slice_mut::<_, Complex32>(sums)
+            .iter_mut()
+            .zip(item)
+            .for_each(|(sum, x)| *sum += tap * x);
+    } else if tap.im == 0.0 {
+        sums.iter_mut().zip(item).for_each(|(sum, x)| *sum += tap.re * x);
+    } else {
+        let pairs =
+            cast_slice_mut::<_, Complex32>(sums).iter_mut().zip(cast_slice::<_, Complex32>(item));
+        pairs.for_each(|(sum, x)| *sum += tap * x);
+    }
+}

@@ -1,0 +1,114 @@
+//! Resampling by a ratio of whole numbers.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use num_complex::Complex64;
+use num_integer::Integer;
+
+use super::convolution::{self, Convolution, MAX_DECIMATION, MAX_TAPS};
+use super::design::{Window, low_pass};
+use super::fir;
+use super::polyphase::Polyphase;
+use crate::Result;
+use crate::block::{Design, Letter, Param, Params, Settings, Spec, example};
+use crate::stream::Rate;
+
+const MAX_INTERPOLATION: usize = 1 << 20;
+const DEFAULT_BANDWIDTH: f64 = 0.4;
+
+pub(crate) fn spec() -> Spec {
+    let types = [(Letter::C, Letter::C), (Letter::C, Letter::F), (Letter::F, Letter::F)];
+    let interpolating = types.map(|types| {
+        fir::stock(
+            "interp_fir_filter",
+            types,
+            None,
+            "interpolation: int, taps: list[TAP], *, vlen: int = 1",
+        )
+    });
+    let rational = types.map(|types| {
+        let signature = "interpolation: int, decimation: int, taps: list[TAP] = [], \
+                         fractional_bw: float = 0.0, *, vlen: int = 1";
+        fir::stock("rational_resampler", types, None, signature).fix("skip_start", true)
+    });
+    Spec {
+        name: "resampler",
+        doc: "Puts I − 1 zeros after each input, filters, and keeps every Dth result, for each sample of a vector alone.",
+        params: vec![
+            Param::count("interpolation", 1, MAX_INTERPOLATION, "I.").or(1),
+            Param::count("decimation", 1, MAX_DECIMATION, "D.").or(1),
+            optional_taps("The filter, at I times the input's rate. With none, a Kaiser low pass of gain 1 is designed."),
+            Param::between(
+                "fractional_bw",
+                0.0,
+                0.5,
+                "Where a designed filter's pass band ends, as a fraction of the lower rate. 0 means 0.4.",
+            )
+            .or(0),
+            Param::flag("skip_start", "Whether to leave out the outputs from before the filter is full.").or(false),
+            Param::sample_type(),
+            convolution::taps_type(),
+            Param::vlen(),
+        ],
+        stock: [interpolating, rational].concat(),
+        design,
+        example: |rng| {
+            let (up, down) = (example::size(rng, 160), example::size(rng, 160));
+            let rates = [("interpolation", up.into()), ("decimation", down.into())];
+            [&example(rng, up)[..], &rates, &[("skip_start", rng.bool().into())]].concat()
+        },
+    }
+}
+
+pub(super) fn optional_taps(doc: &'static str) -> Param {
+    Param::numbers("taps", 0, MAX_TAPS, doc).or([0.0; 0]).settable()
+}
+
+/// A low pass for a bank of `phases` that multiplies the rate by `ratio`. Its stop band, 70 dB down,
+/// starts at half the lower of the two rates.
+pub(super) fn default_taps(
+    params: &Params,
+    phases: usize,
+    ratio: f64,
+    bandwidth: f64,
+) -> Result<Vec<Complex64>> {
+    let (lower, phases) = (ratio.min(1.0), phases as f64);
+    let transition = lower * (0.5 - bandwidth);
+    let taps =
+        low_pass(phases, phases, lower * 0.5 - transition / 2.0, transition, Window::Kaiser(7.0));
+    let taps =
+        taps.map_err(|error| params.refuse("taps", &format!("cannot be designed: {error}")))?;
+    Ok(taps.into_iter().map(Complex64::from).collect())
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (mut up, mut down) = (params.count("interpolation"), params.count("decimation"));
+    let mut filter = Convolution::new(params)?;
+    if filter.length() == 0 {
+        let common = up.gcd(&down);
+        (up, down) = (up / common, down / common);
+        let bandwidth = match params.real("fractional_bw") {
+            0.0 => DEFAULT_BANDWIDTH,
+            0.5 => return Err(params.refuse("fractional_bw", "must be below 0.5")),
+            // In float32, the length of the design agrees with GNU Radio's.
+            given => f64::from(given as f32),
+        };
+        filter = filter.with_taps(default_taps(params, up, up as f64 / down as f64, bandwidth)?);
+    }
+    let skipped = if params.flag("skip_start") { filter.length().div_ceil(up) - 1 } else { 0 };
+    let rate = Rate::leading(up, down).first_at((skipped * up) as i64);
+    Ok(Arc::new(Polyphase::new(filter, params.count("vlen"), up, rate)))
+}
+
+/// Taps, types and a vector length for a bank of `phases`.
+pub(super) fn example(rng: &mut Rng, phases: usize) -> Settings {
+    let (kind, length) =
+        (example::sample_type(rng), example::size(rng, 40) * phases + rng.usize(..phases));
+    let length = example::pick(rng, &[length, length, 0]);
+    vec![
+        ("taps", example::noise(rng, kind, length).into()),
+        ("type", example::sample_type(rng).into()),
+        ("vlen", example::pick(rng, &[1, 1, 3]).into()),
+    ]
+}

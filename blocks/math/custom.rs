@@ -1,0 +1,148 @@
+//! The user's own OpenCL kernel.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use crate::block::{Design, MAX_ITEM_BYTES, Param, Params, Spec, Stock, example};
+use crate::device::{Arg, Chunk, Device, Kernel, Target};
+use crate::stream::{Action, Processor, Shape, Span};
+use crate::{Error, Item, Result, SampleType};
+
+/// So many arguments fit the 1024 bytes that every device takes.
+const MAX_ARGUMENTS: usize = 128;
+/// The conformance test's kernel, which is the only one whose definition is known.
+const EXAMPLE: &str = "__kernel void run(__global const float2 *a, __global const float *b, __global float2 *y, float k) {
+    const size_t i = get_global_id(0);
+    y[i] = a[i] * b[i] + k;
+}";
+
+pub(crate) fn spec() -> Spec {
+    let signature = "source: str, kernel: str = 'run', input_types: str = 'complex', \
+                     output_types: str = 'complex', parameters: list[float] = []";
+    let types = "Their types, parted by commas: real, complex, int, cu8, cs8, cs16 or byte, or a vector such as real*64.";
+    Spec {
+        name: "custom_kernel",
+        doc: "Runs an OpenCL kernel with a work item for each item. Its arguments are a buffer for each input, one for \
+              each output, and a float for each parameter. It needs no bounds check, and an OpenCL device.",
+        params: vec![
+            Param::text("source", "The OpenCL C text, which is compiled as it stands.").settable(),
+            Param::text("kernel", "The kernel's name.").or("run"),
+            Param::text("input_types", types).or("complex"),
+            Param::text("output_types", types).or("complex"),
+            Param::reals("parameters", 0, MAX_ARGUMENTS, "The float arguments.")
+                .or([0.0; 0])
+                .settable(),
+        ],
+        stock: vec![Stock::new("custom_kernel", signature).accessors(&["parameters"])],
+        design,
+        example: |rng| {
+            vec![
+                ("source", EXAMPLE.into()),
+                ("input_types", "complex, real".into()),
+                ("parameters", [example::real(rng)].into()),
+            ]
+        },
+    }
+}
+
+#[derive(Clone)]
+struct Custom {
+    source: Arc<str>,
+    name: String,
+    shape: Shape,
+    parameters: Vec<f32>,
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let shape = Shape::of(items(params, "input_types")?, items(params, "output_types")?);
+    let parameters: Vec<_> =
+        params.reals("parameters").into_iter().map(|value| value as f32).collect();
+    if shape.inputs.len() + shape.outputs.len() + parameters.len() > MAX_ARGUMENTS {
+        return Err(
+            params.refuse("kernel", &format!("must have at most {MAX_ARGUMENTS} arguments"))
+        );
+    }
+    Ok(Arc::new(Custom {
+        source: params.choice("source").into(),
+        name: params.choice("kernel").into(),
+        shape,
+        parameters,
+    }))
+}
+
+fn items(params: &Params, name: &str) -> Result<Vec<Item>> {
+    let item = |text: &str| {
+        let (kind, vlen) = text.split_once('*').unwrap_or((text, "1"));
+        let vlen = vlen.trim().parse().ok().filter(|vlen| (1..=MAX_ITEM_BYTES).contains(vlen))?;
+        match kind.trim() {
+            "int" => Some(Item::new(SampleType::Byte, 4 * vlen)),
+            "float" => Some(Item::new(SampleType::Real, vlen)),
+            kind => Some(Item::new(SampleType::named(kind)?, vlen)),
+        }
+    };
+    let refuse = |text: &str| {
+        params.refuse(
+            name,
+            &format!("must list types such as complex or real*64, not {:?}", text.trim()),
+        )
+    };
+    params.choice(name).split(',').map(|text| item(text).ok_or_else(|| refuse(text))).collect()
+}
+
+impl Design for Custom {
+    fn shape(&self) -> Shape {
+        self.shape.clone()
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let arguments = self.shape.inputs.len() + self.shape.outputs.len() + self.parameters.len();
+        let kernel = device.foreign_kernel(&self.source, &self.name, arguments)?;
+        Ok(Action::process(Launcher { block: self.clone(), device: device.clone(), kernel }))
+    }
+
+    fn device(&self, device: &Device) -> Result<Device> {
+        let problem = "custom_kernel needs an OpenCL device, such as \"gpu\" or \"cpu\", not the native engine";
+        device.limits().map(|_| device.clone()).ok_or_else(|| Error::invalid(problem))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let k = Complex64::new(1.0, 1.0) * f64::from(self.parameters[0]);
+        vec![inputs[0].iter().zip(&inputs[1]).map(|(a, b)| a * b + k).collect()]
+    }
+}
+
+struct Launcher {
+    block: Custom,
+    device: Device,
+    kernel: Kernel,
+}
+
+impl Processor for Launcher {
+    /// The kernel knows no offset and no count. So it gets buffers of its own, in whole groups, with
+    /// the last one filled up by repeating the input.
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let Self { block, device, kernel } = self;
+        let padded = span.inputs.next_multiple_of(kernel.group());
+        let mut padded_inputs = Vec::new();
+        for (x, item) in inputs.iter().zip(&block.shape.inputs) {
+            let mut buffer = device.lease(padded * item.bytes())?;
+            for offset in (0..padded * item.bytes()).step_by(x.bytes()) {
+                let bytes = x.bytes().min(padded * item.bytes() - offset);
+                device.copy(&x.slice(0, bytes), buffer.part(offset, bytes))?;
+            }
+            padded_inputs.push(buffer.freeze());
+        }
+        let buffers = block.shape.outputs.iter().map(|item| device.lease(padded * item.bytes()));
+        let mut buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let targets: Vec<_> = buffers.iter_mut().map(|buffer| buffer.whole()).collect();
+        let mut args = Arg::ports(&padded_inputs, &targets, []);
+        args.extend(block.parameters.iter().copied().map(Arg::Real));
+        kernel.launch(padded, &args)?;
+        for ((buffer, item), output) in buffers.into_iter().zip(&block.shape.outputs).zip(outputs) {
+            device
+                .copy(&buffer.freeze().slice(0, span.inputs * item.bytes()), output.reborrow())?;
+        }
+        Ok(())
+    }
+}

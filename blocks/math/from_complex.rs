@@ -1,0 +1,85 @@
+//! Complex floats to integer IQ samples. They leave the device at their own size.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::elementwise::Elementwise;
+use super::simd::map;
+use super::to_complex::SCALE;
+use crate::SampleType::{Byte, Complex, Cs8, Cs16};
+use crate::block::{Design, Param, Params, Spec, Stock, example};
+use crate::stream::{Formula, Op, Rate};
+use crate::{Item, Result};
+
+static TO_CS8: Op = Op {
+    name: "to_cs8",
+    source: include_str!("from_complex.cl"),
+    output: Cs8,
+    native: |x, y| map(x, y, |a: f32| a.round_ties_even() as i8),
+};
+
+static TO_CS16: Op = Op {
+    name: "to_cs16",
+    source: include_str!("from_complex.cl"),
+    output: Cs16,
+    native: |x, y| map(x, y, |a: f32| a.round_ties_even() as i16),
+};
+
+const TYPES: &[&str] = &["cs8", "cs16"];
+
+pub(crate) fn spec() -> Spec {
+    let stock = |name, kind| {
+        Stock::new(name, "vector: bool = False, scale_factor: float = 1.0")
+            .fix("output_type", kind)
+            .fix("normalize", false)
+            .rename("vector", "vector_output")
+            .accessors(&["scale_factor"])
+    };
+    Spec {
+        name: "from_complex",
+        doc: "Converts to integer IQ: 128 · x for cs8 and 32768 · x for cs16, rounded and limited to the type's range.",
+        params: vec![
+            Param::choice("output_type", TYPES, "The type of the output samples."),
+            Param::flag("normalize", "Whether to multiply by the type's full scale.").or(true),
+            Param::real("scale_factor", "A further factor.").or(1).settable(),
+            Param::flag(
+                "vector_output",
+                "Whether an output item is a whole sample, rather than its I or Q.",
+            )
+            .or(true),
+        ],
+        stock: vec![
+            stock("complex_to_interleaved_char", "cs8"),
+            stock("complex_to_interleaved_short", "cs16"),
+        ],
+        design,
+        example: |rng| {
+            vec![
+                ("output_type", example::pick(rng, TYPES).into()),
+                ("scale_factor", (1.0 + example::real(rng) / 2.0).into()),
+            ]
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (convert, full_scale) =
+        if params.choice("output_type") == "cs8" { (&TO_CS8, 128.0) } else { (&TO_CS16, 32768.0) };
+    let scale =
+        params.real("scale_factor") * if params.flag("normalize") { full_scale } else { 1.0 };
+    let formula = Formula::Input(0, Complex).zip(&SCALE, Formula::real(scale)).map(convert);
+    // The product is a float32 by definition, or a value near a half could round either way.
+    let exact = move |part: f64| {
+        f64::from(part as f32 * scale as f32).round_ties_even().clamp(-full_scale, full_scale - 1.0)
+    };
+    let mut block =
+        Elementwise::new(vec![Item::COMPLEX]).output(convert.output, formula, move |x, _| {
+            Complex64::new(exact(x[0].re), exact(x[0].im))
+        });
+    if !params.flag("vector_output") {
+        block.shape.outputs = vec![Item::new(Byte, convert.output.bytes() / 2)];
+        block.shape.rate = Rate::leading(2, 1);
+    }
+    block.done()
+}

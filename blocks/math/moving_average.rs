@@ -1,0 +1,114 @@
+//! The moving sum.
+//!
+//! Sums of 8, 64, 512, … items are each made of eight of the size before, and a window is put together
+//! from those, as its length is from octal digits. Nothing is subtracted, so no error builds up, and
+//! every output is summed in one order, so its bits don't depend on how the stream is cut.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::arithmetic::{ADD, MULTIPLY};
+use crate::block::{Design, Letter, MAX_ITEM_BYTES, Param, Params, Spec, example};
+use crate::device::{Chunk, Device, Target};
+use crate::stream::{Action, Formula, Fuser, Processor, Shape, Span};
+use crate::{Item, Result};
+
+const RADIX: usize = 8;
+
+pub(crate) fn spec() -> Spec {
+    let stock = |letter: Letter| {
+        let signature =
+            format!("length: int, scale: {}, max_iter: int = 4096, vlen: int = 1", letter.number);
+        letter.stock("moving_average_", signature).accessors(&["length", "scale"])
+    };
+    Spec {
+        name: "moving_average",
+        doc: "y[n] = scale · (x[n] + … + x[n − L + 1]), for each sample of a vector alone.",
+        params: vec![
+            Param::count("length", 1, 1 << 24, "L, the items in each sum.").settable(),
+            Param::numbers("scale", 1, 1, "The factor: 1/L for a mean.").settable(),
+            Param::sample_type(),
+            Param::vlen(),
+        ],
+        stock: Letter::BOTH.map(stock).into(),
+        design,
+        example: |rng| {
+            let (kind, vlen) = (example::sample_type(rng), example::pick(rng, &[1, 1, 3, 64]));
+            vec![
+                ("length", example::size(rng, 1500 / vlen).into()),
+                ("scale", example::noise(rng, kind, 1).into()),
+                ("type", kind.into()),
+                ("vlen", vlen.into()),
+            ]
+        },
+    }
+}
+
+#[derive(Clone, Copy)]
+struct MovingSum {
+    item: Item,
+    length: usize,
+    scale: Complex64,
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (item, length) = (params.item(), params.count("length"));
+    let most = MAX_ITEM_BYTES / item.bytes();
+    if length > most {
+        return Err(params.refuse("length", &format!("must be at most {most} for {item}")));
+    }
+    Ok(Arc::new(MovingSum { item, length, scale: params.list_of_type("scale", "type")?[0] }))
+}
+
+impl Design for MovingSum {
+    fn shape(&self) -> Shape {
+        Shape::new(self.item, self.item).with_tunable_history(self.length - 1)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        Ok(Action::process(Summer { block: *self, fuser: Fuser::new(device) }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let window =
+            |n: usize| inputs[0][..=n].iter().rev().step_by(self.item.vlen).take(self.length);
+        vec![(0..inputs[0].len()).map(|n| self.scale * window(n).sum::<Complex64>()).collect()]
+    }
+}
+
+struct Summer {
+    block: MovingSum,
+    fuser: Fuser,
+}
+
+impl Processor for Summer {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let MovingSum { item, length, scale } = self.block;
+        let (kind, size) = (item.sample_type, item.bytes());
+        let sum = |terms: usize| {
+            Formula::Input(0, kind)
+                .fold(ADD.on(kind), (1..terms).map(|term| Formula::Input(term, kind)))
+        };
+        // Item n of `sums` is the sum of `width` inputs from n on. The terms cover `covered` inputs.
+        let (mut sums, mut width, mut covered, mut terms) = (inputs[0].clone(), 1, 0, Vec::new());
+        loop {
+            let view = |start: usize, items: usize| (sums.slice(start * size, items * size), kind);
+            let last = length / width < 2 * RADIX;
+            for _ in 0..if last { length / width } else { length / width % RADIX } {
+                terms.push(view(covered, span.inputs));
+                covered += width;
+            }
+            if last {
+                break;
+            }
+            let items = sums.bytes() / size - (RADIX - 1) * width;
+            let parts: Vec<_> = (0..RADIX).map(|part| view(part * width, items)).collect();
+            let mut wider = self.fuser.device.lease(items * size)?;
+            self.fuser.compute(&sum(RADIX), &parts, &mut wider.whole())?;
+            (sums, width) = (wider.freeze(), width * RADIX);
+        }
+        let formula = sum(terms.len()).zip(MULTIPLY.on(kind), Formula::constant(&[scale], kind));
+        self.fuser.compute(&formula, &terms, &mut outputs[0])
+    }
+}

@@ -1,0 +1,87 @@
+//! Real and imaginary parts.
+
+use std::sync::Arc;
+
+use num_complex::{Complex32, Complex64};
+
+use super::elementwise::Elementwise;
+use super::simd::{map, zip};
+use crate::SampleType::{Complex, Real};
+use crate::block::{Design, Param, Spec, Stock, example};
+use crate::stream::{Formula, Op};
+use crate::{Item, Result};
+
+const SOURCE: &str = include_str!("parts.cl");
+
+static REAL: Op = Op {
+    name: "real_part",
+    source: SOURCE,
+    output: Real,
+    native: |x, y| map(x, y, |a: Complex32| a.re),
+};
+static IMAGINARY: Op = Op {
+    name: "imaginary_part",
+    source: SOURCE,
+    output: Real,
+    native: |x, y| map(x, y, |a: Complex32| a.im),
+};
+static JOIN: Op = Op {
+    name: "from_parts",
+    source: SOURCE,
+    output: Complex,
+    native: |x, y| zip(x, y, Complex32::new),
+};
+
+/// An operation with its definition in float64.
+pub(super) type Part = (&'static Op, fn(Complex64) -> f64);
+static PARTS: [Part; 2] = [(&REAL, |x| x.re), (&IMAGINARY, |x| x.im)];
+
+/// A block with one real output for each part of its complex input.
+pub(super) fn design(vlen: usize, parts: &[Part]) -> Result<Arc<dyn Design>> {
+    let add = |block: Elementwise, &(op, exact): &Part| {
+        block.output(Real, Formula::Input(0, Complex).map(op), move |x, _| exact(x[0]).into())
+    };
+    parts.iter().fold(Elementwise::new(vec![Item::new(Complex, vlen)]), add).done()
+}
+
+pub(crate) fn real() -> Spec {
+    Spec::of_vlen("real", "y = Re x", "complex_to_real", |params| {
+        design(params.count("vlen"), &PARTS[..1])
+    })
+}
+
+pub(crate) fn imaginary() -> Spec {
+    Spec::of_vlen("imaginary", "y = Im x", "complex_to_imag", |params| {
+        design(params.count("vlen"), &PARTS[1..])
+    })
+}
+
+pub(crate) fn split() -> Spec {
+    Spec {
+        name: "real_and_imaginary",
+        doc: "y₀ = Re x and y₁ = Im x",
+        params: vec![Param::vlen(), Param::count("outputs", 1, 2, "The number of outputs.").or(2)],
+        stock: vec![Stock::new("complex_to_float", "vlen: int = 1").outputs_from(1)],
+        design: |params| design(params.count("vlen"), &PARTS[..params.count("outputs")]),
+        example: |rng| vec![example::vlen(rng), ("outputs", rng.usize(1..=2).into())],
+    }
+}
+
+pub(crate) fn join() -> Spec {
+    Spec {
+        name: "from_real_and_imaginary",
+        doc: "y = x₀ + j · x₁. With one input, x₁ is 0.",
+        params: vec![Param::vlen(), Param::count("inputs", 1, 2, "The number of inputs.").or(2)],
+        stock: vec![Stock::new("float_to_complex", "vlen: int = 1").inputs(1, 2)],
+        design: |params| {
+            let inputs = params.count("inputs");
+            let second = if inputs == 2 { Formula::Input(1, Real) } else { Formula::real(0.0) };
+            Elementwise::new(vec![Item::new(Real, params.count("vlen")); inputs])
+                .output(Complex, Formula::Input(0, Real).zip(&JOIN, second), |x, _| {
+                    Complex64::new(x[0].re, x.get(1).map_or(0.0, |x| x.re))
+                })
+                .done()
+        },
+        example: |rng| vec![example::vlen(rng), ("inputs", rng.usize(1..=2).into())],
+    }
+}

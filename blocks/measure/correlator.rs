@@ -1,0 +1,54 @@
+//! The correlator that keeps phase.
+
+use std::sync::Arc;
+
+use super::peak::Peak;
+use crate::block::{Composite, Design, Param, Params, Spec, Stock, example};
+use crate::fft::block::MAX_SIZE;
+use crate::stream::Rate;
+use crate::{Block, Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    let stock = Stock::new("correlator_cc", "size: int, averages: int = 1");
+    Spec {
+        name: "correlator",
+        doc: "The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ \
+              of its peak, to a fraction of a sample, and positive if x₁ comes later. Output 1 is its complex value \
+              there. Output 2 is a vector of its values at whole lags, with lag 0 at index ⌊N/2⌋.",
+        params: vec![
+            Param::count("size", 2, MAX_SIZE, "N. Make it several times the largest lag."),
+            Param::count("averages", 1, 1 << 30, "The frames in each output.").or(1),
+            Param::count("outputs", 1, 3, "The number of outputs.").or(3),
+        ],
+        stock: vec![stock.outputs_from(1)],
+        design,
+        example: |rng| {
+            vec![
+                ("size", example::pick(rng, &[256, 300, 257]).into()),
+                ("averages", example::size(rng, 8).into()),
+                ("outputs", rng.usize(1..=3).into()),
+            ]
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (size, averages) = (params.count("size"), params.count("averages"));
+    let mut block = Composite::new(vec![Item::COMPLEX; 2], Rate::trailing(1, size * averages), 0);
+    let fft = Block::builder("fft").set("size", size);
+    let mut spectra = [block.input(0), block.input(1)];
+    for wire in &mut spectra {
+        let frames =
+            block.block(Block::builder("stream_to_vector").set("length", size), &[*wire])?;
+        *wire = block.block(fft.clone(), &[frames])?;
+    }
+    // The conjugate of the cross spectrum, whose forward transform is the correlation's conjugate.
+    let product = block.block(Block::builder("multiply_conjugate"), &spectra)?;
+    let sum = block.block(Block::builder("integrate").set("decimation", averages), &[product])?;
+    let scale = 1.0 / (size as f64).powi(2) / averages as f64;
+    let mean = block.block(Block::builder("multiply_const").set("k", scale), &[sum])?;
+    let mirrored = block.block(fft.set("shift", true), &[mean])?;
+    let (peak, _) = block.part(Arc::new(Peak { size }), &[mean, mirrored]);
+    let correlation = block.block(Block::builder("conjugate"), &[mirrored])?;
+    block.done([(peak, 0), (peak, 1), correlation][..params.count("outputs")].into())
+}

@@ -1,0 +1,204 @@
+//! The time-domain correlator of magnitudes.
+
+use std::sync::Arc;
+
+use multiversion::multiversion;
+use num_complex::Complex64;
+
+use super::peak::index_of_largest;
+use crate::SampleType::Real;
+use crate::block::{Composite, Design, Letter, Param, Params, Spec, Stock, example};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target, threads};
+use crate::filter::dot::dot;
+use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::{Block, Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    let stock = |Letter { letter, name, .. }| {
+        let signature = "length: int, max_lag: int, decimation: int = 1";
+        Stock::new(format!("envelope_correlator_{letter}f"), signature).fix("type", name)
+    };
+    Spec {
+        name: "envelope_correlator",
+        doc: "For a frame, the largest ρ(s) = Σ x₀[n + s] · x₁[n] / √(Σ x₀[n + s]² · Σ x₁[n]²) on output 0, and its s on \
+              output 1: the delay that aligns x₁. The sums cover the overlap, and ρ is −2 where they are 0. Complex \
+              samples are replaced by their magnitudes.",
+        params: vec![
+            Param::count("length", 1, 1 << 22, "The samples in a frame."),
+            Param::count("max_lag", 1, 1 << 22, "S. The search runs from −S to S − 1."),
+            Param::count("decimation", 1, 1 << 30, "The last of every so many frames is analysed.")
+                .or(1),
+            Param::sample_type(),
+        ],
+        stock: Letter::BOTH.map(stock).into(),
+        design,
+        example: |rng| {
+            vec![
+                ("length", rng.usize(200..900).into()),
+                ("max_lag", example::size(rng, 50).into()),
+                ("decimation", rng.usize(1..4).into()),
+                ("type", example::sample_type(rng).into()),
+            ]
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (kind, length, every) =
+        (params.sample_type(), params.count("length"), params.count("decimation"));
+    let mut block =
+        Composite::new(vec![Item::new(kind, 1); 2], Rate::trailing(1, length * every), 0);
+    let mut frames = [block.input(0), block.input(1)];
+    for wire in &mut frames {
+        *wire = block.block(Block::builder("stream_to_vector").set("length", length), &[*wire])?;
+        *wire = block.block(Block::builder("keep_one_in_n").set("n", every), &[*wire])?;
+        if kind.is_complex() {
+            *wire = block.block(Block::builder("magnitude"), &[*wire])?;
+        }
+    }
+    let sizes = Sizes { length, reach: params.count("max_lag") };
+    let coefficients = block.part(Arc::new(Step { sizes, search: false }), &frames);
+    let (best, _) = block.part(Arc::new(Step { sizes, search: true }), &[coefficients]);
+    block.done(vec![(best, 0), (best, 1)])
+}
+
+#[derive(Clone, Copy)]
+struct Sizes {
+    length: usize,
+    reach: usize,
+}
+
+impl Sizes {
+    /// Where the overlap starts in each frame, and its length, for an index into the lags.
+    fn overlap(self, index: usize) -> (usize, usize, usize) {
+        let [first, second] = [index.saturating_sub(self.reach), self.reach.saturating_sub(index)]
+            .map(|n| n.min(self.length));
+        (first, second, self.length - first - second)
+    }
+
+    /// The largest coefficient and its lag.
+    fn best(self, coefficients: impl Iterator<Item = f64> + Clone) -> [f64; 2] {
+        let index = index_of_largest(coefficients.clone());
+        [coefficients.skip(index).take(1).sum(), index as f64 - self.reach as f64]
+    }
+}
+
+fn coefficient(product: f64, powers: [f64; 2]) -> f64 {
+    let scale = (powers[0] * powers[1]).sqrt();
+    if scale == 0.0 { -2.0 } else { product / scale }
+}
+
+/// From two frames to their coefficients, or with `search` from those to the best one.
+#[derive(Clone, Copy)]
+struct Step {
+    sizes: Sizes,
+    search: bool,
+}
+
+impl Design for Step {
+    fn shape(&self) -> Shape {
+        let lags = vec![Item::new(Real, 2 * self.sizes.reach)];
+        if self.search {
+            Shape::of(lags, vec![Item::REAL; 2])
+        } else {
+            Shape::of(vec![Item::new(Real, self.sizes.length); 2], lags)
+        }
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let source = Source::default().flag("SEARCH", self.search).code(include_str!("largest.cl"));
+        let kernel =
+            device.kernel_if_opencl(&source.code(include_str!("envelope_correlator.cl")))?;
+        Ok(Action::process(Runner { step: *self, kernel }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let sizes = self.sizes;
+        if self.search {
+            let best =
+                inputs[0].chunks(2 * sizes.reach).map(|row| sizes.best(row.iter().map(|x| x.re)));
+            return (0..2)
+                .map(|port| best.clone().map(|best| best[port].into()).collect())
+                .collect();
+        }
+        let sum =
+            |a: &[Complex64], b: &[Complex64]| a.iter().zip(b).map(|(a, b)| a.re * b.re).sum();
+        let at = |start: usize, (first, second, count): (usize, usize, usize)| {
+            let (r, u) =
+                (&inputs[0][start + first..][..count], &inputs[1][start + second..][..count]);
+            coefficient(sum(r, u), [sum(r, r), sum(u, u)]).into()
+        };
+        let starts = (0..inputs[0].len()).step_by(sizes.length);
+        vec![
+            starts
+                .flat_map(|start| {
+                    (0..2 * sizes.reach).map(move |lag| at(start, sizes.overlap(lag)))
+                })
+                .collect(),
+        ]
+    }
+}
+
+struct Runner {
+    step: Step,
+    kernel: Option<Kernel>,
+}
+
+impl Processor for Runner {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (sizes @ Sizes { length, reach }, frames) = (self.step.sizes, span.inputs);
+        match (&mut self.kernel, self.step.search) {
+            (Some(kernel), true) => {
+                kernel.launch(frames * kernel.group(), &Arg::ports(inputs, outputs, [reach]))?
+            }
+            (Some(kernel), false) => {
+                kernel.launch(
+                    frames * 2 * reach,
+                    &Arg::ports(inputs, outputs, [frames, length, reach]),
+                )?;
+            }
+            (None, true) => {
+                for (frame, row) in inputs[0].host::<f32>()?.chunks(2 * reach).enumerate() {
+                    for (output, value) in
+                        outputs.iter_mut().zip(sizes.best(row.iter().map(|x| f64::from(*x))))
+                    {
+                        output.host::<f32>()?[frame] = value as f32;
+                    }
+                }
+            }
+            (None, false) => {
+                let (r, u) = (inputs[0].host::<f32>()?, inputs[1].host::<f32>()?);
+                threads::split(
+                    outputs[0].host::<f32>()?,
+                    2 * reach,
+                    length / 4 + 1,
+                    |start, part| {
+                        for (row, frame) in part.chunks_mut(2 * reach).zip(start / (2 * reach)..) {
+                            correlate(sizes, [r, u].map(|x| &x[frame * length..][..length]), row);
+                        }
+                    },
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn correlate(sizes: Sizes, [r, u]: [&[f32]; 2], coefficients: &mut [f32]) {
+    // The energy before each sample.
+    let energies = [r, u].map(|x| {
+        let running = x.iter().scan(0.0, |sum, x| {
+            *sum += f64::from(*x).powi(2);
+            Some(*sum)
+        });
+        std::iter::once(0.0).chain(running).collect::<Vec<_>>()
+    });
+    for (lag, output) in coefficients.iter_mut().enumerate() {
+        let (first, second, count) = sizes.overlap(lag);
+        let [even, odd] = dot(&r[first..][..count], &u[second..][..count]);
+        let powers = [(0, first), (1, second)]
+            .map(|(x, start)| energies[x][start + count] - energies[x][start]);
+        *output = coefficient((even + odd).into(), powers) as f32;
+    }
+}

@@ -1,0 +1,106 @@
+//! The averaged power spectrum.
+
+use std::sync::Arc;
+
+use crate::SampleType::Real;
+use crate::block::{Composite, Design, Letter, Param, Params, Spec, Stock, example};
+use crate::design::Window;
+use crate::fft::block::MAX_SIZE;
+use crate::math::integrate;
+use crate::shape::pick;
+use crate::stream::Rate;
+use crate::{Block, Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    let stock = |Letter { letter, name, .. }| {
+        let signature = "size: int, window: list[float] = [], overlap: float = 0.0, averages: int = 1, \
+                         mode: str = 'mean', decibels: bool = True";
+        Stock::new(format!("power_spectrum_{letter}f"), signature)
+            .fix("type", name)
+            .accessors(&["window"])
+    };
+    Spec {
+        name: "power_spectrum",
+        doc: "Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on a bin reads 1, or 0 dB.",
+        params: vec![
+            Param::count("size", 1, MAX_SIZE, "N."),
+            Param::reals("window", 0, MAX_SIZE, "N weights. With none, Blackman-Harris.")
+                .or([0.0; 0])
+                .settable(),
+            Param::between(
+                "overlap",
+                0.0,
+                0.99,
+                "The fraction of a frame that the next one shares.",
+            )
+            .or(0),
+            Param::count("averages", 1, 1 << 30, "The frames in each output.").or(1),
+            Param::choice(
+                "mode",
+                &["mean", "max"],
+                "Whether a bin is the frames' mean, or holds their largest.",
+            )
+            .or("mean"),
+            Param::flag("decibels", "Whether to give 10 · log₁₀ of the power.").or(true),
+            Param::sample_type(),
+        ],
+        stock: Letter::BOTH.map(stock).into(),
+        design,
+        example: |rng| {
+            let averages = example::size(rng, 20);
+            vec![
+                ("size", example::pick(rng, &[64, 100, 257]).into()),
+                ("overlap", example::pick(rng, &[0.0, 0.5, 0.9]).into()),
+                ("averages", averages.into()),
+                ("mode", example::pick(rng, &["mean", "max"]).into()),
+                // One frame's nulls have no meaningful logarithm.
+                ("decibels", (averages > 3).into()),
+                ("type", example::sample_type(rng).into()),
+            ]
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (kind, size, averages) =
+        (params.sample_type(), params.count("size"), params.count("averages"));
+    let window = match params.reals("window") {
+        weights if weights.is_empty() => Window::BlackmanHarris.weights(size)?,
+        weights if weights.len() == size => weights,
+        weights => {
+            return Err(params.refuse(
+                "window",
+                &format!("must have 0 or {size} values, not {}", weights.len()),
+            ));
+        }
+    };
+    let mean = params.choice("mode") == "mean";
+    let gain = window.iter().sum::<f64>() * if mean { (averages as f64).sqrt() } else { 1.0 };
+    if gain.abs() < 1e-20 {
+        return Err(params.refuse("window", "must not sum to 0"));
+    }
+    let window: Vec<_> = window.into_iter().map(|weight| weight / gain).collect();
+    let hop = ((size as f64 * (1.0 - params.real("overlap"))).round() as usize).max(1);
+    let rate = Rate::leading(1, hop * averages).first_at((size - 1 + hop * (averages - 1)) as i64);
+
+    let mut block = Composite::new(vec![Item::new(kind, 1)], rate, size - hop);
+    let input = [block.input(0)];
+    let frames = if hop == size {
+        block.block(Block::builder("stream_to_vector").set("length", size), &input)?
+    } else {
+        block.part(pick::frames(kind, size, hop), &input)
+    };
+    let fft = Block::builder("fft").set("size", size).set("window", window).set("shift", true);
+    let bins = block.block(fft, &[frames])?;
+    block.tune(bins);
+    let mut power = block.block(Block::builder("magnitude_squared"), &[bins])?;
+    if averages > 1 && mean {
+        power = block.block(Block::builder("integrate").set("decimation", averages), &[power])?;
+    } else if averages > 1 {
+        power = block.part(integrate::maximum(Item::new(Real, size), averages), &[power]);
+    }
+    if params.flag("decibels") {
+        power = block.block(Block::builder("log10").set("n", 10), &[power])?;
+    }
+    block.done(vec![power])
+}

@@ -1,0 +1,58 @@
+//! The magnitude of circular correlations, frame by frame.
+
+use std::sync::Arc;
+
+use crate::SampleType::Complex;
+use crate::block::{Composite, Design, MAX_PORTS, Param, Params, Spec, Stock, example};
+use crate::fft::block::MAX_SIZE;
+use crate::stream::Rate;
+use crate::{Block, Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    Spec {
+        name: "spectral_correlator",
+        doc: "N times the magnitude of the circular correlation of each further input with the first, on vectors of N \
+              samples. An input that is delayed by d peaks at index ⌊N/2⌋ − d.",
+        params: vec![
+            Param::count("size", 1, MAX_SIZE, "N."),
+            Param::count(
+                "inputs",
+                2,
+                MAX_PORTS,
+                "The number of inputs. There is one output fewer.",
+            )
+            .or(2),
+            Param::flag("spectra", "Whether the inputs have been transformed already.").or(false),
+        ],
+        stock: vec![Stock::new(
+            "spectral_correlator_vcf",
+            "size: int, inputs: int = 2, spectra: bool = False",
+        )],
+        design,
+        example: |rng| {
+            vec![
+                ("size", example::pick(rng, &[64, 100, 257]).into()),
+                ("inputs", rng.usize(2..5).into()),
+                ("spectra", rng.bool().into()),
+            ]
+        },
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (size, inputs) = (params.count("size"), params.count("inputs"));
+    let mut block = Composite::new(vec![Item::new(Complex, size); inputs], Rate::leading(1, 1), 0);
+    let fft = Block::builder("fft").set("size", size);
+    let mut spectra: Vec<_> = (0..inputs).map(|port| block.input(port)).collect();
+    for spectrum in spectra.iter_mut().filter(|_| !params.flag("spectra")) {
+        *spectrum = block.block(fft.clone(), &[*spectrum])?;
+    }
+    let mut outputs = Vec::new();
+    for other in &spectra[1..] {
+        // The forward transform of the conjugate product has the inverse's magnitude, and can shift.
+        let product = block.block(Block::builder("multiply_conjugate"), &[*other, spectra[0]])?;
+        let lags = block.block(fft.clone().set("shift", true), &[product])?;
+        outputs.push(block.block(Block::builder("magnitude"), &[lags])?);
+    }
+    block.done(outputs)
+}

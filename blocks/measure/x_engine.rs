@@ -1,0 +1,117 @@
+//! The X-engine of an FX correlator: its ports and input formats.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use num_complex::Complex64;
+
+use super::visibilities::Visibilities;
+use crate::SampleType::{Complex, Cs8};
+use crate::block::{
+    Composite, Design, MAX_PORTS, Param, Params, Settings, Spec, Stock, example, narrow,
+};
+use crate::math::elementwise::Elementwise;
+use crate::math::simd::map;
+use crate::stream::{Formula, Op, Wire};
+use crate::{Block, Item, Result};
+
+const FORMATS: &[&str] = &["complex", "cs8", "packed"];
+
+pub(crate) fn spec() -> Spec {
+    let signature = "antennas: int, channels: int, integration: int, polarizations: int = 1, format: str = 'complex'";
+    Spec {
+        name: "x_engine",
+        doc: "Sums x[a, p] · conj(x[b, q]) over T spectra, for every channel, antennas a ≥ b and polarizations p and q. \
+              With B = A(A + 1)/2, a sum is at index (f · B + a(a + 1)/2 + b) · P² + p · P + q of an output vector. \
+              Inputs 0 to A − 1 are the first polarization, and any further ones the second.",
+        params: vec![
+            Param::count("antennas", 1, MAX_PORTS / 2, "A."),
+            Param::count("channels", 1, 1 << 22, "F, the channels in each input vector."),
+            Param::count("integration", 1, 1 << 40, "T."),
+            Param::count("polarizations", 1, 2, "P.").or(1),
+            Param::choice(
+                "format",
+                FORMATS,
+                "`cs8` is divided by 127. `packed` has one input for each antenna, with a byte for each polarization of \
+                 each channel: four bits of I above four of Q, divided by 7, where −8 reads as 0.",
+            )
+            .or("complex"),
+            Param::flag("vector_input", "Whether there is one complex input, ordered by antenna, polarization and channel.")
+                .or(false),
+        ],
+        stock: vec![Stock::new("x_engine", signature)],
+        design,
+        example,
+    }
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (antennas, polarizations) = (params.count("antennas"), params.count("polarizations"));
+    let (channels, format) = (params.count("channels"), params.choice("format"));
+    let core = Visibilities {
+        antennas,
+        polarizations,
+        channels,
+        integration: params.count("integration"),
+    };
+    if format == "packed" && polarizations != 2 {
+        return Err(params.refuse("polarizations", "must be 2 for packed samples"));
+    }
+    if params.flag("vector_input") {
+        return match format {
+            "complex" => Ok(Arc::new(core)),
+            _ => Err(params.refuse("format", "must be complex for a vector input")),
+        };
+    }
+    let item = Item::new(if format == "complex" { Complex } else { Cs8 }, channels);
+    let ports = if format == "packed" { antennas } else { core.signals() };
+    let mut block = Composite::new(vec![item; ports], core.shape().rate, 0);
+    let mut signals: Vec<Wire> = Vec::new();
+    for antenna in 0..antennas {
+        if format == "packed" {
+            let (both, _) = block.part(unpacker(item)?, &[block.input(antenna)]);
+            signals.extend([(both, 0), (both, 1)]);
+            continue;
+        }
+        for wire in
+            (0..polarizations).map(|p| block.input(p * antennas + antenna)).collect::<Vec<_>>()
+        {
+            let convert =
+                Block::builder("to_complex").set("normalize", false).set("scale_factor", 127);
+            signals.push(if format == "cs8" { block.block(convert, &[wire])? } else { wire });
+        }
+    }
+    let joined =
+        block.block(Block::builder("streams_to_vector").set("inputs", signals.len()), &signals)?;
+    let sums = block.part(Arc::new(core), &[joined]);
+    block.done(vec![sums])
+}
+
+fn unpack(byte: i8) -> Complex64 {
+    let value = |nibble: i8| if nibble == -8 { 0.0 } else { f64::from(nibble) * (1.0 / 7.0) };
+    Complex64::new(value(byte >> 4), value(byte << 4 >> 4))
+}
+
+fn unpacker(item: Item) -> Result<Arc<dyn Design>> {
+    const fn op(name: &'static str, native: fn([&[u8]; 2], &mut [u8])) -> Op {
+        Op { name, source: include_str!("x_engine.cl"), output: Complex, native }
+    }
+    static X: Op = op("unpack_x", |x, y| map(x, y, |a: [i8; 2]| narrow(unpack(a[0]))));
+    static Y: Op = op("unpack_y", |x, y| map(x, y, |a: [i8; 2]| narrow(unpack(a[1]))));
+    Elementwise::new(vec![item])
+        .output(Complex, Formula::Input(0, Cs8).map(&X), |x, _| unpack(x[0].re as i8))
+        .output(Complex, Formula::Input(0, Cs8).map(&Y), |x, _| unpack(x[0].im as i8))
+        .done()
+}
+
+fn example(rng: &mut Rng) -> Settings {
+    let format = example::pick(rng, FORMATS);
+    vec![
+        ("antennas", rng.usize(1..8).into()),
+        ("channels", example::size(rng, 70).into()),
+        ("integration", (20 * example::size(rng, 200)).into()),
+        ("polarizations", rng.usize(1 + usize::from(format == "packed")..=2).into()),
+        ("format", format.into()),
+        ("vector_input", (format == "complex" && rng.bool()).into()),
+    ]
+}

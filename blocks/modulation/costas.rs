@@ -1,0 +1,194 @@
+//! The Costas loop. Each sample depends on the one before, so it always runs on the native engine.
+
+use std::any::Any;
+use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2, TAU};
+use std::sync::Arc;
+
+use num_complex::{Complex32, Complex64};
+
+use crate::block::{Design, Param, Params, Spec, Stock, example, narrow, widen};
+use crate::device::{Chunk, Device, Target};
+use crate::stream::{Action, Processor, Shape, Span};
+use crate::{Item, Result, Value};
+
+pub(crate) fn spec() -> Spec {
+    let stock = Stock::new("costas_loop_cc", "loop_bw: float, order: int, use_snr: bool = False");
+    let from_zero = |name, doc| Param::between(name, 0.0, f64::MAX, doc).settable();
+    Spec {
+        name: "costas_loop",
+        doc: "Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. Further outputs give the \
+              loop's frequency, phase and error. It runs on the native engine, whatever the device.",
+        params: vec![
+            from_zero("loop_bw", "The loop's bandwidth, in radians per sample."),
+            Param::count("order", 2, 8, "The points of the constellation: 2, 4 or 8."),
+            from_zero("damping", "The damping factor.").or(FRAC_1_SQRT_2),
+            Param::reals(
+                "gains",
+                0,
+                2,
+                "α and β, in place of those that bandwidth and damping give.",
+            )
+            .or([0.0; 0])
+            .settable(),
+            Param::flag(
+                "use_snr",
+                "Whether decisions are soft, by each sample's power over `noise`.",
+            )
+            .or(false),
+            Param::positive("noise", "The noise's power.").or(1).settable(),
+            Param::real("phase", "The loop's phase, in radians.").or(0).settable(),
+            Param::real("frequency", "The loop's frequency, in radians per sample.")
+                .or(0)
+                .settable(),
+            Param::real("min_freq", "The lowest frequency.").or(-1).settable(),
+            Param::real("max_freq", "The highest frequency.").or(1).settable(),
+            Param::count("outputs", 1, 4, "The number of outputs.").or(1),
+        ],
+        stock: vec![stock.fix("outputs", 4).outputs_from(1)],
+        design,
+        example: |rng| {
+            vec![
+                ("loop_bw", (0.1 * rng.f64()).into()),
+                ("order", example::pick(rng, &[2, 4, 8]).into()),
+                ("use_snr", rng.bool().into()),
+                ("outputs", rng.usize(1..=4).into()),
+            ]
+        },
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Loop {
+    order: usize,
+    alpha: f64,
+    beta: f64,
+    /// With soft decisions.
+    noise: Option<f64>,
+    limits: (f64, f64),
+    outputs: usize,
+    phase: f64,
+    frequency: f64,
+    error: f64,
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (order, bandwidth, damping) =
+        (params.count("order"), params.real("loop_bw"), params.real("damping"));
+    if !order.is_power_of_two() {
+        return Err(params.refuse("order", &format!("must be 2, 4 or 8, not {order}")));
+    }
+    let scale = 4.0 * bandwidth / (1.0 + 2.0 * damping * bandwidth + bandwidth * bandwidth);
+    let (alpha, beta) = match params.reals("gains")[..] {
+        [] => (scale * damping, scale * bandwidth),
+        [alpha, beta] if alpha >= 0.0 && beta >= 0.0 => (alpha, beta),
+        _ => return Err(params.refuse("gains", "must be two numbers from 0 up, or none")),
+    };
+    Ok(Arc::new(Loop {
+        order,
+        alpha,
+        beta,
+        noise: params.flag("use_snr").then(|| params.real("noise")),
+        limits: (params.real("min_freq"), params.real("max_freq")),
+        outputs: params.count("outputs"),
+        phase: params.real("phase"),
+        frequency: params.real("frequency"),
+        error: 0.0,
+    }))
+}
+
+impl Loop {
+    fn detect(&self, y: Complex64) -> f64 {
+        let decide = |part: f64| match self.noise {
+            Some(noise) => (y.norm_sqr() / noise * part).tanh(),
+            None if self.order == 2 => part,
+            None if part > 0.0 => 1.0,
+            None => -1.0,
+        };
+        let (first, second) = (decide(y.re) * y.im, || decide(y.im) * y.re);
+        match self.order {
+            2 => first,
+            4 => first - second(),
+            _ if y.re.abs() >= y.im.abs() => first - second() * (SQRT_2 - 1.0),
+            _ => first * (SQRT_2 - 1.0) - second(),
+        }
+    }
+
+    fn step(&mut self, x: Complex64) -> Complex64 {
+        let y = x * Complex64::cis(-self.phase);
+        // The loop coasts over a NaN, which would otherwise stay in it for good.
+        self.error = Some(self.detect(y))
+            .filter(|error| !error.is_nan())
+            .map_or(0.0, |e| e.clamp(-1.0, 1.0));
+        self.frequency += self.beta * self.error;
+        self.phase += self.frequency + self.alpha * self.error;
+        if self.phase.abs() > TAU {
+            self.phase %= TAU;
+        }
+        self.frequency = self.frequency.min(self.limits.1).max(self.limits.0);
+        y
+    }
+
+    fn state(&self) -> [f64; 3] {
+        [self.frequency, self.phase, self.error]
+    }
+}
+
+impl Design for Loop {
+    fn shape(&self) -> Shape {
+        let outputs = [Item::COMPLEX, Item::REAL, Item::REAL, Item::REAL];
+        Shape::of(vec![Item::COMPLEX], outputs[..self.outputs].into()).recursive()
+    }
+
+    fn action(&self, _: &Device) -> Result<Action> {
+        Ok(Action::process(*self))
+    }
+
+    fn device(&self, _: &Device) -> Result<Device> {
+        Device::open("native")
+    }
+
+    fn derived(&self, name: &str) -> Option<Value> {
+        let values = [("alpha", self.alpha), ("beta", self.beta), ("error", 0.0)];
+        values.into_iter().find(|(known, _)| *known == name).map(|(_, value)| value.into())
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let (mut running, mut outputs) = (*self, vec![Vec::new(); self.outputs]);
+        for x in &inputs[0] {
+            let values =
+                std::iter::once(running.step(*x)).chain(running.state().map(Complex64::from));
+            outputs.iter_mut().zip(values).for_each(|(output, value)| output.push(value));
+        }
+        outputs
+    }
+}
+
+impl Processor for Loop {
+    fn run(&mut self, _: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (first, rest) = outputs.split_at_mut(1);
+        let mut states = rest.iter_mut().map(Target::host::<f32>).collect::<Result<Vec<_>>>()?;
+        for (n, (y, x)) in
+            first[0].host::<Complex32>()?.iter_mut().zip(inputs[0].host()?).enumerate()
+        {
+            *y = narrow(self.step(widen(*x)));
+            states
+                .iter_mut()
+                .zip(self.state())
+                .for_each(|(output, value)| output[n] = value as f32);
+        }
+        Ok(())
+    }
+
+    fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
+        if let Some(previous) = previous.downcast_ref::<Self>() {
+            let keep = |name, old, new| if set.contains(&name) { new } else { old };
+            self.phase = keep("phase", previous.phase, self.phase);
+            self.frequency = keep("frequency", previous.frequency, self.frequency);
+            self.error = previous.error;
+        }
+    }
+
+    fn readings(&self) -> Vec<(&'static str, f64)> {
+        ["frequency", "phase", "error"].into_iter().zip(self.state()).collect()
+    }
+}

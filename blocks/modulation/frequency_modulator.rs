@@ -1,0 +1,107 @@
+//! The FM modulator.
+
+use std::any::Any;
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use multiversion::multiversion;
+use num_complex::Complex64;
+use wide::f32x8;
+
+use super::oscillator;
+use crate::SampleType::{Complex, Real};
+use crate::block::{Design, Param, Spec, Stock, example};
+use crate::device::{Chunk, Device, Source, Target};
+use crate::filter::scan::{Recursion, Scan, in_two_floats};
+use crate::stream::{Action, Processor, Shape, Span};
+use crate::{Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    let stock = Stock::new("frequency_modulator_fc", "sensitivity: float, *, vlen: int = 1");
+    Spec {
+        name: "frequency_modulator",
+        doc: "y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector alone.",
+        params: vec![
+            Param::real("sensitivity", "Radians per sample for an input of 1.").settable(),
+            Param::vlen(),
+        ],
+        stock: vec![stock.accessors(&["sensitivity"])],
+        design: |params| {
+            Ok(Arc::new(Modulator {
+                turns: params.real("sensitivity") / TAU,
+                vlen: params.count("vlen"),
+            }))
+        },
+        example: |rng| vec![("sensitivity", (5.0 * example::real(rng)).into()), example::vlen(rng)],
+    }
+}
+
+struct Modulator {
+    /// For an input of 1.
+    turns: f64,
+    vlen: usize,
+}
+
+impl Design for Modulator {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::new(Real, self.vlen), Item::new(Complex, self.vlen)).recursive()
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let Some(limits) = device.limits() else {
+            return Ok(Action::process(Native { turns: self.turns, phases: vec![0; self.vlen] }));
+        };
+        let source =
+            Source::default().code(oscillator::SOURCE).code(include_str!("frequency_modulator.cl"));
+        let recursion = Recursion { width: self.vlen, pole: 1.0, gains: in_two_floats(self.turns) };
+        Ok(Action::process(Scan::new(device, limits, source, recursion)?))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let mut sums = vec![0.0; self.vlen];
+        let output = |(n, x): (usize, &Complex64)| {
+            sums[n % self.vlen] += x.re;
+            Complex64::cis(TAU * self.turns * sums[n % self.vlen])
+        };
+        vec![inputs[0].iter().enumerate().map(output).collect()]
+    }
+}
+
+struct Native {
+    turns: f64,
+    phases: Vec<u64>,
+}
+
+impl Processor for Native {
+    fn run(&mut self, _: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        modulate(inputs[0].host()?, outputs[0].host()?, self.turns, &mut self.phases);
+        Ok(())
+    }
+
+    fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
+        if let Some(previous) = previous.downcast_mut::<Self>() {
+            std::mem::swap(&mut self.phases, &mut previous.phases);
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn modulate(x: &[f32], y: &mut [[f32; 2]], turns: f64, phases: &mut [u64]) {
+    const HALF_TURN: f64 = (1_u64 << 63) as f64;
+    let mut channel = 0;
+    for (x, y) in x.chunks(8).zip(y.chunks_mut(8)) {
+        let mut angles = [0.0; 8];
+        for (angle, x) in angles.iter_mut().zip(x) {
+            let step = f64::from(*x) * turns;
+            let step = (((step - step.round_ties_even()) * HALF_TURN) as i64 as u64) << 1;
+            phases[channel] = phases[channel].wrapping_add(step);
+            *angle = oscillator::radians(phases[channel]) as f32;
+            channel = if channel + 1 == phases.len() { 0 } else { channel + 1 };
+        }
+        let (sin, cos) = f32x8::from_array(angles).sin_cos();
+        y.iter_mut()
+            .zip(cos.to_array())
+            .zip(sin.to_array())
+            .for_each(|((y, re), im)| *y = [re, im]);
+    }
+}

@@ -1,0 +1,77 @@
+//! The frequency shifter.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use num_complex::{Complex32, Complex64};
+
+use super::oscillator::{self, Rotation, phasor};
+use crate::block::{Design, Param, Spec, Stock, example};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target, threads};
+use crate::stream::{Action, Processor, Shape, Span};
+use crate::{Item, Result};
+
+pub(crate) fn spec() -> Spec {
+    let stock = Stock::new("rotator_cc", "phase_inc: float = 0.0, tag_inc_updates: bool = False");
+    Spec {
+        name: "rotator",
+        doc: "y[n] = x[n] · exp(j · n · phase_inc)",
+        params: vec![Param::real("phase_inc", "Radians for each sample.").or(0).settable()],
+        stock: vec![stock.accessors(&["phase_inc"])],
+        design: |params| {
+            Ok(Arc::new(Rotator { step: oscillator::from_radians(params.real("phase_inc")) }))
+        },
+        example: |rng| vec![("phase_inc", (10.0 * example::real(rng)).into())],
+    }
+}
+
+struct Rotator {
+    step: u64,
+}
+
+impl Design for Rotator {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::COMPLEX, Item::COMPLEX)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let source = Source::default().code(oscillator::SOURCE).code(include_str!("rotator.cl"));
+        let kernel = device.kernel_if_opencl(&source)?;
+        Ok(Action::process(Mixer { next: Rotation { phase: 0, step: self.step }, kernel }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        vec![
+            inputs[0].iter().zip(0..).map(|(x, n)| x * phasor(self.step.wrapping_mul(n))).collect(),
+        ]
+    }
+}
+
+struct Mixer {
+    next: Rotation,
+    kernel: Option<Kernel>,
+}
+
+impl Processor for Mixer {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let rotation = self.next;
+        self.next = rotation.after(span.inputs as u64);
+        if let Some(kernel) = &mut self.kernel {
+            let buffers =
+                [Arg::Input(&inputs[0]), Arg::Output(&outputs[0]), Arg::Count(span.inputs)];
+            return kernel.launch(span.inputs, &[&buffers[..], &rotation.args()].concat());
+        }
+        let x = inputs[0].host::<Complex32>()?;
+        threads::split(outputs[0].host::<Complex32>()?, 1, 8, |start, part| {
+            part.copy_from_slice(&x[start..][..part.len()]);
+            rotation.after(start as u64).apply(part);
+        });
+        Ok(())
+    }
+
+    fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
+        if let Some(previous) = previous.downcast_ref::<Self>() {
+            self.next.phase = previous.next.phase;
+        }
+    }
+}

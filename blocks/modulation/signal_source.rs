@@ -1,0 +1,185 @@
+//! The waveform generator.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use bytemuck::cast_slice_mut;
+use num_complex::{Complex32, Complex64};
+
+use super::oscillator::{self, Rotation, phasor};
+use crate::block::{Design, Letter, Param, Params, Spec, Stock, example, narrow};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target, threads};
+use crate::stream::{Action, Processor, Shape, Span};
+use crate::{Item, Result, SampleType};
+
+const WAVEFORMS: &[&str] = &["constant", "sine", "cosine", "square", "triangle", "sawtooth"];
+
+pub(crate) fn spec() -> Spec {
+    let stock = |Letter { letter, name, number }| {
+        let signature = format!(
+            "sampling_freq: float, waveform: int, wave_freq: float, ampl: float, offset: {number} = 0, phase: float = 0"
+        );
+        Stock::new(format!("sig_source_{letter}"), signature)
+            .fix("type", name)
+            .rename("sampling_freq", "sample_rate")
+            .rename("wave_freq", "frequency")
+            .rename("ampl", "amplitude")
+            .accessors(&["sampling_freq", "waveform", "frequency", "amplitude", "offset", "phase"])
+    };
+    Spec {
+        name: "signal_source",
+        doc: "y = amplitude · wave + offset. A complex sine or cosine is exp(jφ). The square, triangle and sawtooth \
+              run from 0 to 1, and their imaginary part is a quarter of a period later.",
+        params: vec![
+            Param::choice("waveform", WAVEFORMS, "The wave.").or("cosine").settable(),
+            Param::real("frequency", "In the unit of the sample rate.").settable(),
+            Param::positive("sample_rate", "With 1, the frequency is in cycles per sample.")
+                .settable(),
+            Param::real("amplitude", "The factor.").or(1).settable(),
+            Param::numbers("offset", 1, 1, "What is added.").or(0).settable(),
+            Param::real("phase", "φ of the next sample, in radians.").or(0).settable(),
+            Param::choice("type", &["real", "complex"], "The type of the output samples.")
+                .or("complex"),
+        ],
+        stock: Letter::BOTH.map(stock).into(),
+        design,
+        example: |rng| {
+            let kind = example::sample_type(rng);
+            vec![
+                ("waveform", example::pick(rng, WAVEFORMS).into()),
+                ("frequency", (1e6 * example::real(rng)).into()),
+                ("sample_rate", 2.4e6.into()),
+                ("amplitude", (2.0 + example::real(rng)).into()),
+                ("offset", example::noise(rng, kind, 1).into()),
+                ("phase", (9.0 * example::real(rng)).into()),
+                ("type", kind.into()),
+            ]
+        },
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Wave {
+    kind: SampleType,
+    /// An index into `WAVEFORMS`.
+    waveform: usize,
+    amplitude: f64,
+    offset: Complex64,
+    rotation: Rotation,
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let phase = oscillator::from_radians(params.real("phase"));
+    let step = oscillator::step(params.real("frequency"), params.real("sample_rate"));
+    Ok(Arc::new(Wave {
+        kind: params.sample_type(),
+        waveform: WAVEFORMS.iter().position(|name| *name == params.choice("waveform")).unwrap_or(0),
+        amplitude: params.real("amplitude"),
+        offset: params.list_of_type("offset", "type")?[0],
+        rotation: Rotation { phase, step },
+    }))
+}
+
+impl Wave {
+    /// Of a real wave, the real part counts.
+    fn wave(&self, phase: u64) -> Complex64 {
+        const QUARTER: i32 = 1 << 30;
+        // Rounded to 32 bits, so that a sample that should lie on an edge does.
+        let p = (phase.wrapping_add(1 << 31) >> 32) as i32;
+        let turns = |p: i32| f64::from(p) / 4_294_967_296.0;
+        let triangle = |p: i32| 1.0 - 2.0 * turns(p).abs();
+        match WAVEFORMS[self.waveform] {
+            "constant" => Complex64::ONE,
+            "sine" if !self.kind.is_complex() => phasor(phase) * -Complex64::I,
+            "sine" | "cosine" => phasor(phase),
+            "square" => Complex64::new(f64::from(p < 0), f64::from(-QUARTER < p && p < QUARTER)),
+            "triangle" => Complex64::new(triangle(p), triangle(p.wrapping_sub(QUARTER))),
+            _ => Complex64::new(turns(p) + 0.5, turns(p) + if p <= -QUARTER { 1.25 } else { 0.25 }),
+        }
+    }
+
+    fn value(&self, phase: u64) -> Complex64 {
+        self.amplitude * self.wave(phase) + self.offset
+    }
+
+    fn fill(&self, rotation: Rotation, samples: &mut [Complex32]) {
+        if WAVEFORMS[self.waveform].ends_with("sine") {
+            samples.fill(narrow(self.amplitude * self.wave(0)));
+            rotation.apply(samples);
+            samples.iter_mut().for_each(|sample| *sample += narrow(self.offset));
+        } else {
+            samples
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(y, n)| *y = narrow(self.value(rotation.after(n).phase)));
+        }
+    }
+}
+
+impl Design for Wave {
+    fn shape(&self) -> Shape {
+        Shape::of(Vec::new(), vec![Item::new(self.kind, 1)])
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let source =
+            Source::default().flag("COMPLEX", self.kind.is_complex()).code(oscillator::SOURCE);
+        let kernel = device.kernel_if_opencl(&source.code(include_str!("signal_source.cl")))?;
+        Ok(Action::process(Generator { wave: *self, kernel }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let values = (0..inputs[0].len() as u64).map(|n| self.value(self.rotation.after(n).phase));
+        vec![values.map(|y| if self.kind.is_complex() { y } else { y.re.into() }).collect()]
+    }
+}
+
+struct Generator {
+    /// Its rotation is the next sample's.
+    wave: Wave,
+    kernel: Option<Kernel>,
+}
+
+impl Processor for Generator {
+    fn run(&mut self, span: Span, _: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let wave = self.wave;
+        self.wave.rotation = wave.rotation.after(span.outputs as u64);
+        if let Some(kernel) = &mut self.kernel {
+            let args = [
+                Arg::Output(&outputs[0]),
+                Arg::Count(span.outputs),
+                Arg::Count(wave.waveform),
+                Arg::Pair([wave.amplitude as f32; 2]),
+                Arg::Pair([wave.offset.re as f32, wave.offset.im as f32]),
+            ];
+            return kernel.launch(span.outputs, &[&args[..], &wave.rotation.args()].concat());
+        }
+        let floats = wave.kind.floats();
+        threads::split(outputs[0].host::<f32>()?, floats, 8, |start, part| {
+            const TILE: usize = 4096;
+            for (y, first) in part.chunks_mut(TILE * floats).zip((start / floats..).step_by(TILE)) {
+                let rotation = wave.rotation.after(first as u64);
+                if wave.kind.is_complex() {
+                    wave.fill(rotation, cast_slice_mut(y));
+                    continue;
+                }
+                threads::with_scratch(y.len(), |samples| {
+                    wave.fill(rotation, samples);
+                    y.iter_mut().zip(samples).for_each(|(y, sample)| *y = sample.re);
+                });
+            }
+        });
+        Ok(())
+    }
+
+    fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
+        if let Some(previous) = previous.downcast_ref::<Self>().filter(|_| !set.contains(&"phase"))
+        {
+            self.wave.rotation.phase = previous.wave.rotation.phase;
+        }
+    }
+
+    fn readings(&self) -> Vec<(&'static str, f64)> {
+        vec![("phase", oscillator::radians(self.wave.rotation.phase))]
+    }
+}

@@ -1,0 +1,65 @@
+//! The delay line. No sample is moved.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use crate::block::{Design, MAX_PORTS, Param, Params, Spec, Stock, example};
+use crate::stream::{Action, Rate, Retime, Shape};
+use crate::{Device, Item, Result};
+
+const MAX_BYTES: usize = 1 << 29;
+
+pub(crate) fn spec() -> Spec {
+    let stock = Stock::of_bytes("delay", "delay: int").inputs(1, MAX_PORTS).outputs_from(1);
+    Spec {
+        name: "delay",
+        doc: "Puts `delay` zeros before each stream. A setter adds more zeros, or leaves items out.",
+        params: vec![
+            Param::count("delay", 0, MAX_BYTES, "The delay in items.").settable(),
+            Param::count("inputs", 1, MAX_PORTS, "The number of inputs, and of outputs.").or(1),
+            Param::any_type(),
+            Param::vlen(),
+        ],
+        stock: vec![stock],
+        design,
+        example: |rng| {
+            vec![
+                ("delay", (example::size(rng, 3000) - 1).into()),
+                ("inputs", rng.usize(1..3).into()),
+                ("type", example::sample_type(rng).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+}
+
+struct Delay {
+    ports: Vec<Item>,
+    items: usize,
+}
+
+fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    let (item, items) = (params.item(), params.count("delay"));
+    let most = MAX_BYTES / item.bytes();
+    if items > most {
+        return Err(params.refuse("delay", &format!("must be at most {most} for {item}")));
+    }
+    Ok(Arc::new(Delay { ports: vec![item; params.count("inputs")], items }))
+}
+
+impl Design for Delay {
+    fn shape(&self) -> Shape {
+        let rate = Rate::leading(1, 1).first_at(-(self.items as i64)).moving_items(Retime::Shift);
+        Shape::of(self.ports.clone(), self.ports.clone()).at(rate)
+    }
+
+    fn action(&self, _: &Device) -> Result<Action> {
+        Ok(Action::Shift)
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let zeros = vec![Complex64::ZERO; self.items * self.ports[0].vlen];
+        inputs.iter().map(|input| [&zeros[..], input].concat()).collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! Keeping some items of a stream, or some samples of a vector.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use crate::block::{Design, Param, Spec, Stock, example};
+use crate::device::{Chunk, Device, Target};
+use crate::stream::{Action, Gather, Processor, Rate, Retime, Shape, Span};
+use crate::{Item, Result, SampleType};
+
+pub(crate) fn keep_one_in_n() -> Spec {
+    Spec {
+        name: "keep_one_in_n",
+        doc: "Keeps the last of every `n` items.",
+        params: vec![
+            Param::count(
+                "n",
+                1,
+                1 << 31,
+                "The inputs for each output. A new value starts a new count.",
+            )
+            .settable(),
+            Param::any_type(),
+            Param::vlen(),
+        ],
+        stock: vec![Stock::of_bytes("keep_one_in_n", "n: int").accessors(&["n"])],
+        design: |params| {
+            let (item, n) = (params.item(), params.count("n"));
+            let shape =
+                Shape::new(item, item).at(Rate::trailing(1, n).moving_items(Retime::Restart));
+            Ok(Arc::new(Pick { shape, run: item.vlen, places: vec![0] }))
+        },
+        example: |rng| {
+            vec![
+                ("n", example::size(rng, 300).into()),
+                ("type", example::pick(rng, SampleType::NAMES).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+}
+
+/// Vectors of `size` samples that start `hop` apart, which is at most `size`.
+pub(crate) fn frames(sample_type: SampleType, size: usize, hop: usize) -> Arc<dyn Design> {
+    let shape = Shape::new(Item::new(sample_type, 1), Item::new(sample_type, size))
+        .at(Rate::leading(1, hop).first_at(size as i64 - 1))
+        .with_history(size - 1, 0);
+    Arc::new(Pick { shape, run: size, places: vec![0] })
+}
+
+/// The samples at `places` in each vector.
+pub(crate) fn samples(item: Item, places: Vec<usize>) -> Arc<dyn Design> {
+    let shape = Shape::new(item, Item::new(item.sample_type, places.len()));
+    Arc::new(Pick { shape, run: 1, places })
+}
+
+/// Each output is some runs of samples from the window that ends with the input at which it is due.
+struct Pick {
+    shape: Shape,
+    run: usize,
+    /// In runs, from the window's start.
+    places: Vec<usize>,
+}
+
+impl Pick {
+    /// The samples from one window to the next.
+    fn hop(&self) -> usize {
+        self.shape.rate.decimation as usize * self.shape.inputs[0].vlen
+    }
+}
+
+impl Design for Pick {
+    fn shape(&self) -> Shape {
+        self.shape.clone()
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let input = self.shape.inputs[0];
+        let in_order = self.places.iter().enumerate().all(|(index, place)| index == *place);
+        if in_order && self.shape.rate.decimation == 1 && self.shape.outputs[0] == input {
+            return Ok(Action::Relabel);
+        }
+        let size = input.sample_type.bytes();
+        let gather = Gather::new(device, self.run * size, self.hop() * size, &self.places)?;
+        Ok(Action::process(Picker { gather, item_bytes: input.bytes() }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let (rate, vlen) = (self.shape.rate, self.shape.inputs[0].vlen);
+        let due = |n: &usize| rate.outputs(*n as u64 + 1) > rate.outputs(*n as u64);
+        let runs = |n: usize| {
+            let window = &inputs[0][(n - self.shape.history) * vlen..];
+            self.places.iter().flat_map(move |place| &window[place * self.run..][..self.run])
+        };
+        vec![(0..inputs[0].len() / vlen).filter(due).flat_map(runs).copied().collect()]
+    }
+}
+
+struct Picker {
+    gather: Gather,
+    item_bytes: usize,
+}
+
+impl Processor for Picker {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        if span.outputs == 0 {
+            return Ok(());
+        }
+        let x = inputs[0].suffix(inputs[0].bytes() - span.lead as usize * self.item_bytes);
+        self.gather.pack(&x, &mut outputs[0], span.outputs)
+    }
+}

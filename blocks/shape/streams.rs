@@ -1,0 +1,117 @@
+//! Between a stream of vectors and a stream for each of their places.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use num_complex::Complex64;
+
+use crate::block::{Design, MAX_ITEM_BYTES, MAX_PORTS, Param, Settings, Spec, Stock, example};
+use crate::device::{Chunk, Device, Target};
+use crate::stream::{Action, Gather, Processor, Shape, Span};
+use crate::{Item, Result, SampleType};
+
+pub(crate) fn vector_to_streams() -> Spec {
+    let stock = Stock::new("vector_to_streams", "itemsize: int, nstreams: int").fix("type", "byte");
+    Spec {
+        name: "vector_to_streams",
+        doc: "Gives each part of a vector to an output of its own.",
+        params: vec![
+            Param::count("outputs", 1, MAX_PORTS, "The number of outputs."),
+            Param::any_type(),
+            Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
+        ],
+        stock: vec![stock.rename("itemsize", "output_vlen").rename("nstreams", "outputs")],
+        design: |params| {
+            let part = Item::new(params.sample_type(), params.count("output_vlen"));
+            Ok(Arc::new(Split { part, streams: params.count("outputs") }))
+        },
+        example: |rng| example(rng, "outputs", "output_vlen"),
+    }
+}
+
+pub(crate) fn streams_to_vector() -> Spec {
+    Spec {
+        name: "streams_to_vector",
+        doc: "Joins an item of each input into one vector.",
+        params: vec![
+            Param::count("inputs", 1, MAX_PORTS, "The number of inputs."),
+            Param::any_type(),
+            Param::vlen(),
+        ],
+        stock: vec![
+            Stock::of_bytes("streams_to_vector", "nstreams: int").rename("nstreams", "inputs"),
+        ],
+        design: |params| {
+            Ok(Arc::new(Merge { part: params.item(), streams: params.count("inputs") }))
+        },
+        example: |rng| example(rng, "inputs", "vlen"),
+    }
+}
+
+fn example(rng: &mut Rng, ports: &'static str, vlen: &'static str) -> Settings {
+    vec![
+        (ports, example::size(rng, 20).into()),
+        ("type", example::pick(rng, SampleType::NAMES).into()),
+        (vlen, example::size(rng, 9).into()),
+    ]
+}
+
+fn vector(part: Item, streams: usize) -> Item {
+    Item::new(part.sample_type, part.vlen * streams)
+}
+
+struct Split {
+    part: Item,
+    streams: usize,
+}
+
+impl Design for Split {
+    fn shape(&self) -> Shape {
+        Shape::of(vec![vector(self.part, self.streams)], vec![self.part; self.streams])
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let (run, places) = (self.part.bytes(), Vec::from_iter(0..self.streams));
+        Ok(Action::Split(Gather::new(device, run, run * self.streams, &places)?))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let parts = |first| inputs[0].chunks(self.part.vlen).skip(first).step_by(self.streams);
+        (0..self.streams).map(|first| parts(first).flatten().copied().collect()).collect()
+    }
+}
+
+struct Merge {
+    part: Item,
+    streams: usize,
+}
+
+impl Design for Merge {
+    fn shape(&self) -> Shape {
+        Shape::of(vec![self.part; self.streams], vec![vector(self.part, self.streams)])
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        Ok(Action::process(Merger(Gather::new(
+            device,
+            self.part.bytes(),
+            self.part.bytes(),
+            &[0],
+        )?)))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let across = |start| inputs.iter().flat_map(move |input| &input[start..][..self.part.vlen]);
+        vec![(0..inputs[0].len()).step_by(self.part.vlen).flat_map(across).copied().collect()]
+    }
+}
+
+struct Merger(Gather);
+
+impl Processor for Merger {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        inputs.iter().enumerate().try_for_each(|(place, x)| {
+            self.0.interleave(x, &mut outputs[0], span.inputs, (place, inputs.len()))
+        })
+    }
+}

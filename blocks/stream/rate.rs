@@ -1,0 +1,178 @@
+//! When a block's outputs are due.
+//!
+//! Time is counted in ticks, `interpolation` to an input item and `decimation` to an output item.
+//! An output is due as soon as the input in which its time falls has come.
+
+/// What a setter does to the time of the next output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Retime {
+    /// It stays.
+    Keep,
+    /// It moves as far as the first output's would, as a delay's must.
+    Shift,
+    /// It is counted afresh.
+    Restart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Rate {
+    pub interpolation: u64,
+    pub decimation: u64,
+    /// The time of the first output.
+    first: i128,
+    /// Whether a tag goes to the first output at or after its item. Otherwise its offset is scaled
+    /// and rounded, as GNU Radio does.
+    tags_follow: bool,
+    retime: Retime,
+}
+
+impl Rate {
+    /// Output `m` exists as soon as input `m * decimation / interpolation` does, as in a filter.
+    pub fn leading(interpolation: usize, decimation: usize) -> Self {
+        Self::in_ticks(interpolation as u64, decimation as u64)
+    }
+
+    /// Outputs exist once their whole group of inputs does, as in a sum.
+    pub fn trailing(interpolation: usize, decimation: usize) -> Self {
+        Self::leading(interpolation, decimation).first_at(((decimation - 1) * interpolation) as i64)
+    }
+
+    pub fn in_ticks(interpolation: u64, decimation: u64) -> Self {
+        Self { interpolation, decimation, first: 0, tags_follow: false, retime: Retime::Keep }
+    }
+
+    /// Outputs before time 0 come with the first input.
+    pub fn first_at(self, tick: i64) -> Self {
+        Self { first: tick.into(), ..self }
+    }
+
+    /// For a block that only moves or drops items, whose tags stay with them.
+    pub fn moving_items(self, retime: Retime) -> Self {
+        Self { tags_follow: true, retime, ..self }
+    }
+
+    /// The outputs that the first `inputs` items determine.
+    pub fn outputs(self, inputs: u64) -> u64 {
+        Clock::new(self).due(inputs)
+    }
+
+    /// The tick at which an output stands.
+    pub fn time_of(self, output: u64) -> i128 {
+        self.first + i128::from(output) * i128::from(self.decimation)
+    }
+
+    /// The inputs that pass, in the long run, for so many outputs.
+    pub fn inputs_for(self, outputs: u64) -> u64 {
+        Clock::new(self.first_at(0)).most_inputs(outputs)
+    }
+
+    fn terms(self) -> (i128, i128) {
+        (self.interpolation.into(), self.decimation.into())
+    }
+}
+
+/// How far a stream has come through one block.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    rate: Rate,
+    /// Items taken from each input.
+    pub inputs: u64,
+    /// Items made for each output.
+    pub outputs: u64,
+    /// Ticks from the next input to the next output.
+    pub lead: i128,
+    retimed: bool,
+}
+
+impl Clock {
+    pub fn new(rate: Rate) -> Self {
+        Self { rate, inputs: 0, outputs: 0, lead: rate.first, retimed: false }
+    }
+
+    /// The outputs that `inputs` more items would make due.
+    pub fn due(&self, inputs: u64) -> u64 {
+        let (up, down) = self.rate.terms();
+        if inputs == 0 { 0 } else { count((i128::from(inputs) * up - self.lead + down - 1) / down) }
+    }
+
+    /// The most further inputs that make no more than `outputs` due.
+    pub fn most_inputs(&self, outputs: u64) -> u64 {
+        let (up, down) = self.rate.terms();
+        count((self.lead + i128::from(outputs) * down) / up)
+    }
+
+    pub fn advance(&mut self, inputs: u64) {
+        let ((up, down), outputs) = (self.rate.terms(), self.due(inputs));
+        self.lead += i128::from(outputs) * down - i128::from(inputs) * up;
+        self.inputs += inputs;
+        self.outputs += outputs;
+    }
+
+    /// Follows a setter.
+    pub fn retime(&mut self, mut rate: Rate) {
+        match rate.retime {
+            _ if rate == self.rate => {}
+            _ if self.inputs == 0 => self.lead = rate.first,
+            Retime::Keep => rate.first = self.rate.first,
+            Retime::Shift => self.lead += rate.first - self.rate.first,
+            Retime::Restart => self.lead = rate.first,
+        }
+        self.retimed |= rate.terms() != self.rate.terms();
+        self.rate = rate;
+    }
+
+    /// The output on which the tags of an input belong. Both count from the stream's start.
+    pub fn tag_output(&self, input: u64) -> u64 {
+        let (up, down) = self.rate.terms();
+        let time = (i128::from(input) - i128::from(self.inputs)) * up - self.lead;
+        let rounding = if self.rate.tags_follow { down - 1 } else { self.rate.first + down / 2 };
+        count(i128::from(self.outputs) + (time + rounding).div_euclid(down))
+    }
+
+    /// Whether a scheduler whose counts start here places tags rightly by scaling their offsets
+    /// with the rate that the block was made with.
+    pub fn tags_scale(&self) -> bool {
+        let (up, down) = self.rate.terms();
+        !self.retimed
+            && !self.rate.tags_follow
+            && i128::from(self.inputs) * up == i128::from(self.outputs) * down
+    }
+
+    pub fn is_retimed(&self) -> bool {
+        self.retimed
+    }
+}
+
+fn count(value: i128) -> u64 {
+    value.clamp(0, u64::MAX.into()) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_cutting_gives_the_same_count_past_32_bits() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for (up, down) in [(1, 1), (1, 8), (5, 1), (147, 160), (160, 147)] {
+            for rate in [Rate::leading(up, down), Rate::trailing(up, down)] {
+                let mut clock = Clock::new(rate);
+                for round in 0..400 {
+                    let outputs = rng.u64(..500) + if round == 200 { 1 << 40 } else { 0 };
+                    let inputs = clock.most_inputs(outputs);
+                    assert!(clock.due(inputs) <= outputs && clock.due(inputs + 1) > outputs);
+                    clock.advance(inputs);
+                    assert_eq!(clock.outputs, rate.outputs(clock.inputs));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_filter_leads_and_a_sum_trails() {
+        assert_eq!(Rate::leading(1, 8).outputs(17), 3);
+        assert_eq!(Rate::trailing(1, 8).outputs(17), 2);
+        let clock = Clock::new(Rate::leading(1, 8));
+        assert_eq!([3, 4, 11, 12].map(|input| clock.tag_output(input)), [0, 1, 1, 2]);
+    }
+}

@@ -1,0 +1,51 @@
+"""gr-clenabled's classes, with their arguments, on clradio's blocks.
+
+Change `import clenabled` to `from clradio import clenabled`.
+"""
+
+from ._correlators import clXCorrelate, clxcorrelate_fft_vcf
+from ._math import (
+    clComplexToArg,
+    clComplexToMag,
+    clComplexToMagPhase,
+    clKernel1To1,
+    clKernel2To1,
+    clLog,
+    clMagPhaseToComplex,
+    clMathConst,
+    clMathOp,
+    clSNR,
+)
+from ._signal import (
+    clComplexFilter,
+    clCostasLoop,
+    clFFT,
+    clFilter,
+    clPolyphaseChannelizer,
+    clQuadratureDemod,
+    clSignalSource,
+)
+from ._x_engine import clXEngine
+
+__all__ = [
+    "clComplexFilter",
+    "clComplexToArg",
+    "clComplexToMag",
+    "clComplexToMagPhase",
+    "clCostasLoop",
+    "clFFT",
+    "clFilter",
+    "clKernel1To1",
+    "clKernel2To1",
+    "clLog",
+    "clMagPhaseToComplex",
+    "clMathConst",
+    "clMathOp",
+    "clPolyphaseChannelizer",
+    "clQuadratureDemod",
+    "clSNR",
+    "clSignalSource",
+    "clXCorrelate",
+    "clXEngine",
+    "clxcorrelate_fft_vcf",
+]

@@ -1,0 +1,128 @@
+"""Live use. These count samples rather than time them, so a busy machine doesn't change the verdict."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from flow import Feed, sink
+from gnuradio import analog, blocks, gr
+from support import OPENCL, low_pass, noise, wait_until
+
+import clradio.gr as cl
+
+RATE = 48_000
+
+
+def five_blocks(device, **first):
+    taps = low_pass(31, 0.1)
+    return [
+        cl.multiply_const_ff(1, device=device, **first),
+        cl.fir_filter_fff(1, taps, device=device),
+        cl.abs_ff(device=device),
+        cl.fir_filter_fff(1, taps, device=device),
+        cl.add_const_ff(0, device=device),
+    ]
+
+
+class Speaker(gr.sync_block):
+    """Takes all that it is offered, and as long to play it as a sound card would."""
+
+    def __init__(self):
+        super().__init__("speaker", [np.float32], None)
+        self.levels = []
+
+    def work(self, inputs, _):
+        time.sleep(len(inputs[0]) / RATE)
+        self.levels.extend(inputs[0])
+        return len(inputs[0])
+
+
+def seconds_until_heard(start, stages, change):
+    top, speaker = gr.top_block(), Speaker()
+    top.connect(start, *stages, speaker)
+    top.start()
+    try:
+        wait_until(lambda: len(speaker.levels) > RATE)
+        played = len(speaker.levels)
+        change()
+        wait_until(lambda: speaker.levels[-1] > 1.9 or len(speaker.levels) > played + RATE)
+    finally:
+        top.stop()
+        top.wait()
+    return np.sum(np.array(speaker.levels[played:]) < 1.9) / RATE
+
+
+def test_a_setter_is_soon_heard_behind_a_fast_source(device):
+    def constant():
+        return analog.sig_source_f(RATE, analog.GR_CONST_WAVE, 0, 1)
+
+    stages = five_blocks(device)
+    assert seconds_until_heard(constant(), stages, lambda: stages[0].set_k(2)) < 0.5
+    ours = cl.sig_source_f(RATE, analog.GR_CONST_WAVE, 0, 1, device=device)
+    assert seconds_until_heard(ours, five_blocks(device), lambda: ours.set_amplitude(2)) < 0.5
+    # Only a small ring keeps a stock block upstream from running far ahead.
+    stock = constant()
+    stock.set_max_output_buffer(4096)
+    assert (
+        seconds_until_heard(
+            stock, five_blocks(device, max_buffer=4096), lambda: stock.set_amplitude(2)
+        )
+        < 0.5
+    )
+
+
+def test_a_single_sample_is_not_held_back_and_waiting_costs_no_calls(device):
+    top, feed, end, stages = gr.top_block(), Feed(np.float32), sink(np.float32), five_blocks(device)
+    stages[1] = cl.fir_filter_fff(8, [1], device=device)
+    calls = []
+    for stage in stages:
+        stage.handle_general_work = lambda *a, work=stage.handle_general_work: (
+            calls.append(1) or work(*a)
+        )
+    top.connect(feed, *stages, end)
+    top.start()
+    for count in range(1, 4):
+        feed.put(noise(8 if count > 1 else 1, np.float32))
+        wait_until(lambda: len(end.data()) == count)  # noqa: B023
+    time.sleep(0.1)
+    settled = len(calls)
+    time.sleep(0.5)
+    feed.put(np.zeros(0, np.float32), last=True)
+    top.wait()
+    assert len(calls) == settled
+
+
+def test_a_reader_that_needs_much_at_once_gets_it(device):
+    top, end = gr.top_block(), sink(np.float32)
+    stages = [
+        blocks.head(4, 1 << 20),
+        cl.add_const_ff(1, device=device),
+        blocks.integrate_ff(1 << 19),
+    ]
+    top.connect(blocks.null_source(4), *stages, end)
+    top.run()
+    assert end.data() == [1 << 19] * 2
+
+
+@pytest.mark.parametrize("source", ["blocks.null_source(8)", "cl.sig_source_c(1, 102, 0.1, 1)"])
+def test_ctrl_c_ends_a_flowgraph(source):
+    code = f"""
+import threading, time
+from gnuradio import blocks, gr
+import clradio.gr as cl
+top, end = gr.top_block(), blocks.null_sink(8)
+top.connect({source}, cl.fft_filter_ccf(1, [1] * 999, device={OPENCL!r}), end)
+threading.Timer(0.5, print, ["running"], dict(flush=True)).start()
+top.run()
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as child:
+        try:
+            while child.stdout.readline() not in ("running\n", ""):
+                pass
+            child.send_signal(signal.SIGINT)
+            assert child.wait(60) == 0
+        finally:
+            child.kill()
