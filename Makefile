@@ -5,7 +5,7 @@ SYSTEM_PYTHON ?= /usr/bin/python3
 PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv
 BIN := .venv/bin
 
-.PHONY: demo test bench lint wheel packages
+.PHONY: demo test test-conda bench lint wheel packages
 .NOTPARALLEL:
 
 demo:
@@ -21,8 +21,18 @@ test: packages wheel
 	cargo test --locked --workspace --exclude clradio-python
 	$(BIN)/pytest
 
+# The Python tests again, on conda-forge's GNU Radio. It needs micromamba.
+CONDA ?= target/conda
+test-conda: packages wheel
+	test -d $(CONDA) || micromamba create -qy -p $(abspath $(CONDA)) -c conda-forge \
+		gnuradio-core=3.10.12 gnuradio-grc=3.10.12 gnuradio-qtgui=3.10.12 pip
+	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
+	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
+	$(CONDA)/bin/python -m pytest
+
 bench: packages wheel
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
+	$(BIN)/python benches/gnuradio_live.py --device $(or $(DEVICE),auto)
 
 lint: .venv/ready
 	cargo fmt --all --check

@@ -10,6 +10,7 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import clradio
@@ -48,11 +49,14 @@ WORKLOADS: dict[str, Callable[[Library], list[Any]]] = {
     ],
     "fir256": lambda make: [make("fft_filter_ccf")(1, low_pass(256, 0.1))],
     "fir4097": lambda make: [make("fft_filter_ccf")(1, low_pass(4097, 0.1))],
+    "resampler": lambda make: [make("rational_resampler_ccf")(147, 160, low_pass(4704, 0.003))],
+    "channelizer": lambda make: [make("pfb.channelizer_ccf")(64, low_pass(1024, 0.5 / 64))],
 }
 
 
 def stock(name: str) -> Any:
-    return next(getattr(m, name) for m in (blocks, fft, filter, analog) if hasattr(m, name))
+    modules = (blocks, fft, filter, analog)
+    return next(attrgetter(name)(m) for m in modules if hasattr(m, name.partition(".")[0]))
 
 
 class Noise(gr.sync_block):
@@ -81,8 +85,11 @@ class Noise(gr.sync_block):
 def measure(stages: list[Any], seconds: float) -> float:
     """The median rate of five intervals, in input samples per second, once the rings are full."""
     top, source = gr.top_block(), Noise()
-    sink = blocks.null_sink(stages[-1].output_signature().sizeof_stream_item(0))
-    top.connect(source, *stages, sink)
+    ports = stages[-1].output_signature()
+    sink = blocks.null_sink(ports.sizeof_stream_item(0))
+    top.connect(source, *stages)
+    for port in range(ports.max_streams()):
+        top.connect((stages[-1], port), (sink, port))
     top.start()
     deadline = time.monotonic() + 60
     while source.written < 3 * Noise.FILL and time.monotonic() < deadline:
@@ -99,7 +106,12 @@ def measure(stages: list[Any], seconds: float) -> float:
 
 def with_large_rings(stages: list[Any]) -> list[Any]:
     for stage in stages:
-        stage.set_min_output_buffer(8 * RING // stage.output_signature().sizeof_stream_item(0))
+        # The stock channelizer is a hierarchy of two blocks, with a ring for each channel.
+        for block in (stage.s2ss, stage.pfb) if hasattr(stage, "s2ss") else (stage,):
+            ports = stage.output_signature()
+            block.set_min_output_buffer(
+                8 * RING // ports.sizeof_stream_item(0) // ports.max_streams()
+            )
     return stages
 
 
@@ -115,7 +127,7 @@ def main() -> None:
     device = clradio.Device(options.device)
 
     def ours(name: str) -> Any:
-        return partial(getattr(clradio.gr, name), device=device)
+        return partial(attrgetter(name)(clradio.gr), device=device)
 
     print(f"GNU Radio {gr.version()}, clradio on {device.name}, in MS/s")
     print(f"{'workload':12}{'stock':>9}{'large rings':>13}{'clradio':>9}{'ratio':>8}")

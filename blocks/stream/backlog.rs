@@ -6,7 +6,10 @@
 use std::time::{Duration, Instant};
 
 /// How far ahead of the reader to stay, in seconds.
-const LEAD: f64 = 0.025;
+const LEAD: f64 = 0.02;
+/// The seconds over which its rate is averaged. Were they no more than `LEAD`, each block of a chain
+/// would double a burst for the one before.
+const MEMORY: f64 = 0.16;
 /// A reader that doesn't read may be waiting for more. It is offered so many items more each second,
 /// which a reader that was merely slow soon makes up for.
 const TRICKLE: f64 = 50e3;
@@ -64,8 +67,8 @@ impl Backlog {
     fn note(&mut self, taken: u64, now: Instant) {
         let last = *self.last_taken.get_or_insert(now);
         if taken > self.taken {
-            let age = ((now - last).as_secs_f64() / LEAD).max(1e-9);
-            let fresh = (taken - self.taken) as f64 * -(-age).exp_m1() / age;
+            let age = ((now - last).as_secs_f64() / MEMORY).max(1e-9);
+            let fresh = (taken - self.taken) as f64 * (LEAD / MEMORY) * -(-age).exp_m1() / age;
             self.recent = self.recent * (-age).exp() + fresh;
             (self.taken, self.last_taken, self.stall) = (taken, Some(now), None);
         }

@@ -179,6 +179,11 @@ impl Stage {
 
         let (consumed, sleep) = match self.choose_batch(available, space, queued, most) {
             Ok(items) => (items, None),
+            // GNU Radio lets a source that gave nothing rest for a quarter of a second.
+            Err(sleep) if inputs.is_empty() && self.owed() == 0 => {
+                std::thread::sleep(sleep);
+                (1, None)
+            }
             Err(sleep) => (0, Some(sleep)),
         };
         if consumed > 0 {
@@ -189,8 +194,8 @@ impl Stage {
         }
         let (ready, hold) = self.ready();
         let mut produced = self.deliver(outputs, ready.min(space))?;
-        if consumed == 0 && produced == 0 {
-            self.wait(ready, sleep.into_iter().chain(hold).min())?;
+        if produced == 0 && (consumed == 0 || inputs.is_empty()) {
+            self.wait(ready, sleep.into_iter().chain(hold).min().filter(|_| !inputs.is_empty()))?;
             produced = self.deliver(outputs, ready.min(space))?;
         }
         Ok(Progress { consumed, produced, place_tags })

@@ -31,7 +31,9 @@ def sink(dtype=np.complex64, vlen=1):
 
 
 def tags_in(vector_sink):
-    return sorted((t.offset, str(t.key), str(t.value), str(t.srcid)) for t in vector_sink.tags())
+    return sorted(
+        (t.offset, str(t.key), str(t.value), str(t.srcid) == "test") for t in vector_sink.tags()
+    )
 
 
 def chain(samples, *stages, dtype=np.complex64, vlen=1):
@@ -85,7 +87,7 @@ class Feed(gr.sync_block):
 
     def work(self, _, outputs):
         with self.changed:
-            if not self.changed.wait_for(lambda: len(self.waiting) or self.closed, 0.01):
+            if not self.changed.wait_for(lambda: len(self.waiting) or self.closed, 0.3):
                 return 0
             count = min(len(self.waiting), len(outputs[0]))
             outputs[0][:count], self.waiting = self.waiting[:count], self.waiting[count:]

@@ -95,7 +95,7 @@ def test_two_rows_are_resampled_as_each_is_alone(device):
 
 
 KERNEL = """
-__kernel void mix(__global const float2 *a, __global const float *pairs,
+__kernel void weigh(__global const float2 *a, __global const float *pairs,
                   __global float2 *scaled, __global int *signs, float gain, float level) {
     const size_t i = get_global_id(0);
     scaled[i] = gain * a[i] * pairs[2 * i];
@@ -105,11 +105,11 @@ __kernel void mix(__global const float2 *a, __global const float *pairs,
 
 
 def test_a_custom_kernel_from_text_or_a_file(opencl, tmp_path):
-    (tmp_path / "mix.cl").write_text(KERNEL, "utf-8-sig")
+    (tmp_path / "weigh.cl").write_text(KERNEL, "utf-8-sig")
     a, pairs = noise(1001), noise(2002, F)
-    for source in (KERNEL, tmp_path / "mix.cl", str(tmp_path / "mix.cl")):
+    for source in (KERNEL, tmp_path / "weigh.cl", str(tmp_path / "weigh.cl")):
         block = cl.custom_kernel(
-            source, "mix", ["complex", "real*2"], "complex, int", [1, 0], device=opencl
+            source, "weigh", ["complex", "real*2"], "complex, int", [1, 0], device=opencl
         )
         block.set_parameters([3, 0.5])
         scaled, signs = run(block, [a, pairs], [C, np.int32])
@@ -123,9 +123,9 @@ def test_a_wrong_custom_kernel_is_explained(opencl):
     with pytest.raises(ValueError, match='no kernel "run"'):
         cl.custom_kernel(KERNEL, device=opencl)
     with pytest.raises(ValueError, match="has 6 arguments"):
-        cl.custom_kernel(KERNEL, "mix", device=opencl)
+        cl.custom_kernel(KERNEL, "weigh", device=opencl)
     with pytest.raises(ValueError, match="input_types must list"):
-        cl.custom_kernel(KERNEL, "mix", "double", device=opencl)
+        cl.custom_kernel(KERNEL, "weigh", "double", device=opencl)
     with pytest.raises(ValueError, match="needs an OpenCL device"):
         cl.custom_kernel(KERNEL, device="native")
     with pytest.raises(FileNotFoundError):

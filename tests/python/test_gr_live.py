@@ -96,15 +96,15 @@ def test_a_single_sample_is_not_held_back_and_waiting_costs_no_calls(device):
 
 
 def test_a_reader_that_needs_much_at_once_gets_it(device):
-    top, end = gr.top_block(), sink(np.float32)
+    top, end = gr.top_block(), sink(np.float32, 1 << 19)
     stages = [
         blocks.head(4, 1 << 20),
         cl.add_const_ff(1, device=device),
-        blocks.integrate_ff(1 << 19),
+        blocks.stream_to_vector(4, 1 << 19),
     ]
     top.connect(blocks.null_source(4), *stages, end)
     top.run()
-    assert end.data() == [1 << 19] * 2
+    assert end.data() == [1] * (1 << 20)
 
 
 @pytest.mark.parametrize("source", ["blocks.null_source(8)", "cl.sig_source_c(1, 102, 0.1, 1)"])

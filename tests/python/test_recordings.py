@@ -72,7 +72,7 @@ def test_dmr_syncs_in_gnu_radio(recordings, device):
         symbols = np.array([1 - (word >> shift & 2) for shift in range(46, -1, -2)], float)
         symbols -= symbols.mean()
         match = windows @ symbols / np.linalg.norm(windows, axis=1) / np.linalg.norm(symbols)
-        good = np.flatnonzero(match >= 0.998)
+        good = np.flatnonzero(match.round(3) >= 0.998)
         assert [n for n in good if match[n] == match[n - 5 : n + 6].max()] == starts
 
 

@@ -56,6 +56,9 @@ class Block(gr.basic_block):
         # the block runs, or the end of the stream would be lost.
         self._ring_multiple = 2 * stage.batch_outputs()
         self._ring_items = 0
+        # Those of its readers that are known, and whether one has ended.
+        self._readers: list[Any] = []
+        self._forsaken = False
         self.gateway.set_output_multiple(self._ring_multiple)
         if self._message_port:
             self.message_port_register_in(pmt.intern(self._message_port))
@@ -106,6 +109,7 @@ class Block(gr.basic_block):
     def _begin(self) -> None:
         """Prepare for a run. After `unlock()` a block keeps its detail, and so its stream."""
         self._running, self._tags_served, self._ring_items = True, -1, 2 * self._ring_multiple
+        self._readers, self._forsaken = [], False
         detail = self.gateway.detail()
         try:
             if detail is not self._detail:
@@ -132,6 +136,9 @@ class Block(gr.basic_block):
                 if place or self._always_places_tags:
                     self._place_tags(consumed, len(inputs), len(outputs))
                 self._consume(consumed)
+            if max(consumed, produced) <= 1:
+                details = (reader.detail() for reader in self._readers)
+                self._forsaken = any(detail and detail.done() for detail in details)
         except BaseException as error:
             self._fail(error)
             return WORK_DONE
@@ -139,6 +146,9 @@ class Block(gr.basic_block):
 
     def _queued(self, space: int) -> int:
         """The items in the fullest output ring. Only the performance counters tell Python that."""
+        if self._forsaken:
+            # The scheduler notices that a reader has ended only once the ring is full.
+            return 0
         # A call is offered at most half of a ring, and an empty ring reads as holding one item.
         self._ring_items = max(self._ring_items, 2 * space)
         self._detail.start_perf_counters()

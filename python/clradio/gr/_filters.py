@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import pmt
 from gnuradio import fft
 from gnuradio.filter import pfb
 
@@ -13,10 +14,27 @@ from ._stock import StockBlock, commands
 class Translating(StockBlock, kind="translating_fir_filter"):
     _message_port = "freq"
 
+    def _prepare(self) -> None:
+        self._announced = True
+
+    def _set(self, argument: str, value: Any) -> None:
+        super()._set(argument, value)
+        self._announced = False
+
     def _handle(self, message: Any) -> None:
         values = commands(message)
         if "freq" in values:
-            self._stage.set(center_freq=values["freq"])
+            self._set("center_freq", values["freq"])
+
+    def _most_to_take(self, available: int) -> int:
+        most = super()._most_to_take(available)
+        if not self._announced:
+            # The first output after a change is tagged with the frequency.
+            self._announced, gateway = True, self.gateway
+            offset = -(-gateway.nitems_read(0) // self._stage.rate()[1])
+            value = pmt.from_double(self._stage.get("center_freq"))
+            gateway.add_item_tag(0, offset, pmt.intern("freq"), value, pmt.intern(gateway.alias()))
+        return most
 
 
 class Resampler(StockBlock, kind="resampler"):

@@ -30,6 +30,8 @@ class Homes:
         self.top_blocks: weakref.WeakSet[Any] = weakref.WeakSet()
         # Whether it may also be in a top block that isn't listed.
         self.elsewhere = False
+        # The blocks that were named in the same `connect` calls.
+        self.neighbours: list[Any] = []
 
 
 def keep_alive(block: Block) -> None:
@@ -42,6 +44,9 @@ def keep_alive(block: Block) -> None:
             owner = frame.f_locals.get("self")
             if isinstance(owner, gr.hier_block2) and "_impl" in vars(owner):
                 containers.append(owner)
+                points = frame.f_locals.get("points")
+                if isinstance(points, tuple):
+                    _meet(block, points)
     if containers and isinstance(containers[0], gr.top_block):
         block._homes.top_blocks.add(containers[0])
         _owned_by(containers[0]).add(block)
@@ -50,6 +55,15 @@ def keep_alive(block: Block) -> None:
     _waiting.add(block)
     for container in containers:
         _owned_by(container).add(block)
+
+
+def _meet(block: Block, points: tuple[Any, ...]) -> None:
+    """GNU Radio can't look a block up, so this is the only chance to get hold of a stock reader."""
+    for point in points:
+        other = point[0] if isinstance(point, (tuple, list)) and point else point
+        known = any(other is neighbour for neighbour in block._homes.neighbours)
+        if not known and other is not block and not isinstance(other, gr.hier_block2):
+            block._homes.neighbours.append(other)
 
 
 def by_alias() -> dict[str, Block]:

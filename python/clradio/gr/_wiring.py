@@ -44,9 +44,19 @@ def connect_neighbours(block: Block) -> None:
         members = {alias: ours for alias, ours in _ownership.by_alias().items() if alias in aliases}
         _ownership.adopt(top_block, set(members.values()))
         starting = {alias: member for alias, member in members.items() if not member._running}
-        for member in starting.values():
+        for alias, member in starting.items():
             member._begin()
+            wanted = {
+                end for (start, _), ends in readers.items() if start == alias for end, _ in ends
+            }
+            homes = member._homes
+            homes.neighbours = [other for other in homes.neighbours if _alias(other) in wanted]
+            member._readers = homes.neighbours + [members[name] for name in wanted & members.keys()]
         _link(starting, readers)
+
+
+def _alias(block: Any) -> str | None:
+    return block.alias() if hasattr(block, "detail") else None
 
 
 def _link(blocks: dict[str, Block], readers: Readers) -> None:

@@ -1,0 +1,77 @@
+"""GNU Radio Companion's definitions and examples, through its own compiler."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from support import OPENCL, ROOT, command, python
+
+EXAMPLES = sorted((ROOT / "flowgraphs").glob("*.grc"))
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """The environment of a new user who has installed the definitions."""
+    folder = tmp_path_factory.mktemp("home")
+    env = {"HOME": str(folder), "CLRADIO_DEVICE": OPENCL, "QT_QPA_PLATFORM": "offscreen"}
+    env |= {"XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))}
+    result = command("install-grc", "--clenabled", env=env)
+    assert result.returncode == 0, result.stderr
+    return env
+
+
+def compile_flowgraph(path, folder, home):
+    grcc = shutil.which("grcc", path=f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
+    result = subprocess.run(
+        [grcc, "-o", folder, path], env={**os.environ, **home}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return folder / f"{yaml.safe_load(path.read_text())['options']['parameters']['id']}.py"
+
+
+@pytest.mark.parametrize("prefix", ["clradio_", "clenabled_"])
+def test_every_definition_compiles_and_runs(home, tmp_path, prefix):
+    path = tmp_path / "all.grc"
+    drawn = python(ROOT / "tests" / "python" / "draw_all.py", prefix, path, env=home)
+    assert drawn.returncode == 0, drawn.stderr
+    assert int(drawn.stdout.split()[-1]) >= {"clradio_": 100, "clenabled_": 35}[prefix]
+    code = f"""
+from {compile_flowgraph(path, tmp_path, home).stem} import everything
+top = everything()
+top.set_samp_rate(48_000)
+top.run()
+ends = [block for name, block in vars(top).items() if name.startswith("end_")]
+print(len(ends) > 0, [end.alias() for end in ends if end.nitems_read(0) == 0])
+"""
+    result = python("-c", code, env=home, cwd=tmp_path)
+    assert result.stdout.endswith("True []\n") and "ends the flowgraph" not in result.stderr, (
+        result.stderr
+    )
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_an_example_runs(home, tmp_path, path):
+    code = f"""
+import os
+from PyQt5 import Qt
+from support import wait_until
+from {compile_flowgraph(path, tmp_path, home).stem} import {path.stem} as example
+application = Qt.QApplication([])
+top = example()
+top.start()
+wait_until(lambda: top.display.nitems_read(0) > 0)
+top.stop()
+top.wait()
+"""
+    result = python("-c", code, env=home, cwd=tmp_path)
+    assert result.returncode == 0 and "ends the flowgraph" not in result.stderr, result.stderr
+
+
+def test_a_check_stops_a_wrong_value(home, tmp_path):
+    text = (ROOT / "flowgraphs" / "spectrum_monitor.grc").read_text()
+    (tmp_path / "wrong.grc").write_text(text.replace("overlap: '0.5'", "overlap: '1.5'"))
+    with pytest.raises(AssertionError, match="0 <= overlap <= 0.99"):
+        compile_flowgraph(tmp_path / "wrong.grc", tmp_path, home)
