@@ -28,7 +28,7 @@ test-conda: packages wheel
 		gnuradio-core=3.10.12 gnuradio-grc=3.10.12 gnuradio-qtgui=3.10.12 pip
 	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
-	$(CONDA)/bin/python -m pytest
+	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} $(CONDA)/bin/python -m pytest
 
 bench: packages wheel
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)

@@ -78,6 +78,17 @@ impl Chunk {
         Self { lease: self.lease.clone(), range: start..start + bytes }
     }
 
+    /// The chunk of which these are the equal parts, in order, if there is one.
+    pub fn reunite(parts: &[&Self]) -> Option<Self> {
+        let follows = |pair: &[&Self]| {
+            Arc::ptr_eq(&pair[0].lease, &pair[1].lease)
+                && pair[0].range.end == pair[1].range.start
+                && pair[0].bytes() == pair[1].bytes()
+        };
+        let range = parts.first()?.range.start..parts.last()?.range.end;
+        parts.windows(2).all(follows).then(|| Self { lease: parts[0].lease.clone(), range })
+    }
+
     pub fn suffix(&self, bytes: usize) -> Self {
         self.slice(self.bytes() - bytes, bytes)
     }

@@ -192,6 +192,15 @@ impl Download {
         self.range.len()
     }
 
+    pub fn slice(&self, offset: usize, bytes: usize) -> Self {
+        let start = self.range.start + offset;
+        Self {
+            lease: self.lease.clone(),
+            range: start..start + bytes,
+            arrival: self.arrival.clone(),
+        }
+    }
+
     pub fn has_arrived(&self) -> Result<bool> {
         self.arrival.as_ref().map_or(Ok(true), Event::is_done)
     }

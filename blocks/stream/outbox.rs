@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Fuser;
 use super::piece::Piece;
 use crate::Result;
-use crate::device::{Download, threads};
+use crate::device::{Chunk, Device, Download, threads};
 
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -21,6 +21,29 @@ impl Outbox {
         if !pieces.is_empty() {
             let chunk = fuser.join(pieces, 1)?;
             self.downloads.push_back(fuser.device.download(chunk)?);
+        }
+        Ok(())
+    }
+
+    /// Takes the outputs in one download if they are the equal parts of one buffer, as a channelizer's
+    /// are. Otherwise it leaves them.
+    pub fn send_together(
+        outboxes: Vec<&mut Self>,
+        outputs: &mut [Vec<Piece>],
+        device: &Device,
+    ) -> Result<()> {
+        let chunks = outputs.iter().map(|pieces| match &pieces[..] {
+            [Piece::Stored(chunk)] => Some(chunk),
+            _ => None,
+        });
+        let whole = chunks.collect::<Option<Vec<_>>>().and_then(|chunks| Chunk::reunite(&chunks));
+        if let Some(whole) = whole.filter(|_| outboxes.len() == outputs.len()) {
+            outputs.iter_mut().for_each(Vec::clear);
+            let download = device.download(whole)?;
+            let bytes = download.bytes() / outboxes.len();
+            for (index, outbox) in outboxes.into_iter().enumerate() {
+                outbox.downloads.push_back(download.slice(index * bytes, bytes));
+            }
         }
         Ok(())
     }

@@ -57,6 +57,8 @@ impl Shape {
     }
 }
 
+/// Many ports together get no more than four would.
 fn fit(items: &[Item], bytes: usize) -> usize {
-    (bytes / items.iter().map(|item| item.bytes()).max().unwrap_or(1)).max(1)
+    let sizes = || items.iter().map(|item| item.bytes());
+    (bytes / sizes().max().unwrap_or(1).max(sizes().sum::<usize>() / 4)).max(1)
 }

@@ -89,11 +89,8 @@ impl Stage {
         self.node.shape.rate.first_at(0).outputs(self.batch_inputs() as u64) as usize
     }
 
-    /// With many ports, all of them together get a few batches' worth.
     fn batch_inputs(&self) -> usize {
-        let shape = &self.node.shape;
-        let crowd = shape.inputs.len().max(shape.outputs.len()).div_ceil(4);
-        shape.items_within(self.node.device().batch_bytes() / crowd)
+        self.node.shape.items_within(self.node.device().batch_bytes())
     }
 
     /// Starts a new stream, with so many ports connected.
@@ -259,7 +256,12 @@ impl Stage {
                 }
             }
         }
-        for (outlet, pieces) in self.outlets.iter_mut().zip(self.node.run(items)?) {
+        let mut outputs = self.node.run(items)?;
+        if self.outlets.iter().all(|outlet| outlet.links.is_empty()) {
+            let outboxes = self.outlets.iter_mut().filter_map(|outlet| outlet.host.as_mut());
+            Outbox::send_together(outboxes.collect(), &mut outputs, self.node.device())?;
+        }
+        for (outlet, pieces) in self.outlets.iter_mut().zip(outputs) {
             let fuser = &mut self.node.fuser;
             let pieces =
                 fuser.share(pieces, outlet.links.len() + usize::from(outlet.host.is_some()))?;

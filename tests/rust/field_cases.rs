@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use clradio::design::{Window, windowed_sinc};
 use clradio::{Block, Complex, Complex32, Value};
 
-use crate::common::{Chain, Complex64, block, convolve, engines, widen};
+use crate::common::{Chain, Complex64, block, convolve, engines, noise, widen};
 
 fn translating(taps: Value, center_freq: f64) -> Block {
     block(
@@ -76,5 +76,22 @@ fn the_zero_of_cu8_leaves_no_spike() {
         let mut chain = Chain::new(&device, &[block("to_complex", [("type", "cu8".into())])]);
         let y: Vec<Complex32> = chain.run(&[Complex::new(127_u8, 0), Complex::new(128, 255)]);
         assert_eq!((y[0] + y[1], y[1].im), (Complex32::ZERO, 1.0));
+    }
+}
+
+#[test]
+fn a_moving_average_has_the_same_bits_however_it_is_cut() {
+    let (x, average) = (
+        noise(1, 1_000_000),
+        block("moving_average", [("length", 48.into()), ("scale", 0.5.into())]),
+    );
+    for device in engines() {
+        let whole: Vec<Complex32> = Chain::new(&device, std::slice::from_ref(&average)).run(&x);
+        for length in [1, 7, 4096] {
+            let mut chain = Chain::new(&device, std::slice::from_ref(&average));
+            let y: Vec<Complex32> =
+                x.chunks(length).take(500).flat_map(|piece| chain.run(piece)).collect();
+            assert!(y == whole[..x.len().min(500 * length)]);
+        }
     }
 }
