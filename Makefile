@@ -3,9 +3,10 @@
 # Debian's GNU Radio belongs to Debian's Python, and to its NumPy.
 SYSTEM_PYTHON ?= /usr/bin/python3
 PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv
+TEST_PACKAGES := python3-distributed python3-pil python3-scipy rtl-433
 BIN := .venv/bin
 
-.PHONY: demo test test-conda bench lint wheel packages
+.PHONY: demo test test-install test-conda bench lint wheel packages
 .NOTPARALLEL:
 
 demo:
@@ -18,17 +19,22 @@ demo:
 	fi
 
 test: packages wheel
-	cargo test --locked --workspace --exclude clradio-python
+	cargo test --locked --all-features --workspace --exclude clradio-python
+	for example in fm_receiver spectrum; do target/debug/examples/$$example || exit; done
 	$(BIN)/pytest
 
 # The Python tests again, on conda-forge's GNU Radio. It needs micromamba.
 CONDA ?= target/conda
 test-conda: packages wheel
 	test -d $(CONDA) || micromamba create -qy -p $(abspath $(CONDA)) -c conda-forge \
-		gnuradio-core=3.10.12 gnuradio-grc=3.10.12 gnuradio-qtgui=3.10.12 pip
+		gnuradio-core=3.10.12 gnuradio-grc=3.10.12 dask-core distributed pillow scipy pip
 	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
-	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} $(CONDA)/bin/python -m pytest
+	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} $(CONDA)/bin/python -m pytest -k 'not example'
+
+# Installs the last commit in each of the ways that users do.
+test-install: packages wheel
+	scripts/test-install
 
 bench: packages wheel
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
@@ -36,13 +42,13 @@ bench: packages wheel
 
 lint: .venv/ready
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-features --all-targets -- -D warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 packages:
-	scripts/install-packages $(PACKAGES)
+	scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)
 
 wheel: .venv/ready
 	rm -rf target/wheels

@@ -17,11 +17,17 @@ mod stream;
 
 use std::sync::LazyLock;
 
-pub use block::{Block, BlockBuilder, Item, Param, Sample, SampleType, Spec, Stock, Value};
-pub use device::{Device, Listing, Statistics, Transfer, devices};
+pub use block::{
+    Block, BlockBuilder, Item, Param, Sample, SampleType, Spec, Stock, Value, suggest,
+};
+pub use device::{
+    Device, Download, HostBuffer, Listing, Pinned, Statistics, Transfer, copy, devices,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::design;
-pub use stream::{Control, Graph, NodeId, Port, Progress, Stage};
+pub use stream::{
+    Control, DeviceArray, Exchange, Graph, Input, NodeId, Output, Port, Progress, Stage,
+};
 
 static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
     vec![

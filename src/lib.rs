@@ -4,11 +4,20 @@
 #[doc(hidden)]
 pub mod cli;
 mod flowgraph;
+#[cfg(feature = "futuresdr")]
+pub mod futuresdr;
 mod output;
-mod recording;
+// For the Python package.
+#[doc(hidden)]
+pub mod recording;
+mod text;
 
 pub use clradio_blocks::{
     Block, BlockBuilder, Control, Device, Error, ErrorKind, Graph, Item, Listing, NodeId, Port,
     Result, Sample, SampleType, Statistics, Transfer, Value, design, devices,
 };
 pub use num_complex::{Complex, Complex32};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -27,7 +27,8 @@ impl SampleType {
     const ALL: [Self; 6] =
         [Self::Real, Self::Complex, Self::Cu8, Self::Cs8, Self::Cs16, Self::Byte];
 
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
     }
 
@@ -66,7 +67,8 @@ impl SampleType {
         self == Self::Complex
     }
 
-    pub(crate) fn goes_with(self, other: Self) -> bool {
+    #[doc(hidden)]
+    pub fn goes_with(self, other: Self) -> bool {
         self == other || self == Self::Byte || other == Self::Byte
     }
 }

@@ -188,7 +188,8 @@ impl Spec {
     }
 }
 
-fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> String {
+/// The end of a message about a wrong name.
+pub fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> String {
     let likeness = |name: &str| strsim::jaro_winkler(wrong, name);
     let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     nearest.map(|name| format!("; the nearest is {name:?}")).unwrap_or_default()

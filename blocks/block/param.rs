@@ -158,6 +158,8 @@ impl Param {
             super::narrow(*x).is_finite() && (complex || x.im == 0.0)
         };
         let value = match (self.kind, value) {
+            (Kind::List { .. }, Value::Flag(flag)) => Value::List(vec![f64::from(flag).into()]),
+            (Kind::Real { .. }, Value::Flag(flag)) => f64::from(flag).into(),
             (Kind::List { .. }, Value::Number(number)) => Value::List(vec![number]),
             (Kind::Flag, Value::Number(x)) if x == 0.0.into() || x == 1.0.into() => {
                 Value::Flag(x.re == 1.0)

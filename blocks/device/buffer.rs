@@ -89,6 +89,11 @@ impl Chunk {
         parts.windows(2).all(follows).then(|| Self { lease: parts[0].lease.clone(), range })
     }
 
+    /// Waits until it has been written.
+    pub fn wait(&self) -> Result<()> {
+        self.lease.wait()
+    }
+
     pub fn suffix(&self, bytes: usize) -> Self {
         self.slice(self.bytes() - bytes, bytes)
     }

@@ -8,6 +8,7 @@ mod context;
 mod discovery;
 mod driver;
 mod event;
+mod host;
 mod info;
 mod kernel;
 mod pool;
@@ -24,10 +25,13 @@ use std::sync::Arc;
 
 pub(crate) use buffer::{Buffer, Chunk, Target};
 pub use discovery::{Listing, devices};
+pub(crate) use host::Loan;
+pub use host::{HostBuffer, Pinned};
 pub(crate) use info::Limits;
 pub(crate) use kernel::{Arg, Kernel, Source};
 pub use statistics::Statistics;
-pub(crate) use transfer::Download;
+pub use threads::copy;
+pub use transfer::Download;
 
 use crate::{Error, Result};
 use context::Context;
@@ -142,23 +146,26 @@ impl Device {
     /// caches, a smaller one stays in them.
     pub(crate) fn batch_bytes(&self) -> usize {
         let best = if self.context.is_discrete() { 8 * MIB } else { 2 * MIB };
-        best.min(self.memory_budget() / 64).max(1)
+        1 << best.min(self.memory_budget() / 64).max(1).ilog2()
     }
 
     /// The most that one kernel launch should read or write, short of a single larger item.
     pub(crate) fn launch_bytes(&self) -> usize {
         let largest = self.limits().map_or(usize::MAX, |limits| limits.largest_buffer);
-        (256 * MIB).min(largest / 4).min(self.memory_budget() / 32).max(1)
+        1 << (256 * MIB).min(largest / 4).min(self.memory_budget() / 32).max(1).ilog2()
     }
 
     /// Leases memory for a kernel to write.
     pub(crate) fn lease(&self, bytes: usize) -> Result<Buffer> {
-        let placement = match (&self.context.driver, self.transfer) {
+        Ok(Buffer::new(self.context.pool.lease(self.placement(), bytes)?, bytes))
+    }
+
+    fn placement(&self) -> Placement {
+        match (&self.context.driver, self.transfer) {
             (None, _) => Placement::Host,
             (Some(_), Transfer::Mapped) => Placement::Shared,
             (Some(_), Transfer::Staged) => Placement::Device,
-        };
-        Ok(Buffer::new(self.context.pool.lease(placement, bytes)?, bytes))
+        }
     }
 }
 

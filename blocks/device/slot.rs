@@ -71,7 +71,7 @@ impl Slot {
             mapping: None,
             last: Mutex::default(),
         };
-        match driver {
+        match driver.filter(|_| placement != Placement::Host) {
             Some(driver) => slot.create_buffer(driver)?,
             None => {
                 slot.heap = bytemuck::try_zeroed_slice_box(bytes / size_of::<CacheLine>())
@@ -213,6 +213,12 @@ impl Slot {
     /// Whether the slot could be leased again without a wait.
     pub fn is_quiet(&self) -> bool {
         self.last.lock().iter().flatten().all(|event| matches!(event.is_done(), Ok(true)))
+    }
+
+    /// Waits for the commands that have been queued so far.
+    pub fn wait(&self) -> Result<()> {
+        let events = self.last.lock().clone();
+        events.iter().flatten().try_for_each(Event::wait)
     }
 
     /// Waits for the slot's commands, and forgets them.

@@ -66,7 +66,8 @@ pub(crate) fn split<T: Send>(
     in_parts(output, unit, output.len().saturating_mul(cost) / WORTH_A_THREAD, work);
 }
 
-pub(crate) fn copy(source: &[u8], target: &mut [u8]) {
+/// Copies, on several threads if that pays.
+pub fn copy(source: &[u8], target: &mut [u8]) {
     let parts = source.len() / SMALLEST_COPY;
     // On a small machine the other cores are busy making and using these samples.
     let spare =

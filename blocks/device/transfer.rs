@@ -8,16 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::Pod;
-use opencl3::command_queue::{enqueue_copy_buffer, enqueue_read_buffer, enqueue_write_buffer};
-use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION};
-use opencl3::types::CL_NON_BLOCKING;
+use opencl3::command_queue::enqueue_copy_buffer;
+use opencl3::memory::CL_MAP_READ;
 
 use super::buffer::unreachable_memory;
 use super::driver::Lane;
 use super::event::Event;
 use super::pool::Lease;
 use super::slot::{Placement, Slot};
-use super::{Chunk, Device, Target, threads};
+use super::{Chunk, Device, HostBuffer, Target, threads};
 use crate::Result;
 
 impl Device {
@@ -40,48 +39,12 @@ impl Device {
 
     /// Makes a chunk of what `fill` writes into pool memory.
     fn produce(&self, bytes: usize, fill: impl FnOnce(&mut [u8])) -> Result<Chunk> {
-        let fill_in = |slot: &mut Slot| {
-            slot.host_mut().get_mut(..bytes).map(fill).ok_or_else(unreachable_memory)
-        };
-        let mut buffer = self.lease(bytes)?;
-        let slot = &mut *buffer.lease;
-        match &self.context.driver {
-            _ if bytes == 0 => {}
-            None => fill_in(slot)?,
-            Some(driver) if slot.placement == Placement::Shared => {
-                let old = driver.info.is_before_1_2();
-                let flags = if old { CL_MAP_WRITE } else { CL_MAP_WRITE_INVALIDATE_REGION };
-                slot.map(Lane::Upload, flags, 0, bytes)?.wait()?;
-                fill_in(slot)?;
-                slot.unmap(Lane::Upload)?;
-            }
-            Some(driver) => {
-                let mut staging = self.context.pool.lease(Placement::Staging, bytes)?;
-                fill_in(&mut staging)?;
-                let (raw, source) = (slot.raw(), staging.host().as_ptr().cast());
-                driver.submit(
-                    Lane::Upload,
-                    "clEnqueueWriteBuffer",
-                    &[slot, &staging],
-                    // SAFETY: the source is `bytes` of pool memory, which the pool keeps from
-                    // everyone until this command has ended.
-                    |order| unsafe {
-                        let queue = order.queue;
-                        enqueue_write_buffer(
-                            queue,
-                            raw,
-                            CL_NON_BLOCKING,
-                            0,
-                            bytes,
-                            source,
-                            order.count,
-                            order.after,
-                        )
-                    },
-                )?;
-            }
+        if bytes == 0 {
+            return Ok(self.lease(0)?.freeze());
         }
-        Ok(buffer.freeze())
+        let mut buffer = HostBuffer::new(self, bytes)?;
+        fill(buffer.bytes_mut());
+        buffer.send(bytes)
     }
 
     /// Copies within the device.
@@ -153,46 +116,30 @@ impl Device {
     }
 
     fn download_staged(&self, chunk: &Chunk) -> Result<Download> {
-        let (raw, offset, bytes) = (chunk.lease.raw(), chunk.range.start, chunk.bytes());
+        let bytes = chunk.bytes();
         let mut staging = self.context.pool.lease(Placement::Staging, bytes)?;
         let target =
-            staging.host_mut().get_mut(..bytes).ok_or_else(unreachable_memory)?.as_mut_ptr().cast();
-        let slots: [&Slot; 2] = [&chunk.lease, &staging];
-        // SAFETY: the target is `bytes` of pool memory, which nobody reads before the command ends.
-        let arrival = self.context.opencl()?.submit(
-            Lane::Download,
-            "clEnqueueReadBuffer",
-            &slots,
-            |order| unsafe {
-                enqueue_read_buffer(
-                    order.queue,
-                    raw,
-                    CL_NON_BLOCKING,
-                    offset,
-                    bytes,
-                    target,
-                    order.count,
-                    order.after,
-                )
-            },
-        )?;
+            staging.host_mut().get_mut(..bytes).ok_or_else(unreachable_memory)?.as_mut_ptr();
+        // SAFETY: the target is `bytes` of the staging, which `Download` reads only after the event.
+        let arrival = unsafe { self.read_into(chunk, &staging, target) }?;
         Ok(Download { lease: Arc::new(staging), range: 0..bytes, arrival: Some(arrival) })
     }
 }
 
 /// Bytes on their way to the host.
-pub(crate) struct Download {
+pub struct Download {
     lease: Arc<Lease>,
     range: Range<usize>,
     arrival: Option<Event>,
 }
 
 impl Download {
+    /// How many.
     pub fn bytes(&self) -> usize {
         self.range.len()
     }
 
-    pub fn slice(&self, offset: usize, bytes: usize) -> Self {
+    pub(crate) fn slice(&self, offset: usize, bytes: usize) -> Self {
         let start = self.range.start + offset;
         Self {
             lease: self.lease.clone(),
@@ -201,6 +148,7 @@ impl Download {
         }
     }
 
+    /// Whether they can be read without a wait.
     pub fn has_arrived(&self) -> Result<bool> {
         self.arrival.as_ref().map_or(Ok(true), Event::is_done)
     }

@@ -220,6 +220,10 @@ impl Processor for Filter {
         Ok(())
     }
 
+    fn skip(&mut self, outputs: u64) {
+        self.next = self.next.after(outputs);
+    }
+
     /// A retuned mixer keeps its phase at the filter's centre, so a signal's phase doesn't jump.
     fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
         if let Some(previous) = previous.downcast_ref::<Self>() {

@@ -18,7 +18,7 @@ pub(crate) fn spec() -> Spec {
     };
     let tuning = vec![
         Param::real("center_freq", "f, the frequency that moves to 0 Hz.").settable(),
-        Param::positive(
+        Param::real(
             "sample_rate",
             "fs, the input's rate in the unit of f. With 1, f is in cycles per sample.",
         ),
@@ -41,6 +41,9 @@ pub(crate) fn spec() -> Spec {
 
 fn design(params: &Params) -> Result<Arc<dyn Design>> {
     let (frequency, sample_rate) = (params.real("center_freq"), params.real("sample_rate"));
+    if sample_rate == 0.0 {
+        return Err(params.refuse("sample_rate", "must not be 0"));
+    }
     Ok(Arc::new(
         Convolution::new(params)?
             .decimating(params.count("decimation"))

@@ -7,10 +7,17 @@ use num_complex::Complex64;
 use super::elementwise::Elementwise;
 use super::simd::map;
 use super::to_complex::SCALE;
-use crate::SampleType::{Byte, Complex, Cs8, Cs16};
+use crate::SampleType::{Byte, Complex, Cs8, Cs16, Cu8};
 use crate::block::{Design, Param, Params, Spec, Stock, example};
 use crate::stream::{Formula, Op, Rate};
 use crate::{Item, Result};
+
+static TO_CU8: Op = Op {
+    name: "to_cu8",
+    source: include_str!("from_complex.cl"),
+    output: Cu8,
+    native: |x, y| map(x, y, |a: f32| (a.floor() + 128.0) as u8),
+};
 
 static TO_CS8: Op = Op {
     name: "to_cs8",
@@ -26,7 +33,7 @@ static TO_CS16: Op = Op {
     native: |x, y| map(x, y, |a: f32| a.round_ties_even() as i16),
 };
 
-const TYPES: &[&str] = &["cs8", "cs16"];
+const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
 
 pub(crate) fn spec() -> Spec {
     let stock = |name, kind| {
@@ -38,7 +45,7 @@ pub(crate) fn spec() -> Spec {
     };
     Spec {
         name: "from_complex",
-        doc: "Converts to integer IQ: 128 · x for cs8 and 32768 · x for cs16, rounded and limited to the type's range.",
+        doc: "Converts to integer IQ: 127.5 · (x + 1) for cu8, 128 · x for cs8 and 32768 · x for cs16, rounded and limited to the type's range.",
         params: vec![
             Param::choice("output_type", TYPES, "The type of the output samples."),
             Param::flag("normalize", "Whether to multiply by the type's full scale.").or(true),
@@ -64,14 +71,18 @@ pub(crate) fn spec() -> Spec {
 }
 
 fn design(params: &Params) -> Result<Arc<dyn Design>> {
-    let (convert, full_scale) =
-        if params.choice("output_type") == "cs8" { (&TO_CS8, 128.0) } else { (&TO_CS16, 32768.0) };
+    let (convert, full_scale) = match params.choice("output_type") {
+        "cu8" => (&TO_CU8, 127.5),
+        "cs8" => (&TO_CS8, 128.0),
+        _ => (&TO_CS16, 32768.0),
+    };
     let scale =
         params.real("scale_factor") * if params.flag("normalize") { full_scale } else { 1.0 };
     let formula = Formula::Input(0, Complex).zip(&SCALE, Formula::real(scale)).map(convert);
     // The product is a float32 by definition, or a value near a half could round either way.
-    let exact = move |part: f64| {
-        f64::from(part as f32 * scale as f32).round_ties_even().clamp(-full_scale, full_scale - 1.0)
+    let exact = move |part: f64| match f64::from(part as f32 * scale as f32) {
+        product if convert.output == Cu8 => (product.floor() + 128.0).clamp(0.0, 255.0),
+        product => product.round_ties_even().clamp(-full_scale, full_scale - 1.0),
     };
     let mut block =
         Elementwise::new(vec![Item::COMPLEX]).output(convert.output, formula, move |x, _| {

@@ -57,7 +57,8 @@ impl Processor for Sums {
                 Arg::Output(&next_carry.whole()),
                 Arg::Input(&self.corners),
                 Arg::Count(stretch.count),
-                Arg::Count(stretch.opens.into()),
+                // After a skip there is nothing to carry on from.
+                Arg::Count((stretch.opens || self.carry.bytes() == 0).into()),
                 Arg::Count(stretch.closes.is_some().into()),
                 Arg::Count(stretch.closes.unwrap_or(0) * block.products() * block.channels),
             ];

@@ -69,6 +69,10 @@ impl Processor for Mixer {
         Ok(())
     }
 
+    fn skip(&mut self, outputs: u64) {
+        self.next = self.next.after(outputs);
+    }
+
     fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
         if let Some(previous) = previous.downcast_ref::<Self>() {
             self.next.phase = previous.next.phase;

@@ -33,8 +33,7 @@ pub(crate) fn spec() -> Spec {
         params: vec![
             Param::choice("waveform", WAVEFORMS, "The wave.").or("cosine").settable(),
             Param::real("frequency", "In the unit of the sample rate.").settable(),
-            Param::positive("sample_rate", "With 1, the frequency is in cycles per sample.")
-                .settable(),
+            Param::real("sample_rate", "With 1, the frequency is in cycles per sample.").settable(),
             Param::real("amplitude", "The factor.").or(1).settable(),
             Param::numbers("offset", 1, 1, "What is added.").or(0).settable(),
             Param::real("phase", "φ of the next sample, in radians.").or(0).settable(),
@@ -69,6 +68,9 @@ struct Wave {
 }
 
 fn design(params: &Params) -> Result<Arc<dyn Design>> {
+    if params.real("sample_rate") == 0.0 && params.choice("waveform") != "constant" {
+        return Err(params.refuse("sample_rate", "must not be 0, but for a constant"));
+    }
     let phase = oscillator::from_radians(params.real("phase"));
     let step = oscillator::step(params.real("frequency"), params.real("sample_rate"));
     Ok(Arc::new(Wave {
@@ -170,6 +172,10 @@ impl Processor for Generator {
             }
         });
         Ok(())
+    }
+
+    fn skip(&mut self, outputs: u64) {
+        self.wave.rotation = self.wave.rotation.after(outputs);
     }
 
     fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {

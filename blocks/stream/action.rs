@@ -49,6 +49,9 @@ pub(crate) trait Processor: Any + Send {
     /// gave values to the parameters in `set`.
     fn succeed(&mut self, _previous: &mut dyn Any, _set: &[&str]) {}
 
+    /// Moves what runs by itself, such as an oscillator, past so many outputs that are not made.
+    fn skip(&mut self, _outputs: u64) {}
+
     /// The present values of what changes as the block runs, such as a phase.
     fn readings(&self) -> Vec<(&'static str, f64)> {
         Vec::new()

@@ -15,6 +15,8 @@ const MEMORY: f64 = 0.16;
 const TRICKLE: f64 = 50e3;
 /// After so many seconds the offer doubles every `DOUBLING`, so that nothing stays stuck.
 const STUCK: f64 = 1.0;
+/// A reader that took more items each second than this is no sound card, and gets less patience.
+const UNPACED: f64 = 1e6;
 const DOUBLING: f64 = 0.05;
 const SLEEPS: (Duration, Duration) = (Duration::from_micros(100), Duration::from_millis(5));
 
@@ -26,14 +28,15 @@ pub(super) struct Backlog {
     /// The items that the reader has lately taken in `LEAD` seconds.
     recent: f64,
     taken: u64,
-    last_taken: Option<Instant>,
+    /// When the stream began, and when the reader last took some.
+    times: Option<(Instant, Instant)>,
     /// Since when the ring has been as full as allowed, and how full that was.
     stall: Option<(Instant, f64)>,
 }
 
 impl Backlog {
     pub fn new() -> Self {
-        Self { floor: 1.0, takes_any: true, recent: 0.0, taken: 0, last_taken: None, stall: None }
+        Self { floor: 1.0, takes_any: true, recent: 0.0, taken: 0, times: None, stall: None }
     }
 
     pub fn add_reader(&mut self, floor: usize, takes_any: bool) {
@@ -47,11 +50,13 @@ impl Backlog {
         self.note(given.saturating_sub(queued as u64), now);
         if let Some((since, level)) = self.stall {
             // The time that the reader should need for what it has.
-            let expected = if self.recent > 0.0 { 2.0 * level * LEAD / self.recent } else { 0.0 };
+            let rate = self.rate();
+            let expected = if rate > 0.0 { 2.0 * level / rate } else { 0.0 };
             let grace = expected.min(STUCK) + if self.takes_any { 2.0 * STUCK } else { 0.0 };
+            let stuck = if rate > UNPACED { STUCK / 4.0 } else { STUCK };
             let late = (now - since).as_secs_f64() - grace;
             if late > 0.0 {
-                let haste = ((late - STUCK) / DOUBLING).clamp(0.0, 40.0).exp2();
+                let haste = ((late - stuck) / DOUBLING).clamp(0.0, 40.0).exp2();
                 self.floor = self.floor.max(level + TRICKLE * late * haste);
             }
         }
@@ -64,13 +69,19 @@ impl Backlog {
         Err((now - *since).clamp(SLEEPS.0, SLEEPS.1))
     }
 
+    /// In items per second. A young stream has not filled the average's memory yet.
+    fn rate(&self) -> f64 {
+        let age = self.times.map_or(0.0, |(start, last)| (last - start).as_secs_f64() / MEMORY);
+        self.recent / LEAD / -(-age.max(1e-9)).exp_m1()
+    }
+
     fn note(&mut self, taken: u64, now: Instant) {
-        let last = *self.last_taken.get_or_insert(now);
+        let (start, last) = *self.times.get_or_insert((now, now));
         if taken > self.taken {
             let age = ((now - last).as_secs_f64() / MEMORY).max(1e-9);
             let fresh = (taken - self.taken) as f64 * (LEAD / MEMORY) * -(-age).exp_m1() / age;
             self.recent = self.recent * (-age).exp() + fresh;
-            (self.taken, self.last_taken, self.stall) = (taken, Some(now), None);
+            (self.taken, self.times, self.stall) = (taken, Some((start, now)), None);
         }
     }
 }

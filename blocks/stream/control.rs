@@ -38,6 +38,11 @@ impl Control {
         Ok((Self(Arc::new(shared)), node))
     }
 
+    /// The kind of the block.
+    pub fn kind(&self) -> &'static str {
+        self.0.block.lock().kind()
+    }
+
     /// The latest value of a parameter. One that the block moves by itself, such as an
     /// oscillator's phase, has its value after the last batch.
     pub fn get(&self, name: &str) -> Result<Value> {
@@ -76,14 +81,19 @@ impl Control {
         Ok(())
     }
 
-    /// Makes the node anew, after `edit`, with no state.
-    pub(super) fn restart(&self, edit: impl FnOnce(&Block) -> Result<Block>) -> Result<Node> {
+    /// Makes the node anew, after `edit`. Only its oscillators and loops go on from where they were.
+    pub(super) fn restart(
+        &self,
+        node: &mut Node,
+        edit: impl FnOnce(&Block) -> Result<Block>,
+    ) -> Result<()> {
         let mut block = self.0.block.lock();
         let edited = edit(&block)?;
-        let node = Node::new(edited.design.as_ref(), &self.0.device)?;
-        let _stale = std::mem::take(&mut *self.0.mail.lock());
+        let mut old = std::mem::replace(node, Node::new(edited.design.as_ref(), &self.0.device)?);
+        let mail = std::mem::take(&mut *self.0.mail.lock());
+        node.succeed(&mut old, &mail.set);
         *block = edited;
-        Ok(node)
+        Ok(())
     }
 
     /// Hands the node what the setters have changed.

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Control;
-use super::network::{Network, Outlet, Vertex};
+use super::network::{Network, Outlet, Vertex, Wire};
 use super::node::Node;
 use super::piece::Piece;
 use crate::block::MAX_ITEM_BYTES;
@@ -37,9 +37,9 @@ impl NodeId {
 /// stream needs no flush.
 pub struct Graph {
     id: u64,
-    network: Network,
+    pub(super) network: Network,
     /// For each of the network's vertices that is a block.
-    controls: Vec<Option<Control>>,
+    pub(super) controls: Vec<Option<Control>>,
     started: bool,
     /// After a fault in mid-stream no later sample can be trusted, so it is reported from then on.
     fault: Option<Error>,
@@ -139,8 +139,7 @@ impl Graph {
             return Err(Error::invalid("only an input of the graph can be written to"));
         }
         let device = self.network.device().clone();
-        for batch in bytemuck::cast_slice(samples).chunks(device.batch_bytes().next_power_of_two())
-        {
+        for batch in bytemuck::cast_slice(samples).chunks(device.batch_bytes()) {
             self.step(|network| {
                 network.feed(input.node.index, vec![vec![Piece::Stored(device.upload(batch)?)]])
             })?;
@@ -149,23 +148,12 @@ impl Graph {
     }
 
     /// Makes a block with no input, such as a signal source, give `items` more.
-    pub fn generate(&mut self, source: NodeId, mut items: usize) -> Result<()> {
-        let most = match &self.vertex(source)?.node {
-            Some(node) if node.shape.inputs.is_empty() => {
-                node.shape.items_within(node.device().batch_bytes())
-            }
-            _ => return Err(Error::invalid("only a block with no input can generate")),
-        };
-        while items > 0 {
-            let batch = items.min(most);
-            self.step(|network| {
-                let node = network.vertices[source.index].node.as_mut();
-                let outputs = node.map(|node| node.run(batch)).transpose()?;
-                network.feed(source.index, outputs.unwrap_or_default())
-            })?;
-            items -= batch;
+    pub fn generate(&mut self, source: NodeId, items: usize) -> Result<()> {
+        self.vertex(source)?;
+        if !self.network.sources().contains(&source.index) {
+            return Err(Error::invalid("only a block with no input can generate"));
         }
-        Ok(())
+        self.step(|network| network.generate(source.index, items))
     }
 
     /// Appends to `samples` all of an output that has not been read, waiting for the device.
@@ -189,7 +177,7 @@ impl Graph {
         })
     }
 
-    fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if self.fault.is_none() {
             self.fault = work(self).err();
         }
@@ -205,13 +193,46 @@ impl Graph {
         Ok(())
     }
 
-    fn each_node(&mut self, visit: impl Fn(&Control, &mut Node)) {
+    pub(super) fn each_node(&mut self, visit: impl Fn(&Control, &mut Node)) {
         let nodes = self.network.vertices.iter_mut().map(|vertex| vertex.node.as_mut());
         for (control, node) in self.controls.iter().zip(nodes) {
             if let (Some(control), Some(node)) = (control, node) {
                 visit(control, node);
             }
         }
+    }
+
+    /// Checks the ends of an exchange, and keeps its outputs on the device.
+    pub(super) fn hand_over(
+        &mut self,
+        inputs: &[Port],
+        outputs: &[Port],
+    ) -> Result<[Vec<Wire>; 2]> {
+        self.check_unstarted()?;
+        inputs.iter().chain(outputs).try_for_each(|port| self.item(*port).map(drop))?;
+        let [inputs, outputs] = [inputs, outputs].map(|ports| {
+            ports.iter().map(|port| (port.node.index, port.index)).collect::<Vec<_>>()
+        });
+        let own = (0..self.controls.len()).filter(|index| self.controls[*index].is_none());
+        if own.clone().count() != inputs.len()
+            || !own.clone().all(|index| inputs.contains(&(index, 0)))
+        {
+            return Err(Error::invalid(
+                "each input of the graph must be given once, and no other port",
+            ));
+        }
+        if outputs.is_empty()
+            || (1..outputs.len()).any(|index| outputs[..index].contains(&outputs[index]))
+        {
+            return Err(Error::invalid("a graph needs outputs, and none of them twice"));
+        }
+        self.network
+            .vertices
+            .iter_mut()
+            .flat_map(|vertex| &mut vertex.outlets)
+            .for_each(|outlet| outlet.sink = None);
+        outputs.iter().for_each(|wire| self.network.add_exit(*wire));
+        Ok([inputs, outputs])
     }
 
     fn vertex(&self, node: NodeId) -> Result<&Vertex> {

@@ -5,9 +5,11 @@
 //! to another program's scheduler.
 
 mod action;
+mod array;
 mod backlog;
 mod control;
 mod elementwise;
+mod exchange;
 mod fusion;
 mod gather;
 mod graph;
@@ -21,10 +23,13 @@ mod rate;
 mod shape;
 mod sink;
 mod stage;
+mod survey;
 mod window;
 
 pub(crate) use action::{Action, Processor, Span};
+pub use array::DeviceArray;
 pub use control::Control;
+pub use exchange::{Exchange, Input, Output};
 pub(crate) use fusion::{Formula, Fuser, Op};
 pub(crate) use gather::Gather;
 pub use graph::{Graph, NodeId, Port};

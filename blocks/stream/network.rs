@@ -24,6 +24,7 @@ pub(super) struct Outlet {
 pub(super) struct Vertex {
     /// `None` for an input of the network.
     pub node: Option<Node>,
+    pub inputs: Vec<Wire>,
     pub outlets: Vec<Outlet>,
 }
 
@@ -32,7 +33,7 @@ pub(crate) struct Network {
     fuser: Fuser,
     /// Each comes after those that feed it.
     pub(super) vertices: Vec<Vertex>,
-    /// The outputs of a composite block.
+    /// The streams that are read from outside, on the device.
     exits: Vec<Wire>,
     /// The vertices that a composite block's setters change. The others keep their state.
     tunable: Vec<usize>,
@@ -64,13 +65,15 @@ impl Network {
     }
 
     pub fn add_exit(&mut self, wire: Wire) {
-        self.vertices[wire.0].outlets[wire.1].kept = Some(Vec::new());
+        let outlet = &mut self.vertices[wire.0].outlets[wire.1];
+        (outlet.kept, outlet.sink) = (Some(Vec::new()), None);
         self.exits.push(wire);
     }
 
     pub(super) fn add_node(&mut self, node: Node, inputs: &[Wire]) -> usize {
         let items = node.shape.outputs.clone();
         let index = self.add_vertex(Some(node), &items);
+        self.vertices[index].inputs = inputs.into();
         for (port, &(vertex, output)) in inputs.iter().enumerate() {
             self.vertices[vertex].outlets[output].readers.push((index, port));
         }
@@ -79,18 +82,38 @@ impl Network {
 
     fn add_vertex(&mut self, node: Option<Node>, items: &[Item]) -> usize {
         let outlet = |&item| Outlet { item, sink: None, kept: None, readers: Vec::new() };
-        self.vertices.push(Vertex { node, outlets: items.iter().map(outlet).collect() });
+        self.vertices.push(Vertex {
+            node,
+            inputs: Vec::new(),
+            outlets: items.iter().map(outlet).collect(),
+        });
         self.vertices.len() - 1
     }
 
     /// Runs a composite block, whose inputs are its first vertex.
     pub(super) fn pass(&mut self, inputs: Vec<Vec<Piece>>) -> Result<Vec<Vec<Piece>>> {
         self.feed(0, inputs)?;
-        let Self { exits, vertices, .. } = self;
-        let take = |&(vertex, output): &Wire| {
-            vertices[vertex].outlets[output].kept.replace(Vec::new()).unwrap_or_default()
-        };
-        Ok(exits.iter().map(take).collect())
+        Ok(self.exits.clone().into_iter().map(|wire| self.take_exit(wire).0).collect())
+    }
+
+    /// What has come to an exit, and the fuser that can compute it.
+    pub(super) fn take_exit(&mut self, (vertex, port): Wire) -> (Vec<Piece>, &mut Fuser) {
+        let Vertex { node, outlets, .. } = &mut self.vertices[vertex];
+        let pieces = outlets[port].kept.replace(Vec::new()).unwrap_or_default();
+        (pieces, node.as_mut().map_or(&mut self.fuser, |node| &mut node.fuser))
+    }
+
+    /// Makes a source give `items` more, and runs all that follows from them.
+    pub(super) fn generate(&mut self, source: usize, mut items: usize) -> Result<()> {
+        while items > 0
+            && let Some(node) = &mut self.vertices[source].node
+        {
+            let batch = items.min(node.shape.items_within(node.device().launch_bytes()));
+            let outputs = node.run(batch)?;
+            self.feed(source, outputs)?;
+            items -= batch;
+        }
+        Ok(())
     }
 
     /// Follows a composite block's setters. `new` has the same parts.
@@ -131,7 +154,7 @@ impl Network {
     /// Hands a vertex's outputs to their readers.
     fn route(&mut self, index: usize, outputs: Vec<Vec<Piece>>) -> Result<()> {
         let (earlier, later) = self.vertices.split_at_mut(index + 1);
-        let Vertex { node, outlets } = &mut earlier[index];
+        let Vertex { node, outlets, .. } = &mut earlier[index];
         let fuser = node.as_mut().map_or(&mut self.fuser, |node| &mut node.fuser);
         for (outlet, pieces) in outlets.iter_mut().zip(outputs) {
             let outside = usize::from(outlet.sink.is_some()) + usize::from(outlet.kept.is_some());

@@ -51,8 +51,35 @@ impl Node {
 
     /// Items that wait on every input. A source has none, and runs for as many as it is told to.
     pub fn available(&self) -> usize {
-        let ports = self.queues.iter().zip(&self.shape.inputs);
-        ports.map(|(queue, item)| queue.bytes() / item.bytes()).min().unwrap_or(0) - self.held()
+        self.available_with(&[])
+    }
+
+    /// The same, once each input has been given so many more bytes.
+    pub fn available_with(&self, coming: &[usize]) -> usize {
+        let bytes =
+            |port| self.waiting(port).saturating_add(coming.get(port).copied().unwrap_or(0));
+        let ports = self.shape.inputs.iter().enumerate();
+        ports.map(|(port, item)| bytes(port) / item.bytes()).min().unwrap_or(0) - self.held()
+    }
+
+    /// The bytes in one input's queue.
+    pub fn waiting(&self, port: usize) -> usize {
+        self.queues[port].bytes()
+    }
+
+    /// Moves a new node past so many items, as if they had been zeros, and returns its outputs.
+    pub fn skip(&mut self, items: u64) -> Result<u64> {
+        self.clock.advance(items);
+        match &mut self.action {
+            Action::Process(processor) => processor.skip(self.clock.outputs),
+            Action::Network(network) => drop(network.skip(items)?),
+            _ => {}
+        }
+        for port in 0..self.queues.len() {
+            let zeros = silence(self.held() * self.shape.inputs[port].bytes(), &self.fuser)?;
+            zeros.into_iter().try_for_each(|piece| self.push(port, piece))?;
+        }
+        Ok(self.clock.outputs)
     }
 
     /// Drops the items that have not been taken.
@@ -120,6 +147,15 @@ impl Node {
         self.adopt(other.shape, other.action, set);
     }
 
+    /// Takes over another node's state, but not its stream.
+    pub fn succeed(&mut self, previous: &mut Self, set: &[&str]) {
+        if let (Action::Process(new), Action::Process(old)) =
+            (&mut self.action, &mut previous.action)
+        {
+            new.succeed(old.as_mut(), set);
+        }
+    }
+
     pub fn readings(&self) -> Vec<(&'static str, f64)> {
         match &self.action {
             Action::Process(processor) => processor.readings(),
@@ -133,7 +169,7 @@ fn silence(bytes: usize, fuser: &Fuser) -> Result<Vec<Piece>> {
     if bytes == 0 {
         return Ok(Vec::new());
     }
-    let zeros = fuser.device.zeros(bytes.min(fuser.device.batch_bytes().next_power_of_two()))?;
+    let zeros = fuser.device.zeros(bytes.min(fuser.device.batch_bytes()))?;
     let piece = |start: usize| Piece::Stored(zeros.slice(0, zeros.bytes().min(bytes - start)));
     Ok((0..bytes).step_by(zeros.bytes()).map(piece).collect())
 }

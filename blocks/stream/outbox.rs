@@ -25,6 +25,10 @@ impl Outbox {
         Ok(())
     }
 
+    pub fn push(&mut self, download: Download) {
+        self.downloads.push_back(download);
+    }
+
     /// Takes the outputs in one download if they are the equal parts of one buffer, as a channelizer's
     /// are. Otherwise it leaves them.
     pub fn send_together(

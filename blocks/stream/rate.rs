@@ -129,6 +129,11 @@ impl Clock {
         count(i128::from(self.outputs) + (time + rounding).div_euclid(down))
     }
 
+    /// The first output that is not due before an input has come.
+    pub fn first_output_from(&self, input: u64) -> u64 {
+        Self { rate: self.rate.moving_items(Retime::Keep), ..*self }.tag_output(input)
+    }
+
     /// Whether a scheduler whose counts start here places tags rightly by scaling their offsets
     /// with the rate that the block was made with.
     pub fn tags_scale(&self) -> bool {

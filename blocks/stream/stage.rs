@@ -97,7 +97,7 @@ impl Stage {
     pub fn restart(&mut self, inputs: usize, outputs: usize) -> Result<()> {
         let ports = (self.inlets.len(), self.outlets.len());
         if ports != (inputs, outputs) || self.node.clock.inputs > 0 {
-            self.node = self.control.restart(|block| block.with_ports(inputs, outputs))?;
+            self.control.restart(&mut self.node, |block| block.with_ports(inputs, outputs))?;
         }
         self.unlink()
     }
@@ -127,6 +127,16 @@ impl Stage {
         let floor = self.node.shape.items_within_outputs(LINKED_BYTES) + reader.node.shape.history;
         self.backlog.add_reader(floor, reader.inlets.len() == 1);
         Ok(true)
+    }
+
+    /// Lets so many items always wait in the output rings, for a reader that needs them at once.
+    pub fn allow_backlog(&mut self, items: usize) {
+        self.backlog.add_reader(items, false);
+    }
+
+    /// Whether any input comes through its ring.
+    pub fn reads_rings(&self) -> bool {
+        self.inlets.iter().any(Option::is_none)
     }
 
     /// Stops downloading an output whose readers are all linked.
@@ -222,7 +232,7 @@ impl Stage {
         let room = clock.most_inputs(ahead.saturating_sub(self.owed()) as u64);
         let room = room.max(u64::from(self.ready().0 == 0)).min(batch.min(most) as u64) as usize;
         if available < room
-            && self.inlets.iter().any(Option::is_none)
+            && self.reads_rings()
             && let Some(sleep) = self.pacing.gather(available, batch)
         {
             return Err(sleep);

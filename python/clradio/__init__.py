@@ -4,17 +4,38 @@ The GNU Radio blocks are in `clradio.gr`. Importing `clradio` itself needs neith
 OpenCL driver.
 """
 
-from importlib import import_module
-from types import ModuleType
+from importlib import import_module as _import_module
+from types import ModuleType as _Module
 
-from . import design
+from . import _blocks, design
+from ._arrays import DeviceArray, empty, to_device
+from ._block import Block
+from ._blocks import *  # noqa: F403
 from ._core import Device, DeviceError, __version__, devices
+from ._graph import Chain, Graph, Port
+from ._recording import Recording, read
 
-__all__ = ["Device", "DeviceError", "__version__", "design", "devices"]
+__all__ = [
+    "Block",
+    "Chain",
+    "Device",
+    "DeviceArray",
+    "DeviceError",
+    "Graph",
+    "Port",
+    "Recording",
+    "__version__",
+    "design",
+    "devices",
+    "empty",
+    "read",
+    "to_device",
+]
+__all__ += _blocks.__all__
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Let `clradio.gr` work after a plain `import clradio`."""
-    if name in ("gr", "clenabled"):
-        return import_module(f".{name}", __name__)
+def __getattr__(name: str) -> _Module:
+    """Let `clradio.gr` and the like work after a plain `import clradio`."""
+    if name in ("gr", "clenabled", "dask"):
+        return _import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

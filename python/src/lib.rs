@@ -3,6 +3,8 @@
 mod catalogue;
 mod design;
 mod device;
+mod exchange;
+mod recording;
 mod stage;
 mod value;
 
@@ -34,6 +36,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("DeviceError", module.py().get_type::<DeviceError>())?;
     module.add_class::<device::Device>()?;
+    module.add_class::<exchange::DeviceBytes>()?;
+    module.add_class::<exchange::Exchange>()?;
+    module.add_class::<exchange::Pinned>()?;
+    module.add_class::<recording::Reader>()?;
     module.add_class::<stage::Stage>()?;
     module.add_function(wrap_pyfunction!(device::devices, module)?)?;
     module.add_function(wrap_pyfunction!(catalogue::catalogue, module)?)?;

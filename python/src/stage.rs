@@ -107,6 +107,19 @@ impl Stage {
         self.stage.lock().keep_on_device(output).map_err(raise)
     }
 
+    fn allow_backlog(&self, items: usize) {
+        self.stage.lock().allow_backlog(items);
+    }
+
+    /// Whether it has outputs still to give.
+    fn is_busy(&self) -> bool {
+        self.busy.load(Ordering::Relaxed)
+    }
+
+    fn reads_rings(&self) -> bool {
+        self.stage.lock().reads_rings()
+    }
+
     fn tag_offset(&self, input: u64) -> u64 {
         self.stage.lock().tag_offset(input)
     }

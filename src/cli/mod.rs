@@ -1,6 +1,8 @@
 //! The `clradio` command.
 
+mod blocks;
 mod devices;
+mod pump;
 mod run;
 
 use std::ffi::OsString;
@@ -14,6 +16,8 @@ use clap::Parser;
 enum Command {
     /// List the devices, and why any was skipped
     Devices(devices::Options),
+    /// List the blocks and their parameters
+    Blocks(blocks::Options),
     /// Run a flowgraph file on a recording
     Run(run::Options),
     /// Add the blocks to GNU Radio Companion
@@ -28,6 +32,7 @@ enum Command {
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::try_parse_from(arguments) {
         Ok(Command::Devices(options)) => devices::list(&options),
+        Ok(Command::Blocks(options)) => blocks::list(&options),
         Ok(Command::Run(options)) => run::run(&options),
         // The wheel's launcher takes this command before it gets here.
         Ok(Command::InstallGrc { .. }) => Err(anyhow::anyhow!(

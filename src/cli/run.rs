@@ -1,96 +1,223 @@
 //! `clradio run`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
+use clradio_blocks::Exchange;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
 
 use super::note;
-use crate::flowgraph::Flowgraph;
-use crate::output::Output;
-use crate::recording::{Format, Recording};
-use crate::{Device, Graph, Item};
-
-/// The most that is read from the recording at once.
-const READ_BYTES: usize = 4 << 20;
+use super::pump::{Event, pump};
+use crate::flowgraph::{Flowgraph, Source, Stream};
+use crate::output::{self, Output};
+use crate::recording::{self, Facts, Format, Recording, extension};
+use crate::{Block, Device, Graph, SampleType, text};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
     /// The flowgraph, a TOML file
     flowgraph: PathBuf,
-    /// The recording: raw IQ samples
+    /// The recording: raw IQ, SigMF, WAV or .npy, or - for raw IQ on the standard input
     input: PathBuf,
-    /// Where to write raw samples: a .f32 file if they are real, .cf32 if complex [default: nowhere]
+    /// Where the last block's output goes: .f32, .cf32, .cu8, .cs8, .cs16, .sigmf-meta, .npy, .wav,
+    /// .png, or - for the standard output. BLOCK=FILE takes another block's. It can be repeated
     #[arg(short, long)]
-    output: Option<PathBuf>,
+    output: Vec<PathBuf>,
     /// auto, gpu, cpu, native, an index such as 1:0, or part of a name
     #[arg(long, value_name = "D", default_value = "auto")]
     device: String,
-    /// The recording's sample format [default: from its extension]
-    #[arg(long, ignore_case = true)]
+    /// The recording's sample format, such as cu8, cs8, cs16 or cf32 [default: from the file]
+    #[arg(long)]
     format: Option<Format>,
-    /// The recording's sample rate, for flowgraphs with frequencies in hertz
+    /// The recording's sample rate, such as 2.4M [default: from the file]
     #[arg(long, value_name = "HZ", value_parser = rate, allow_negative_numbers = true)]
     rate: Option<f64>,
+    /// The recording's centre frequency [default: from the file]
+    #[arg(long, value_name = "HZ", value_parser = frequency, allow_hyphen_values = true)]
+    frequency: Option<f64>,
+    /// Which of a recording's interleaved channels to read, from 0
+    #[arg(long, value_name = "N")]
+    channel: Option<usize>,
+    /// Which of an archive's recordings to read
+    #[arg(long, value_name = "NAME")]
+    recording: Option<String>,
+    /// Change a variable, or BLOCK.PARAMETER. It can be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Print the closing line as JSON, on the standard output unless the samples go there
+    #[arg(long)]
+    json: bool,
 }
 
 fn rate(text: &str) -> Result<f64> {
-    let units = [(['k', 'K'], 1e3), (['M', 'M'], 1e6), (['G', 'G'], 1e9)];
-    let scaled =
-        units.into_iter().find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
-    let (number, unit) = scaled.unwrap_or((text, 1.0));
-    match number.parse().map(|number: f64| number * unit) {
-        Ok(rate) if rate > 0.0 && rate.is_finite() => Ok(rate),
-        _ => bail!("it must be a number above 0, such as 2400000, 2.4e6 or 2.4M"),
-    }
+    text::number(text)
+        .filter(|rate| *rate > 0.0)
+        .context("it must be a number above 0, such as 2400000, 2.4e6 or 2.4M")
+}
+
+fn frequency(text: &str) -> Result<f64> {
+    text::number(text).context("it must be a number, such as 433920000 or 433.92M")
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    let flowgraph = Flowgraph::load(&options.flowgraph)?;
-    let mut recording = Recording::open(&options.input, options.format)?;
-    let item = Item::new(recording.format.sample_type(), 1);
-    let blocks = flowgraph.blocks(item, options.rate)?;
-    let result = blocks.last().map_or(item, |block| block.outputs()[0]).sample_type;
-    let sources = [options.input.as_path(), options.flowgraph.as_path()];
-    let mut output = Output::create(options.output.as_deref(), result, &sources)?;
+    // It fails only where a handler is in place already.
+    let _ = ctrlc::set_handler(|| {
+        output::remove_unfinished();
+        std::process::exit(130);
+    });
+    let facts = Facts {
+        format: options.format,
+        sample_rate: options.rate,
+        center_frequency: options.frequency,
+    };
+    let choices = recording::Options {
+        facts,
+        channel: options.channel,
+        recording: options.recording.clone(),
+    };
+    let mut recording = Recording::open(&options.input, &choices)?;
+    recording.take_warnings().iter().for_each(|warning| note(&format!("warning: {warning}")));
+    let input =
+        Stream::new(recording.sample_type(), recording.sample_rate, recording.center_frequency);
+    let mut flowgraph = Flowgraph::load(&options.flowgraph, &options.set, input)?;
+    let (mut outputs, mut sources) = open_outputs(options, &mut flowgraph, &recording)?;
+    sources.extend(sources.is_empty().then_some(flowgraph.last()));
 
     let device = Device::open(&options.device)?;
     let mut graph = Graph::new(&device);
-    let first = graph.input(item)?;
-    let last = blocks
+    let (first, ports) = flowgraph.build(&mut graph, &sources)?;
+    let mut exchange = Exchange::new(graph, &[first], &ports)?;
+    let (bar, start) = (progress_bar(recording.remaining())?, Instant::now());
+    let (mut samples, mut bytes) = (0, vec![0; sources.len()]);
+    let warnings = pump(recording, &mut exchange, |event| match event {
+        Event::Read(more) => {
+            samples += more;
+            bar.set_position(samples);
+            Ok(())
+        }
+        Event::Result(index, results) => {
+            bytes[index] += results.len();
+            outputs
+                .iter_mut()
+                .filter(|(_, source)| *source == index)
+                .try_for_each(|(output, _)| output.write(results))
+        }
+    });
+    bar.finish_and_clear();
+    warnings?.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    outputs.iter_mut().try_for_each(|(output, _)| output.complete())?;
+    outputs.into_iter().try_for_each(|(output, _)| output.publish())?;
+    report(
+        options,
+        &device,
+        (samples, start.elapsed().as_secs_f64()),
+        flowgraph.stream(sources[0]),
+        bytes[0],
+    )
+}
+
+/// Each output with an index into the streams that are to be brought back.
+fn open_outputs(
+    options: &Options,
+    flowgraph: &mut Flowgraph,
+    recording: &Recording,
+) -> Result<(Vec<(Output, usize)>, Vec<Source>)> {
+    let protected = [&recording.files[..], std::slice::from_ref(&options.flowgraph)].concat();
+    let (mut outputs, mut sources, mut paths) = (Vec::new(), Vec::new(), Vec::new());
+    for argument in &options.output {
+        let named = argument
+            .to_str()
+            .and_then(|text| text.split_once('='))
+            .filter(|(name, _)| !name.contains('/'));
+        let (mut source, path) = match named {
+            Some((name, path)) => (
+                flowgraph
+                    .find(name)
+                    .context("-o takes BLOCK=FILE; put ./ before a file's name with a =")?,
+                Path::new(path),
+            ),
+            None => (flowgraph.last(), argument.as_path()),
+        };
+        ensure!(!paths.contains(&path), "two outputs go to {}", path.display());
+        paths.push(path);
+        let item = flowgraph.stream(source).item;
+        if extension(path) == "png" {
+            source = spectra(flowgraph, source, recording)?;
+        } else if let Some(integers) =
+            output::integers(path).filter(|_| item == crate::Item::COMPLEX)
+        {
+            source = flowgraph.append(
+                Block::builder("from_complex").set("output_type", integers.name()),
+                source,
+            )?;
+        }
+        sources.extend((!sources.contains(&source)).then_some(source));
+        let index = sources.iter().position(|known| *known == source).unwrap_or(0);
+        outputs.push((Output::create(path, flowgraph.stream(source), &protected)?, index));
+    }
+    Ok((outputs, sources))
+}
+
+/// What a picture of a stream shows: its own vectors, or else its power spectrum.
+fn spectra(flowgraph: &mut Flowgraph, source: Source, recording: &Recording) -> Result<Source> {
+    let stream = flowgraph.stream(source);
+    match (stream.item.vlen, stream.item.sample_type) {
+        (1, _) => {
+            // A few thousand rows are plenty, and the device can average the rest.
+            let share =
+                stream.rate.zip(recording.sample_rate).map_or(0.01, |(own, first)| own / first);
+            let averages =
+                (recording.remaining().unwrap_or(0) as f64 * share / 2e6).clamp(1.0, 1e6).floor();
+            let spectrum = Block::builder("power_spectrum").set("size", 1024).set("overlap", 0.5);
+            flowgraph.append(spectrum.set("averages", averages), source)
+        }
+        (_, SampleType::Real) => Ok(source),
+        _ => flowgraph.append(Block::builder("magnitude_squared"), source),
+    }
+}
+
+/// It shows only on a terminal.
+fn progress_bar(samples: Option<u64>) -> Result<ProgressBar> {
+    let (bar, template) = match samples {
+        Some(samples) => (ProgressBar::new(samples), "{wide_bar} {percent:>3}%, {eta} left"),
+        None => (ProgressBar::new_spinner(), "{spinner} {human_pos} samples"),
+    };
+    Ok(bar.with_style(ProgressStyle::with_template(template)?))
+}
+
+fn report(
+    options: &Options,
+    device: &Device,
+    (samples, seconds): (u64, f64),
+    stream: Stream,
+    bytes: usize,
+) -> Result<()> {
+    let (kind, speed) = (stream.item.sample_type, samples as f64 / seconds);
+    let results = bytes / kind.bytes();
+    let line = if options.json {
+        let output = json!({"type": kind.name(), "vlen": stream.item.vlen, "samples": results, "rate": stream.rate});
+        json!({"device": device.name(), "samples": samples, "seconds": seconds, "samples_per_second": speed, "output": output}).to_string()
+    } else {
+        let kept = if options.output.is_empty() { " (give -o to keep them)" } else { "" };
+        format!(
+            "{}: {samples} samples in at {:.1} MS/s, {results} {} samples out{kept}",
+            device.name(),
+            speed / 1e6,
+            kind.name()
+        )
+    };
+    let piped = options
+        .output
         .iter()
-        .try_fold(first, |port, block| graph.add(block, &[port]).map(|node| node.output(0)))?;
-    graph.output(last)?;
-
-    let start = Instant::now();
-    let (mut buffer, mut results) = (vec![0; READ_BYTES], Vec::new());
-    let (mut read, mut written, mut ended) = (0, 0, false);
-    while !ended {
-        let bytes = recording.read(&mut buffer)?;
-        ended = bytes.is_empty();
-        graph.write(first, bytes)?;
-        results.clear();
-        if ended { graph.read(last, &mut results) } else { graph.read_ready(last, &mut results) }?;
-        output.write(&results)?;
-        read += bytes.len() as u64;
-        written += results.len() as u64;
+        .any(|path| path == Path::new("-") || path.to_string_lossy().ends_with("=-"));
+    if options.json && !piped {
+        return Ok(std::io::Write::write_all(
+            &mut std::io::stdout(),
+            format!("{line}\n").as_bytes(),
+        )?);
     }
-    output.finish()?;
-
-    let (samples, extra) = (read / item.bytes() as u64, read % item.bytes() as u64);
-    if extra > 0 {
-        note(&format!(
-            "warning: {} ends {extra} byte(s) into a sample, which is left out",
-            options.input.display()
-        ));
-    }
-    let (results, speed) =
-        (written / result.bytes() as u64, samples as f64 / start.elapsed().as_secs_f64() / 1e6);
-    let kept = if options.output.is_some() { "" } else { " (give -o to keep them)" };
-    note(&format!(
-        "{}: {samples} samples in at {speed:.1} MS/s, {results} {} samples out{kept}",
-        device.name(),
-        result.name()
-    ));
+    note(&line);
     Ok(())
 }

@@ -1,144 +1,190 @@
-//! Flowgraph files: a chain of blocks in TOML. docs/command.md describes the format.
+//! Flowgraph files: blocks and their connections in TOML. docs/command.md describes the format.
 
+mod file;
 mod setting;
+mod stream;
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use clradio_blocks::Spec;
-use serde::Deserialize;
-use toml::Spanned;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clradio_blocks::{Spec, suggest};
 
-use crate::{Block, Item, SampleType};
+use file::{Description, Entry};
+pub(crate) use stream::Stream;
 
-const VERSION: u32 = 1;
-/// Far above any flowgraph. It stops a recording that was given in its place from being loaded.
-const MAX_BYTES: u64 = 64 << 20;
+use crate::{Block, BlockBuilder, Graph, Port, SampleType};
 
-#[derive(Deserialize)]
-struct Header {
-    version: Option<u32>,
+/// A step, and one of its outputs.
+pub(crate) type Source = (usize, usize);
+
+struct Step {
+    name: String,
+    /// `None` for the recording, which is the first step.
+    block: Option<Block>,
+    inputs: Vec<Source>,
+    outputs: Vec<Stream>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Contents {
-    #[serde(rename = "version")]
-    _version: u32,
-    #[serde(default)]
-    block: Vec<Spanned<Entry>>,
-}
-
-/// A block's kind and parameters.
-type Entry = BTreeMap<String, toml::Value>;
-
+/// Checked blocks, on no device yet.
 pub(crate) struct Flowgraph {
-    path: PathBuf,
-    /// Each with its line.
-    entries: Vec<(usize, Entry)>,
-}
-
-/// What is known of the stream that enters a block.
-#[derive(Clone, Copy)]
-struct Stream {
-    item: Item,
-    /// Items per second.
-    rate: Option<f64>,
-}
-
-impl Stream {
-    fn rate_for(self, what: &str) -> Result<f64> {
-        self.rate.with_context(|| format!("{what} needs the recording's sample rate: give --rate"))
-    }
+    steps: Vec<Step>,
+    /// The file's last block.
+    last: Source,
 }
 
 impl Flowgraph {
-    pub fn load(path: &Path) -> Result<Self> {
-        let entries = read(path).and_then(|text| parse(&text));
-        Ok(Self {
-            path: path.into(),
-            entries: entries
-                .with_context(|| format!("cannot load the flowgraph {}", path.display()))?,
-        })
+    /// Makes a file's blocks for a recording, after `--set` assignments.
+    pub fn load(path: &Path, assignments: &[String], input: Stream) -> Result<Self> {
+        let mut file = Description::read(path)
+            .with_context(|| format!("cannot load the flowgraph {}", path.display()))?;
+        for assignment in assignments {
+            file.set(assignment).with_context(|| format!("--set {assignment}"))?;
+        }
+        let recording =
+            Step { name: "input".into(), block: None, inputs: Vec::new(), outputs: vec![input] };
+        let mut flowgraph = Self { steps: vec![recording], last: (0, 0) };
+        // Integer samples become complex ones on the device, unless the file sees to that.
+        let integers = ![SampleType::Real, SampleType::Complex].contains(&input.item.sample_type);
+        if integers && file.entries[0].text("kind") != Some("to_complex") {
+            flowgraph.last = flowgraph.append(Block::builder("to_complex"), (0, 0))?;
+            flowgraph.steps[1].name = "input".into();
+        }
+        for entry in &file.entries {
+            let mut line = entry.line;
+            flowgraph
+                .add_entry(entry, &file, &mut line)
+                .with_context(|| format!("{}, line {line}", path.display()))?;
+        }
+        Ok(flowgraph)
     }
 
-    /// The chain for a recording. Integer samples first become complex ones, on the device.
-    pub fn blocks(&self, item: Item, rate: Option<f64>) -> Result<Vec<Block>> {
-        let (mut stream, mut blocks) = (Stream { item, rate }, Vec::new());
-        let converts = |(_, entry): &(usize, Entry)| {
-            entry.get("kind").and_then(toml::Value::as_str) == Some("to_complex")
+    pub fn last(&self) -> Source {
+        self.last
+    }
+
+    pub fn stream(&self, (step, output): Source) -> Stream {
+        self.steps[step].outputs[output]
+    }
+
+    /// The latest stream called `name`, or `name.1` for a block's second output.
+    pub fn find(&self, text: &str) -> Result<Source> {
+        let numbered =
+            text.rsplit_once('.').and_then(|(name, port)| Some((name, port.parse().ok()?)));
+        let (name, output) = numbered.unwrap_or((text, 0));
+        let names =
+            || self.steps.iter().map(|step| step.name.as_str()).filter(|name| !name.is_empty());
+        let step = self.steps.iter().rposition(|step| step.name == name && !name.is_empty());
+        let step = step.with_context(|| {
+            format!("no earlier block is called {name:?}{}", suggest(name, names()))
+        })?;
+        ensure!(output < self.steps[step].outputs.len(), "{name} has no output {output}");
+        Ok((step, output))
+    }
+
+    /// Adds a block after a stream, and returns its first output.
+    pub fn append(&mut self, builder: BlockBuilder, source: Source) -> Result<Source> {
+        self.push(String::new(), builder.fed_with(self.stream(source).item).build()?, vec![source])
+    }
+
+    fn push(&mut self, name: String, block: Block, inputs: Vec<Source>) -> Result<Source> {
+        let (kind, wanted) = (block.kind(), block.inputs());
+        ensure!(
+            wanted.len() == inputs.len(),
+            "{kind} takes {} input(s), but gets {}: list them in `from`",
+            wanted.len(),
+            inputs.len()
+        );
+        for (wanted, given) in
+            wanted.iter().zip(inputs.iter().map(|source| self.stream(*source).item))
+        {
+            ensure!(*wanted == given, "{kind} takes {wanted}, but gets {given}");
+        }
+        let first = self.stream(inputs.first().copied().unwrap_or((0, 0)));
+        let outputs =
+            (0..block.outputs().len()).map(|output| first.through(&block, output)).collect();
+        self.steps.push(Step { name, block: Some(block), inputs, outputs });
+        Ok((self.steps.len() - 1, 0))
+    }
+
+    /// After an error, `line` is that of the setting at fault.
+    fn add_entry(&mut self, entry: &Entry, file: &Description, line: &mut usize) -> Result<()> {
+        let mut at =
+            |key: &str| *line = entry.values.get(key).map_or(entry.line, |(line, _)| *line);
+        at("kind");
+        let kind = entry.text("kind").context("a block needs a `kind`, such as \"magnitude\"")?;
+        let spec = Spec::named(kind)?;
+        at("from");
+        let inputs = self.sources(entry)?;
+        let stream = self.stream(inputs.first().copied().unwrap_or((0, 0)));
+        let mut builder = Block::builder(kind);
+        if !inputs.is_empty() {
+            builder = builder.fed_with(stream.item);
+        }
+        if spec.param("inputs").is_ok() {
+            builder = builder.set("inputs", inputs.len());
+        }
+        let resolved = |key: &str| {
+            entry
+                .values
+                .get(key)
+                .map(|(_, value)| setting::resolve(value, &file.variables))
+                .transpose()
         };
-        if item.sample_type != SampleType::Complex && !self.entries.first().is_some_and(converts) {
-            blocks.push(Block::builder("to_complex").fed_with(item).build()?);
-            stream.item = Item::COMPLEX;
+        let size = resolved("size").ok().flatten().and_then(|size| setting::number(&size).ok());
+        for key in
+            entry.values.keys().filter(|key| !["kind", "name", "from"].contains(&key.as_str()))
+        {
+            at(key);
+            let value = resolved(key)?.unwrap_or(false.into());
+            if key == "output_rate" {
+                builder = setting::output_rate(builder, kind, setting::number(&value)?.re, stream)?;
+                continue;
+            }
+            let value = setting::value(
+                spec.param(key)?,
+                &value,
+                stream,
+                size.map_or(stream.item.vlen, |size| size.re as usize),
+            );
+            builder = builder.set(key, value.with_context(|| format!("{kind}: {key}"))?);
         }
-        for (line, entry) in &self.entries {
-            let block = make(entry, stream)
-                .with_context(|| format!("{}, line {line}", self.path.display()))?;
-            let (up, down) = block.rate();
-            stream = Stream {
-                item: block.outputs()[0],
-                rate: stream.rate.map(|rate| rate * up as f64 / down as f64),
-            };
-            blocks.push(block);
+        at("");
+        if spec.param("sample_rate").is_ok() && !entry.values.contains_key("sample_rate") {
+            builder = builder.set("sample_rate", stream.rate_for(kind)?);
         }
-        Ok(blocks)
+        let block = builder
+            .build()
+            .inspect_err(|error| at(error.to_string().split(' ').nth(1).unwrap_or_default()))?;
+        let inputs = if block.inputs().is_empty() { Vec::new() } else { inputs };
+        self.last = self.push(entry.name().into(), block, inputs)?;
+        Ok(())
     }
-}
 
-fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
-    String::from_utf8(bytes).ok().context("it is not UTF-8 text")
-}
-
-fn parse(text: &str) -> Result<Vec<(usize, Entry)>> {
-    match toml::from_str::<Header>(text)?.version {
-        Some(VERSION) => {}
-        Some(other) => {
-            bail!("it has format version {other}, and this clradio reads version {VERSION}")
+    fn sources(&self, entry: &Entry) -> Result<Vec<Source>> {
+        let find = |name: &toml::Value| {
+            self.find(name.as_str().ok_or_else(|| anyhow!("`from` takes names, not {name}"))?)
+        };
+        match entry.values.get("from") {
+            _ if entry.text("kind") == Some("signal_source") => Ok(Vec::new()),
+            None => Ok(vec![self.last]),
+            Some((_, toml::Value::Array(names))) if names.is_empty() => bail!("`from` is empty"),
+            Some((_, toml::Value::Array(names))) => names.iter().map(find).collect(),
+            Some((_, name)) => Ok(vec![find(name)?]),
         }
-        None => bail!("it must start with `version = {VERSION}`"),
     }
-    let contents: Contents = toml::from_str(text)?;
-    ensure!(!contents.block.is_empty(), "it has no [[block]]");
-    let line = |offset: usize| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    Ok(contents
-        .block
-        .into_iter()
-        .map(|entry| (line(entry.span().start), entry.into_inner()))
-        .collect())
-}
 
-fn make(entry: &Entry, stream: Stream) -> Result<Block> {
-    let kind = entry
-        .get("kind")
-        .and_then(toml::Value::as_str)
-        .context("a block needs a `kind`, such as \"magnitude\"")?;
-    let spec = Spec::named(kind)?;
-    let mut builder = Block::builder(kind).fed_with(stream.item);
-    for (name, value) in entry.iter().filter(|(name, _)| *name != "kind") {
-        spec.param(name)?;
-        builder = builder.set(
-            name,
-            setting::value(name, value, stream).with_context(|| format!("{kind}: {name}"))?,
-        );
+    /// Puts the blocks into a graph, and returns its input and the ports of some streams.
+    pub fn build(&self, graph: &mut Graph, wanted: &[Source]) -> Result<(Port, Vec<Port>)> {
+        let input = graph.input(self.stream((0, 0)).item)?;
+        let mut ports = vec![vec![input]];
+        for Step { block, inputs, outputs, .. } in &self.steps {
+            let Some(block) = block else { continue };
+            let node = graph.add(
+                block,
+                &inputs.iter().map(|&(step, port)| ports[step][port]).collect::<Vec<_>>(),
+            )?;
+            ports.push((0..outputs.len()).map(|index| node.output(index)).collect());
+        }
+        Ok((input, wanted.iter().map(|&(step, port)| ports[step][port]).collect()))
     }
-    if spec.param("sample_rate").is_ok() && !entry.contains_key("sample_rate") {
-        builder = builder.set("sample_rate", stream.rate_for(kind)?);
-    }
-    let block = builder.build()?;
-    let ([input], [_]) = (block.inputs(), block.outputs()) else {
-        bail!(
-            "{kind} has {} inputs and {} outputs, but a chain needs one of each",
-            block.inputs().len(),
-            block.outputs().len()
-        );
-    };
-    ensure!(*input == stream.item, "{kind} takes {input}, but gets {}", stream.item);
-    Ok(block)
 }

@@ -1,12 +1,16 @@
 //! The forms that a parameter's value takes in a flowgraph file.
 
-use anyhow::{Result, bail};
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use clradio_blocks::{Param, suggest};
 use num_complex::Complex64;
+use num_integer::Integer;
 use serde::Deserialize;
 
 use super::Stream;
-use crate::Value;
-use crate::design::{Window, windowed_sinc};
+use crate::design::{self, Window};
+use crate::{BlockBuilder, Value, text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,34 +19,83 @@ struct Parts {
     im: f64,
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "design", rename_all = "snake_case", deny_unknown_fields)]
-enum Taps {
-    LowPass {
-        length: usize,
-        cutoff: Option<f64>,
-        cutoff_hz: Option<f64>,
-        #[serde(default)]
-        window: Window,
-    },
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    LowPass,
+    HighPass,
+    BandPass,
+    BandReject,
+    RootRaisedCosine,
 }
 
-pub(super) fn value(name: &str, value: &toml::Value, stream: Stream) -> Result<Value> {
+/// Frequencies are in cycles per sample by now.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Taps {
+    design: Kind,
+    length: Option<f64>,
+    cutoff: Option<f64>,
+    low: Option<f64>,
+    high: Option<f64>,
+    transition: Option<f64>,
+    symbol_rate: Option<f64>,
+    alpha: Option<f64>,
+    gain: Option<f64>,
+    #[serde(default)]
+    window: Window,
+}
+
+/// Replaces each `"$name"` by its variable, and each number in quotes by the number.
+pub(super) fn resolve(
+    value: &toml::Value,
+    variables: &BTreeMap<String, toml::Value>,
+) -> Result<toml::Value> {
+    Ok(match value {
+        toml::Value::String(text) => match text.strip_prefix('$') {
+            Some(name) => {
+                let missing = || {
+                    format!(
+                        "there is no variable {name:?}{}",
+                        suggest(name, variables.keys().map(String::as_str))
+                    )
+                };
+                resolve(variables.get(name).with_context(missing)?, &BTreeMap::new())?
+            }
+            None => text::number(text).map_or_else(|| value.clone(), Into::into),
+        },
+        toml::Value::Array(values) => {
+            values.iter().map(|value| resolve(value, variables)).collect::<Result<Vec<_>>>()?.into()
+        }
+        toml::Value::Table(table) => {
+            let entries =
+                table.iter().map(|(key, value)| Ok((key.clone(), resolve(value, variables)?)));
+            entries.collect::<Result<toml::Table>>()?.into()
+        }
+        _ => value.clone(),
+    })
+}
+
+/// `size` is the length of a window that is given by name.
+pub(super) fn value(
+    param: &Param,
+    value: &toml::Value,
+    stream: Stream,
+    size: usize,
+) -> Result<Value> {
     Ok(match value {
         toml::Value::Boolean(flag) => (*flag).into(),
-        toml::Value::String(_) if name == "window" => {
-            Window::deserialize(value.clone())?.weights(stream.item.vlen)?.into()
+        toml::Value::String(_) | toml::Value::Table(_) if param.name == "window" => {
+            Window::deserialize(value.clone())?.weights(size)?.into()
         }
         toml::Value::String(text) => text.as_str().into(),
         toml::Value::Array(values) => values.iter().map(number).collect::<Result<Vec<_>>>()?.into(),
-        toml::Value::Table(table) if !table.contains_key("re") => {
-            taps(Taps::deserialize(value.clone())?, stream)?.into()
-        }
+        toml::Value::Table(table) if !table.contains_key("re") => taps(table, stream)?.into(),
         _ => number(value)?.into(),
     })
 }
 
-fn number(value: &toml::Value) -> Result<Complex64> {
+pub(super) fn number(value: &toml::Value) -> Result<Complex64> {
     match value {
         toml::Value::Integer(number) => Ok((*number as f64).into()),
         toml::Value::Float(number) => Ok(number.into()),
@@ -53,12 +106,77 @@ fn number(value: &toml::Value) -> Result<Complex64> {
     }
 }
 
-fn taps(design: Taps, stream: Stream) -> Result<Vec<f64>> {
-    let Taps::LowPass { length, cutoff, cutoff_hz, window } = design;
-    let cutoff = match (cutoff, cutoff_hz) {
-        (Some(cutoff), None) => cutoff,
-        (None, Some(hertz)) => hertz / stream.rate_for("cutoff_hz")?,
-        _ => bail!("give either cutoff, in cycles per sample, or cutoff_hz"),
+fn taps(table: &toml::Table, stream: Stream) -> Result<Vec<f64>> {
+    let mut plain = toml::Table::new();
+    for (key, value) in table {
+        let (name, value) = match key.strip_suffix("_hz") {
+            Some(name) => (name, (number(value)?.re / stream.rate_for(key)?).into()),
+            None => (key.as_str(), value.clone()),
+        };
+        ensure!(plain.insert(name.into(), value).is_none(), "give either {name} or {name}_hz");
+    }
+    let taps = Taps::deserialize(plain)?;
+    let need =
+        |value: Option<f64>, name: &str| value.with_context(|| format!("this design needs {name}"));
+    let (gain, window, width) = (
+        taps.gain.unwrap_or(1.0),
+        taps.window,
+        need(taps.transition, "transition or transition_hz"),
+    );
+    let (cutoff, low, high) = (
+        need(taps.cutoff, "cutoff or cutoff_hz"),
+        need(taps.low, "low or low_hz"),
+        need(taps.high, "high or high_hz"),
+    );
+    let designed = match (taps.design, taps.length.map(|length| length as usize)) {
+        (Kind::RootRaisedCosine, _) => {
+            let (symbols, length) = (
+                need(taps.symbol_rate, "symbol_rate or symbol_rate_hz")?,
+                need(taps.length, "length")?,
+            );
+            design::root_raised_cosine(
+                gain,
+                1.0,
+                symbols,
+                need(taps.alpha, "alpha")?,
+                length as usize,
+            )
+        }
+        (Kind::LowPass, Some(length)) if width.is_err() => {
+            design::windowed_sinc(length, cutoff?, window)
+                .map(|taps| taps.into_iter().map(|tap| gain * tap).collect())
+        }
+        (_, Some(_)) => bail!("this design takes its length from its transition"),
+        (Kind::LowPass, _) => design::low_pass(gain, 1.0, cutoff?, width?, window),
+        (Kind::HighPass, _) => design::high_pass(gain, 1.0, cutoff?, width?, window),
+        (Kind::BandPass, _) => design::band_pass(gain, 1.0, low?, high?, width?, window),
+        (Kind::BandReject, _) => design::band_reject(gain, 1.0, low?, high?, width?, window),
     };
-    Ok(windowed_sinc(length, cutoff, window)?)
+    designed.context("in cycles per sample")
+}
+
+/// Sets the parameters that bring a stream's rate to `wanted`, or for a decimator to at least that.
+pub(super) fn output_rate(
+    builder: BlockBuilder,
+    kind: &str,
+    wanted: f64,
+    stream: Stream,
+) -> Result<BlockBuilder> {
+    let rate = stream.rate_for("output_rate")?;
+    ensure!(wanted > 0.0, "output_rate must be above 0");
+    Ok(match kind {
+        "fir_filter" | "translating_fir_filter" | "integrate" => {
+            builder.set("decimation", (rate / wanted).floor().max(1.0))
+        }
+        "arbitrary_resampler" => builder.set("rate", wanted / rate),
+        "resampler" => {
+            ensure!(
+                rate.fract() == 0.0 && wanted.fract() == 0.0,
+                "{rate} to {wanted} is no ratio of whole numbers: use arbitrary_resampler"
+            );
+            let common = (rate as u64).gcd(&(wanted as u64)) as f64;
+            builder.set("interpolation", wanted / common).set("decimation", rate / common)
+        }
+        _ => bail!("only filters and resamplers take output_rate"),
+    })
 }

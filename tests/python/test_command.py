@@ -1,8 +1,18 @@
 """`clradio run`, against NumPy."""
 
+import json
+import os
+import signal
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-from support import OPENCL, ROOT, assert_close, command, fir, low_pass, noise
+from PIL import Image
+from scipy.io import wavfile
+from support import OPENCL, ROOT, assert_close, command, fir, low_pass, noise, wait_until
+
+import clradio
 
 FLOWGRAPHS = ROOT / "flowgraphs"
 MAGNITUDE = FLOWGRAPHS / "magnitude.toml"
@@ -70,3 +80,150 @@ def test_a_mistake_is_named_and_harms_no_file(tmp_path, arguments, words):
     result = command("run", *arguments, cwd=tmp_path)
     assert result.returncode != 0 and words in result.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+BRANCHES = """\ufeffversion = 1\r
+[variables]\r
+width = 0.2M   # not 2.4M\r
+[[block]]\r
+name = "low"\r
+kind = "fir_filter"\r
+taps = { design = "low_pass", cutoff_hz = "$width", transition_hz = 50 kHz }\r
+[[block]]\r
+kind = "multiply_const"\r
+from = "input"\r
+k = .5\r
+[[block]]\r
+kind = "subtract"\r
+from = ["low", "multiply_const"]\r
+"""
+
+
+def test_branches_hertz_variables_and_every_kind_of_output(tmp_path):
+    x = noise(5000) / 8
+    x.tofile(tmp_path / "in_100M_2000k.cf32")
+    (tmp_path / "f.toml").write_text(BRANCHES, newline="")
+    names = ["low=a.npy", "b.sigmf-meta", "c.wav", "d.cs16", "-"]
+    options = [
+        "--set",
+        "width=300k",
+        "--set",
+        "k=2",
+        "--json",
+        *(f"--output={name}" for name in names),
+    ]
+    result = command("run", "f.toml", "in_100M_2000k.cf32", *options, cwd=tmp_path, text=False)
+    assert json.loads(result.stderr)["samples"] == 5000
+    low = fir(x, clradio.design.low_pass(1, 2e6, 300e3, 50e3))
+    assert_close(np.load(tmp_path / "a.npy"), low)
+    y = np.frombuffer(result.stdout, np.complex64)
+    assert_close(y, low - 2 * x)
+    meta = json.loads((tmp_path / "b.sigmf-meta").read_text())
+    assert (meta["global"]["core:sample_rate"], meta["captures"][0]["core:frequency"]) == (2e6, 1e8)
+    assert (tmp_path / "b.sigmf-data").read_bytes() == result.stdout
+    rate, pairs = wavfile.read(tmp_path / "c.wav")
+    assert rate == 2e6 and pairs.tobytes() == result.stdout
+    assert np.array_equal(
+        np.fromfile(tmp_path / "d.cs16", np.int16),
+        np.rint(32768 * y.view(np.float32)).clip(-32768, 32767),
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("k = .5", "kk = 1", 'line 11: multiply_const has no parameter "kk"; the nearest is "k"'),
+        ("k = .5", 'k = "x"', "line 11: multiply_const: k must be"),
+        ('["low",', '["lo",', 'line 14: no earlier block is called "lo"; the nearest is "low"'),
+        ("$width", "$widht", 'line 7: there is no variable "widht"; the nearest is "width"'),
+        ("version = 1", "version = 2", "format version 2"),
+        ("", "", "give --rate"),
+    ],
+)
+def test_a_mistake_in_a_flowgraph_has_its_line(tmp_path, old, new, words):
+    (tmp_path / "f.toml").write_text(BRANCHES.replace(old, new), newline="")
+    result = command(
+        "run",
+        tmp_path / "f.toml",
+        "-",
+        "--format",
+        "cu8",
+        *(["--rate", "2e6"] if old else []),
+        input="",
+    )
+    assert result.returncode == 1 and words in result.stderr
+
+
+@pytest.mark.parametrize("rate", [250e3, 2.048e6])
+def test_one_file_serves_any_rate(tmp_path, rate):
+    t = np.arange(int(rate / 5)) / rate
+    np.save(
+        tmp_path / "in.npy",
+        np.exp(1j * (2 * np.pi * 10e3 * t + 75e3 / 500 * np.sin(2 * np.pi * 500 * t))),
+    )
+    files = [FLOWGRAPHS / "broadcast_fm.toml", tmp_path / "in.npy", "-o", tmp_path / "a.wav"]
+    assert command("run", *files, "--rate", rate, "--set", "offset=10k").returncode == 0
+    audio_rate, audio = wavfile.read(tmp_path / "a.wav")
+    levels = abs(np.fft.rfft(audio[-4800:])) / 2400
+    assert (audio_rate, np.argmax(levels)) == (48_000, 50)
+    assert levels[50] == pytest.approx(1 / np.hypot(1, 2 * np.pi * 500 * 75e-6), 0.01)
+
+
+@pytest.mark.parametrize("flowgraph", ["spectrum", "copy"])
+def test_a_picture_shows_a_tone_where_it_is(tmp_path, flowgraph):
+    (tmp_path / "copy.toml").write_text('version = 1\n[[block]]\nkind = "delay"\ndelay = 0')
+    x = noise(1 << 20) / 100 + np.exp(0.5j * np.pi * np.arange(1 << 20)) * (
+        np.arange(1 << 20) >= 1 << 19
+    )
+    np.save(tmp_path / "in.npy", x)
+    path = FLOWGRAPHS / "spectrum.toml" if flowgraph == "spectrum" else tmp_path / "copy.toml"
+    assert command("run", path, tmp_path / "in.npy", "-o", tmp_path / "p.png").returncode == 0
+    green = np.asarray(Image.open(tmp_path / "p.png"))[256:768, 80:1104, 1]
+    assert np.argmax(green[400]) == 768 and green[400, 768] > 200 > green[100].max()
+
+
+def start(*arguments, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "clradio", "run", MAGNITUDE, *arguments],
+        stderr=subprocess.PIPE,
+        **options,
+    )
+
+
+def test_a_pipe_is_live_and_its_closing_is_quiet():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with start("-", "--format", "cs8", "-o", "-", **pipes) as child:
+        child.stdin.write(bytes([0, 64, 0]))
+        assert child.stdout.read(4) == np.float32(0.5).tobytes()
+        child.stdout.close()
+        child.stdin.write(bytes(99))
+        assert (child.wait(60), child.stderr.read()) == (0, b"")
+
+
+def test_an_interrupted_run_leaves_the_earlier_file_and_no_other(tmp_path):
+    (tmp_path / "out.f32").write_text("earlier")
+    with start(
+        "-", "--format", "cs8", "-o", tmp_path / "out.f32", stdin=subprocess.PIPE, bufsize=0
+    ) as child:
+        child.stdin.write(bytes(1000))
+        wait_until(lambda: any(path.stat().st_size == 2000 for path in tmp_path.iterdir()))
+        child.send_signal(signal.SIGINT)
+        assert child.wait(60) == 130
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_memory_does_not_grow_with_the_file(tmp_path):
+    def peak_kib(size):
+        with (tmp_path / "sparse.cf32").open("wb") as file:
+            file.truncate(size)
+        with start(tmp_path / "sparse.cf32", "--device", "native") as child:
+            _, status, usage = os.wait4(child.pid, 0)
+            assert status == 0 and f"{size // 8} samples in".encode() in child.stderr.read()
+        return usage.ru_maxrss
+
+    assert peak_kib(20 * 10**9) < peak_kib(10**8) + 20_000
+
+
+def test_the_blocks_are_listed():
+    assert "decimation" in command("blocks", "fir_filter").stdout
+    assert len(json.loads(command("blocks", "--json").stdout)) == len(clradio._blocks.__all__)

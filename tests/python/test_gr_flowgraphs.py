@@ -2,12 +2,13 @@
 
 import gc
 
+import clradio
 import clradio.gr as cl
 import numpy as np
 import pytest
 from flow import Feed, chain, cutter, sink, source, tag, tags_in
 from gnuradio import blocks, filter, gr
-from support import assert_close, fir, noise, wait_until
+from support import ROOT, assert_close, command, fir, low_pass, noise, wait_until
 
 TAPS = noise(101, np.float32, seed=1) / 10
 
@@ -38,13 +39,14 @@ def test_a_five_block_chain_uploads_once_and_downloads_once(device):
     assert traffic() == (x.nbytes, y.nbytes)
 
 
-def test_neighbours_are_found_through_hierarchical_blocks(device):
-    def wrapped(block):
-        ports = gr.io_signature(1, 1, 8)
-        outer = gr.hier_block2("wrapper", ports, ports)
-        outer.connect(outer, block, outer)
-        return outer
+def wrapped(block):
+    ports = gr.io_signature(1, 1, 8)
+    outer = gr.hier_block2("wrapper", ports, ports)
+    outer.connect(outer, block, outer)
+    return outer
 
+
+def test_neighbours_are_found_through_hierarchical_blocks(device):
     x, traffic = noise(50_000), Traffic(device)
     first = wrapped(wrapped(cl.conjugate_cc(device=device)))
     y = chain(x, first, wrapped(cl.multiply_const_cc(3, device=device)))
@@ -230,3 +232,68 @@ def test_a_wrong_argument_is_named():
         cl.multiply_const_cc(device="native")
     with pytest.raises(TypeError, match="k must be one complex"):
         cl.multiply_const_cc([1, 2], device="native")
+
+
+def test_a_hierarchy_of_temporaries_can_be_run_again():
+    outer = wrapped(wrapped(cl.multiply_const_cc(2, device="native")))
+    for _ in range(3):
+        assert list(chain(np.ones(3, np.complex64), outer)) == [2, 2, 2]
+        gc.collect()
+
+
+def test_a_second_run_goes_on_as_on_stock_blocks(device):
+    def twice(block):
+        top, head, end = gr.top_block(), blocks.head(8, 6), sink()
+        top.connect(source(np.ones(9, np.complex64), repeat=True), head, block, end)
+        top.run()
+        head.reset()
+        top.run()
+        return end.data()
+
+    assert_close(
+        twice(cl.single_pole_iir_filter_cc(0.1, device=device)),
+        twice(filter.single_pole_iir_filter_cc(0.1)),
+    )
+    assert_close(twice(cl.rotator_cc(0.1, device=device)), twice(blocks.rotator_cc(0.1)))
+
+
+def test_arguments_as_stock_blocks_get_them():
+    assert cl.sig_source_f(0, 100, 0, 0, 1.5, device="native").offset() == 1.5
+    assert cl.multiply_const_ff(True, device="native").k() == 1
+    assert cl.rational_resampler_fff(3, 2, [1, 2], 0.7, device="native").decimation() == 2
+    with pytest.raises(IndexError, match="taps"):
+        cl.interp_fir_filter_fff(3, [], device="native")
+
+
+def test_the_tag_policy_is_the_users_after_a_run():
+    block = cl.delay(8, 2, device="native")
+    chain(noise(10), block)
+    assert block.tag_propagation_policy() == gr.TPP_ALL_TO_ALL
+
+
+def test_the_command_numpy_and_gnu_radio_agree(device, tmp_path):
+    """tests/rust/futuresdr.rs holds FutureSDR to the command's output for the same file."""
+    x, taps = (
+        np.exp(1j * np.cumsum(noise(100_000, np.float32) / 9)).astype(np.complex64),
+        (low_pass(257, 0.05), low_pass(127, 0.08)),
+    )
+    x.tofile(tmp_path / "x.cf32")
+    assert (
+        command(
+            "run", ROOT / "flowgraphs" / "fm.toml", tmp_path / "x.cf32", "-o", tmp_path / "y.f32"
+        ).returncode
+        == 0
+    )
+    blocks = [
+        clradio.TranslatingFirFilter(taps[0], 0, 1, 8),
+        clradio.QuadratureDemod(),
+        clradio.FirFilter(taps[1], 5),
+    ]
+    stages = [
+        cl.freq_xlating_fir_filter_ccf(8, taps[0], 0, 1, device=device),
+        cl.quadrature_demod_cf(1, device=device),
+        cl.fir_filter_fff(5, taps[1], device=device),
+    ]
+    # While the filters fill, the samples are too faint for their angles to mean anything.
+    for y in (clradio.Chain(blocks, device)(x), chain(x, *stages, dtype=np.float32)):
+        assert_close(y[40:], np.fromfile(tmp_path / "y.f32", np.float32)[40:])

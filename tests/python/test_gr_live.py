@@ -1,5 +1,6 @@
 """Live use. These count samples rather than time them, so a busy machine doesn't change the verdict."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -126,3 +127,23 @@ top.run()
             assert child.wait(60) == 0
         finally:
             child.kill()
+
+
+def test_a_head_ends_a_live_source_long_before_the_rings_are_full(device):
+    top, throttle, end = gr.top_block(), blocks.throttle(4, RATE), sink(np.float32)
+    top.connect(blocks.null_source(4), throttle, *five_blocks(device), blocks.head(4, 4800), end)
+    top.run()
+    assert len(end.data()) == 4800 and throttle.nitems_written(0) < 10 * RATE
+
+
+def test_a_pipe_is_not_asked_to_fill_a_large_ring(device):
+    (reading, writing), top, end = os.pipe(), gr.top_block(), sink(np.float32)
+    top.connect(blocks.file_source(4, f"/dev/fd/{reading}"), cl.abs_ff(device=device), end)
+    top.start()
+    with open(writing, "wb") as pipe:
+        pipe.write(bytes(4 * 40_000))
+        pipe.flush()
+        wait_until(lambda: len(end.data()) > 0)
+    top.wait()
+    os.close(reading)
+    assert len(end.data()) == 40_000

@@ -70,7 +70,7 @@ top.wait()
     assert result.returncode == 0 and "ends the flowgraph" not in result.stderr, result.stderr
 
 
-def test_a_check_stops_a_wrong_value(home, tmp_path):
+def test_a_check_stops_a_wrong_value_in_an_example(home, tmp_path):
     text = (ROOT / "flowgraphs" / "spectrum_monitor.grc").read_text()
     (tmp_path / "wrong.grc").write_text(text.replace("overlap: '0.5'", "overlap: '1.5'"))
     with pytest.raises(AssertionError, match="0 <= overlap <= 0.99"):

@@ -2,6 +2,8 @@
 
 import binascii
 import itertools
+import json
+import subprocess
 
 import clradio.gr as cl
 import numpy as np
@@ -99,3 +101,34 @@ def test_on_off_keyed_messages_in_gnu_radio(recordings, device):
         "100010001000111010001110100011101000100010001110"
         "1000111010001110100011101000111010001110111011101"
     }
+
+
+def test_the_doorbell_after_a_filter(recordings, tmp_path):
+    taps = '{ design = "low_pass", cutoff_hz = 90k, transition_hz = 20k }'
+    (tmp_path / "f.toml").write_text(f'version = 1\n[[block]]\nkind = "fir_filter"\ntaps = {taps}')
+    output = tmp_path / "clean_868.3M_250k.cu8"
+    assert (
+        command(
+            "run", tmp_path / "f.toml", recordings / "g001_868.3M_250k.cu8", "-o", output
+        ).returncode
+        == 0
+    )
+    decoded = subprocess.run(
+        ["rtl_433", "-F", "json", "-r", output], capture_output=True, check=True
+    )
+    assert [json.loads(line)["id"] for line in decoded.stdout.splitlines()] == [903_989]
+
+
+def test_what_the_files_say(recordings):
+    files = {
+        "is7spino.wav": (39_355, 100e3, None),
+        "dmr_call_48k.sigmf-meta": (81_600, 48e3, 446_006_250),
+        "pwm.complex16s": (1_037_684, None, None),
+    }
+    for name, expected in files.items():
+        recording = clradio.read(recordings / name)
+        assert (
+            len(recording.samples),
+            recording.sample_rate,
+            recording.center_frequency,
+        ) == expected

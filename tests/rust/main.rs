@@ -4,6 +4,8 @@ mod common;
 mod conformance;
 mod contexts;
 mod field_cases;
+#[cfg(feature = "futuresdr")]
+mod futuresdr;
 mod graphs;
 mod memory;
 mod reference;

@@ -10,6 +10,7 @@ from gnuradio import gr
 
 from .. import _core
 from ..gr._block import WORK_DONE, Block, log
+from ..gr._ownership import _owned_by
 from ..gr._streams import CustomKernel
 
 T = TypeVar("T")
@@ -65,6 +66,10 @@ class Assembly(gr.hier_block2):
             for sizes in (inputs, outputs)
         )
         gr.hier_block2.__init__(self, type(self).__name__, *signatures)
+
+    def failure(self) -> BaseException | None:
+        """Return the error with which one of its blocks ended the latest run, if any did."""
+        return next(filter(None, (block.failure() for block in _owned_by(self))), None)
 
 
 class Reporter(gr.sync_block):

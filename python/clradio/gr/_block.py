@@ -10,7 +10,8 @@ import pmt
 from gnuradio import gr
 
 from .. import _core
-from . import _ownership, _wiring
+from .._arrays import open_device
+from . import _neighbours, _ownership, _wiring
 
 WORK_DONE = -1
 log = logging.getLogger("clradio")
@@ -56,9 +57,7 @@ class Block(gr.basic_block):
         # the block runs, or the end of the stream would be lost.
         self._ring_multiple = 2 * stage.batch_outputs()
         self._ring_items = 0
-        # Those of its readers that are known, and whether one has ended.
-        self._readers: list[Any] = []
-        self._forsaken = False
+        self._ending = _neighbours.Ending(self, [])
         self.gateway.set_output_multiple(self._ring_multiple)
         if self._message_port:
             self.message_port_register_in(pmt.intern(self._message_port))
@@ -66,13 +65,17 @@ class Block(gr.basic_block):
 
     @staticmethod
     def _open(device: _core.Device | str | None) -> _core.Device:
-        if isinstance(device, _core.Device):
-            return device
-        return _core.Device("auto" if device is None else device)
+        return open_device(device)
 
     def failure(self) -> BaseException | None:
         """Return the error with which this block ended its latest run, if it did."""
         return self._failure
+
+    def interpolation(self) -> int:
+        return self._stage.rate()[0]
+
+    def decimation(self) -> int:
+        return self._stage.rate()[1]
 
     def to_basic_block(self) -> Any:
         _ownership.keep_alive(self)
@@ -100,6 +103,7 @@ class Block(gr.basic_block):
     def stop(self) -> bool:
         self._running = False
         self.gateway.set_output_multiple(self._ring_multiple)
+        self._resume_policy()
         try:
             self._stage.unlink()
         except BaseException as error:
@@ -109,7 +113,7 @@ class Block(gr.basic_block):
     def _begin(self) -> None:
         """Prepare for a run. After `unlock()` a block keeps its detail, and so its stream."""
         self._running, self._tags_served, self._ring_items = True, -1, 2 * self._ring_multiple
-        self._readers, self._forsaken = [], False
+        self._ending = _neighbours.Ending(self, [])
         detail = self.gateway.detail()
         try:
             if detail is not self._detail:
@@ -127,18 +131,17 @@ class Block(gr.basic_block):
             return WORK_DONE
         # An exception that left this call would hang the flowgraph.
         try:
-            if self._suspended_policy is not None:
-                self.gateway.set_tag_propagation_policy(self._suspended_policy)
-                self._suspended_policy = None
-            limits = self._queued(space), self._most_to_take(min(available, default=space))
+            self._resume_policy()
+            if self._ending.is_due() and not self._stage.is_busy():
+                return WORK_DONE if self._ending.stop_writers(available) else 0
+            most = 0 if self._ending.is_due() else self._most_to_take(min(available, default=space))
+            limits = self._queued(space), most
             consumed, produced, place = self._stage.work(space, available, inputs, outputs, limits)
             if consumed and inputs:
                 if place or self._always_places_tags:
                     self._place_tags(consumed, len(inputs), len(outputs))
                 self._consume(consumed)
-            if max(consumed, produced) <= 1:
-                details = (reader.detail() for reader in self._readers)
-                self._forsaken = any(detail and detail.done() for detail in details)
+            self._ending.note(consumed)
         except BaseException as error:
             self._fail(error)
             return WORK_DONE
@@ -146,8 +149,7 @@ class Block(gr.basic_block):
 
     def _queued(self, space: int) -> int:
         """The items in the fullest output ring. Only the performance counters tell Python that."""
-        if self._forsaken:
-            # The scheduler notices that a reader has ended only once the ring is full.
+        if self._ending.grace is not None:
             return 0
         # A call is offered at most half of a ring, and an empty ring reads as holding one item.
         self._ring_items = max(self._ring_items, 2 * space)
@@ -182,6 +184,11 @@ class Block(gr.basic_block):
                 offset = max(self._stage.tag_offset(tag.offset), gateway.nitems_written(0))
                 for output in self._tag_outputs(policy, port, outputs):
                     gateway.add_item_tag(output, offset, tag.key, tag.value, tag.srcid)
+
+    def _resume_policy(self) -> None:
+        if self._suspended_policy is not None:
+            self.gateway.set_tag_propagation_policy(self._suspended_policy)
+            self._suspended_policy = None
 
     def _tag_outputs(self, policy: Any, port: int, outputs: int) -> Iterable[int]:
         return [port] if policy == gr.TPP_ONE_TO_ONE else range(outputs)

@@ -42,11 +42,12 @@ class Resampler(StockBlock, kind="resampler"):
         """Return the taps in use, with zeros up to a multiple of the interpolation."""
         return self._get("taps", "taps_in_use")
 
-    def interpolation(self) -> int:
-        return self._stage.rate()[0]
-
-    def decimation(self) -> int:
-        return self._stage.rate()[1]
+    @classmethod
+    def _translate(cls, values: dict[str, Any]) -> None:
+        if not _lacks(values["taps"]):
+            values.pop("fractional_bw", None)
+        elif "fractional_bw" not in values:
+            raise ValueError(f"{cls._declared.name}: taps must not be empty")
 
 
 def _lacks(taps: Any) -> bool:
@@ -93,6 +94,10 @@ class Channelizer(StockBlock, kind="channelizer"):
     def taps(self) -> list[list[float]]:
         """Return the taps of each phase."""
         return _bank(self._get("taps"), int(self._stage.get("channels")))
+
+    def declare_sample_delay(self, delay: int) -> None:
+        """Delay the tags by so many items of a channel, as the stock block does."""
+        self.gateway.declare_sample_delay(delay * int(self._stage.get("channels")))
 
     def set_channel_map(self, newmap: Any) -> None:
         """Choose the channel for each output. An empty map changes nothing."""

@@ -9,9 +9,12 @@ from __future__ import annotations
 import inspect
 import threading
 import weakref
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gnuradio import gr
+
+from . import _neighbours
 
 if TYPE_CHECKING:
     from ._block import Block
@@ -30,23 +33,15 @@ class Homes:
         self.top_blocks: weakref.WeakSet[Any] = weakref.WeakSet()
         # Whether it may also be in a top block that isn't listed.
         self.elsewhere = False
-        # The blocks that were named in the same `connect` calls.
+        # The blocks that were connected to its outputs.
         self.neighbours: list[Any] = []
 
 
 def keep_alive(block: Block) -> None:
     """Give a block to the flowgraphs whose methods are on the stack, as `connect` is."""
     _connected[id(block)] = block
-    containers = []
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_code.co_varnames[:1] == ("self",):
-            owner = frame.f_locals.get("self")
-            if isinstance(owner, gr.hier_block2) and "_impl" in vars(owner):
-                containers.append(owner)
-                points = frame.f_locals.get("points")
-                if isinstance(points, tuple):
-                    _meet(block, points)
+    containers, points = _callers()
+    _neighbours.meet(block, points)
     if containers and isinstance(containers[0], gr.top_block):
         block._homes.top_blocks.add(containers[0])
         _owned_by(containers[0]).add(block)
@@ -57,13 +52,18 @@ def keep_alive(block: Block) -> None:
         _owned_by(container).add(block)
 
 
-def _meet(block: Block, points: tuple[Any, ...]) -> None:
-    """GNU Radio can't look a block up, so this is the only chance to get hold of a stock reader."""
-    for point in points:
-        other = point[0] if isinstance(point, (tuple, list)) and point else point
-        known = any(other is neighbour for neighbour in block._homes.neighbours)
-        if not known and other is not block and not isinstance(other, gr.hier_block2):
-            block._homes.neighbours.append(other)
+def _callers() -> tuple[list[Any], tuple[Any, ...]]:
+    """The flowgraphs whose methods are on the stack, and the arguments of their `connect`."""
+    containers, points = [], ()
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_varnames[:1] == ("self",):
+            owner = frame.f_locals.get("self")
+            if isinstance(owner, gr.hier_block2) and "_impl" in vars(owner):
+                containers.append(owner)
+                if not points and isinstance(frame.f_locals.get("points"), tuple):
+                    points = frame.f_locals["points"]
+    return containers, points
 
 
 def by_alias() -> dict[str, Block]:
@@ -87,8 +87,20 @@ def _owned_by(container: Any) -> set[Block]:
         vars(container)[_OWNED] = owned
         if isinstance(container, gr.top_block):
             weakref.finalize(container, _shut_down, container._impl, owned)
+        else:
+            vars(container)["to_basic_block"] = partial(_hand_up, container._impl, owned)
     blocks: set[Block] = vars(container)[_OWNED]
     return blocks
+
+
+def _hand_up(hierarchy: Any, blocks: set[Block]) -> Any:
+    """As a hierarchical block is connected, give its blocks to the one that will hold it."""
+    for container in _callers()[0]:
+        if not isinstance(container, gr.top_block):
+            _owned_by(container).update(blocks)
+        else:
+            _waiting.update(blocks)
+    return hierarchy.to_basic_block()
 
 
 def _shut_down(flowgraph: Any, blocks: set[Block]) -> None:

@@ -17,6 +17,10 @@ _SCALARS: dict[str, type] = {"bool": bool, "int": int, "float": float, "complex"
 adapters: dict[str, type[StockBlock]] = {}
 
 
+class ArgumentError(ValueError, IndexError, RuntimeError):
+    """Stock constructors raise any of the three."""
+
+
 class StockBlock(Block):
     _spec: ClassVar[_core.Spec]
     _declared: ClassVar[_core.Constructor]
@@ -34,12 +38,16 @@ class StockBlock(Block):
             raise TypeError(f"{declared.name}{self.__signature__}: {error}") from None
         bound.apply_defaults()
         device, max_buffer = bound.arguments.pop("device"), index(bound.arguments.pop("max_buffer"))
-        # The inert ones are such as nthreads, which has no meaning to the Rust block.
-        params, self._inert = self._sort(bound.arguments)
-        name = f"clradio_{declared.name.replace('.', '_')}"
-        super().__init__(
-            name, self._spec.name, params, device, declared.inputs, declared.min_outputs
+        name, ports = (
+            f"clradio_{declared.name.replace('.', '_')}",
+            (declared.inputs, declared.min_outputs),
         )
+        try:
+            # The inert ones are such as nthreads, which has no meaning to the Rust block.
+            params, self._inert = self._sort(bound.arguments)
+            super().__init__(name, self._spec.name, params, device, *ports)
+        except ValueError as error:
+            raise ArgumentError(*error.args) from None
         if max_buffer > 0:
             self._limit_rings(max_buffer)
         self._prepare()

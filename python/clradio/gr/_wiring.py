@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from gnuradio import gr
 
-from . import _ownership
+from . import _neighbours, _ownership
 
 if TYPE_CHECKING:
     from ._block import Block
@@ -50,13 +50,13 @@ def connect_neighbours(block: Block) -> None:
                 end for (start, _), ends in readers.items() if start == alias for end, _ in ends
             }
             homes = member._homes
-            homes.neighbours = [other for other in homes.neighbours if _alias(other) in wanted]
-            member._readers = homes.neighbours + [members[name] for name in wanted & members.keys()]
+            homes.neighbours = [other for other in homes.neighbours if other.alias() in wanted]
+            for reader in homes.neighbours:
+                if reader.alias() not in members:
+                    member._stage.allow_backlog(_neighbours.need(reader))
+            ours = [members[name] for name in wanted & members.keys()]
+            member._ending = _neighbours.Ending(member, homes.neighbours + ours)
         _link(starting, readers)
-
-
-def _alias(block: Any) -> str | None:
-    return block.alias() if hasattr(block, "detail") else None
 
 
 def _link(blocks: dict[str, Block], readers: Readers) -> None:

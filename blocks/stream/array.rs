@@ -1,0 +1,81 @@
+//! Samples that a front end holds on a device.
+
+use std::collections::VecDeque;
+
+use super::Fuser;
+use super::piece::Piece;
+use crate::device::{Download, HostBuffer};
+use crate::{Device, Result};
+
+/// Bytes on a device that no longer change. A clone shares them.
+#[derive(Clone)]
+pub struct DeviceArray {
+    pub(super) device: Device,
+    pub(super) pieces: VecDeque<Piece>,
+}
+
+impl DeviceArray {
+    /// One with no bytes.
+    pub fn new(device: &Device) -> Self {
+        Self { device: device.clone(), pieces: VecDeque::new() }
+    }
+
+    /// Copies bytes to a device.
+    pub fn upload(device: &Device, bytes: &[u8]) -> Result<Self> {
+        let chunks =
+            bytes.chunks(device.launch_bytes()).map(|part| device.upload(part).map(Piece::Stored));
+        Ok(Self { device: device.clone(), pieces: chunks.collect::<Result<_>>()? })
+    }
+
+    /// Sends the first `bytes` of a buffer that was leased on `device`.
+    pub fn from_buffer(device: &Device, buffer: HostBuffer, bytes: usize) -> Result<Self> {
+        let chunk = (bytes > 0).then(|| buffer.upload(bytes)).transpose()?;
+        Ok(Self { device: device.clone(), pieces: chunk.map(Piece::Stored).into_iter().collect() })
+    }
+
+    /// Its size.
+    pub fn bytes(&self) -> usize {
+        self.pieces.iter().map(Piece::bytes).sum()
+    }
+
+    /// Whether a graph on `device` can use it where it is.
+    pub fn is_on(&self, device: &Device) -> bool {
+        self.device.shares_memory_with(device)
+    }
+
+    /// Removes about the first `bytes`: a few more, rather than split an element.
+    pub fn split_to(&mut self, mut bytes: usize) -> Self {
+        let mut front = Self::new(&self.device);
+        while bytes > 0
+            && let Some(mut piece) = self.pieces.pop_front()
+        {
+            if let Some((first, rest)) = (bytes..piece.bytes()).find_map(|at| piece.split(at)) {
+                self.pieces.push_front(rest);
+                piece = first;
+            }
+            bytes = bytes.saturating_sub(piece.bytes());
+            front.pieces.push_back(piece);
+        }
+        front
+    }
+
+    /// The same bytes in one part.
+    pub fn joined(self) -> Result<Self> {
+        let chunk = Fuser::new(&self.device).join(self.pieces.into(), 1)?;
+        Ok(Self { device: self.device, pieces: [Piece::Stored(chunk)].into() })
+    }
+
+    /// Starts to bring it to the host, in parts.
+    pub fn download(self) -> Result<Vec<Download>> {
+        let mut fuser = Fuser::new(&self.device);
+        self.pieces.into_iter().map(|piece| self.device.download(fuser.store(piece)?)).collect()
+    }
+
+    /// Waits until the device has computed it.
+    pub fn wait(&self) -> Result<()> {
+        self.pieces.iter().try_for_each(|piece| match piece {
+            Piece::Stored(chunk) => chunk.wait(),
+            Piece::Deferred(_) => Ok(()),
+        })
+    }
+}

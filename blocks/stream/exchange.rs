@@ -1,0 +1,313 @@
+//! A graph as a function from inputs to outputs, for the front ends that own their buffers.
+
+use super::array::DeviceArray;
+use super::outbox::Outbox;
+use super::piece::Piece;
+use super::{Control, Graph, Network, Port, Wire};
+use crate::device::{Loan, Pinned};
+use crate::{Device, Error, Item, Result};
+
+/// Where an input's bytes are. Those in the given pinned memory need no copy.
+pub enum Input<'a> {
+    /// On the host.
+    Host(&'a [u8], Option<&'a Pinned>),
+    /// On the graph's device.
+    Device(DeviceArray),
+}
+
+/// Where an output's bytes go.
+pub enum Output<'a> {
+    /// To exactly as many on the host as [`Exchange::plan`] gave.
+    Host(&'a mut [u8], Option<&'a Pinned>),
+    /// They stay on the device.
+    Device(&'a mut DeviceArray),
+}
+
+/// A graph with its inputs and outputs in a fixed order.
+pub struct Exchange {
+    graph: Graph,
+    inputs: Vec<usize>,
+    outputs: Vec<Wire>,
+}
+
+impl Exchange {
+    /// `inputs` must be all of the graph's.
+    pub fn new(mut graph: Graph, inputs: &[Port], outputs: &[Port]) -> Result<Self> {
+        let [inputs, outputs] = graph.hand_over(inputs, outputs)?;
+        Ok(Self { graph, inputs: inputs.into_iter().map(|(vertex, _)| vertex).collect(), outputs })
+    }
+
+    fn network(&self) -> &Network {
+        &self.graph.network
+    }
+
+    /// The device to which the inputs go.
+    pub fn device(&self) -> &Device {
+        self.network().device()
+    }
+
+    /// The items of each input, then of each output.
+    pub fn items(&self) -> [Vec<Item>; 2] {
+        let item = |(vertex, port): Wire| self.network().vertices[vertex].outlets[port].item;
+        [
+            self.inputs.iter().map(|vertex| item((*vertex, 0))).collect(),
+            self.outputs.iter().copied().map(item).collect(),
+        ]
+    }
+
+    /// The control of each block, in the order in which they were added.
+    pub fn controls(&self) -> Vec<Control> {
+        self.graph.controls.iter().flatten().cloned().collect()
+    }
+
+    /// Follows the setters, and returns the bytes that each output would get from so many on each
+    /// input, and from so many items of each source block.
+    pub fn plan(&mut self, bytes: &[usize], generated: usize) -> Vec<usize> {
+        self.graph.each_node(Control::steer);
+        let fed: Vec<_> = self.inputs.iter().copied().zip(bytes.iter().copied()).collect();
+        let all = self.network().predict(&fed, generated);
+        self.outputs.iter().map(|&(vertex, port)| all[vertex][port]).collect()
+    }
+
+    /// The items for each input, or source block, that make a good batch for every port.
+    pub fn batch_items(&mut self) -> usize {
+        let (sizes, batch) = (
+            self.items()[0].iter().map(|item| item.bytes()).collect::<Vec<_>>(),
+            self.device().batch_bytes(),
+        );
+        let mut items = (batch
+            / sizes.iter().max().unwrap_or(&8).max(&(sizes.iter().sum::<usize>() / 4)))
+        .max(1);
+        let mut made = |items: usize| -> usize {
+            self.plan(&sizes.iter().map(|size| size * items).collect::<Vec<_>>(), items)
+                .iter()
+                .sum()
+        };
+        // What a single item brings, such as a delay's zeros, comes whatever the batch.
+        let least = made(1);
+        while items > 1 && made(items) - least > 4 * batch {
+            items /= 2;
+        }
+        items
+    }
+
+    /// Takes one batch through the graph, with the parameters of the latest plan. An output that is
+    /// `lazy` may be left for its reader to compute, together with its own element-wise blocks.
+    pub fn step(
+        &mut self,
+        inputs: Vec<DeviceArray>,
+        generated: usize,
+        lazy: &[bool],
+    ) -> Result<Vec<DeviceArray>> {
+        if let Some(stranger) = inputs.iter().find(|array| !array.is_on(self.device())) {
+            return Err(Error::invalid(format!(
+                "an input is on {}, not on {}",
+                stranger.device.name(),
+                self.device().name()
+            )));
+        }
+        let (vertices, wires, mut outputs) = (&self.inputs, &self.outputs, Vec::new());
+        self.graph.guarded(|graph| {
+            let network = &mut graph.network;
+            for (vertex, array) in vertices.iter().zip(inputs) {
+                network.feed(*vertex, vec![array.pieces.into()])?;
+            }
+            network
+                .sources()
+                .into_iter()
+                .try_for_each(|source| network.generate(source, generated))?;
+            for (index, wire) in wires.iter().enumerate() {
+                let (mut pieces, fuser) = network.take_exit(*wire);
+                if !lazy.get(index).is_some_and(|lazy| *lazy) {
+                    pieces = pieces
+                        .into_iter()
+                        .map(|piece| fuser.store(piece).map(Piece::Stored))
+                        .collect::<Result<_>>()?;
+                }
+                outputs.push(DeviceArray { device: fuser.device.clone(), pieces: pieces.into() });
+            }
+            Ok(())
+        })?;
+        self.graph.each_node(|control, node| control.observe(node));
+        Ok(outputs)
+    }
+
+    /// Runs what was planned, in batches whose transfers overlap. It stops with an error, which the
+    /// graph keeps, as soon as `go_on` says no.
+    pub fn run(
+        &mut self,
+        inputs: Vec<Input<'_>>,
+        generated: usize,
+        outputs: Vec<Output<'_>>,
+        go_on: &mut dyn FnMut() -> bool,
+    ) -> Result<()> {
+        let device = self.device().clone();
+        let mut feeds: Vec<_> = inputs.into_iter().map(|input| Feed::new(input, &device)).collect();
+        let mut drains: Vec<_> = outputs.into_iter().map(Drain::new).collect();
+        let transfers = feeds
+            .iter()
+            .filter_map(Feed::host_bytes)
+            .chain(drains.iter().filter_map(Drain::host_bytes));
+        let steps = (transfers.map(|bytes| bytes.div_ceil(device.batch_bytes())))
+            .chain(feeds.iter().map(|feed| feed.bytes().div_ceil(device.launch_bytes())))
+            .fold((8 * generated).div_ceil(device.launch_bytes()).max(1), usize::max);
+        // Whole pages, so that no two transfers share one.
+        let shares: Vec<_> =
+            feeds.iter().map(|feed| feed.bytes().div_ceil(steps).next_multiple_of(4096)).collect();
+        let mut work = || {
+            for step in 0..steps {
+                if !go_on() {
+                    return Err(Error::invalid(
+                        "the stream was interrupted midway, and must be reset",
+                    ));
+                }
+                let batch =
+                    feeds.iter_mut().zip(&shares).map(|(feed, bytes)| feed.take(*bytes, &device));
+                let items = generated / steps + usize::from(step < generated % steps);
+                let results = self.step(batch.collect::<Result<_>>()?, items, &[])?;
+                drains.iter_mut().zip(results).try_for_each(|(drain, result)| drain.put(result))?;
+            }
+            feeds.drain(..).try_for_each(|feed| feed.loan.map_or(Ok(()), Loan::end))?;
+            drains.drain(..).try_for_each(Drain::end)
+        };
+        let outcome = work();
+        self.graph.guarded(|_| outcome)
+    }
+
+    /// Where the tag of an input's item belongs, as outputs and their items: on the first that the
+    /// item can affect. Ask after the plan and before the step that takes the item.
+    pub fn tag_places(&self, input: usize, item: u64) -> Vec<(usize, u64)> {
+        let places = self.network().follow(self.inputs[input], item);
+        self.outputs
+            .iter()
+            .enumerate()
+            .filter_map(|(index, (vertex, _))| Some((index, places[*vertex]?)))
+            .collect()
+    }
+
+    /// For each input, the most bytes that wait at a block after it for that block's other inputs.
+    pub fn surplus(&self) -> Vec<usize> {
+        self.inputs.iter().map(|vertex| self.network().surplus(*vertex)).collect()
+    }
+
+    /// The input items before an output's own on which it can depend.
+    pub fn reach(&self) -> Result<u64> {
+        let nodes = self.network().vertices.iter().filter_map(|vertex| vertex.node.as_ref());
+        nodes.zip(self.controls()).collect::<Vec<_>>().into_iter().rev().try_fold(
+            0,
+            |later: u64, (node, control)| {
+                if node.shape.recursive {
+                    return Err(Error::invalid(format!(
+                        "{} has feedback, so its output depends on all earlier input",
+                        control.kind()
+                    )));
+                }
+                Ok(node.shape.rate.inputs_for(later + 1) + 1 + node.shape.history as u64)
+            },
+        )
+    }
+
+    /// Makes a new graph go on as if so many items had passed each input, and returns the items that
+    /// each output would have had. Outputs are right once [`reach`](Self::reach) more have passed.
+    pub fn skip(&mut self, items: u64) -> Result<Vec<u64>> {
+        self.graph.each_node(Control::steer);
+        let counts = self.graph.network.skip(items)?;
+        Ok(self.outputs.iter().map(|(vertex, _)| counts[*vertex]).collect())
+    }
+}
+
+struct Feed<'a> {
+    input: Input<'a>,
+    loan: Option<Loan<'a>>,
+}
+
+impl<'a> Feed<'a> {
+    fn new(input: Input<'a>, device: &Device) -> Self {
+        let loan = if let Input::Host(bytes, Some(pinned)) = input {
+            pinned.lend(bytes, device)
+        } else {
+            None
+        };
+        Self { input, loan }
+    }
+
+    fn host_bytes(&self) -> Option<usize> {
+        matches!(self.input, Input::Host(..)).then(|| self.bytes())
+    }
+
+    fn bytes(&self) -> usize {
+        match &self.input {
+            Input::Host(bytes, _) => bytes.len(),
+            Input::Device(array) => array.bytes(),
+        }
+    }
+
+    fn take(&mut self, bytes: usize, device: &Device) -> Result<DeviceArray> {
+        match &mut self.input {
+            Input::Device(array) => Ok(array.split_to(bytes)),
+            Input::Host(rest, _) => {
+                let part = rest.split_off(..bytes.min(rest.len())).unwrap_or_default();
+                match self.loan.as_mut().filter(|_| !part.is_empty()) {
+                    Some(loan) => Ok(DeviceArray {
+                        device: device.clone(),
+                        pieces: [Piece::Stored(loan.upload(part.len())?)].into(),
+                    }),
+                    None => DeviceArray::upload(device, part),
+                }
+            }
+        }
+    }
+}
+
+struct Drain<'a> {
+    output: Output<'a>,
+    loan: Option<Loan<'a>>,
+    outbox: Outbox,
+}
+
+impl<'a> Drain<'a> {
+    /// Downloads that stay under way while the next batch goes up.
+    const UNDER_WAY: usize = 2;
+
+    fn new(output: Output<'a>) -> Self {
+        Self { output, loan: None, outbox: Outbox::default() }
+    }
+
+    fn host_bytes(&self) -> Option<usize> {
+        if let Output::Host(bytes, _) = &self.output { Some(bytes.len()) } else { None }
+    }
+
+    fn put(&mut self, mut result: DeviceArray) -> Result<()> {
+        let (bytes, pinned) = match &mut self.output {
+            Output::Host(bytes, pinned) => (bytes, pinned.take()),
+            Output::Device(array) => {
+                array.pieces.append(&mut result.pieces);
+                array.device = result.device;
+                return Ok(());
+            }
+        };
+        if let Some(pinned) = pinned {
+            self.loan = pinned.lend(bytes, &result.device);
+        }
+        let Some(loan) = &mut self.loan else {
+            result.download()?.into_iter().for_each(|download| self.outbox.push(download));
+            return self.land(Self::UNDER_WAY);
+        };
+        result.pieces.iter().try_for_each(|piece| match piece {
+            Piece::Stored(chunk) => loan.download(chunk),
+            Piece::Deferred(_) => unreachable!("no output was asked to be lazy"),
+        })
+    }
+
+    fn land(&mut self, spare: usize) -> Result<()> {
+        let Output::Host(rest, _) = &mut self.output else { return Ok(()) };
+        let part = rest.split_off_mut(..self.outbox.bytes_before(spare));
+        self.outbox
+            .read(part.ok_or_else(|| Error::invalid("an output has less room than was planned"))?)
+    }
+
+    fn end(mut self) -> Result<()> {
+        self.land(0)?;
+        self.loan.map_or(Ok(()), Loan::end)
+    }
+}

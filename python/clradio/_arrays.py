@@ -1,0 +1,143 @@
+"""Arrays on the device and in pool memory, and how any array is handed to the Rust side."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _core
+
+# For each type of sample, its NumPy type and how many of those it takes.
+DTYPES = {
+    "real": (np.float32, 1),
+    "complex": (np.complex64, 1),
+    "cu8": (np.uint8, 2),
+    "cs8": (np.int8, 2),
+    "cs16": (np.int16, 2),
+    "byte": (np.uint8, 1),
+}
+
+
+def open_device(device: _core.Device | str | None) -> _core.Device:
+    return (
+        device
+        if isinstance(device, _core.Device)
+        else _core.Device("auto" if device is None else device)
+    )
+
+
+class DeviceArray:
+    """Samples on a device, which never change. A chain that is given one returns one."""
+
+    def __init__(self, data: _core.DeviceBytes, shape: tuple[int, ...], dtype: Any) -> None:
+        self._data, self.shape, self.dtype = data, shape, np.dtype(dtype)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<clradio.DeviceArray of {self.dtype}, shape {self.shape}>"
+
+    def wait(self) -> None:
+        """Return once the device has computed the samples."""
+        self._data.wait()
+
+    def numpy(self) -> Any:
+        """Copy the samples to the host."""
+        array = np.empty(self.shape, self.dtype)
+        self._data.download(memory(array))
+        return array
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("a DeviceArray can't become a NumPy array without a copy")
+        return self.numpy().astype(dtype or self.dtype, copy=False)
+
+
+def to_device(samples: Any, device: _core.Device | str = "auto") -> DeviceArray:
+    """Copy samples to a device, as complex64 or float32. 8- and 16-bit integers stay as they are."""
+    array = numbers(samples)
+    kept = array.dtype in (np.uint8, np.int8, np.int16)
+    array = np.ascontiguousarray(
+        array, array.dtype if kept else np.complex64 if array.dtype.kind == "c" else np.float32
+    )
+    return DeviceArray(
+        _core.DeviceBytes(open_device(device), memory(array)), array.shape, array.dtype
+    )
+
+
+class _PoolMemory:
+    """The base of an array in pool memory."""
+
+    def __init__(self, pinned: _core.Pinned, shape: tuple[int, ...], dtype: Any) -> None:
+        self.pinned = pinned
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": shape,
+            "typestr": dtype.str,
+            "data": (pinned.address(), False),
+        }
+
+
+def empty(
+    shape: int | tuple[int, ...], dtype: Any = np.complex64, device: _core.Device | str = "auto"
+) -> Any:
+    """A NumPy array in a device's pool, which a discrete card reads and writes with no copy."""
+    shape, dtype = tuple(map(int, np.atleast_1d(shape))), np.dtype(dtype)
+    if dtype.kind not in "fciu" or min(shape, default=0) < 0:
+        raise ValueError(f"there can be no array of {dtype} with the shape {shape} in the pool")
+    return np.asarray(
+        _PoolMemory(
+            _core.Pinned(open_device(device), math.prod(shape) * dtype.itemsize), shape, dtype
+        )
+    )
+
+
+def numbers(samples: Any) -> Any:
+    array = np.atleast_1d(np.asarray(samples))
+    if array.dtype.kind not in "bfciu":
+        raise TypeError(f"samples must be numbers, not {array.dtype}")
+    return array
+
+
+def memory(array: Any) -> _core.Memory:
+    """The caller keeps the array, which is contiguous, alive while this is in use."""
+    base = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return array.ctypes.data, array.nbytes, base.pinned if isinstance(base, _PoolMemory) else None
+
+
+def shape_of(port: tuple[str, int], nbytes: int) -> tuple[tuple[int, ...], Any]:
+    """The shape and type of the array that holds so many bytes of a port."""
+    (dtype, parts), vlen = DTYPES[port[0]], port[1]
+    item = tuple(size for size in (vlen, parts) if size > 1)
+    return (nbytes // (math.prod(item) * np.dtype(dtype).itemsize), *item), dtype
+
+
+def fit(samples: Any, port: tuple[str, int]) -> Any:
+    """The samples as a port takes them, unless that would lose something."""
+    (dtype, parts), kind = DTYPES[port[0]], samples.dtype.kind
+    rows = [(), (port[1],) * (port[1] > 1) + (parts,) * (parts > 1), (port[1] * parts,)]
+    if samples.shape[1:] not in rows and port[0] != "byte":
+        raise ValueError(
+            f"the input takes items of {port[1]} {port[0]} sample(s), not an array of shape {samples.shape}"
+        )
+    if isinstance(samples, DeviceArray):
+        if samples.dtype != dtype and port[0] != "byte":
+            raise TypeError(f"the input takes {np.dtype(dtype)}, not {samples.dtype}")
+        return samples
+    if port[0] == "byte":
+        return np.ascontiguousarray(samples)
+    if kind == "c" and port[0] != "complex" and samples.size:
+        raise TypeError(f"the input takes {port[0]} samples, not complex ones")
+    converted = np.ascontiguousarray(samples if samples.size else [], dtype)
+    if (
+        parts > 1
+        and samples.dtype != dtype
+        and not np.array_equal(converted.ravel(), samples.ravel())
+    ):
+        raise TypeError(f"the input takes {np.dtype(dtype)}, which can't hold these values")
+    return converted

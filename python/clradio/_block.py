@@ -1,0 +1,84 @@
+"""The base of the NumPy interface's blocks."""
+
+from __future__ import annotations
+
+import weakref
+from inspect import Signature
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from . import _core
+
+if TYPE_CHECKING:
+    from ._graph import Graph
+
+
+class Block:
+    """A kind of block with its parameters. It holds no samples, so several chains can share one.
+
+    Each parameter is an attribute. Assigning to a settable one, or calling its `set_` method,
+    changes it in every chain from the next sample on.
+    """
+
+    _spec: ClassVar[_core.Spec]
+    __signature__: ClassVar[Signature]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            given = self.__signature__.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise TypeError(f"{type(self).__name__}{self.__signature__}: {error}") from None
+        self.__setstate__({name: _own(value) for name, value in given.items() if value is not None})
+        self._check(self._params)
+
+    def __getstate__(self) -> tuple[dict[str, Any]]:
+        return (self._params,)
+
+    def __setstate__(self, state: Any) -> None:
+        self._params: dict[str, Any] = dict(state[0] if isinstance(state, tuple) else state)
+        self._graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{name}={f'<{value.size} values>' if isinstance(value, np.ndarray) else repr(value)}"
+            for name, value in self._params.items()
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_") and not hasattr(type(self), name):
+            raise AttributeError(f"{type(self).__name__} has no parameter {name!r}")
+        super().__setattr__(name, value)
+
+    def set(self, **params: Any) -> None:
+        """Change some parameters at one and the same sample."""
+        params = {name: _own(value) for name, value in params.items()}
+        for param in self._spec.params:
+            if param.name in params and not param.settable:
+                raise AttributeError(
+                    f"{type(self).__name__}: {param.name} cannot change once the block is made"
+                )
+        self._check({**self._params, **params})
+        for graph in list(self._graphs):
+            graph._retune(self, params)
+        self._params.update(params)
+
+    def _check(self, params: dict[str, Any]) -> None:
+        _core.describe(self._spec.name, params)
+
+    def _get(self, param: _core.Param) -> Any:
+        return self._params.get(param.name, None if param.name in INFERRED else param.default)
+
+
+# Unless they are given, these follow the samples that come in.
+INFERRED = ("type", "vlen")
+
+
+def _own(value: Any) -> Any:
+    """A list is copied, since its owner may go on to change it."""
+    if isinstance(value, (list, tuple, range, np.ndarray)) and np.ndim(value) > 0:
+        array = np.array(value)
+        array.flags.writeable = False
+        return array
+    return value

@@ -1,0 +1,54 @@
+"""A class for each block that the Rust side declares. _blocks.pyi is generated from these."""
+
+from __future__ import annotations
+
+from inspect import Parameter, Signature
+from typing import Any
+
+from . import _core
+from ._block import INFERRED, Block
+
+
+def _parameter(param: _core.Param) -> Parameter:
+    if param.default is None:
+        return Parameter(param.name, Parameter.POSITIONAL_OR_KEYWORD, annotation=param.annotation)
+    inferred = param.name in INFERRED
+    kind = Parameter.KEYWORD_ONLY if inferred else Parameter.POSITIONAL_OR_KEYWORD
+    return Parameter(
+        param.name, kind, default=None if inferred else param.default, annotation=param.annotation
+    )
+
+
+def _accessors(param: _core.Param) -> dict[str, Any]:
+    def getter(self: Block) -> Any:
+        return self._get(param)
+
+    def setter(self: Block, value: Any) -> None:
+        self.set(**{param.name: value})
+
+    setter.__doc__ = f"Change `{param.name}` from the next sample on."
+    members = {param.name: property(getter, setter, doc=param.doc)}
+    return {**members, f"set_{param.name}": setter} if param.settable else members
+
+
+def _make_class(spec: _core.Spec) -> type[Block]:
+    parameters = sorted(
+        map(_parameter, spec.params), key=lambda p: (p.kind, p.default is not Parameter.empty)
+    )
+    docs = {param.name: param.doc for param in spec.params}
+    members = {
+        "__module__": "clradio",
+        "__doc__": "\n".join(
+            [spec.doc, "", "Args:", *(f"    {p.name}: {docs[p.name]}" for p in parameters)]
+        ),
+        "__signature__": Signature(parameters),
+        "_spec": spec,
+    }
+    for param in spec.params:
+        members.update(_accessors(param))
+    return type(spec.name.title().replace("_", ""), (Block,), members)
+
+
+_classes = {cls.__name__: cls for cls in map(_make_class, _core.catalogue())}
+globals().update(_classes)
+__all__ = sorted(_classes)

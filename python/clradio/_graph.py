@@ -1,0 +1,212 @@
+"""Blocks joined into something that can be called with arrays."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Sequence
+from operator import index
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _arrays, _core
+from ._arrays import DeviceArray
+from ._block import Block
+
+
+class Port:
+    """A stream in a `Graph`. For a block with several outputs, `port[1]` is the second."""
+
+    def __init__(self, graph: Graph, node: int, output: int = 0) -> None:
+        self._graph, self._node, self._output = graph, node, output
+
+    def __getitem__(self, output: int) -> Port:
+        if not 0 <= index(output) < self._graph._output_count(self._node):
+            raise IndexError(f"there is no output {output}")
+        return Port(self._graph, self._node, output)
+
+
+class _Node(NamedTuple):
+    block: Block
+    # The graph's inputs count from -1 down.
+    inputs: list[tuple[int, int]]
+
+    def params(self) -> dict[str, Any]:
+        counted = any(param.name == "inputs" for param in self.block._spec.params)
+        return {**({"inputs": len(self.inputs)} if counted else {}), **self.block._params}
+
+
+class Graph:
+    """Blocks with any connections, which keep their state from call to call.
+
+    Describe it with `input`, `add` and `output`, and then call it with an array for each input.
+    """
+
+    def __init__(self, device: _core.Device | str = "auto") -> None:
+        self.device = _arrays.open_device(device)
+        self._inputs = 0
+        self._nodes: list[_Node] = []
+        self._outputs: list[tuple[int, int]] = []
+        self._exchange: _core.Exchange | None = None
+        self._lock = threading.RLock()
+
+    def input(self) -> Port:
+        """Add an input. Its type follows from the first samples that it gets."""
+        self._check_unstarted()
+        self._inputs += 1
+        return Port(self, -self._inputs)
+
+    def add(self, block: Block, *inputs: Port) -> Port:
+        """Add a block that reads some streams, and return its output."""
+        self._check_unstarted()
+        if not isinstance(block, Block):
+            raise TypeError(f"{block!r} is not a block, such as clradio.Magnitude()")
+        node = _Node(block, [self._wire(port) for port in inputs])
+        wanted = len(_core.describe(block._spec.name, node.params())[0])
+        if wanted != len(inputs):
+            raise ValueError(f"{block!r} takes {wanted} input(s), not {len(inputs)}")
+        self._nodes.append(node)
+        block._graphs.add(self)
+        return Port(self, len(self._nodes) - 1)
+
+    def output(self, *ports: Port) -> None:
+        """Add streams to what a call returns."""
+        self._check_unstarted()
+        self._outputs += [self._wire(port) for port in ports]
+
+    def reset(self) -> None:
+        """Forget all samples so far, and start a new stream with the latest parameters."""
+        with self._lock:
+            self._exchange = None
+
+    def __call__(self, *inputs: Any, count: int | None = None, out: Any = None) -> Any:
+        """Take the next samples of each input, and return all outputs that they determine.
+
+        One output is returned as an array, and several as a tuple. Vectors are rows.
+
+        Args:
+            count: The items that each source block makes. By default, as many as the first input has.
+            out: An array for each output to be written into. The part that is used is returned.
+        """
+        if len(inputs) != self._inputs or (count is None and not inputs):
+            raise TypeError(
+                f"the graph takes {self._inputs} input(s){'' if self._inputs else ' and count='}, not {len(inputs)}"
+            )
+        arrays = [x if isinstance(x, DeviceArray) else _arrays.numbers(x) for x in inputs]
+        with self._lock:
+            exchange = self._exchange or self._build(arrays)
+            ports, results = exchange.items()
+            arrays = [_arrays.fit(array, port) for array, port in zip(arrays, ports)]
+            given = [x._data if isinstance(x, DeviceArray) else _arrays.memory(x) for x in arrays]
+            sizes = [x[1] if isinstance(x, tuple) else x.bytes() for x in given]
+            count = _arrays.shape_of(ports[0], sizes[0])[0][0] if count is None else index(count)
+            if not 0 <= count < 1 << 48:
+                raise ValueError(f"count must be from 0 to 2**48, not {count}")
+            shapes = [_arrays.shape_of(*pair) for pair in zip(results, exchange.plan(sizes, count))]
+            resident = out is None and any(isinstance(x, DeviceArray) for x in arrays)
+            outputs = [] if resident else _targets(out, shapes, arrays)
+            # An empty list has no type that should count for the rest of the stream.
+            if any(sizes) or count:
+                self._exchange = exchange
+            kept = exchange.run(
+                given, count, None if resident else list(map(_arrays.memory, outputs))
+            )
+            outputs += [DeviceArray(data, *shape) for data, shape in zip(kept, shapes)]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _build(self, arrays: Sequence[Any]) -> _core.Exchange:
+        """Real samples stay real, unless a block needs them complex."""
+
+        def wire(node: int, output: int) -> tuple[int, int]:
+            return (-1 - node if node < 0 else self._inputs + node), output
+
+        def attempt(kinds: Iterable[str]) -> _core.Exchange:
+            items = [
+                (kind, x.shape[1] if len(x.shape) == 2 and not paired else 1)
+                for kind, x, paired in zip(kinds, arrays, pairs)
+            ]
+            return _core.Exchange(
+                self.device, items, nodes, [wire(*port) for port in self._outputs]
+            )
+
+        nodes = [
+            (n.block._spec.name, n.params(), [wire(*port) for port in n.inputs])
+            for n in self._nodes
+        ]
+        converted = {
+            port[0] for n in self._nodes if n.block._spec.name == "to_complex" for port in n.inputs
+        }
+        pairs = [-1 - position in converted for position in range(self._inputs)]
+        try:
+            return attempt("complex" if x.dtype.kind == "c" else "real" for x in arrays)
+        except ValueError as as_given:
+            try:
+                return attempt(["complex"] * len(arrays))
+            except ValueError:
+                raise as_given from None
+
+    def _retune(self, block: Block, params: dict[str, Any]) -> None:
+        if exchange := self._exchange:
+            for position, node in enumerate(self._nodes):
+                if node.block is block:
+                    exchange.set(position, params)
+
+    def _output_count(self, position: int) -> int:
+        if position < 0:
+            return 1
+        node = self._nodes[position]
+        return len(_core.describe(node.block._spec.name, node.params())[1])
+
+    def _wire(self, port: Port) -> tuple[int, int]:
+        if not isinstance(port, Port) or port._graph is not self:
+            raise ValueError(f"{port!r} is not a stream of this graph")
+        return port._node, port._output
+
+    def _check_unstarted(self) -> None:
+        if self._exchange:
+            raise ValueError("a graph cannot change in mid-stream: reset it first")
+
+
+def _targets(out: Any, shapes: list[tuple[tuple[int, ...], Any]], inputs: list[Any]) -> list[Any]:
+    if out is None:
+        return [np.empty(*shape) for shape in shapes]
+    given, targets = list(out) if isinstance(out, (tuple, list)) else [out], []
+    if len(given) != len(shapes):
+        raise ValueError(f"out must have an array for each of the {len(shapes)} output(s)")
+    for array, (shape, dtype) in zip(given, shapes):
+        usable = (
+            isinstance(array, np.ndarray) and array.flags.c_contiguous and array.flags.writeable
+        )
+        if not usable or array.dtype != dtype or array.size < np.prod(shape):
+            raise ValueError(
+                f"out must be a writable, contiguous array of {np.dtype(dtype)}, with room for the shape {shape}"
+            )
+        if any(
+            isinstance(other, np.ndarray) and np.may_share_memory(array, other)
+            for other in inputs + targets
+        ):
+            raise ValueError("out must not overlap an input or another output")
+        targets.append(array.reshape(-1)[: np.prod(shape)].reshape(shape))
+    return targets
+
+
+class Chain(Graph):
+    """Blocks in a row, with the inputs of the first and the outputs of the last."""
+
+    def __init__(self, blocks: Iterable[Block], device: _core.Device | str = "auto") -> None:
+        super().__init__(device)
+        self.blocks = tuple(blocks)
+        if not self.blocks or not all(isinstance(block, Block) for block in self.blocks):
+            raise TypeError("a chain needs a list of blocks, such as [clradio.Magnitude()]")
+        first = self.blocks[0]
+        ports = [self.input() for _ in _core.describe(first._spec.name, first._params)[0]]
+        for block in self.blocks:
+            port = self.add(block, *ports)
+            ports = [port[output] for output in range(self._output_count(port._node))]
+        self.output(*ports)
+
+    def __getitem__(self, position: int) -> Block:
+        return self.blocks[position]
+
+    def __repr__(self) -> str:
+        return f"Chain({list(self.blocks)}, device={self.device.name!r})"

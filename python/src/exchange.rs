@@ -1,0 +1,290 @@
+//! Graphs and their buffers, for the NumPy interface.
+//!
+//! The limited API of Python 3.9 has no buffer protocol, so the package passes each array as its
+//! address and size, and holds on to it for the call.
+
+use std::time::{Duration, Instant};
+
+use clradio::{Block, Graph, Item, Port, SampleType};
+use clradio_blocks::{Input, Output};
+use parking_lot::Mutex;
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::catalogue::{Ports, ports};
+use crate::device::Device;
+use crate::raise;
+use crate::value::{builder, settings, to_python};
+
+/// How often a long call looks for Ctrl-C.
+const LOOK: Duration = Duration::from_millis(50);
+
+/// Bytes on a device.
+#[pyclass(frozen, module = "clradio._core")]
+pub(crate) struct DeviceBytes(clradio_blocks::DeviceArray);
+
+/// Pool memory that stays with the host.
+#[pyclass(frozen, module = "clradio._core")]
+pub(crate) struct Pinned(clradio_blocks::Pinned);
+
+/// An array's address and bytes, and the pool memory that it lies in, if any.
+#[derive(FromPyObject)]
+pub(crate) struct Memory(usize, usize, Option<Py<Pinned>>);
+
+impl Memory {
+    fn pointer(&self) -> *mut [u8] {
+        let start = if self.1 == 0 {
+            std::ptr::dangling_mut()
+        } else {
+            std::ptr::with_exposed_provenance_mut(self.0)
+        };
+        std::ptr::slice_from_raw_parts_mut(start, self.1)
+    }
+
+    fn read(&self) -> &[u8] {
+        // SAFETY: the package passes only contiguous arrays that it keeps alive.
+        unsafe { &*self.pointer() }
+    }
+
+    #[expect(clippy::mut_from_ref, reason = "the memory is the array's, not this description's")]
+    pub(crate) fn write(&self) -> &mut [u8] {
+        // SAFETY: as above, and it passes no output that overlaps another array of the call.
+        unsafe { &mut *self.pointer() }
+    }
+
+    fn pinned(&self) -> Option<&clradio_blocks::Pinned> {
+        self.2.as_ref().map(|pinned| &pinned.get().0)
+    }
+}
+
+#[pymethods]
+impl DeviceBytes {
+    #[new]
+    fn new(py: Python<'_>, device: &Device, memory: Memory) -> PyResult<Self> {
+        py.detach(|| clradio_blocks::DeviceArray::upload(&device.0, memory.read()))
+            .map(Self)
+            .map_err(raise)
+    }
+
+    fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    fn wait(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.wait()).map_err(raise)
+    }
+
+    /// Fills memory of the same size.
+    fn download(&self, py: Python<'_>, memory: Memory) -> PyResult<()> {
+        let download = || {
+            let (mut rest, mut target) = (self.0.clone(), memory.write());
+            while rest.bytes() > 0 {
+                for part in rest.split_to(8 << 20).download()? {
+                    clradio_blocks::copy(
+                        part.wait()?,
+                        target.split_off_mut(..part.bytes()).unwrap_or_default(),
+                    );
+                }
+            }
+            Ok(())
+        };
+        py.detach(download).map_err(raise)
+    }
+}
+
+#[pymethods]
+impl Pinned {
+    #[new]
+    fn new(py: Python<'_>, device: &Device, bytes: usize) -> PyResult<Self> {
+        py.detach(|| clradio_blocks::Pinned::new(&device.0, bytes)).map(Self).map_err(raise)
+    }
+
+    fn address(&self) -> usize {
+        self.0.memory().expose_provenance().get()
+    }
+}
+
+#[derive(FromPyObject)]
+enum Source {
+    Device(Py<DeviceBytes>),
+    Host(Memory),
+}
+
+/// A node, counted with the graph's inputs first, and one of its outputs.
+type Wire = (usize, usize);
+/// A block's kind, parameters and inputs.
+type Node<'py> = (String, Bound<'py, PyDict>, Vec<Wire>);
+
+#[pyclass(frozen, module = "clradio._core")]
+pub(crate) struct Exchange {
+    exchange: Mutex<clradio_blocks::Exchange>,
+    /// For each of the package's blocks.
+    controls: Vec<clradio::Control>,
+}
+
+/// Blocks with their inputs, each of which may first be grouped into vectors by another block.
+type Plan = Vec<(Block, Vec<(Wire, Option<Block>)>)>;
+
+/// Each input's item becomes that of its first reader, which is all that a flat array can tell.
+fn plan(items: &mut [Item], nodes: Vec<Node<'_>>) -> PyResult<Plan> {
+    let (mut plan, mut fixed): (Plan, _) = (Vec::new(), vec![false; items.len()]);
+    for (kind, params, wires) in nodes {
+        let item =
+            |items: &[Item], plan: &Plan, (node, port): Wire| match node.checked_sub(items.len()) {
+                None => Ok(items[node]),
+                Some(node) => plan[node].0.outputs().get(port).copied().ok_or_else(|| {
+                    PyValueError::new_err(format!("{} has no output {port}", plan[node].0.kind()))
+                }),
+            };
+        let mut made = builder(&kind, &params)?;
+        if let Some(first) = wires.first() {
+            made = made.fed_with(item(items, &plan, *first)?);
+        }
+        let (block, mut inputs) = (made.build().map_err(raise)?, Vec::new());
+        for (index, wire) in wires.into_iter().enumerate() {
+            let (given, wanted) = (item(items, &plan, wire)?, block.inputs().get(index).copied());
+            let mut grouping = None;
+            match wanted {
+                Some(wanted) if fixed.get(wire.0) == Some(&false) => {
+                    (items[wire.0], fixed[wire.0]) = (wanted, true)
+                }
+                Some(wanted)
+                    if given.vlen == 1
+                        && wanted.vlen > 1
+                        && given.sample_type == wanted.sample_type =>
+                {
+                    grouping = Block::builder("stream_to_vector")
+                        .fed_with(given)
+                        .set("length", wanted.vlen)
+                        .build()
+                        .ok();
+                }
+                _ => {}
+            }
+            inputs.push((wire, grouping));
+        }
+        plan.push((block, inputs));
+    }
+    Ok(plan)
+}
+
+fn assemble(
+    device: &clradio::Device,
+    items: &[Item],
+    plan: &Plan,
+    outputs: &[Wire],
+) -> clradio::Result<Exchange> {
+    let (mut graph, mut controls, mut nodes) =
+        (Graph::new(device), Vec::new(), Vec::<clradio::NodeId>::new());
+    let inputs =
+        items.iter().map(|item| graph.input(*item)).collect::<clradio::Result<Vec<_>>>()?;
+    let port = |nodes: &[clradio::NodeId], (node, index): Wire| -> Port {
+        inputs.get(node).copied().unwrap_or_else(|| nodes[node - inputs.len()].output(index))
+    };
+    for (block, wires) in plan {
+        let grouped = wires.iter().map(|(wire, grouping)| match grouping {
+            Some(grouping) => {
+                graph.add(grouping, &[port(&nodes, *wire)]).map(|node| node.output(0))
+            }
+            None => Ok(port(&nodes, *wire)),
+        });
+        let ports = grouped.collect::<clradio::Result<Vec<_>>>()?;
+        nodes.push(graph.add(block, &ports)?);
+        controls.push(graph.control(nodes[nodes.len() - 1])?);
+    }
+    let outputs: Vec<_> = outputs.iter().map(|wire| port(&nodes, *wire)).collect();
+    Ok(Exchange {
+        exchange: Mutex::new(clradio_blocks::Exchange::new(graph, &inputs, &outputs)?),
+        controls,
+    })
+}
+
+#[pymethods]
+impl Exchange {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        device: &Device,
+        inputs: Vec<(String, usize)>,
+        nodes: Vec<Node<'_>>,
+        outputs: Vec<Wire>,
+    ) -> PyResult<Self> {
+        let item = |(kind, vlen): (String, usize)| {
+            Item::new(SampleType::named(&kind).unwrap_or(SampleType::Byte), vlen)
+        };
+        let mut items: Vec<_> = inputs.into_iter().map(item).collect();
+        let plan = plan(&mut items, nodes)?;
+        py.detach(|| assemble(&device.0, &items, &plan, &outputs)).map_err(raise)
+    }
+
+    fn items(&self) -> PyResult<[Ports; 2]> {
+        Ok(self.lock()?.items().map(|items| ports(&items)))
+    }
+
+    fn get<'py>(&self, py: Python<'py>, node: usize, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &py.detach(|| self.controls[node].get(name)).map_err(raise)?)
+    }
+
+    fn set(&self, py: Python<'_>, node: usize, params: &Bound<'_, PyDict>) -> PyResult<()> {
+        let values = settings(self.controls[node].kind(), Some(params))?;
+        let values = values.iter().map(|(name, value)| (name.as_str(), value.clone())).collect();
+        py.detach(|| self.controls[node].set_all(values)).map_err(raise)
+    }
+
+    fn plan(&self, bytes: Vec<usize>, generated: usize) -> PyResult<Vec<usize>> {
+        Ok(self.lock()?.plan(&bytes, generated))
+    }
+
+    /// Runs what was planned. Without `outputs`, the results stay on the device.
+    fn run(
+        &self,
+        py: Python<'_>,
+        inputs: Vec<Source>,
+        generated: usize,
+        outputs: Option<Vec<Memory>>,
+    ) -> PyResult<Vec<DeviceBytes>> {
+        let (mut interruption, mut looked) = (None, Instant::now());
+        let outcome = py.detach(|| {
+            let mut exchange = self.lock()?;
+            let count = if outputs.is_some() { 0 } else { exchange.items()[1].len() };
+            let mut arrays = vec![clradio_blocks::DeviceArray::new(exchange.device()); count];
+            let inputs = inputs.iter().map(|source| match source {
+                Source::Device(array) => Input::Device(array.get().0.clone()),
+                Source::Host(memory) => Input::Host(memory.read(), memory.pinned()),
+            });
+            let on_host = outputs
+                .iter()
+                .flatten()
+                .map(|memory| Output::Host(memory.write(), memory.pinned()));
+            let outputs = on_host.chain(arrays.iter_mut().map(Output::Device)).collect();
+            let mut go_on = || {
+                if looked.elapsed() > LOOK {
+                    (interruption, looked) =
+                        (Python::attach(|py| py.check_signals()).err(), Instant::now());
+                }
+                interruption.is_none()
+            };
+            exchange.run(inputs.collect(), generated, outputs, &mut go_on).map_err(raise)?;
+            Ok(arrays.into_iter().map(DeviceBytes).collect())
+        });
+        interruption.map_or(outcome, Err)
+    }
+
+    fn reach(&self) -> PyResult<u64> {
+        self.lock()?.reach().map_err(raise)
+    }
+
+    fn skip(&self, py: Python<'_>, items: u64) -> PyResult<Vec<u64>> {
+        py.detach(|| self.lock()?.skip(items).map_err(raise))
+    }
+}
+
+impl Exchange {
+    /// The package lets one thread in at a time. Only a signal handler can get past that.
+    fn lock(&self) -> PyResult<parking_lot::MutexGuard<'_, clradio_blocks::Exchange>> {
+        self.exchange
+            .try_lock()
+            .ok_or_else(|| PyRuntimeError::new_err("the graph is in the middle of a call"))
+    }
+}

@@ -1,0 +1,77 @@
+//! Recordings, for `clradio.read`.
+
+use std::path::PathBuf;
+
+use clradio::recording::{Facts, Options, Recording};
+use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::exchange::Memory;
+
+#[pyclass(frozen, module = "clradio._core")]
+pub(crate) struct Reader {
+    recording: Mutex<Recording>,
+    #[pyo3(get)]
+    sample_type: &'static str,
+    #[pyo3(get)]
+    sample_rate: Option<f64>,
+    #[pyo3(get)]
+    center_frequency: Option<f64>,
+}
+
+/// The command's options become the function's, and the system's errors keep their class.
+fn raise(error: anyhow::Error) -> PyErr {
+    let mut message = format!("{error:#}");
+    for option in ["format", "channel", "recording"] {
+        message = message.replace(&format!("--{option}"), &format!("{option}="));
+    }
+    match error.downcast_ref::<std::io::Error>().filter(|cause| cause.raw_os_error().is_some()) {
+        Some(cause) => std::io::Error::new(cause.kind(), message).into(),
+        None => PyValueError::new_err(message),
+    }
+}
+
+#[pymethods]
+impl Reader {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        path: PathBuf,
+        format: Option<&str>,
+        channel: Option<usize>,
+        recording: Option<String>,
+    ) -> PyResult<Self> {
+        let facts = Facts {
+            format: format.map(str::parse).transpose().map_err(raise)?,
+            ..Facts::default()
+        };
+        let recording = py
+            .detach(|| Recording::open(&path, &Options { facts, channel, recording }))
+            .map_err(raise)?;
+        let Recording { sample_rate, center_frequency, .. } = recording;
+        Ok(Self {
+            sample_type: recording.sample_type().name(),
+            sample_rate,
+            center_frequency,
+            recording: Mutex::new(recording),
+        })
+    }
+
+    fn remaining(&self, py: Python<'_>) -> Option<u64> {
+        py.detach(|| self.recording.lock().remaining())
+    }
+
+    fn skip(&self, py: Python<'_>, samples: u64) {
+        py.detach(|| self.recording.lock().skip(samples));
+    }
+
+    fn take_warnings(&self, py: Python<'_>) -> Vec<String> {
+        py.detach(|| self.recording.lock().take_warnings())
+    }
+
+    /// Returns the bytes that it wrote, which are fewer than the memory's only at the end.
+    fn fill(&self, py: Python<'_>, memory: Memory) -> PyResult<usize> {
+        py.detach(|| self.recording.lock().fill(memory.write())).map_err(raise)
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads a flowgraph file, and applies `--set` to it.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use clradio_blocks::{Spec, suggest};
+use regex_lite::{Captures, Regex};
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+use crate::text;
+
+const VERSION: u32 = 1;
+/// Far above any flowgraph. It stops a recording that was given in its place from being loaded.
+const MAX_BYTES: u64 = 64 << 20;
+
+#[derive(Deserialize)]
+struct Header {
+    version: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Contents {
+    #[serde(rename = "version")]
+    _version: u32,
+    #[serde(default)]
+    variables: BTreeMap<String, Value>,
+    #[serde(default)]
+    block: Vec<Spanned<BTreeMap<String, Spanned<Value>>>>,
+}
+
+/// One `[[block]]`.
+pub(super) struct Entry {
+    pub line: usize,
+    /// Each with its line.
+    pub values: BTreeMap<String, (usize, Value)>,
+}
+
+impl Entry {
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.values.get(key)?.1.as_str()
+    }
+
+    /// Without a `name`, a block goes by its kind.
+    pub fn name(&self) -> &str {
+        self.text("name").or(self.text("kind")).unwrap_or_default()
+    }
+
+    fn has_param(&self, name: &str) -> bool {
+        let spec = self.text("kind").and_then(|kind| Spec::named(kind).ok());
+        self.values.contains_key(name) || spec.is_some_and(|spec| spec.param(name).is_ok())
+    }
+}
+
+pub(super) struct Description {
+    pub variables: BTreeMap<String, Value>,
+    pub entries: Vec<Entry>,
+}
+
+impl Description {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
+        let text =
+            with_plain_numbers(&text::decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?;
+        match toml::from_str::<Header>(&text)?.version {
+            Some(VERSION) => {}
+            Some(other) => {
+                bail!("it has format version {other}, and this clradio reads version {VERSION}")
+            }
+            None => bail!("it must start with `version = {VERSION}`"),
+        }
+        let Contents { variables, block, .. } = toml::from_str(&text)?;
+        ensure!(!block.is_empty(), "it has no [[block]]");
+        let breaks: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let line = |offset: usize| 1 + breaks.partition_point(|at| *at < offset);
+        let entry = |table: Spanned<BTreeMap<String, Spanned<Value>>>| Entry {
+            line: line(table.span().start),
+            values: table
+                .into_inner()
+                .into_iter()
+                .map(|(key, value)| (key, (line(value.span().start), value.into_inner())))
+                .collect(),
+        };
+        Ok(Self { variables, entries: block.into_iter().map(entry).collect() })
+    }
+
+    /// `name=value`, where the name is a variable, `block.parameter`, or a parameter of just one block.
+    pub fn set(&mut self, assignment: &str) -> Result<()> {
+        let (name, text) = assignment.split_once('=').context("it must be name=value")?;
+        let parsed =
+            toml::from_str::<toml::Table>(&with_plain_numbers(&format!("value = {text}"))?);
+        let (name, value) = (
+            name.trim(),
+            parsed.ok().and_then(|mut table| table.remove("value")).unwrap_or(text.trim().into()),
+        );
+        if let Some(variable) = self.variables.get_mut(name) {
+            *variable = value;
+            return Ok(());
+        }
+        let (block, param) =
+            name.split_once('.').map_or((None, name), |(block, param)| (Some(block), param));
+        let fits =
+            |entry: &Entry| block.map_or(entry.has_param(param), |block| entry.name() == block);
+        match (0..self.entries.len())
+            .filter(|index| fits(&self.entries[*index]))
+            .collect::<Vec<_>>()[..]
+        {
+            [index] => {
+                let entry = &mut self.entries[index];
+                entry.values.insert(param.into(), (entry.line, value));
+                Ok(())
+            }
+            [] => {
+                let params = self.entries.iter().flat_map(|entry| {
+                    entry.values.keys().map(|key| format!("{}.{key}", entry.name()))
+                });
+                let names: Vec<_> = self.variables.keys().cloned().chain(params).collect();
+                bail!(
+                    "the flowgraph has no {name:?}{}",
+                    suggest(name, names.iter().map(String::as_str))
+                )
+            }
+            _ => bail!("several blocks fit {name:?}: give one a `name`, and set name.{param}"),
+        }
+    }
+}
+
+/// Rewrites such numbers as `2.4M` and `.5`, which TOML lacks, outside strings and comments.
+fn with_plain_numbers(text: &str) -> Result<String> {
+    let skipped = r#"(?s)""".*?"""|'''.*?'''|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#[^\n]*"#;
+    let number = r"([=\[,]\s*)([-+]?(?:[\d_]*\.?\d+ ?(?:[kKMG](?:Hz)?|Hz)|\.\d+(?:e-?\d+)?))\b";
+    let plain = |found: &Captures<'_>| match found
+        .get(2)
+        .and_then(|number| text::number(number.as_str()))
+    {
+        Some(number) => format!("{}{number:e}", &found[1]),
+        None => found[0].to_owned(),
+    };
+    Ok(Regex::new(&format!("{skipped}|{number}"))?.replace_all(text, plain).into())
+}

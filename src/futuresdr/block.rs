@@ -1,0 +1,337 @@
+//! A graph as one FutureSDR block.
+
+use std::marker::PhantomData;
+
+use clradio_blocks::Exchange;
+use crossbeam_channel::{Receiver, Sender, TryRecvError};
+use futuresdr::futures::channel::oneshot;
+use futuresdr::runtime::__private::KernelInterface;
+use futuresdr::runtime::dev::{
+    BlockInbox, BlockMeta, BlockNotifier, BufferReader, CpuBufferReader, CpuBufferWriter,
+    DefaultCpuReader, DefaultCpuWriter, Kernel, MessageOutputs, WorkIo,
+};
+use futuresdr::runtime::{self, BlockId, BlockPortCtx, Pmt, PortId};
+
+use super::messages;
+use super::ports::{Inlet, Input, Outlet, Output};
+use super::worker::{self, Job, Report, Sizes};
+use crate::{Block, Complex32, Control, Device, Error, Graph, Item, Port, Result, Sample};
+
+/// Jobs that may be under way at once, so that their transfers overlap.
+const JOBS: usize = 3;
+
+/// Any of clradio's blocks, or any graph of them, as a FutureSDR block.
+///
+/// `I` and `O` are the buffers of its ports, which are called `input`, `input1`, … and `output`,
+/// `output1`, …. Vectors pass as their samples, one after another.
+pub struct GraphBlock<I = DefaultCpuReader<Complex32>, O = DefaultCpuWriter<Complex32>> {
+    device: Device,
+    controls: Vec<Control>,
+    inlets: Vec<Box<dyn Inlet>>,
+    outlets: Vec<Box<dyn Outlet>>,
+    items: [Vec<Item>; 2],
+    /// The type of each port's samples, as its buffer has it.
+    samples: [Vec<Item>; 2],
+    batch: usize,
+    notifier: BlockNotifier,
+    /// Until the block starts.
+    exchange: Option<Exchange>,
+    worker: Option<(Sender<Job>, Receiver<Result<Report>>)>,
+    jobs: usize,
+    surplus: Vec<usize>,
+    buffers: PhantomData<fn() -> (I, O)>,
+}
+
+fn sample_of<T: Sample>() -> Item {
+    Item::new(T::TYPE, 1)
+}
+
+fn name(stem: &str, index: usize) -> String {
+    if index == 0 { stem.into() } else { format!("{stem}{index}") }
+}
+
+fn find<'a, P>(
+    ports: &'a mut [P],
+    stem: &str,
+    id: &PortId,
+) -> std::result::Result<&'a mut P, runtime::Error> {
+    let found = ports.iter_mut().enumerate().find(|(index, _)| name(stem, *index) == id.name());
+    found
+        .map(|(_, port)| port)
+        .ok_or_else(|| runtime::Error::InvalidStreamPort(BlockPortCtx::None, id.clone()))
+}
+
+impl<I: CpuBufferReader<Item: Sample>, O: CpuBufferWriter<Item: Sample> + 'static>
+    GraphBlock<I, O>
+{
+    /// Blocks in a row, with the inputs of the first and the outputs of the last.
+    pub fn chain(device: &Device, blocks: &[Block]) -> Result<Self> {
+        let mut graph = Graph::new(device);
+        let first = blocks.first().ok_or_else(|| Error::invalid("a chain needs a block"))?;
+        let inputs =
+            first.inputs().iter().map(|item| graph.input(*item)).collect::<Result<Vec<_>>>()?;
+        let outputs = blocks.iter().try_fold(inputs.clone(), |ports, block| {
+            graph
+                .add(block, &ports)
+                .map(|node| (0..block.outputs().len()).map(|index| node.output(index)).collect())
+        })?;
+        Self::from_graph(graph, &inputs, &outputs)
+    }
+
+    /// A graph that has not run, with all of its inputs and some of its streams as the ports.
+    pub fn from_graph(graph: Graph, inputs: &[Port], outputs: &[Port]) -> Result<Self> {
+        let mut exchange = Exchange::new(graph, inputs, outputs)?;
+        let block = Self {
+            device: exchange.device().clone(),
+            controls: exchange.controls(),
+            inlets: inputs.iter().map(|_| Box::new(Input::<I>::new()) as _).collect(),
+            outlets: outputs.iter().map(|_| Box::new(Output::<O>::new()) as _).collect(),
+            items: exchange.items(),
+            samples: [
+                vec![sample_of::<I::Item>(); inputs.len()],
+                vec![sample_of::<O::Item>(); outputs.len()],
+            ],
+            batch: exchange.batch_items(),
+            notifier: BlockNotifier::new(),
+            exchange: Some(exchange),
+            worker: None,
+            jobs: 0,
+            surplus: vec![0; inputs.len()],
+            buffers: PhantomData,
+        };
+        block.check_types(1)?;
+        Ok(block)
+    }
+
+    /// Gives an input, other than the first, another type of buffer than `I`.
+    pub fn with_input<R: CpuBufferReader<Item: Sample>>(mut self, index: usize) -> Result<Self> {
+        let inlet = self.inlets.get_mut(index).filter(|_| index > 0);
+        *inlet.ok_or_else(|| Error::invalid(format!("there is no further input {index}")))? =
+            Box::new(Input::<R>::new());
+        self.samples[0][index] = sample_of::<R::Item>();
+        Ok(self)
+    }
+
+    /// Gives an output, other than the first, another type of buffer than `O`.
+    pub fn with_output<W: CpuBufferWriter<Item: Sample> + 'static>(
+        mut self,
+        index: usize,
+    ) -> Result<Self> {
+        let outlet = self.outlets.get_mut(index).filter(|_| index > 0);
+        *outlet.ok_or_else(|| Error::invalid(format!("there is no further output {index}")))? =
+            Box::new(Output::<W>::new());
+        self.samples[1][index] = sample_of::<W::Item>();
+        Ok(self)
+    }
+
+    /// The first input, for `connect!`.
+    ///
+    /// # Panics
+    ///
+    /// If the block has none.
+    pub fn input(&mut self) -> &mut I {
+        self.inlets[0].reader().as_any_mut().downcast_mut().expect("the first input is an I")
+    }
+
+    /// The first output, for `connect!`.
+    pub fn output(&mut self) -> &mut O {
+        self.outlets[0].buffer().downcast_mut().expect("the first output is an O")
+    }
+}
+
+impl<I, O> GraphBlock<I, O> {
+    /// The control of each block, in the order in which they were added.
+    pub fn controls(&self) -> &[Control] {
+        &self.controls
+    }
+
+    /// Of the first so many ports on each side.
+    fn check_types(&self, ports: usize) -> Result<()> {
+        for (side, stem) in ["input", "output"].into_iter().enumerate() {
+            for (index, (item, sample)) in
+                self.items[side].iter().zip(&self.samples[side]).take(ports).enumerate()
+            {
+                if !item.sample_type.goes_with(sample.sample_type)
+                    || !item.bytes().is_multiple_of(sample.bytes())
+                {
+                    return Err(Error::invalid(format!(
+                        "{} carries {item}, but its buffer has {sample}",
+                        name(stem, index)
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes results on, and tells whether the outputs hold nothing.
+    fn deliver(&mut self, reports: &Receiver<Result<Report>>) -> Result<bool> {
+        loop {
+            let both = |all: (bool, bool), outlet: &mut Box<dyn Outlet>| {
+                outlet.drain().map(|own| (all.0 && own.0, all.1 && own.1))
+            };
+            let (empty, open) = self.outlets.iter_mut().try_fold((true, true), both)?;
+            match if open { reports.try_recv() } else { Err(TryRecvError::Empty) } {
+                Ok(report) => match report? {
+                    Report::Output(index, delivery) => {
+                        self.outlets[index].accept(&self.device, delivery)
+                    }
+                    Report::Done(surplus) => (self.jobs, self.surplus) = (self.jobs - 1, surplus),
+                },
+                Err(TryRecvError::Empty) => return Ok(empty),
+                Err(TryRecvError::Disconnected) => {
+                    return Err(Error::invalid("the block's thread has ended"));
+                }
+            }
+        }
+    }
+
+    /// An input that is far ahead of another waits for it.
+    fn is_ahead(&self, index: usize) -> bool {
+        let least = self.surplus.iter().min().copied().unwrap_or(0);
+        self.surplus[index] > least.max(2 * self.batch * self.items[0][index].bytes())
+    }
+}
+
+impl<I, O> Kernel for GraphBlock<I, O> {
+    async fn init(&mut self, _: &mut MessageOutputs, _: &mut BlockMeta) -> runtime::Result<()> {
+        self.check_types(usize::MAX)?;
+        let exchange =
+            self.exchange.take().ok_or_else(|| Error::invalid("a block can run only once"))?;
+        let wants = self.outlets.iter_mut().map(|outlet| outlet.wants(&self.device)).collect();
+        let sizes = [0, 1].map(|side| -> Vec<Sizes> {
+            self.samples[side]
+                .iter()
+                .zip(&self.items[side])
+                .map(|(sample, item)| (sample.bytes(), item.bytes()))
+                .collect()
+        });
+        self.worker = Some(worker::start(exchange, wants, sizes, self.notifier.clone())?);
+        Ok(())
+    }
+
+    async fn work(
+        &mut self,
+        io: &mut WorkIo,
+        _: &mut MessageOutputs,
+        _: &mut BlockMeta,
+    ) -> runtime::Result<()> {
+        let Some((jobs, reports)) = self.worker.clone() else { return Ok(()) };
+        let empty = self.deliver(&reports)?;
+        let mut work: Vec<Job> = Vec::new();
+        for index in 0..self.inlets.len() {
+            let wanted = self.jobs < JOBS && !self.is_ahead(index);
+            work.extend(self.inlets[index].poll(wanted)?.map(|parcel| Some((index, parcel))));
+        }
+        work.extend((self.inlets.is_empty() && self.jobs < JOBS).then_some(None));
+        (self.jobs, io.call_again) = (self.jobs + work.len(), !work.is_empty());
+        // If the thread has ended, its report says why.
+        work.into_iter().for_each(|job| drop(jobs.send(job)));
+
+        let ended: Vec<_> = self.inlets.iter_mut().map(|inlet| inlet.is_exhausted()).collect();
+        let stuck = ended.contains(&true)
+            && ended.iter().enumerate().all(|(index, ended)| *ended || self.is_ahead(index));
+        io.finished |= stuck && self.jobs == 0 && empty;
+        Ok(())
+    }
+
+    async fn deinit(&mut self, _: &mut MessageOutputs, _: &mut BlockMeta) -> runtime::Result<()> {
+        self.worker = None;
+        self.inlets.iter_mut().for_each(|inlet| inlet.close());
+        Ok(())
+    }
+}
+
+type Outcome<T> = std::result::Result<T, runtime::Error>;
+
+// The derive macro needs ports of fixed types, and a method for each message port.
+impl<I, O> KernelInterface for GraphBlock<I, O> {
+    fn is_blocking() -> bool {
+        false
+    }
+
+    fn type_name() -> &'static str {
+        "GraphBlock"
+    }
+
+    fn stream_inputs(&self) -> Vec<String> {
+        (0..self.inlets.len()).map(|index| name("input", index)).collect()
+    }
+
+    fn stream_outputs(&self) -> Vec<String> {
+        (0..self.outlets.len()).map(|index| name("output", index)).collect()
+    }
+
+    fn stream_ports_init(&mut self, block: BlockId, inbox: BlockInbox) {
+        self.notifier = inbox.notifier();
+        for (index, inlet) in self.inlets.iter_mut().enumerate() {
+            inlet.reader().init(block, name("input", index).into(), inbox.clone());
+            inlet.prepare(
+                &self.device,
+                self.batch * self.items[0][index].bytes(),
+                inbox.notifier(),
+            );
+        }
+        for (index, outlet) in self.outlets.iter_mut().enumerate() {
+            outlet.init(block, name("output", index).into(), inbox.clone());
+        }
+    }
+
+    fn stream_ports_validate(&self) -> Outcome<()> {
+        self.inlets.iter().try_for_each(|inlet| inlet.validate())?;
+        self.outlets.iter().try_for_each(|outlet| outlet.validate())
+    }
+
+    fn stream_input_finish(&mut self, id: PortId) -> Outcome<()> {
+        self.stream_input(&id).map(BufferReader::finish)
+    }
+
+    async fn stream_ports_notify_finished(&mut self) {
+        for inlet in &mut self.inlets {
+            let told = inlet.reader().notify_finished();
+            told.await;
+        }
+        for outlet in &mut self.outlets {
+            outlet.notify_finished().await;
+        }
+    }
+
+    fn stream_input(&mut self, id: &PortId) -> Outcome<&mut dyn BufferReader> {
+        Ok(find(&mut self.inlets, "input", id)?.reader())
+    }
+
+    fn connect_stream_output(&mut self, id: &PortId, reader: &mut dyn BufferReader) -> Outcome<()> {
+        find(&mut self.outlets, "output", id)?.connect(reader)
+    }
+
+    fn message_inputs() -> &'static [&'static str] {
+        &messages::PORTS
+    }
+
+    fn message_outputs() -> &'static [&'static str] {
+        &[]
+    }
+
+    async fn call_handler(
+        &mut self,
+        _: &mut WorkIo,
+        _: &mut MessageOutputs,
+        _: &mut BlockMeta,
+        id: PortId,
+        message: Pmt,
+    ) -> Outcome<Pmt> {
+        if !messages::PORTS.contains(&id.name()) {
+            return Err(runtime::Error::InvalidMessagePort(BlockPortCtx::None, id));
+        }
+        let (controls, (reply, answer)) = (self.controls.clone(), oneshot::channel());
+        // If it can't start, the reply is dropped.
+        let _ = std::thread::Builder::new()
+            .spawn(move || reply.send(messages::handle(&controls, id.name(), message)));
+        let answer = answer
+            .await
+            .unwrap_or_else(|_| Err(Error::invalid("no thread could be started for it")));
+        Ok(answer
+            .inspect_err(|error| futuresdr::tracing::warn!("a message is ignored: {error}"))
+            .unwrap_or(Pmt::InvalidValue))
+    }
+}

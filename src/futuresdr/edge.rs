@@ -1,0 +1,64 @@
+//! What passes from a [`Writer`](super::Writer) to one of its readers.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use clradio_blocks::{DeviceArray, Download, HostBuffer};
+use futuresdr::runtime::dev::ItemTag;
+
+/// The parcels that may wait on an edge.
+pub(super) const DEPTH: usize = 2;
+
+pub(super) enum Samples {
+    /// So many bytes of pool memory that a stock block has written.
+    Filled(HostBuffer, usize),
+    /// So many bytes on the heap.
+    Heap(Arc<Vec<u64>>, usize),
+    Device(DeviceArray),
+    /// In pool memory, where a stock block can read them.
+    Arrived(Arc<Download>),
+}
+
+impl Samples {
+    pub fn copied(parts: &[&[u8]]) -> Self {
+        let bytes = parts.iter().map(|part| part.len()).sum::<usize>();
+        let mut words = vec![0; bytes.div_ceil(8)];
+        let mut rest: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
+        parts.iter().for_each(|part| {
+            rest.split_off_mut(..part.len()).unwrap_or_default().copy_from_slice(part)
+        });
+        Self::Heap(Arc::new(words), bytes)
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Filled(_, bytes) => *bytes,
+            Self::Device(array) => array.bytes(),
+            _ => self.on_host().len(),
+        }
+    }
+
+    /// Empty for the kinds that go only to our own blocks.
+    pub fn on_host(&self) -> &[u8] {
+        match self {
+            Self::Heap(words, bytes) => &bytemuck::cast_slice(words)[..*bytes],
+            Self::Arrived(download) => download.wait().unwrap_or_default(),
+            Self::Filled(..) | Self::Device(_) => &[],
+        }
+    }
+}
+
+/// Tags count samples from the parcel's start.
+pub(super) struct Parcel {
+    pub samples: Samples,
+    pub tags: Vec<ItemTag>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Edge(Arc<Mutex<VecDeque<Parcel>>>);
+
+impl Edge {
+    pub fn parcels(&self) -> MutexGuard<'_, VecDeque<Parcel>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,89 @@
+//! The message ports, which reach the blocks' getters and setters.
+
+use std::sync::LazyLock;
+
+use clradio_blocks::{Spec, registry};
+use futuresdr::runtime::Pmt;
+use num_complex::{Complex32, Complex64};
+
+use crate::{Control, Error, Result, Value};
+
+/// `set`, and every parameter that can change in any block. FutureSDR's ports belong to a type.
+pub(super) static PORTS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let settable = registry().iter().flat_map(|spec| &spec.params).filter(|param| param.settable);
+    Vec::from_iter(
+        settable.map(|param| param.name).chain(["set"]).collect::<std::collections::BTreeSet<_>>(),
+    )
+});
+
+/// It can take as long as a kernel's build.
+pub(super) fn handle(controls: &[Control], port: &str, message: Pmt) -> Result<Pmt> {
+    let first_with = |name: &str| {
+        let has = |control: &&Control| {
+            Spec::named(control.kind()).is_ok_and(|spec| spec.param(name).is_ok())
+        };
+        controls
+            .iter()
+            .find(has)
+            .ok_or_else(|| Error::invalid(format!("no block here has the parameter {name:?}")))
+    };
+    match (port, message) {
+        (_, Pmt::Finished) => {}
+        ("set", Pmt::MapStrPmt(mut map)) => {
+            let control = match map.remove("block").as_ref().map(number).transpose()? {
+                Some(index) => controls
+                    .get(index.re as usize)
+                    .ok_or_else(|| Error::invalid(format!("there is no block {}", index.re)))?,
+                None => first_with(map.keys().min().map_or("", String::as_str))?,
+            };
+            control.set_all(
+                map.iter()
+                    .map(|(name, pmt)| Ok((name.as_str(), value(pmt)?)))
+                    .collect::<Result<_>>()?,
+            )?;
+        }
+        ("set", _) => return Err(Error::invalid("the port `set` takes a MapStrPmt")),
+        (name, Pmt::Null) => return Ok(pmt(first_with(name)?.get(name)?)),
+        (name, message) => first_with(name)?.set(name, value(&message)?)?,
+    }
+    Ok(Pmt::Ok)
+}
+
+fn number(pmt: &Pmt) -> Result<Complex64> {
+    Ok(Complex64::from(match *pmt {
+        Pmt::F32(x) => x.into(),
+        Pmt::F64(x) => x,
+        Pmt::U32(x) => x.into(),
+        Pmt::U64(x) => x as f64,
+        Pmt::Usize(x) => x as f64,
+        Pmt::Isize(x) => x as f64,
+        _ => return Err(Error::invalid(format!("{:?} is no value of a parameter", pmt.kind()))),
+    }))
+}
+
+fn value(pmt: &Pmt) -> Result<Value> {
+    Ok(match pmt {
+        Pmt::Bool(flag) => (*flag).into(),
+        Pmt::String(text) => text.as_str().into(),
+        Pmt::VecF32(list) => list[..].into(),
+        Pmt::VecCF32(list) => list[..].into(),
+        Pmt::VecU64(list) => list.iter().map(|x| *x as f64).collect::<Vec<_>>().into(),
+        Pmt::VecPmt(list) => list.iter().map(number).collect::<Result<Vec<_>>>()?.into(),
+        _ => number(pmt)?.into(),
+    })
+}
+
+fn pmt(value: Value) -> Pmt {
+    match value {
+        Value::Flag(flag) => Pmt::Bool(flag),
+        Value::Number(x) => Pmt::F64(x.re),
+        Value::List(list) if list.iter().all(|x| x.im == 0.0) => {
+            Pmt::VecF32(list.iter().map(|x| x.re as f32).collect())
+        }
+        Value::List(list) => {
+            Pmt::VecCF32(list.iter().map(|x| Complex32::new(x.re as f32, x.im as f32)).collect())
+        }
+        Value::Text(text) => Pmt::String(text),
+        _ => Pmt::Null,
+    }
+}

@@ -1,0 +1,14 @@
+#![doc = include_str!("../../docs/futuresdr.md")]
+
+mod block;
+mod edge;
+mod filler;
+mod messages;
+mod ports;
+mod reader;
+mod worker;
+mod writer;
+
+pub use block::GraphBlock;
+pub use reader::Reader;
+pub use writer::Writer;

@@ -1,0 +1,183 @@
+//! A block's ports, with their buffer and sample types erased.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use clradio_blocks::Download;
+use futuresdr::futures::future::BoxFuture;
+use futuresdr::runtime::dev::{
+    BlockInbox, BlockNotifier, BufferReader, CpuBufferReader, CpuBufferWriter, ItemTag,
+};
+use futuresdr::runtime::{BlockId, Error, PortId};
+
+use super::edge::Parcel;
+use super::filler::Filler;
+use super::worker::{Delivery, Wants};
+use super::{Reader, Writer};
+use crate::{Device, Result, Sample};
+
+pub(super) trait Inlet: Send {
+    fn reader(&mut self) -> &mut dyn BufferReader;
+    fn validate(&self) -> std::result::Result<(), Error>;
+    /// Says where the samples will go, and the bytes of a good batch.
+    fn prepare(&mut self, device: &Device, batch: usize, notifier: BlockNotifier);
+    /// Gathers what has come. If `wanted`, it also hands that over.
+    fn poll(&mut self, wanted: bool) -> Result<Option<Parcel>>;
+    fn is_exhausted(&mut self) -> bool;
+    /// Gives its pool memory back.
+    fn close(&mut self);
+}
+
+pub(super) struct Input<R> {
+    pub buffer: R,
+    /// For any buffer but our own.
+    filler: Option<Filler>,
+}
+
+impl<R: CpuBufferReader<Item: Sample>> Input<R> {
+    pub fn new() -> Self {
+        Self { buffer: R::default(), filler: None }
+    }
+
+    fn ours(&mut self) -> Option<&mut Reader<R::Item>> {
+        (&mut self.buffer as &mut dyn Any).downcast_mut()
+    }
+}
+
+impl<R: CpuBufferReader<Item: Sample>> Inlet for Input<R> {
+    fn reader(&mut self) -> &mut dyn BufferReader {
+        &mut self.buffer
+    }
+
+    fn validate(&self) -> std::result::Result<(), Error> {
+        self.buffer.validate()
+    }
+
+    fn prepare(&mut self, device: &Device, batch: usize, notifier: BlockNotifier) {
+        match self.ours() {
+            Some(reader) => reader.consumer = Some((device.clone(), batch)),
+            None => self.filler = Some(Filler::new(device.clone(), batch, notifier)),
+        }
+    }
+
+    fn poll(&mut self, wanted: bool) -> Result<Option<Parcel>> {
+        let Some(filler) = &mut self.filler else {
+            return Ok(self.ours().filter(|_| wanted).and_then(Reader::next_parcel));
+        };
+        let (size, before) = (size_of::<R::Item>(), filler.filled / size_of::<R::Item>());
+        let ((samples, tags), (room, gathered)) = (self.buffer.slice_with_tags(), filler.room()?);
+        let count = samples.len().min(room.len() / size);
+        room[..count * size].copy_from_slice(bytemuck::cast_slice(&samples[..count]));
+        gathered.extend(
+            tags.iter()
+                .filter(|tag| tag.index < count)
+                .map(|tag| ItemTag { index: tag.index + before, ..tag.clone() }),
+        );
+        filler.filled += count * size;
+        if count > 0 {
+            self.buffer.consume(count);
+        }
+        Ok(if wanted { filler.take() } else { None })
+    }
+
+    fn is_exhausted(&mut self) -> bool {
+        self.buffer.finished()
+            && self
+                .filler
+                .as_ref()
+                .is_none_or(|filler| filler.filled == 0 && self.buffer.slice().is_empty())
+    }
+
+    fn close(&mut self) {
+        self.filler = None;
+    }
+}
+
+pub(super) trait Outlet: Send {
+    fn buffer(&mut self) -> &mut dyn Any;
+    fn init(&mut self, block: BlockId, port: PortId, inbox: BlockInbox);
+    fn validate(&self) -> std::result::Result<(), Error>;
+    fn connect(&mut self, reader: &mut dyn BufferReader) -> std::result::Result<(), Error>;
+    fn notify_finished(&mut self) -> BoxFuture<'_, ()>;
+    fn wants(&mut self, device: &Device) -> Wants;
+    fn accept(&mut self, device: &Device, delivery: Delivery);
+    /// Passes on what it can, and tells whether it holds nothing, and whether it can take more.
+    fn drain(&mut self) -> Result<(bool, bool)>;
+}
+
+pub(super) struct Output<W> {
+    buffer: W,
+    /// For any buffer but our own: what has arrived, the bytes of it that were passed on, and its tags.
+    waiting: VecDeque<(Download, usize, Vec<ItemTag>)>,
+}
+
+impl<W: CpuBufferWriter<Item: Sample> + 'static> Output<W> {
+    pub fn new() -> Self {
+        Self { buffer: W::default(), waiting: VecDeque::new() }
+    }
+
+    fn ours(&mut self) -> Option<&mut Writer<W::Item>> {
+        (&mut self.buffer as &mut dyn Any).downcast_mut()
+    }
+}
+
+impl<W: CpuBufferWriter<Item: Sample> + 'static> Outlet for Output<W> {
+    fn buffer(&mut self) -> &mut dyn Any {
+        &mut self.buffer
+    }
+
+    fn init(&mut self, block: BlockId, port: PortId, inbox: BlockInbox) {
+        self.buffer.init(block, port, inbox);
+    }
+
+    fn validate(&self) -> std::result::Result<(), Error> {
+        self.buffer.validate()
+    }
+
+    fn connect(&mut self, reader: &mut dyn BufferReader) -> std::result::Result<(), Error> {
+        self.buffer.connect_dyn(reader)
+    }
+
+    fn notify_finished(&mut self) -> BoxFuture<'_, ()> {
+        self.waiting.clear();
+        Box::pin(self.buffer.notify_finished())
+    }
+
+    fn wants(&mut self, device: &Device) -> Wants {
+        let (on_device, on_host) =
+            self.ours().map_or((false, true), |writer| writer.readers(device));
+        Wants { on_device, on_host }
+    }
+
+    fn accept(&mut self, device: &Device, Delivery { array, download, tags }: Delivery) {
+        match self.ours() {
+            Some(writer) => writer.send(device, array, download.map(Arc::new), &tags),
+            None => self.waiting.extend(download.map(|download| (download, 0, tags))),
+        }
+    }
+
+    fn drain(&mut self) -> Result<(bool, bool)> {
+        if let Some(writer) = self.ours() {
+            return Ok((true, writer.has_room()));
+        }
+        let size = size_of::<W::Item>();
+        while let Some((download, done, tags)) = self.waiting.front_mut() {
+            let ((room, mut placed), bytes) =
+                (self.buffer.slice_with_tags(), &download.wait()?[*done..]);
+            let (first, count) = (*done / size, room.len().min(bytes.len() / size));
+            if count == 0 {
+                break;
+            }
+            bytemuck::cast_slice_mut(&mut room[..count]).copy_from_slice(&bytes[..count * size]);
+            tags.extract_if(.., |tag| tag.index < first + count)
+                .for_each(|tag| placed.add_tag(tag.index - first, tag.tag));
+            self.buffer.produce(count);
+            *done += count * size;
+            if *done == download.bytes() {
+                self.waiting.pop_front();
+            }
+        }
+        Ok((self.waiting.is_empty(), self.waiting.is_empty()))
+    }
+}

@@ -1,0 +1,142 @@
+//! Writes the result of a run, in the form that its name says.
+
+mod headers;
+mod partial;
+mod picture;
+mod waterfall;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use partial::Partial;
+pub(crate) use partial::remove_unfinished;
+use waterfall::Waterfall;
+
+use crate::SampleType;
+use crate::flowgraph::Stream;
+use crate::recording::{Format, extension};
+
+type Header = fn(&Stream, u64) -> Result<Vec<u8>>;
+
+enum Form {
+    /// Raw samples for a pipe or a device, which a rename would replace.
+    Direct(Box<dyn Write>),
+    /// Samples after a header, which is written again at the end.
+    File(Partial, Header),
+    /// The samples and their finished metadata.
+    Sigmf(Partial, Partial),
+    Picture(Partial, Waterfall),
+}
+
+pub(crate) struct Output {
+    path: PathBuf,
+    stream: Stream,
+    form: Form,
+    bytes: u64,
+}
+
+/// The integer samples that a name asks for, if it does.
+pub(crate) fn integers(path: &Path) -> Option<SampleType> {
+    let kind = extension(path).parse::<Format>().ok()?.sample_type();
+    [SampleType::Cu8, SampleType::Cs8, SampleType::Cs16].contains(&kind).then_some(kind)
+}
+
+impl Output {
+    /// Refuses a name that misstates the samples' type, or that is one of `sources`.
+    pub fn create(path: &Path, stream: Stream, sources: &[PathBuf]) -> Result<Self> {
+        let form = Self::form(path, &stream, sources)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { path: path.into(), stream, form, bytes: 0 })
+    }
+
+    fn form(path: &Path, stream: &Stream, sources: &[PathBuf]) -> Result<Form> {
+        if path == Path::new("-") {
+            ensure!(
+                !io::IsTerminal::is_terminal(&io::stdout()),
+                "raw samples are not written to a terminal"
+            );
+            return Ok(Form::Direct(Box::new(io::stdout())));
+        }
+        let (kind, samples) = (extension(path), stream.item.sample_type);
+        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+            return Ok(Form::Direct(Box::new(File::create(path)?)));
+        }
+        if kind == "sigmf-meta" || kind == "sigmf-data" {
+            let mut meta = Partial::create(&path.with_extension("sigmf-meta"), sources)?;
+            meta.file().write_all(&headers::sigmf(stream)?)?;
+            return Ok(Form::Sigmf(
+                Partial::create(&path.with_extension("sigmf-data"), sources)?,
+                meta,
+            ));
+        }
+        let mut partial = Partial::create(path, sources)?;
+        let header: Header = match kind.as_str() {
+            "png" => {
+                return Ok(Form::Picture(
+                    partial,
+                    Waterfall::new(stream.item.vlen, stream.decibels),
+                ));
+            }
+            "npy" => headers::npy,
+            "wav" => headers::wav,
+            "bin" | "raw" | "dat" => |_, _| Ok(Vec::new()),
+            _ => {
+                let wanted = match samples {
+                    SampleType::Real => "f32",
+                    SampleType::Complex => "cf32",
+                    SampleType::Byte => "bin",
+                    integers => integers.name(),
+                };
+                ensure!(
+                    kind.parse::<Format>()
+                        .ok()
+                        .is_some_and(|format| Some(format) == wanted.parse().ok()),
+                    "the flowgraph gives {} samples, so the name must end in .{wanted}, .npy, .wav, .sigmf-meta or .png",
+                    samples.name()
+                );
+                |_, _| Ok(Vec::new())
+            }
+        };
+        partial.file().write_all(&header(stream, 0)?)?;
+        Ok(Form::File(partial, header))
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.bytes += bytes.len() as u64;
+        let written = match &mut self.form {
+            Form::Direct(pipe) => pipe.write_all(bytes).and_then(|()| pipe.flush()),
+            Form::File(partial, _) | Form::Sigmf(partial, _) => partial.file().write_all(bytes),
+            Form::Picture(_, waterfall) => {
+                waterfall.write(bytes);
+                Ok(())
+            }
+        };
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    /// Writes what comes last. The file still lacks its name.
+    pub fn complete(&mut self) -> Result<()> {
+        let mut complete = || match &mut self.form {
+            Form::File(partial, header) => {
+                partial.file().rewind()?;
+                Ok(partial.file().write_all(&header(&self.stream, self.bytes)?)?)
+            }
+            Form::Picture(partial, waterfall) => {
+                picture::write(waterfall, &self.stream, BufWriter::new(partial.file()))
+            }
+            Form::Direct(_) | Form::Sigmf(..) => Ok(()),
+        };
+        complete().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    pub fn publish(self) -> Result<()> {
+        match self.form {
+            Form::Direct(_) => Ok(()),
+            Form::File(partial, _) | Form::Picture(partial, _) => partial.finish(),
+            Form::Sigmf(data, meta) => data.finish().and_then(|()| meta.finish()),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A file that gets its name only once it is complete.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// For a process that is about to end without unwinding.
+pub(crate) fn remove_unfinished() {
+    UNFINISHED
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .drain(..)
+        .for_each(|path| drop(fs::remove_file(path)));
+}
+
+pub(super) struct Partial {
+    file: NamedTempFile,
+    path: PathBuf,
+}
+
+impl Partial {
+    /// Refuses a name that is one of `sources`.
+    pub fn create(path: &Path, sources: &[PathBuf]) -> Result<Self> {
+        let is_output = |source: &PathBuf| {
+            source.is_file() && same_file::is_same_file(source, path).unwrap_or(false)
+        };
+        let piped =
+            || Some(same_file::Handle::stdin().ok()? == same_file::Handle::from_path(path).ok()?);
+        ensure!(
+            !sources.iter().any(is_output) && piped() != Some(true),
+            "it is an input of this run, and will not be overwritten"
+        );
+        // Through a link, it is the target that is replaced.
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
+        // Made like any other file, not with a temporary one's private permissions.
+        let file = tempfile::Builder::new()
+            .prefix(".clradio-")
+            .suffix(".partial")
+            .make_in(folder, |path| File::create_new(path))?;
+        unfinished.push(file.path().into());
+        if let Ok(existing) = fs::metadata(&path) {
+            ensure!(
+                existing.is_file() && !existing.permissions().readonly(),
+                "it is read-only, or no file"
+            );
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        Ok(Self { file, path })
+    }
+
+    pub fn file(&mut self) -> &mut File {
+        self.file.as_file_mut()
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.file
+            .persist(&self.path)
+            .map(drop)
+            .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}

@@ -1,0 +1,226 @@
+//! Reads recordings, piece by piece. docs/recordings.md lists the formats.
+
+mod archive;
+mod format;
+mod name;
+mod npy;
+mod sigmf;
+mod stored;
+mod wav;
+
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub use format::Format;
+use stored::{Bytes, Packing, Stored};
+
+use crate::SampleType;
+
+/// What a name, a header or the user says of a recording.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Facts {
+    /// How its samples are stored.
+    pub format: Option<Format>,
+    /// In hertz.
+    pub sample_rate: Option<f64>,
+    /// In hertz.
+    pub center_frequency: Option<f64>,
+}
+
+/// The user's choices.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// These count for more than a header, and that for more than a name.
+    pub facts: Facts,
+    /// One of several interleaved channels.
+    pub channel: Option<usize>,
+    /// One of an archive's recordings.
+    pub recording: Option<String>,
+}
+
+/// What a kind of file yields.
+struct Contents {
+    facts: Facts,
+    stored: Stored,
+    channels: usize,
+    warnings: Vec<String>,
+    files: Vec<PathBuf>,
+}
+
+impl Contents {
+    fn new(facts: Facts, stored: Stored) -> Self {
+        Self { facts, stored, channels: 1, warnings: Vec::new(), files: Vec::new() }
+    }
+}
+
+/// An open recording.
+pub struct Recording {
+    /// In hertz.
+    pub sample_rate: Option<f64>,
+    /// In hertz.
+    pub center_frequency: Option<f64>,
+    /// The files that it is read from.
+    pub files: Vec<PathBuf>,
+    name: String,
+    format: Format,
+    /// The bytes of one sample of every channel, and where the chosen one starts.
+    frame: (usize, usize),
+    stored: Stored,
+    warnings: Vec<String>,
+    /// Bytes that have been read but not yet converted.
+    pending: Vec<u8>,
+}
+
+/// In lower case, and empty if there is none.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn contents(path: &Path, options: &Options) -> Result<Contents> {
+    let (kind, meta) = (extension(path), sigmf::sibling(path, "sigmf-meta"));
+    let archived = kind == "sigmf"
+        || extension(&path.with_extension("")) == "sigmf" && ["gz", "xz", "zip"].contains(&&*kind);
+    if path == Path::new("-") {
+        return Ok(Contents::new(
+            Facts::default(),
+            Stored::new(Bytes::Stream(Box::new(io::stdin())), Some(Stored::ENDLESS)),
+        ));
+    }
+    let metadata = path.metadata()?;
+    ensure!(!metadata.is_dir(), "it is a folder");
+    match kind.as_str() {
+        _ if archived => sigmf::open_archive(path, options.recording.as_deref()),
+        "sigmf-meta" => sigmf::open_pair(path),
+        "sigmf-data" if meta.exists() || options.facts.format.is_none() => sigmf::open_pair(&meta),
+        "wav" | "rf64" => wav::open(path),
+        "npy" => npy::open(path),
+        _ => {
+            let all = if metadata.is_file() { 0..metadata.len() } else { Stored::ENDLESS };
+            Ok(Contents::new(
+                Facts::default(),
+                Stored::new(Bytes::open(path, Packing::None)?, Some(all)),
+            ))
+        }
+    }
+}
+
+impl Recording {
+    /// Opens a file, or for `-` the standard input.
+    pub fn open(path: &Path, options: &Options) -> Result<Self> {
+        let name = if path == Path::new("-") {
+            "the standard input".into()
+        } else {
+            path.display().to_string()
+        };
+        let opened = contents(path, options)
+            .and_then(|contents| Self::with(contents, path, options, name.clone()));
+        opened.with_context(|| format!("cannot open {name}"))
+    }
+
+    fn with(contents: Contents, path: &Path, options: &Options, name: String) -> Result<Self> {
+        let Contents { facts: header, stored, channels, warnings, mut files } = contents;
+        let (given, named) = (options.facts, name::facts(path));
+        let Some(format) = given.format.or(header.format).or(named.format) else {
+            bail!("nothing tells its sample format: give --format, such as cu8, cs8, cs16 or cf32");
+        };
+        let channel =
+            options.channel.or((channels == 1).then_some(0)).filter(|channel| *channel < channels);
+        let channel = channel.with_context(|| {
+            format!("it has {channels} channel(s): give --channel, from 0 to {}", channels - 1)
+        })?;
+        // A WAV header's field ends at 4.29 GHz.
+        let too_high = named
+            .center_frequency
+            .filter(|hertz| *hertz > f64::from(u32::MAX) && extension(path) == "wav");
+        files.push(path.into());
+        Ok(Self {
+            sample_rate: given.sample_rate.or(header.sample_rate).or(named.sample_rate),
+            center_frequency: given
+                .center_frequency
+                .or(too_high)
+                .or(header.center_frequency)
+                .or(named.center_frequency),
+            frame: (channels * format.bytes(), channel * format.bytes()),
+            pending: Vec::new(),
+            files,
+            name,
+            format,
+            stored,
+            warnings,
+        })
+    }
+
+    /// The type of the samples that [`read`](Self::read) gives.
+    pub fn sample_type(&self) -> SampleType {
+        self.format.sample_type()
+    }
+
+    /// The samples that are left, if that is known.
+    pub fn remaining(&self) -> Option<u64> {
+        Some((self.stored.len()? + self.pending.len() as u64) / self.frame.0 as u64)
+    }
+
+    /// Leaves samples out, before any has been read.
+    pub fn skip(&mut self, samples: u64) {
+        self.stored.skip(samples.saturating_mul(self.frame.0 as u64).min(1 << 63));
+    }
+
+    /// The warnings that have not been taken yet.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.warnings.drain(..).map(|warning| format!("{}: {warning}", self.name)).collect()
+    }
+
+    /// Puts whole samples at the front of `output`, which has room for one at least, and returns
+    /// their bytes. That is 0 at the end. From a pipe, it gives what has come.
+    pub fn read(&mut self, output: &mut [u8]) -> Result<usize> {
+        /// What is converted at once stays in the cache.
+        const STAGED: usize = 1 << 18;
+        let (size, (frame, start)) = (self.sample_type().bytes(), self.frame);
+        let room = output.len() / size;
+        let frames = if self.format.is_direct() && frame == size {
+            self.read_frames(&mut output[..room * size])?
+        } else {
+            let mut stored = vec![0; room.min(STAGED.div_ceil(frame)) * frame];
+            let (frames, own) = (self.read_frames(&mut stored)?, self.format.bytes());
+            (0..frames).filter(|_| frame > own).for_each(|n| {
+                stored.copy_within(n * frame + start..n * frame + start + own, n * own)
+            });
+            self.format.convert(&stored[..frames * own], output);
+            frames
+        };
+        Ok(frames * size)
+    }
+
+    fn read_frames(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let (frame, mut filled) = (self.frame.0, self.pending.len());
+        buffer[..filled].copy_from_slice(&std::mem::take(&mut self.pending));
+        while filled < frame {
+            match self.stored.read(&mut buffer[filled..]) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Ok(0) => {
+                    self.warnings.extend((filled > 0).then(|| {
+                        format!("it ends {filled} byte(s) into a sample, which is left out")
+                    }));
+                    return Ok(0);
+                }
+                count => filled += count.with_context(|| format!("cannot read {}", self.name))?,
+            }
+        }
+        self.pending = buffer[filled - filled % frame..filled].into();
+        Ok(filled / frame)
+    }
+
+    /// Like [`read`](Self::read), but it gives fewer bytes than there is room for only at the end.
+    pub fn fill(&mut self, output: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while output.len() - filled >= self.sample_type().bytes() {
+            match self.read(&mut output[filled..])? {
+                0 => break,
+                bytes => filled += bytes,
+            }
+        }
+        Ok(filled)
+    }
+}

@@ -1,0 +1,153 @@
+//! SigMF pairs and archives.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::archive::{self, Member};
+use super::stored::{Bytes, Packing, Stored};
+use super::{Contents, Facts, extension};
+
+const MAX_METADATA: u64 = 256 << 20;
+
+#[derive(Deserialize)]
+struct Metadata {
+    global: Global,
+    #[serde(default)]
+    captures: Vec<Capture>,
+}
+
+#[derive(Deserialize)]
+struct Global {
+    #[serde(rename = "core:datatype")]
+    datatype: String,
+    #[serde(rename = "core:sample_rate")]
+    sample_rate: Option<f64>,
+    #[serde(rename = "core:num_channels")]
+    channels: Option<u16>,
+    #[serde(rename = "core:dataset")]
+    dataset: Option<String>,
+    #[serde(rename = "core:offset", default)]
+    offset: u64,
+    #[serde(rename = "core:trailing_bytes", default)]
+    trailing_bytes: u64,
+}
+
+#[derive(Deserialize)]
+struct Capture {
+    #[serde(rename = "core:sample_start", default)]
+    sample_start: u64,
+    #[serde(rename = "core:frequency")]
+    frequency: Option<f64>,
+    #[serde(rename = "core:header_bytes", default)]
+    header_bytes: u64,
+}
+
+/// The file with this stem and another extension, in the same letter case as this one's.
+pub(super) fn sibling(path: &Path, extension: &str) -> PathBuf {
+    let shouts = path
+        .extension()
+        .is_some_and(|own| own.as_encoded_bytes().iter().all(|c| !c.is_ascii_lowercase()));
+    path.with_extension(if shouts { extension.to_uppercase() } else { extension.into() })
+}
+
+pub(super) fn open_pair(meta: &Path) -> Result<Contents> {
+    let find = |name: &Path| {
+        let size =
+            name.metadata().with_context(|| format!("cannot open {}", name.display()))?.len();
+        Ok(Member { name: name.into(), file: name.into(), packing: Packing::None, range: 0..size })
+    };
+    open(&find(meta)?, find)
+}
+
+/// `wanted` is the name of one of several recordings.
+pub(super) fn open_archive(path: &Path, wanted: Option<&str>) -> Result<Contents> {
+    let members = archive::members(path).context("it is not a readable archive")?;
+    let stem = |member: &Member| {
+        member.name.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    };
+    // macOS adds a hidden twin of each file.
+    let all = members.iter().filter(|member| {
+        extension(&member.name) == "sigmf-meta" && !stem(member).starts_with("._")
+    });
+    let fits =
+        |member: &&Member| wanted.is_none_or(|name| member.name.with_extension("").ends_with(name));
+    let [meta] = all.clone().filter(fits).collect::<Vec<_>>()[..] else {
+        let names: Vec<_> =
+            all.map(|member| member.name.with_extension("").display().to_string()).collect();
+        ensure!(!names.is_empty(), "it holds no .sigmf-meta file");
+        bail!("name one of its recordings with --recording: {}", names.join(", "));
+    };
+    let find = |name: &Path| {
+        members
+            .iter()
+            .find(|member| member.name == name)
+            .cloned()
+            .with_context(|| format!("it lacks {}", name.display()))
+    };
+    open(meta, find)
+}
+
+fn open(meta: &Member, find: impl Fn(&Path) -> Result<Member>) -> Result<Contents> {
+    ensure!(
+        meta.range.end - meta.range.start <= MAX_METADATA,
+        "its metadata is larger than {MAX_METADATA} bytes"
+    );
+    let mut text = Vec::new();
+    Stored::new(Bytes::open(&meta.file, meta.packing)?, Some(meta.range.clone()))
+        .read_to_end(&mut text)?;
+    let Metadata { global, captures } =
+        serde_json::from_str(&crate::text::decode(text)?).context("its metadata is wrong")?;
+    let format: super::Format = global.datatype.parse().context("core:datatype")?;
+    let data = find(&match &global.dataset {
+        Some(name) => meta
+            .name
+            .with_file_name(Path::new(name).file_name().context("core:dataset is no file name")?),
+        None => sibling(&meta.name, "sigmf-data"),
+    })?;
+    let channels = usize::from(global.channels.unwrap_or(1));
+    ensure!(channels > 0, "core:num_channels is 0");
+    let stretches = stretches(&global, &captures, (format.bytes() * channels) as u64, data.range)?;
+    let center_frequency = captures.first().and_then(|capture| capture.frequency);
+    let retunes = captures
+        .iter()
+        .any(|capture| capture.frequency.is_some() && capture.frequency != center_frequency);
+    Ok(Contents {
+        facts: Facts {
+            format: Some(format),
+            sample_rate: global.sample_rate.filter(|rate| *rate > 0.0),
+            center_frequency,
+        },
+        stored: Stored::new(Bytes::open(&data.file, data.packing)?, stretches),
+        channels,
+        warnings: Vec::from_iter(
+            retunes.then(|| "its frequency changes, and the first capture's is given".into()),
+        ),
+        files: vec![meta.file.clone(), data.file],
+    })
+}
+
+/// What is left of the data without the captures' headers and the trailing bytes.
+fn stretches(
+    global: &Global,
+    captures: &[Capture],
+    frame: u64,
+    data: Range<u64>,
+) -> Result<Vec<Range<u64>>> {
+    let end = data.end.saturating_sub(global.trailing_bytes);
+    // Some writers count from the file's start although they give an offset.
+    let first = global.offset.min(captures.first().map_or(0, |capture| capture.sample_start));
+    let (mut stretches, mut position, mut sample) = (Vec::new(), data.start, first);
+    for capture in captures.iter().filter(|capture| capture.header_bytes > 0) {
+        let samples =
+            capture.sample_start.checked_sub(sample).context("its captures are out of order")?;
+        let header = position.saturating_add(samples.saturating_mul(frame)).min(end);
+        stretches.push(position..header);
+        (position, sample) = (header.saturating_add(capture.header_bytes), capture.sample_start);
+    }
+    stretches.push(position..end);
+    Ok(stretches)
+}

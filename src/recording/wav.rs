@@ -1,0 +1,150 @@
+//! IQ in WAV and RF64 files. No crate reads those with several data chunks or a wrong length.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex_lite::Regex;
+
+use super::format::{Format, Number};
+use super::stored::{Bytes, Packing, Stored};
+use super::{Contents, Facts};
+
+const MAX_CHUNKS: usize = 1 << 22;
+/// Of any chunk but the samples, no more is read.
+const MAX_HEADER: u64 = 1 << 16;
+
+struct Wav {
+    file: File,
+    size: u64,
+}
+
+pub(super) fn open(path: &Path) -> Result<Contents> {
+    let file = File::open(path)?;
+    let mut wav = Wav { size: file.metadata()?.len(), file };
+    let start = wav.read(0, 12)?;
+    let known =
+        start.len() == 12 && [b"RIFF", b"RF64", b"BW64"].iter().any(|id| start.starts_with(*id));
+    ensure!(
+        known && start.ends_with(b"WAVE"),
+        "it is not a WAV file; if its samples are raw, rename it and give its format"
+    );
+    let (mut facts, mut warnings, mut stretches) = (Facts::default(), Vec::new(), Vec::new());
+    let (mut position, mut long_size) = (12, None);
+    for count in 0.. {
+        ensure!(count < MAX_CHUNKS, "it has more than {MAX_CHUNKS} chunks");
+        let Some((id, mut size)) = wav.chunk_at(position)? else { break };
+        let body = position + 8;
+        match &id {
+            b"ds64" => long_size = number(&wav.read(body, size)?, 8, 8),
+            b"fmt " => {
+                (facts.format, facts.sample_rate) =
+                    format(&wav.read(body, size)?).map(|(format, rate)| (Some(format), rate))?
+            }
+            b"auxi" => facts.center_frequency = center_frequency(&wav.read(body, size)?),
+            b"data" => {
+                let stated = long_size.filter(|_| size == u64::from(u32::MAX)).unwrap_or(size);
+                size = wav.true_size(body, stated, !stretches.is_empty())?;
+                if size != stated {
+                    warnings.push(format!(
+                        "its length field says {stated} bytes, but it has {size}, which are read"
+                    ));
+                }
+                stretches.push(body..body + size);
+            }
+            _ => {}
+        }
+        position = body + size + size % 2;
+    }
+    ensure!(facts.format.is_some() && !stretches.is_empty(), "it lacks a fmt or a data chunk");
+    Ok(Contents {
+        warnings,
+        ..Contents::new(facts, Stored::new(Bytes::open(path, Packing::None)?, stretches))
+    })
+}
+
+impl Wav {
+    fn read(&mut self, start: u64, bytes: u64) -> Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        self.file.seek(SeekFrom::Start(start))?;
+        (&mut self.file).take(bytes.min(MAX_HEADER)).read_to_end(&mut contents)?;
+        Ok(contents)
+    }
+
+    /// The name and size of the chunk that starts here, if one plausibly does.
+    fn chunk_at(&mut self, position: u64) -> Result<Option<([u8; 4], u64)>> {
+        let header = self.read(position, 8)?;
+        let Some((id, size)) = header.first_chunk::<4>().zip(number(&header, 4, 4)) else {
+            return Ok(None);
+        };
+        let named = id.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));
+        Ok((named && (id == b"data" || position + 8 + size <= self.size)).then_some((*id, size)))
+    }
+
+    /// A length field wraps around past 4 GiB, and is left at 0 or too small by a crash.
+    fn true_size(&mut self, start: u64, stated: u64, follows_others: bool) -> Result<u64> {
+        let rest = self.size - start;
+        if follows_others {
+            return Ok(stated.min(rest));
+        }
+        for size in (stated..=rest).step_by(1 << 32) {
+            let end = start + size + size % 2;
+            // Some taggers append an ID3v1 tag, which is no chunk.
+            let tagged = end + 128 == self.size && self.read(end, 3)? == b"TAG";
+            if end >= self.size || tagged || self.chunk_at(end)?.is_some() {
+                return Ok(size);
+            }
+        }
+        Ok(rest)
+    }
+}
+
+fn number(bytes: &[u8], start: usize, size: usize) -> Option<u64> {
+    Some(
+        bytes
+            .get(start..start + size)?
+            .iter()
+            .rev()
+            .fold(0, |value, byte| value << 8 | u64::from(*byte)),
+    )
+}
+
+fn format(chunk: &[u8]) -> Result<(Format, Option<f64>)> {
+    let field = |start, size| number(chunk, start, size).context("its fmt chunk is cut short");
+    let (tag, channels, rate, bits) = (field(0, 2)?, field(2, 2)?, field(4, 4)?, field(14, 2)?);
+    let width = bits.div_ceil(8) as usize;
+    let number = match (if tag == 0xFFFE { field(24, 2)? } else { tag }, width) {
+        (1, 1) => Number::Unsigned,
+        (1, 2..=4) => Number::Signed,
+        (3, 4 | 8) => Number::Float,
+        (tag, _) => bail!(
+            "its samples have the encoding {tag} and {bits} bits, but only PCM and float can be read"
+        ),
+    };
+    ensure!(
+        (1..=2).contains(&channels),
+        "it has {channels} channels, but IQ has two and a real signal one"
+    );
+    Ok((
+        Format { complex: channels == 2, number, width, big_endian: false },
+        (rate > 0).then_some(rate as f64),
+    ))
+}
+
+/// SDR Console writes XML here, in UTF-8 or UTF-16. Others write numbers.
+fn center_frequency(chunk: &[u8]) -> Option<f64> {
+    let text: String = chunk
+        .iter()
+        .filter(|byte| byte.is_ascii() && **byte != 0)
+        .map(|byte| char::from(*byte))
+        .collect();
+    let hertz = if text.starts_with("<?xml") || text.contains("RadioCenterFreq") {
+        Regex::new(r#"RadioCenterFreq\s*(?:=\s*["']|>)\s*([\d.]+)"#).ok()?.captures(&text)?[1]
+            .parse()
+            .ok()?
+    } else {
+        number(chunk, 32, 4)? as f64
+    };
+    (hertz > 0.0).then_some(hertz)
+}

@@ -1,0 +1,279 @@
+//! Our blocks among FutureSDR's.
+
+use clradio::design::{Window, windowed_sinc};
+use clradio::futuresdr::{GraphBlock, Reader, Writer};
+use clradio::{Block, Complex32, Device, Graph, Item};
+use futuresdr::blocks::{Apply, Fft, Head, NullSource, VectorSink, VectorSource};
+use futuresdr::runtime::dev::prelude::{
+    BlockMeta, CpuBufferReader, CpuBufferWriter, DefaultCpuReader, DefaultCpuWriter, ItemTag,
+    Kernel, MessageOutputs, Tag, WorkIo,
+};
+use futuresdr::runtime::macros::connect;
+use futuresdr::runtime::{Flowgraph, Pmt, Result, Runtime};
+
+use crate::common::{
+    assert_close, block, convolve, engines, native, noise, private_devices, widen,
+};
+
+type C = Complex32;
+type Plain<A = C, B = C> = GraphBlock<DefaultCpuReader<A>, DefaultCpuWriter<B>>;
+
+fn runtime() -> Runtime<futuresdr::runtime::scheduler::SmolScheduler> {
+    futuresdr::runtime::config::set("ctrlport_enable", false);
+    Runtime::new()
+}
+
+fn through<
+    A: clradio::Sample + futuresdr::runtime::dev::CpuSample,
+    B: clradio::Sample + futuresdr::runtime::dev::CpuSample,
+>(
+    device: &Device,
+    blocks: &[Block],
+    x: Vec<A>,
+) -> Result<Vec<B>> {
+    let (source, ours, sink) =
+        (VectorSource::<A>::new(x), Plain::<A, B>::chain(device, blocks)?, VectorSink::<B>::new(0));
+    let mut flowgraph = Flowgraph::new();
+    connect!(flowgraph, source > ours > sink);
+    Ok(runtime().run(flowgraph)?.block(&sink)?.items().clone())
+}
+
+#[test]
+fn no_size_stalls_on_default_buffers_and_no_tail_is_lost() -> Result<()> {
+    for device in engines() {
+        for size in [4097, 65_536] {
+            let y: Vec<C> =
+                through(&device, &[block("fft", [("size", size.into())])], vec![C::ONE; 3 * size])?;
+            assert!(y.len() == 3 * size && (y[2 * size].re / size as f32 - 1.0).abs() < 1e-5);
+        }
+        let (x, taps) = (noise(1, 10_007), [0.001; 5000]);
+        let y: Vec<C> =
+            through(&device, &[block("fir_filter", [("taps", taps.into())])], x.clone())?;
+        assert_close(&y, &convolve(&widen(&x), &taps));
+    }
+    Ok(())
+}
+
+#[test]
+fn it_gives_what_the_command_gives() -> Result<()> {
+    let x: Vec<_> = (0..100_000).map(|n| C::cis(9.0 * (n as f32 * 0.002).sin())).collect();
+    let folder = tempfile::tempdir()?;
+    let (input, output) = (folder.path().join("x.cf32"), folder.path().join("y.f32"));
+    std::fs::write(&input, bytemuck::cast_slice(&x))?;
+    let arguments = ["clradio", "run", "flowgraphs/fm.toml"].map(Into::into);
+    assert_eq!(
+        clradio::cli::main(arguments.into_iter().chain([
+            input.into(),
+            "-o".into(),
+            output.clone().into()
+        ])),
+        0
+    );
+    let expected: Vec<f32> = bytemuck::pod_collect_to_vec(&std::fs::read(output)?);
+    let taps = |length, cutoff| windowed_sinc(length, cutoff, Window::Hamming).unwrap().into();
+    let blocks = [
+        block("fir_filter", [("taps", taps(257, 0.05)), ("decimation", 8.into())]),
+        block("quadrature_demod", []),
+        block(
+            "fir_filter",
+            [("taps", taps(127, 0.08)), ("decimation", 5.into()), ("type", "real".into())],
+        ),
+    ];
+    for device in engines() {
+        assert_close(
+            &through::<C, f32>(&device, &blocks, x.clone())?[40..],
+            &widen(&expected[40..]),
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn neighbours_stay_on_the_device_and_stock_blocks_use_the_pool() -> Result<()> {
+    for device in private_devices() {
+        let x = noise(2, 64 * 20_000);
+        let source = VectorSource::<C, Writer<C>>::new(x.clone());
+        let [first, second] = [2, 3].map(|k| {
+            GraphBlock::<Reader<C>, Writer<C>>::chain(
+                &device,
+                &[block("multiply_const", [("k", k.into())])],
+            )
+            .unwrap()
+        });
+        // It needs 50 samples in one slice, and the parcels are not multiples of that.
+        let (fft, spectra) =
+            (Fft::<Reader<C>, DefaultCpuWriter<C>>::new(50), VectorSink::<C>::new(0));
+        let sink = VectorSink::<C, Reader<C>>::new(0);
+        let mut flowgraph = Flowgraph::new();
+        connect!(flowgraph, source > first > second > sink; second > fft > spectra);
+        let flowgraph = runtime().run(flowgraph)?;
+        assert_close(
+            flowgraph.block(&sink)?.items(),
+            &widen(&x).iter().map(|x| 6.0 * x).collect::<Vec<_>>(),
+        );
+        let sums: Vec<_> = widen(&x)
+            .chunks(50)
+            .map(|frame| 6.0 * frame.iter().sum::<crate::common::Complex64>())
+            .collect();
+        assert_close(
+            &flowgraph.block(&spectra)?.items().iter().step_by(50).copied().collect::<Vec<_>>(),
+            &sums,
+        );
+        let (statistics, bytes) = (device.statistics(), 8 * x.len() as u64);
+        assert_eq!((statistics.uploaded_bytes, statistics.downloaded_bytes), (bytes, bytes));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_slow_sink_gets_each_sample_once() -> Result<()> {
+    let ramp: Vec<_> = (0..1_000_000).map(|n| n as f32).collect();
+    let (source, sink) = (VectorSource::<f32>::new(ramp.clone()), VectorSink::<f32>::new(0));
+    let ours = Plain::<f32, f32>::chain(&engines()[2], &[block("absolute", [])])?;
+    let slow = Apply::new(|x: &f32| {
+        std::thread::sleep(std::time::Duration::from_millis(u64::from(x % 20_000.0 == 0.0)));
+        *x
+    });
+    let mut flowgraph = Flowgraph::new();
+    connect!(flowgraph, source > ours > slow > sink);
+    assert!(*runtime().run(flowgraph)?.block(&sink)?.items() == ramp);
+    Ok(())
+}
+
+#[test]
+fn a_graph_with_mixed_ports_ends_with_its_shortest_input() -> Result<()> {
+    let mut graph = Graph::new(&native());
+    let inputs = [graph.input(Item::COMPLEX)?, graph.input(Item::REAL)?];
+    let second = graph
+        .add(&block("from_real_and_imaginary", [("inputs", 1.into())]), &inputs[1..])?
+        .output(0);
+    let sum = graph.add(&block("add", []), &[inputs[0], second])?.output(0);
+    let level = graph.add(&block("magnitude", []), &[sum])?.output(0);
+    let ours = Plain::<C, C>::from_graph(graph, &inputs, &[sum, level])?;
+    let ours =
+        ours.with_input::<DefaultCpuReader<f32>>(1)?.with_output::<DefaultCpuWriter<f32>>(1)?;
+    let (x, mut flowgraph) = (noise(3, 700_000), Flowgraph::new());
+    let (source, sums) = (VectorSource::<C>::new(x.clone()), VectorSink::<C>::new(0));
+    connect!(flowgraph, source > ours > sums);
+    let (endless, levels) =
+        (flowgraph.add(NullSource::<f32>::new()), flowgraph.add(VectorSink::<f32>::new(0)));
+    flowgraph.stream_dyn(endless, "output", ours, "input1")?;
+    flowgraph.stream_dyn(ours, "output1", levels, "input")?;
+    let flowgraph = runtime().run(flowgraph)?;
+    assert!(
+        *flowgraph.block(&sums)?.items() == x && flowgraph.block(&levels)?.items().len() == x.len()
+    );
+    Ok(())
+}
+
+/// Passes samples on. It notes the tags that it meets, and tags every 1001st sample.
+#[derive(futuresdr::runtime::macros::Block)]
+struct Marker {
+    #[input]
+    input: DefaultCpuReader<C>,
+    #[output]
+    output: DefaultCpuWriter<C>,
+    position: usize,
+    met: Vec<ItemTag>,
+}
+
+impl Kernel for Marker {
+    async fn work(
+        &mut self,
+        io: &mut WorkIo,
+        _: &mut MessageOutputs,
+        _: &mut BlockMeta,
+    ) -> Result<()> {
+        let ((x, tags), (y, mut marks)) =
+            (self.input.slice_with_tags(), self.output.slice_with_tags());
+        let (count, all, start) = (x.len().min(y.len()), x.len() <= y.len(), self.position);
+        y[..count].copy_from_slice(&x[..count]);
+        self.met.extend(
+            tags.iter()
+                .filter(|tag| tag.index < count)
+                .map(|tag| ItemTag { index: start + tag.index, ..tag.clone() }),
+        );
+        (start..start + count)
+            .filter(|n| n % 1001 == 0)
+            .for_each(|n| marks.add_tag(n - start, Tag::Id(n as u64)));
+        self.input.consume(count);
+        self.output.produce(count);
+        self.position += count;
+        io.finished = all && futuresdr::runtime::dev::BufferReader::finished(&self.input);
+        Ok(())
+    }
+}
+
+#[test]
+fn tags_follow_their_samples() -> Result<()> {
+    let [first, last] = [(); 2].map(|()| Marker {
+        input: Default::default(),
+        output: Default::default(),
+        position: 0,
+        met: Vec::new(),
+    });
+    let (source, sink, device) =
+        (VectorSource::<C>::new(noise(4, 100_000)), VectorSink::<C>::new(0), &engines()[1]);
+    let filter = block("fir_filter", [("taps", [1.0].into()), ("decimation", 4.into())]);
+    let filter = GraphBlock::<DefaultCpuReader<C>, Writer<C>>::chain(device, &[filter])?;
+    let delay = GraphBlock::<Reader<C>, DefaultCpuWriter<C>>::chain(
+        device,
+        &[block("delay", [("delay", 9.into())])],
+    )?;
+    let mut flowgraph = Flowgraph::new();
+    connect!(flowgraph, source > first > filter > delay > last > sink);
+    let expected = (0..100_000_usize)
+        .step_by(1001)
+        .map(|n| ItemTag { index: n.div_ceil(4) + 9, tag: Tag::Id(n as u64) });
+    assert_eq!(runtime().run(flowgraph)?.block(&last)?.met, expected.collect::<Vec<_>>());
+    Ok(())
+}
+
+#[test]
+fn messages_reach_getters_and_setters() -> Result<()> {
+    let source = block(
+        "signal_source",
+        [("frequency", 0.into()), ("sample_rate", 1.into()), ("type", "real".into())],
+    );
+    let ours = Plain::<f32, f32>::chain(&native(), &[source])?;
+    // Only the new level passes, so the flowgraph ends once the message has had its effect.
+    let changed = futuresdr::blocks::Filter::<f32, f32>::new(|x| (*x != 1.0).then_some(*x));
+    let (head, sink, mut flowgraph) =
+        (Head::<f32>::new(3), VectorSink::<f32>::new(0), Flowgraph::new());
+    connect!(flowgraph, ours > changed > head > sink);
+    let runtime = runtime();
+    let running = runtime.start(flowgraph)?;
+    let call =
+        |port: &'static str, message| Runtime::block_on(running.call(ours, port, message)).unwrap();
+    assert_eq!(call("amplitude", Pmt::Null), Pmt::F64(1.0));
+    assert_eq!(
+        [call("amplitude", Pmt::F32(f32::NAN)), call("taps", Pmt::F32(1.0))],
+        [Pmt::InvalidValue, Pmt::InvalidValue]
+    );
+    assert_eq!(
+        call(
+            "set",
+            Pmt::MapStrPmt(
+                [("amplitude".into(), Pmt::U32(2)), ("offset".into(), Pmt::F64(0.5))].into()
+            )
+        ),
+        Pmt::Ok
+    );
+    assert_eq!(*running.wait()?.block(&sink)?.items(), [2.5; 3]);
+    Ok(())
+}
+
+#[test]
+fn a_wrong_type_is_refused_and_a_fault_ends_the_run() {
+    let error = Plain::<C, C>::chain(&native(), &[block("magnitude", [])]).err().unwrap();
+    assert_eq!(
+        error.to_string(),
+        "output carries real samples, but its buffer has complex samples"
+    );
+    let [device, _] = private_devices();
+    device.set_memory_budget(1 << 16);
+    assert!(
+        through::<C, C>(&device, &[block("delay", [("delay", 1_000_000.into())])], noise(5, 10))
+            .is_err()
+    );
+}
