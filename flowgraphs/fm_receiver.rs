@@ -14,6 +14,7 @@ const SWING: f64 = std::f64::consts::TAU * 75e3 / RATE;
 
 fn main() -> Result<()> {
     futuresdr::runtime::config::set("ctrlport_enable", false);
+    futuresdr::runtime::config::set("log_level", "warn");
     let device = Device::open("auto")?;
     let station = [
         Block::builder("signal_source")

@@ -9,6 +9,7 @@ const BINS: usize = 65_536;
 
 fn main() -> Result<()> {
     futuresdr::runtime::config::set("ctrlport_enable", false);
+    futuresdr::runtime::config::set("log_level", "warn");
     let device = Device::open("auto")?;
     let tone = (0..16 * BINS).map(|n| Complex32::cis(std::f32::consts::TAU * (n % 8) as f32 / 8.0));
     let spectrum =

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::note;
 use super::pump::{Event, pump};
-use crate::flowgraph::{Flowgraph, Source, Stream};
+use crate::flowgraph::{Description, Flowgraph, Source, Stream};
 use crate::output::{self, Output};
 use crate::recording::{self, Facts, Format, Recording, extension};
 use crate::{Block, Device, Graph, SampleType, text};
@@ -67,6 +67,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
         output::remove_unfinished();
         std::process::exit(130);
     });
+    let description = Description::load(&options.flowgraph, &options.set)?;
     let facts = Facts {
         format: options.format,
         sample_rate: options.rate,
@@ -81,7 +82,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     recording.take_warnings().iter().for_each(|warning| note(&format!("warning: {warning}")));
     let input =
         Stream::new(recording.sample_type(), recording.sample_rate, recording.center_frequency);
-    let mut flowgraph = Flowgraph::load(&options.flowgraph, &options.set, input)?;
+    let mut flowgraph = Flowgraph::new(&description, input)?;
     let (mut outputs, mut sources) = open_outputs(options, &mut flowgraph, &recording)?;
     sources.extend(sources.is_empty().then_some(flowgraph.last()));
 

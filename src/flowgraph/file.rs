@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clradio_blocks::{Spec, suggest};
@@ -56,13 +56,24 @@ impl Entry {
     }
 }
 
-pub(super) struct Description {
-    pub variables: BTreeMap<String, Value>,
-    pub entries: Vec<Entry>,
+pub(crate) struct Description {
+    pub(super) path: PathBuf,
+    pub(super) variables: BTreeMap<String, Value>,
+    pub(super) entries: Vec<Entry>,
 }
 
 impl Description {
-    pub fn read(path: &Path) -> Result<Self> {
+    /// Reads a file, and applies `--set` assignments.
+    pub fn load(path: &Path, assignments: &[String]) -> Result<Self> {
+        let mut file = Self::read(path)
+            .with_context(|| format!("cannot load the flowgraph {}", path.display()))?;
+        for assignment in assignments {
+            file.set(assignment).with_context(|| format!("--set {assignment}"))?;
+        }
+        Ok(file)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
@@ -87,11 +98,11 @@ impl Description {
                 .map(|(key, value)| (key, (line(value.span().start), value.into_inner())))
                 .collect(),
         };
-        Ok(Self { variables, entries: block.into_iter().map(entry).collect() })
+        Ok(Self { path: path.into(), variables, entries: block.into_iter().map(entry).collect() })
     }
 
     /// `name=value`, where the name is a variable, `block.parameter`, or a parameter of just one block.
-    pub fn set(&mut self, assignment: &str) -> Result<()> {
+    fn set(&mut self, assignment: &str) -> Result<()> {
         let (name, text) = assignment.split_once('=').context("it must be name=value")?;
         let parsed =
             toml::from_str::<toml::Table>(&with_plain_numbers(&format!("value = {text}"))?);

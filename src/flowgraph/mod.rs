@@ -4,12 +4,11 @@ mod file;
 mod setting;
 mod stream;
 
-use std::path::Path;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clradio_blocks::{Spec, suggest};
 
-use file::{Description, Entry};
+pub(crate) use file::Description;
+use file::Entry;
 pub(crate) use stream::Stream;
 
 use crate::{Block, BlockBuilder, Graph, Port, SampleType};
@@ -33,13 +32,8 @@ pub(crate) struct Flowgraph {
 }
 
 impl Flowgraph {
-    /// Makes a file's blocks for a recording, after `--set` assignments.
-    pub fn load(path: &Path, assignments: &[String], input: Stream) -> Result<Self> {
-        let mut file = Description::read(path)
-            .with_context(|| format!("cannot load the flowgraph {}", path.display()))?;
-        for assignment in assignments {
-            file.set(assignment).with_context(|| format!("--set {assignment}"))?;
-        }
+    /// Makes a file's blocks for a recording.
+    pub fn new(file: &Description, input: Stream) -> Result<Self> {
         let recording =
             Step { name: "input".into(), block: None, inputs: Vec::new(), outputs: vec![input] };
         let mut flowgraph = Self { steps: vec![recording], last: (0, 0) };
@@ -52,8 +46,8 @@ impl Flowgraph {
         for entry in &file.entries {
             let mut line = entry.line;
             flowgraph
-                .add_entry(entry, &file, &mut line)
-                .with_context(|| format!("{}, line {line}", path.display()))?;
+                .add_entry(entry, file, &mut line)
+                .with_context(|| format!("{}, line {line}", file.path.display()))?;
         }
         Ok(flowgraph)
     }

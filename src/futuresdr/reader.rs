@@ -13,6 +13,8 @@ use crate::{Device, Sample};
 
 /// A stock block that leaves fewer samples than this untouched may be waiting for more in one slice.
 const SHORT: usize = 1 << 16;
+/// About the samples in one of FutureSDR's own buffers.
+const DEFAULT_BUFFER: usize = 8192;
 
 /// An input that takes samples from a [`Writer`](super::Writer).
 ///
@@ -93,8 +95,12 @@ impl<T: Sample + CpuSample> BufferReader for Reader<T> {
         self.writer_ended = true;
     }
 
+    /// Some stock blocks end as soon as this is true, so it waits until they can use no more.
     fn finished(&self) -> bool {
-        self.writer_ended && self.edge.parcels().is_empty()
+        let (left, least) =
+            (self.unread().len() / size_of::<T>(), self.core.min_items().unwrap_or(1));
+        let useless = left < least || (self.untouched && left < DEFAULT_BUFFER.max(2 * least));
+        self.writer_ended && useless && self.edge.parcels().is_empty()
     }
 
     fn block_id(&self) -> BlockId {
@@ -149,6 +155,9 @@ impl<T: Sample + CpuSample> CpuBufferReader for Reader<T> {
             tag.index.checked_sub(items).map(|index| tag.index = index).is_some()
         });
         self.untouched = false;
+        if self.writer_ended {
+            self.core.notifier().notify();
+        }
         self.wake_if_more();
     }
 

@@ -69,7 +69,7 @@ def test_integer_formats(tmp_path, name, dtype, zero, scale):
         ([MAGNITUDE, "in.cf32", "-o", "old.f32", "--device", "9:9"], "no working device"),
         ([MAGNITUDE, "in.cf32", "--rate", "-1"], "above 0"),
         (["in.cf32", MAGNITUDE], "cannot load the flowgraph"),
-        (["typo.toml", "in.cf32"], 'line 2: there is no block "magnitud"'),
+        (["typo.toml", "in.cf32"], 'line 3: there is no block "magnitud"'),
     ],
 )
 def test_a_mistake_is_named_and_harms_no_file(tmp_path, arguments, words):

@@ -53,7 +53,7 @@ def test_the_result_is_that_of_one_run(client, path, name):
 
 def test_a_worker_dies_midway(client, path):
     def die_once(part, block_id=None):
-        if block_id == (5,) and not marker.exists():
+        if str(block_id) == "(5,)" and not marker.exists():
             marker.touch()
             os._exit(1)
         return part

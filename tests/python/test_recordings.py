@@ -5,6 +5,7 @@ import itertools
 import json
 import subprocess
 
+import clradio
 import clradio.gr as cl
 import numpy as np
 from decoders import adsb_frames, bursts_after

@@ -5,8 +5,8 @@ use clradio::futuresdr::{GraphBlock, Reader, Writer};
 use clradio::{Block, Complex32, Device, Graph, Item};
 use futuresdr::blocks::{Apply, Fft, Head, NullSource, VectorSink, VectorSource};
 use futuresdr::runtime::dev::prelude::{
-    BlockMeta, CpuBufferReader, CpuBufferWriter, DefaultCpuReader, DefaultCpuWriter, ItemTag,
-    Kernel, MessageOutputs, Tag, WorkIo,
+    BlockMeta, BufferReader, BufferWriter, CpuBufferReader, CpuBufferWriter, DefaultCpuReader,
+    DefaultCpuWriter, ItemTag, Kernel, MessageOutputs, Tag, WorkIo,
 };
 use futuresdr::runtime::macros::connect;
 use futuresdr::runtime::{Flowgraph, Pmt, Result, Runtime};
@@ -20,6 +20,7 @@ type Plain<A = C, B = C> = GraphBlock<DefaultCpuReader<A>, DefaultCpuWriter<B>>;
 
 fn runtime() -> Runtime<futuresdr::runtime::scheduler::SmolScheduler> {
     futuresdr::runtime::config::set("ctrlport_enable", false);
+    futuresdr::runtime::config::set("log_level", "off");
     Runtime::new()
 }
 
@@ -101,8 +102,10 @@ fn neighbours_stay_on_the_device_and_stock_blocks_use_the_pool() -> Result<()> {
             .unwrap()
         });
         // It needs 50 samples in one slice, and the parcels are not multiples of that.
-        let (fft, spectra) =
-            (Fft::<Reader<C>, DefaultCpuWriter<C>>::new(50), VectorSink::<C>::new(0));
+        let (mut fft, spectra) =
+            (Fft::<Reader<C>, DefaultCpuWriter<C>>::with_buffers(50), VectorSink::<C>::new(0));
+        // It drops its tail if its output is ever full at the end.
+        fft.output().set_min_buffer_size_in_items(x.len());
         let sink = VectorSink::<C, Reader<C>>::new(0);
         let mut flowgraph = Flowgraph::new();
         connect!(flowgraph, source > first > second > sink; second > fft > spectra);
@@ -199,7 +202,7 @@ impl Kernel for Marker {
         self.input.consume(count);
         self.output.produce(count);
         self.position += count;
-        io.finished = all && futuresdr::runtime::dev::BufferReader::finished(&self.input);
+        io.finished = all && self.input.finished();
         Ok(())
     }
 }

@@ -54,7 +54,9 @@ class Ending:
     takes minutes at a live source's rate.
     """
 
-    def __init__(self, block: Block, readers: list[Any]) -> None:
+    def __init__(self, block: Block, readers: list[Any], sole: bool = False) -> None:
+        """With `sole`, there is just one reader."""
+        self._sole = sole
         self._gateway, self._stage, self._readers = block.gateway, block._stage, readers
         self._next_look = 0.0
         # The input items, or a source's outputs, that are still to be taken.
@@ -72,7 +74,9 @@ class Ending:
             self._next_look = now + _LOOK
             details = (reader.detail() for reader in self._readers)
             if any(detail and detail.done() for detail in details):
-                self.grace = _DEFAULT_RING
+                # Other readers, of its outputs or of its inputs, may still want as much.
+                alone = self._sole and not self._stage.reads_rings()
+                self.grace = 0 if alone else _DEFAULT_RING
 
     def is_due(self) -> bool:
         return self.grace is not None and self.grace <= 0
@@ -80,15 +84,15 @@ class Ending:
     def stop_writers(self, available: list[int]) -> bool:
         """Take a step towards full input rings, and tell whether the block may end.
 
-        A reader that is one item ahead of its writer looks a whole ring behind.
+        A reader that is a little ahead of its writer looks nearly a whole ring behind.
         """
-        if not self._stage.reads_rings():
+        if not self._stage.reads_rings() or self._full_from < 4 * _DEFAULT_RING:
             return True
         now = time.monotonic()
-        # A write that was under way undoes a step, and so each must be seen to last.
+        # A longer write that was under way undoes a step, and so each must be seen to last.
         for port, items in enumerate(available):
             if items < self._full_from:
-                self._gateway.consume(port, items + 1)
+                self._gateway.consume(port, items + max(_DEFAULT_RING, 2 * items))
                 self._last_step = now
         if now - self._last_step > _CALL:
             return True

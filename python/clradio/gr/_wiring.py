@@ -55,7 +55,7 @@ def connect_neighbours(block: Block) -> None:
                 if reader.alias() not in members:
                     member._stage.allow_backlog(_neighbours.need(reader))
             ours = [members[name] for name in wanted & members.keys()]
-            member._ending = _neighbours.Ending(member, homes.neighbours + ours)
+            member._ending = _neighbours.Ending(member, homes.neighbours + ours, len(wanted) == 1)
         _link(starting, readers)
 
 

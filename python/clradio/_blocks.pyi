@@ -1,0 +1,459 @@
+# Generated from the blocks' declarations. CLRADIO_TEST_UPDATE=1 makes the tests rewrite it.
+# ruff: noqa
+# fmt: off
+from typing import Any
+from numpy.typing import ArrayLike
+from ._block import Block
+__all__ = ['Absolute', 'Add', 'AddConst', 'ArbitraryResampler', 'Argument', 'Channelizer', 'Conjugate', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Delay', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'Fft', 'FirFilter', 'FmDeemphasis', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromRealAndImaginary', 'Hilbert', 'Imaginary', 'Integrate', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'PowerSpectrum', 'QuadratureDemod', 'Real', 'RealAndImaginary', 'Resampler', 'Rotator', 'SignalSource', 'Snr', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'ToComplex', 'TranslatingFirFilter', 'VectorToStream', 'VectorToStreams', 'XEngine']
+
+class Absolute(Block):
+    """y = |x|, of real samples."""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class Add(Block):
+    """y = x₀ + x₁ + …"""
+    def __init__(self, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    inputs: int
+    type: Any
+    vlen: Any
+
+class AddConst(Block):
+    """y = x + k"""
+    def __init__(self, k: ArrayLike, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    k: Any
+    type: Any
+    vlen: Any
+    def set_k(self, value: ArrayLike) -> None: ...
+
+class ArbitraryResampler(Block):
+    """Multiplies the sample rate by `rate`, with a filter bank that is interpolated between its phases."""
+    def __init__(self, rate: float, taps: ArrayLike = ..., phases: int = ..., taps_type: str = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    rate: float
+    taps: Any
+    phases: int
+    taps_type: str
+    type: Any
+    vlen: Any
+    def set_rate(self, value: float) -> None: ...
+    def set_taps(self, value: ArrayLike) -> None: ...
+
+class Argument(Block):
+    """y = arg(x), from −π to π. The argument of 0 is 0."""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class Channelizer(Block):
+    """Splits a stream into M channels. Channel c is mixed down from c · fs/M, filtered and decimated by M/oversample_rate. So with 4 channels, 0, +fs/4, fs/2 and −fs/4 come out in that order."""
+    def __init__(self, channels: int, taps: ArrayLike = ..., oversample_rate: float = ..., channel_map: ArrayLike = ..., vector_output: bool = ..., outputs: int = ..., align_first: bool = ...) -> None: ...
+    channels: int
+    taps: Any
+    oversample_rate: float
+    channel_map: Any
+    vector_output: bool
+    outputs: int
+    align_first: bool
+    def set_taps(self, value: ArrayLike) -> None: ...
+    def set_channel_map(self, value: ArrayLike) -> None: ...
+
+class Conjugate(Block):
+    """y = conj(x)"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class Correlator(Block):
+    """The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ of its peak, to a fraction of a sample, and positive if x₁ comes later. Output 1 is its complex value there. Output 2 is a vector of its values at whole lags, with lag 0 at index ⌊N/2⌋."""
+    def __init__(self, size: int, averages: int = ..., outputs: int = ...) -> None: ...
+    size: int
+    averages: int
+    outputs: int
+
+class CostasLoop(Block):
+    """Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. Further outputs give the loop's frequency, phase and error. It runs on the native engine, whatever the device."""
+    def __init__(self, loop_bw: float, order: int, damping: float = ..., gains: ArrayLike = ..., use_snr: bool = ..., noise: float = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ...) -> None: ...
+    loop_bw: float
+    order: int
+    damping: float
+    gains: Any
+    use_snr: bool
+    noise: float
+    phase: float
+    frequency: float
+    min_freq: float
+    max_freq: float
+    outputs: int
+    def set_loop_bw(self, value: float) -> None: ...
+    def set_damping(self, value: float) -> None: ...
+    def set_gains(self, value: ArrayLike) -> None: ...
+    def set_noise(self, value: float) -> None: ...
+    def set_phase(self, value: float) -> None: ...
+    def set_frequency(self, value: float) -> None: ...
+    def set_min_freq(self, value: float) -> None: ...
+    def set_max_freq(self, value: float) -> None: ...
+
+class CustomKernel(Block):
+    """Runs an OpenCL kernel with a work item for each item. Its arguments are a buffer for each input, one for each output, and a float for each parameter. It needs no bounds check, and an OpenCL device."""
+    def __init__(self, source: str, kernel: str = ..., input_types: str = ..., output_types: str = ..., parameters: ArrayLike = ...) -> None: ...
+    source: str
+    kernel: str
+    input_types: str
+    output_types: str
+    parameters: Any
+    def set_source(self, value: str) -> None: ...
+    def set_parameters(self, value: ArrayLike) -> None: ...
+
+class DcBlocker(Block):
+    """Subtracts from the delayed input its mean over D items, taken twice in a row, or four times in the long form."""
+    def __init__(self, length: int = ..., long_form: bool = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    length: int
+    long_form: bool
+    type: Any
+    vlen: Any
+
+class Delay(Block):
+    """Puts `delay` zeros before each stream. A setter adds more zeros, or leaves items out."""
+    def __init__(self, delay: int, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    delay: int
+    inputs: int
+    type: Any
+    vlen: Any
+    def set_delay(self, value: int) -> None: ...
+
+class Divide(Block):
+    """y = x₀ / x₁ / …"""
+    def __init__(self, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    inputs: int
+    type: Any
+    vlen: Any
+
+class DivideConst(Block):
+    """y = x / k"""
+    def __init__(self, k: ArrayLike, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    k: Any
+    type: Any
+    vlen: Any
+    def set_k(self, value: ArrayLike) -> None: ...
+
+class EnvelopeCorrelator(Block):
+    """For a frame, the largest ρ(s) = Σ x₀[n + s] · x₁[n] / √(Σ x₀[n + s]² · Σ x₁[n]²) on output 0, and its s on output 1: the delay that aligns x₁. The sums cover the overlap, and ρ is −2 where they are 0. Complex samples are replaced by their magnitudes."""
+    def __init__(self, length: int, max_lag: int, decimation: int = ..., *, type: str | None = None) -> None: ...
+    length: int
+    max_lag: int
+    decimation: int
+    type: Any
+
+class Fft(Block):
+    """Y[k] = Σ w[n] · x[n] · exp(∓j2πkn/N), on vectors of N samples. Neither direction is scaled."""
+    def __init__(self, size: int, forward: bool = ..., window: ArrayLike = ..., shift: bool = ..., *, type: str | None = None) -> None: ...
+    size: int
+    forward: bool
+    window: Any
+    shift: bool
+    type: Any
+    def set_window(self, value: ArrayLike) -> None: ...
+
+class FirFilter(Block):
+    """y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a vector alone. It chooses the direct or the overlap-save form."""
+    def __init__(self, taps: ArrayLike, decimation: int = ..., taps_type: str = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    taps: Any
+    decimation: int
+    taps_type: str
+    type: Any
+    vlen: Any
+    def set_taps(self, value: ArrayLike) -> None: ...
+
+class FmDeemphasis(Block):
+    """The low pass 1/(1 + sτ) by the bilinear transform, matched at its corner, for each sample of a vector alone."""
+    def __init__(self, sample_rate: float, tau: float = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    sample_rate: float
+    tau: float
+    type: Any
+    vlen: Any
+    def set_tau(self, value: float) -> None: ...
+
+class FrequencyModulator(Block):
+    """y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector alone."""
+    def __init__(self, sensitivity: float, *, vlen: int | None = None) -> None: ...
+    sensitivity: float
+    vlen: Any
+    def set_sensitivity(self, value: float) -> None: ...
+
+class FromComplex(Block):
+    """Converts to integer IQ: 127.5 · (x + 1) for cu8, 128 · x for cs8 and 32768 · x for cs16, rounded and limited to the type's range."""
+    def __init__(self, output_type: str, normalize: bool = ..., scale_factor: float = ..., vector_output: bool = ...) -> None: ...
+    output_type: str
+    normalize: bool
+    scale_factor: float
+    vector_output: bool
+    def set_scale_factor(self, value: float) -> None: ...
+
+class FromMagnitudeAndArgument(Block):
+    """y = x₀ · exp(j · x₁)"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class FromRealAndImaginary(Block):
+    """y = x₀ + j · x₁. With one input, x₁ is 0."""
+    def __init__(self, inputs: int = ..., *, vlen: int | None = None) -> None: ...
+    inputs: int
+    vlen: Any
+
+class Hilbert(Block):
+    """The analytic signal: the real input, delayed by ⌊length/2⌋, plus j times its Hilbert transform."""
+    def __init__(self, length: int, window: ArrayLike = ..., *, vlen: int | None = None) -> None: ...
+    length: int
+    window: Any
+    vlen: Any
+
+class Imaginary(Block):
+    """y = Im x"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class Integrate(Block):
+    """y[m] = x[mD] + … + x[mD + D − 1], for each sample of a vector alone."""
+    def __init__(self, decimation: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    decimation: int
+    type: Any
+    vlen: Any
+
+class KeepOneInN(Block):
+    """Keeps the last of every `n` items."""
+    def __init__(self, n: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    n: int
+    type: Any
+    vlen: Any
+    def set_n(self, value: int) -> None: ...
+
+class Log10(Block):
+    """y = n · log₁₀(x) + k"""
+    def __init__(self, n: float = ..., k: float = ..., floor: bool = ..., *, vlen: int | None = None) -> None: ...
+    n: float
+    k: float
+    floor: bool
+    vlen: Any
+    def set_n(self, value: float) -> None: ...
+    def set_k(self, value: float) -> None: ...
+
+class Magnitude(Block):
+    """y = |x|"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class MagnitudeAndArgument(Block):
+    """y₀ = |x| and y₁ = arg(x)"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class MagnitudeSquared(Block):
+    """y = |x|²"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class MovingAverage(Block):
+    """y[n] = scale · (x[n] + … + x[n − L + 1]), for each sample of a vector alone."""
+    def __init__(self, length: int, scale: complex, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    length: int
+    scale: complex
+    type: Any
+    vlen: Any
+    def set_length(self, value: int) -> None: ...
+    def set_scale(self, value: complex) -> None: ...
+
+class Multiply(Block):
+    """y = x₀ · x₁ · …"""
+    def __init__(self, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    inputs: int
+    type: Any
+    vlen: Any
+
+class MultiplyConjugate(Block):
+    """y = x₀ · conj(x₁)"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class MultiplyConst(Block):
+    """y = x · k"""
+    def __init__(self, k: ArrayLike, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    k: Any
+    type: Any
+    vlen: Any
+    def set_k(self, value: ArrayLike) -> None: ...
+
+class MultiplyMatrix(Block):
+    """yᵢ = Σ A[i][k] · xₖ, with an output for each row of A and an input for each column."""
+    def __init__(self, matrix: ArrayLike, inputs: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    matrix: Any
+    inputs: int
+    type: Any
+    vlen: Any
+    def set_matrix(self, value: ArrayLike) -> None: ...
+
+class OnePole(Block):
+    """y[n] = α · x[n] + (1 − α) · y[n − 1], for each sample of a vector alone."""
+    def __init__(self, alpha: float, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    alpha: float
+    type: Any
+    vlen: Any
+    def set_alpha(self, value: float) -> None: ...
+
+class PowerSpectrum(Block):
+    """Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on a bin reads 1, or 0 dB."""
+    def __init__(self, size: int, window: ArrayLike = ..., overlap: float = ..., averages: int = ..., mode: str = ..., decibels: bool = ..., *, type: str | None = None) -> None: ...
+    size: int
+    window: Any
+    overlap: float
+    averages: int
+    mode: str
+    decibels: bool
+    type: Any
+    def set_window(self, value: ArrayLike) -> None: ...
+
+class QuadratureDemod(Block):
+    """y[n] = gain · arg(x[n] · conj(x[n − 1])), for each sample of a vector alone. The first output is 0."""
+    def __init__(self, gain: float = ..., *, vlen: int | None = None) -> None: ...
+    gain: float
+    vlen: Any
+    def set_gain(self, value: float) -> None: ...
+
+class Real(Block):
+    """y = Re x"""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class RealAndImaginary(Block):
+    """y₀ = Re x and y₁ = Im x"""
+    def __init__(self, outputs: int = ..., *, vlen: int | None = None) -> None: ...
+    outputs: int
+    vlen: Any
+
+class Resampler(Block):
+    """Puts I − 1 zeros after each input, filters, and keeps every Dth result, for each sample of a vector alone."""
+    def __init__(self, interpolation: int = ..., decimation: int = ..., taps: ArrayLike = ..., fractional_bw: float = ..., skip_start: bool = ..., taps_type: str = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    interpolation: int
+    decimation: int
+    taps: Any
+    fractional_bw: float
+    skip_start: bool
+    taps_type: str
+    type: Any
+    vlen: Any
+    def set_taps(self, value: ArrayLike) -> None: ...
+
+class Rotator(Block):
+    """y[n] = x[n] · exp(j · n · phase_inc)"""
+    def __init__(self, phase_inc: float = ...) -> None: ...
+    phase_inc: float
+    def set_phase_inc(self, value: float) -> None: ...
+
+class SignalSource(Block):
+    """y = amplitude · wave + offset. A complex sine or cosine is exp(jφ). The square, triangle and sawtooth run from 0 to 1, and their imaginary part is a quarter of a period later."""
+    def __init__(self, frequency: float, sample_rate: float, waveform: str = ..., amplitude: float = ..., offset: complex = ..., phase: float = ..., *, type: str | None = None) -> None: ...
+    frequency: float
+    sample_rate: float
+    waveform: str
+    amplitude: float
+    offset: complex
+    phase: float
+    type: Any
+    def set_frequency(self, value: float) -> None: ...
+    def set_sample_rate(self, value: float) -> None: ...
+    def set_waveform(self, value: str) -> None: ...
+    def set_amplitude(self, value: float) -> None: ...
+    def set_offset(self, value: complex) -> None: ...
+    def set_phase(self, value: float) -> None: ...
+
+class Snr(Block):
+    """y = n · log₁₀(x₀ / x₁) + k: the ratio of a signal's power to the noise's, in decibels."""
+    def __init__(self, n: float = ..., k: float = ..., floor: bool = ..., absolute: bool = ..., *, vlen: int | None = None) -> None: ...
+    n: float
+    k: float
+    floor: bool
+    absolute: bool
+    vlen: Any
+    def set_n(self, value: float) -> None: ...
+    def set_k(self, value: float) -> None: ...
+
+class SpectralCorrelator(Block):
+    """N times the magnitude of the circular correlation of each further input with the first, on vectors of N samples. An input that is delayed by d peaks at index ⌊N/2⌋ − d."""
+    def __init__(self, size: int, inputs: int = ..., spectra: bool = ...) -> None: ...
+    size: int
+    inputs: int
+    spectra: bool
+
+class StreamToVector(Block):
+    """Groups every `length` items into one."""
+    def __init__(self, length: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    length: int
+    type: Any
+    vlen: Any
+
+class StreamsToVector(Block):
+    """Joins an item of each input into one vector."""
+    def __init__(self, inputs: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    inputs: int
+    type: Any
+    vlen: Any
+
+class Subtract(Block):
+    """y = x₀ − x₁ − …"""
+    def __init__(self, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    inputs: int
+    type: Any
+    vlen: Any
+
+class SubtractConst(Block):
+    """y = x − k"""
+    def __init__(self, k: ArrayLike, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    k: Any
+    type: Any
+    vlen: Any
+    def set_k(self, value: ArrayLike) -> None: ...
+
+class ToComplex(Block):
+    """Converts integer IQ: (v − 127.5) / 127.5 for cu8, v / 128 for cs8, and v / 32768 for cs16."""
+    def __init__(self, type: str, normalize: bool = ..., scale_factor: float = ..., swap: bool = ..., vector_input: bool = ..., *, vlen: int | None = None) -> None: ...
+    type: str
+    normalize: bool
+    scale_factor: float
+    swap: bool
+    vector_input: bool
+    vlen: Any
+    def set_scale_factor(self, value: float) -> None: ...
+    def set_swap(self, value: bool) -> None: ...
+
+class TranslatingFirFilter(Block):
+    """y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2."""
+    def __init__(self, taps: ArrayLike, center_freq: float, sample_rate: float, decimation: int = ..., taps_type: str = ..., *, type: str | None = None) -> None: ...
+    taps: Any
+    center_freq: float
+    sample_rate: float
+    decimation: int
+    taps_type: str
+    type: Any
+    def set_taps(self, value: ArrayLike) -> None: ...
+    def set_center_freq(self, value: float) -> None: ...
+
+class VectorToStream(Block):
+    """Splits every item into `length`."""
+    def __init__(self, length: int, output_vlen: int = ..., *, type: str | None = None) -> None: ...
+    length: int
+    output_vlen: int
+    type: Any
+
+class VectorToStreams(Block):
+    """Gives each part of a vector to an output of its own."""
+    def __init__(self, outputs: int, output_vlen: int = ..., *, type: str | None = None) -> None: ...
+    outputs: int
+    output_vlen: int
+    type: Any
+
+class XEngine(Block):
+    """Sums x[a, p] · conj(x[b, q]) over T spectra, for every channel, antennas a ≥ b and polarizations p and q. With B = A(A + 1)/2, a sum is at index (f · B + a(a + 1)/2 + b) · P² + p · P + q of an output vector. Inputs 0 to A − 1 are the first polarization, and any further ones the second."""
+    def __init__(self, antennas: int, channels: int, integration: int, polarizations: int = ..., format: str = ..., vector_input: bool = ...) -> None: ...
+    antennas: int
+    channels: int
+    integration: int
+    polarizations: int
+    format: str
+    vector_input: bool
