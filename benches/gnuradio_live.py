@@ -7,11 +7,10 @@ import threading
 import time
 from typing import Any
 
-import numpy as np
-from gnuradio import analog, blocks, gr
-
 import clradio
 import clradio.gr as cl
+import numpy as np
+from gnuradio import analog, blocks, gr
 
 RATE, PERIOD = 48_000, 480
 

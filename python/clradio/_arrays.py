@@ -57,7 +57,7 @@ class DeviceArray:
 
 
 def to_device(samples: Any, device: _core.Device | str = "auto") -> DeviceArray:
-    """Copy samples to a device, as complex64 or float32. 8- and 16-bit integers stay as they are."""
+    """Copy samples to a device, as complex64 or float32. Small integers keep their type."""
     array = numbers(samples)
     kept = array.dtype in (np.uint8, np.int8, np.int16)
     array = np.ascontiguousarray(
@@ -123,7 +123,8 @@ def fit(samples: Any, port: tuple[str, int]) -> Any:
     rows = [(), (port[1],) * (port[1] > 1) + (parts,) * (parts > 1), (port[1] * parts,)]
     if samples.shape[1:] not in rows and port[0] != "byte":
         raise ValueError(
-            f"the input takes items of {port[1]} {port[0]} sample(s), not an array of shape {samples.shape}"
+            f"the input takes items of {port[1]} {port[0]} sample(s), "
+            f"not an array of shape {samples.shape}"
         )
     if isinstance(samples, DeviceArray):
         if samples.dtype != dtype and port[0] != "byte":

@@ -1,4 +1,4 @@
-# Generated from the blocks' declarations. CLRADIO_TEST_UPDATE=1 makes the tests rewrite it.
+# Generated from the blocks' declarations, by the tests with CLRADIO_TEST_UPDATE=1.
 # ruff: noqa
 # fmt: off
 from typing import Any

@@ -85,12 +85,12 @@ class Graph:
         One output is returned as an array, and several as a tuple. Vectors are rows.
 
         Args:
-            count: The items that each source block makes. By default, as many as the first input has.
+            count: The items that each source block makes. By default, the first input's.
             out: An array for each output to be written into. The part that is used is returned.
         """
         if len(inputs) != self._inputs or (count is None and not inputs):
             raise TypeError(
-                f"the graph takes {self._inputs} input(s){'' if self._inputs else ' and count='}, not {len(inputs)}"
+                f"the graph takes {self._inputs or 'count= and 0'} input(s), not {len(inputs)}"
             )
         arrays = [x if isinstance(x, DeviceArray) else _arrays.numbers(x) for x in inputs]
         with self._lock:
@@ -170,7 +170,8 @@ class Graph:
 def _targets(out: Any, shapes: list[tuple[tuple[int, ...], Any]], inputs: list[Any]) -> list[Any]:
     if out is None:
         return [np.empty(*shape) for shape in shapes]
-    given, targets = list(out) if isinstance(out, (tuple, list)) else [out], []
+    given = list(out) if isinstance(out, (tuple, list)) else [out]
+    targets: list[Any] = []
     if len(given) != len(shapes):
         raise ValueError(f"out must have an array for each of the {len(shapes)} output(s)")
     for array, (shape, dtype) in zip(given, shapes):
@@ -179,7 +180,8 @@ def _targets(out: Any, shapes: list[tuple[tuple[int, ...], Any]], inputs: list[A
         )
         if not usable or array.dtype != dtype or array.size < np.prod(shape):
             raise ValueError(
-                f"out must be a writable, contiguous array of {np.dtype(dtype)}, with room for the shape {shape}"
+                f"out must be a writable, contiguous array of {np.dtype(dtype)}, "
+                f"with room for the shape {shape}"
             )
         if any(
             isinstance(other, np.ndarray) and np.may_share_memory(array, other)

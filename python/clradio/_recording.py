@@ -54,11 +54,11 @@ class Recording:
         return True
 
     def __repr__(self) -> str:
-        return f"<clradio.Recording {self._source[0]!r}, {self._length} samples at {self.sample_rate} Hz>"
+        return f"<clradio.Recording {self._source[0]!r} at {self.sample_rate} Hz>"
 
     @cached_property
     def samples(self) -> Any:
-        """All samples, as complex64, or as float32 if the recording is real. They are read on first use."""
+        """All samples, read on first use: complex64, or float32 if the recording is real."""
         dtype = np.float32 if self._sample_type == "real" else np.complex64
         if self._length is None:
             return np.concatenate([np.zeros(0, dtype), *self.pieces()])
@@ -69,7 +69,7 @@ class Recording:
         return samples[:filled]
 
     def pieces(self, size: int = _PIECE, start: int = 0, stop: int | None = None) -> Iterator[Any]:
-        """Read the samples from `start` to `stop` in arrays of `size`, for files larger than memory."""
+        """Read from `start` to `stop` in arrays of `size`, for files larger than memory."""
         for raw in self._raw_pieces(size, start, stop):
             if self._sample_type in _SCALES:
                 zero, scale = map(np.float32, _SCALES[self._sample_type])

@@ -96,7 +96,7 @@ def _start(blocks: list[Block], recording: Recording, device: str) -> Chain:
 
 
 def _run(job: _Job, first: int, start: int, stop: int) -> Any:
-    """The outputs that the samples from `start` to `stop` bring. Those from `first` fill the filters."""
+    """The outputs of the samples from `start` to `stop`. Those from `first` fill the filters."""
     chain = _start(job.blocks, job.recording, job.device)
     assert chain._exchange
     chain._exchange.skip(first // chain._exchange.items()[0][0][1])

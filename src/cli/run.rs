@@ -119,12 +119,14 @@ pub(super) fn run(options: &Options) -> Result<()> {
     )
 }
 
-/// Each output with an index into the streams that are to be brought back.
+/// An output, with an index into the streams that are brought back.
+type Target = (Output, usize);
+
 fn open_outputs(
     options: &Options,
     flowgraph: &mut Flowgraph,
     recording: &Recording,
-) -> Result<(Vec<(Output, usize)>, Vec<Source>)> {
+) -> Result<(Vec<Target>, Vec<Source>)> {
     let protected = [&recording.files[..], std::slice::from_ref(&options.flowgraph)].concat();
     let (mut outputs, mut sources, mut paths) = (Vec::new(), Vec::new(), Vec::new());
     for argument in &options.output {

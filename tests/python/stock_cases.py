@@ -2,7 +2,6 @@
 
 import operator
 from dataclasses import dataclass, field
-
 from functools import partial
 
 import numpy as np
@@ -239,7 +238,8 @@ def _(rng, *types):
 
 
 @cases(
-    "freq_xlating_fir_filter_ccc freq_xlating_fir_filter_ccf freq_xlating_fir_filter_fcc freq_xlating_fir_filter_fcf"
+    "freq_xlating_fir_filter_ccc freq_xlating_fir_filter_ccf "
+    "freq_xlating_fir_filter_fcc freq_xlating_fir_filter_fcf"
 )
 def _(rng, *types):
     case = with_taps(rng, *types, decimation=int(rng.choice([1, 2, 5])))
@@ -396,7 +396,16 @@ def _(rng, *_):
     }
     getters = [
         f"get_{name}"
-        for name in "alpha beta damping_factor frequency loop_bandwidth max_freq min_freq phase".split()
+        for name in [
+            "alpha",
+            "beta",
+            "damping_factor",
+            "frequency",
+            "loop_bandwidth",
+            "max_freq",
+            "min_freq",
+            "phase",
+        ]
     ]
     # For soft decisions, the stock block takes tanh from a table of 256 values.
     return Case(

@@ -2,15 +2,14 @@
 
 import json
 
+import clradio
 import numpy as np
 import pmt
 import pytest
+from clradio import clenabled
 from flow import attach_sinks, run, source, tag
 from gnuradio import blocks, gr
 from support import assert_close, fir, noise, wait_until
-
-import clradio
-from clradio import clenabled
 
 C, F, INT = np.complex64, np.float32, np.int32
 

@@ -6,13 +6,12 @@ import signal
 import subprocess
 import sys
 
+import clradio
 import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import wavfile
 from support import OPENCL, ROOT, assert_close, command, fir, low_pass, noise, wait_until
-
-import clradio
 
 FLOWGRAPHS = ROOT / "flowgraphs"
 MAGNITUDE = FLOWGRAPHS / "magnitude.toml"

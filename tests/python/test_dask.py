@@ -2,12 +2,11 @@
 
 import os
 
+import clradio.dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from support import OPENCL, assert_close, low_pass, noise
-
-import clradio.dask
 
 CHAINS = {
     "tuner": [

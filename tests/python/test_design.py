@@ -1,11 +1,10 @@
 """Filter design, against GNU Radio's."""
 
 import pytest
+from clradio import design
 from gnuradio.fft import window
 from gnuradio.filter import firdes
 from support import assert_close
-
-from clradio import design
 
 WINDOWS = ["rectangular", "bartlett", "hann", "hamming", "blackman", "blackman_harris", "kaiser"]
 EDGES = {

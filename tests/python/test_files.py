@@ -5,12 +5,11 @@ import struct
 import tarfile
 import zipfile
 
+import clradio
 import numpy as np
 import pytest
 from scipy.io import wavfile
 from support import assert_close, noise
-
-import clradio
 
 RAMP = np.column_stack([np.arange(1000), -np.arange(1000)]).astype("<i2")
 VALUES = np.arange(1000) * (1 - 1j) / 32768

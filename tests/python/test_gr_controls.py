@@ -1,13 +1,12 @@
 """Messages and tags that steer a block, beside the stock block where it has them."""
 
+import clradio.gr as cl
 import numpy as np
 import pmt
 import pytest
 from flow import Feed, attach_sinks, chain, cutter, post, run, sink, source, tag, tags_in
 from gnuradio import analog, blocks, digital, filter, gr
 from support import assert_close, low_pass, noise, wait_until
-
-import clradio.gr as cl
 
 C, F = np.complex64, np.float32
 

@@ -1,13 +1,12 @@
 """The blocks that GNU Radio lacks, against NumPy."""
 
+import clradio
+import clradio.gr as cl
 import numpy as np
 import pytest
 from flow import chain, run
 from gnuradio import analog, filter
 from support import assert_close, fir, low_pass, noise
-
-import clradio
-import clradio.gr as cl
 
 C, F = np.complex64, np.float32
 

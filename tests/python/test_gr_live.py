@@ -1,4 +1,4 @@
-"""Live use. These count samples rather than time them, so a busy machine doesn't change the verdict."""
+"""Live use. These count samples rather than time them."""
 
 import os
 import signal
@@ -6,13 +6,12 @@ import subprocess
 import sys
 import time
 
+import clradio.gr as cl
 import numpy as np
 import pytest
 from flow import Feed, sink
 from gnuradio import analog, blocks, gr
 from support import OPENCL, low_pass, noise, wait_until
-
-import clradio.gr as cl
 
 RATE = 48_000
 

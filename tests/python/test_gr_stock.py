@@ -6,14 +6,13 @@ import os
 import re
 import zlib
 
+import clradio.gr
 import numpy as np
 import pytest
 from flow import Feed, attach_sinks, cutter, source, tag, tags_in
 from gnuradio import analog, blocks, digital, fft, filter, gr
 from stock_cases import CASES
 from support import assert_close, noise, wait_until
-
-import clradio.gr
 
 SEEDS = int(os.environ.get("CLRADIO_TEST_SEEDS", 4))
 

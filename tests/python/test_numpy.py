@@ -3,17 +3,14 @@
 import inspect
 import os
 import pickle
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
+import clradio
 import numpy as np
 import pytest
 from scipy import signal
 from support import OPENCL, ROOT, assert_close, fir, low_pass, noise, script
-
-import clradio
 
 TAPS = low_pass(63, 0.06)
 
@@ -194,7 +191,7 @@ def stub(cls):
 def test_the_type_stubs_are_current():
     names = clradio._blocks.__all__
     lines = [
-        "# Generated from the blocks' declarations. CLRADIO_TEST_UPDATE=1 makes the tests rewrite it.",
+        "# Generated from the blocks' declarations, by the tests with CLRADIO_TEST_UPDATE=1.",
         "# ruff: noqa",
         "# fmt: off",
     ]

@@ -312,7 +312,8 @@ def _x_engine() -> Entry:
         field("pipeline_integration", "int", 0),
     ]
     call = (
-        "clXEngine(DEV, 0, ${type.code}, ${polarization}, ${num_inputs}, 1, ${first_channel}, ${num_channels}, "
+        "clXEngine(DEV, 0, ${type.code}, ${polarization}, ${num_inputs}, 1, ${first_channel}, "
+        "${num_channels}, "
         "${integration}, ${antenna_list}.replace(' ', '').split(','), "
         + ", ".join(f"${{{entry['id']}}}" for entry in named)
         + ")"

@@ -77,7 +77,7 @@ class Port(NamedTuple):
     """Expressions for some like ports."""
 
     vlen: str = "1"
-    count: str = "1"
+    number: str = "1"
     # By default, the type that the block has with its starting values.
     dtype: str = ""
     optional: bool = False
@@ -104,7 +104,7 @@ def _custom(types: str) -> list[Port]:
 PORTS = {
     "add_const_v": ([Port("len(k)")], [Port("len(k)")]),
     "multiply_const_v": ([Port("len(k)")], [Port("len(k)")]),
-    "multiply_matrix": ([Port(count="len(A[0])")], [Port(count="len(A)")]),
+    "multiply_matrix": ([Port(number="len(A[0])")], [Port(number="len(A)")]),
     "interleaved_char_to_complex": ([Port("2 if vector_input else 1", dtype="byte")], [Port()]),
     "interleaved_short_to_complex": ([Port("2 if vector_input else 1", dtype="short")], [Port()]),
     "complex_to_interleaved_char": ([Port()], [Port("2 if vector else 1", dtype="byte")]),
@@ -121,7 +121,7 @@ PORTS = {
         [Port(f"{_CHANNELS} if vector_output else 1", f"1 if vector_output else {_CHANNELS}")],
     ),
     "power_spectrum": ([Port()], [Port("size")]),
-    "correlator": ([Port(count="2")], [Port(), Port(optional=True), Port("size", optional=True)]),
+    "correlator": ([Port(number="2")], [Port(), Port(optional=True), Port("size", optional=True)]),
     "spectral_correlator_v": ([Port("size", "inputs")], [Port("size", "inputs - 1")]),
     "x_engine": (
         [

@@ -214,6 +214,6 @@ class _Family:
             )
 
         return [
-            stream(port.dtype or dtype(index), port.vlen, port.count, optional=port.optional)
+            stream(port.dtype or dtype(index), port.vlen, port.number, optional=port.optional)
             for index, port in enumerate(ports)
         ]

@@ -79,7 +79,7 @@ class Reporter(gr.sync_block):
         super().__init__("clradio_reporter", in_sig, None)
         self._report, self._feeder = report, feeder
         # A flowgraph keeps our blocks alive, and so they keep this one.
-        vars(feeder)["_reporter"] = self
+        feeder._reporter = self
 
     def work(self, inputs: list[Any], _: Any) -> int:
         try:

@@ -50,8 +50,8 @@ def need(reader: Any) -> int:
 class Ending:
     """Ends a block soon after one of its readers has.
 
-    The scheduler would wait until the ring between them is full, and then for the ring before, which
-    takes minutes at a live source's rate.
+    The scheduler would wait until the ring between them is full, and then for the ring before,
+    which takes minutes at a live source's rate.
     """
 
     def __init__(self, block: Block, readers: list[Any], sole: bool = False) -> None:
