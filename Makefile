@@ -37,6 +37,7 @@ test-install: packages wheel
 	scripts/test-install
 
 bench: packages wheel
+	$(BIN)/clradio bench --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_live.py --device $(or $(DEVICE),auto)
 

@@ -13,8 +13,9 @@ pub const TOLERANCE: f64 = 1e-5;
 /// A broken promise, or an error on the way.
 pub type Verdict<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// Checks a block with random parameters, data and cuts, and returns its error.
-pub fn check(spec: &Spec, device: &Device, seed: u64) -> Verdict<f64> {
+/// Checks a block with random parameters, data and cuts, and returns its error, unless it is
+/// one that the native engine cannot run.
+pub fn check(spec: &Spec, device: &Device, seed: u64) -> Verdict<Option<f64>> {
     let mut rng = Rng::with_seed(seed);
     let settings = (spec.example)(&mut rng);
     let block = settings
@@ -23,10 +24,9 @@ pub fn check(spec: &Spec, device: &Device, seed: u64) -> Verdict<f64> {
         .build()?;
     refuses_nonsense(spec, &block)?;
     if block.design.device(device).is_err() && device.limits().is_none() {
-        // It is written in OpenCL alone, and says so.
-        return Ok(0.0);
+        return Ok(None);
     }
-    check_block(&block, device, rng.u64(..))
+    check_block(&block, device, rng.u64(..)).map(Some)
 }
 
 /// Checks one block with random data and cuts, and returns its error.

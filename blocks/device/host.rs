@@ -69,7 +69,7 @@ pub struct Pinned {
     busy: Mutex<()>,
 }
 
-// SAFETY: the memory belongs to the lease, and is never reached through this pointer here.
+// SAFETY: the memory belongs to the lease, and safe code reaches it only through `&mut self`.
 unsafe impl Send for Pinned {}
 // SAFETY: as above.
 unsafe impl Sync for Pinned {}
@@ -101,6 +101,12 @@ impl Pinned {
     /// The memory, which lasts as long as `self` does.
     pub fn memory(&self) -> NonNull<[u8]> {
         self.memory
+    }
+
+    /// The memory, for its owner.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: no loan, and so no transfer, outlives a borrow of `self`.
+        unsafe { self.memory.as_mut() }
     }
 
     /// `None` unless `part` lies in this memory, and `device` can transfer it directly now.

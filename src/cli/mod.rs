@@ -1,6 +1,8 @@
 //! The `clradio` command.
 
+mod bench;
 mod blocks;
+mod check;
 mod devices;
 mod pump;
 mod run;
@@ -20,6 +22,10 @@ enum Command {
     Blocks(blocks::Options),
     /// Run a flowgraph file on a recording
     Run(run::Options),
+    /// Test every block on a device, and then many threads at once
+    Check(check::Options),
+    /// Measure the reference workloads on a device
+    Bench(bench::Options),
     /// Add the blocks to GNU Radio Companion
     #[command(disable_help_flag = true)]
     InstallGrc {
@@ -33,6 +39,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::try_parse_from(arguments) {
         Ok(Command::Devices(options)) => devices::list(&options),
         Ok(Command::Blocks(options)) => blocks::list(&options),
+        Ok(Command::Check(options)) => check::run(&options),
+        Ok(Command::Bench(options)) => bench::run(&options),
         Ok(Command::Run(options)) => run::run(&options),
         // The wheel's launcher takes this command before it gets here.
         Ok(Command::InstallGrc { .. }) => Err(anyhow::anyhow!(

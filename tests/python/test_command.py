@@ -226,3 +226,21 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
 def test_the_blocks_are_listed():
     assert "decimation" in command("blocks", "fir_filter").stdout
     assert len(json.loads(command("blocks", "--json").stdout)) == len(clradio._blocks.__all__)
+
+
+def test_check_passes_a_good_device_and_fails_one_that_computes_nothing():
+    report = json.loads(command("check", "--device", "native", "--json").stdout)
+    assert report["passed"] and len(report["tests"]) == len(clradio._blocks.__all__) + 1
+    idle = {
+        "wrapper": [ROOT / "scripts" / "with-intel-driver"],
+        "env": {"CLRADIO_SKIP_SELF_TEST": "1"},
+    }
+    result = command("check", "--device", "gpu", **idle)
+    assert result.returncode == 1 and "tests failed on Intel" in result.stderr
+    assert len(result.stdout.splitlines()) >= len(report["tests"]) + 2
+
+
+def test_bench_reports_each_workload_and_names_a_wrong_one():
+    report = json.loads(command("bench", "math", "fft100", "--device", "native", "--json").stdout)
+    assert [row["workload"] for row in report["workloads"]] == ["math", "fft100"]
+    assert 'the nearest is "spectrum"' in command("bench", "spectum").stderr

@@ -1,0 +1,108 @@
+//! `clradio check`
+
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+use clradio_blocks::conformance::{TOLERANCE, check};
+use clradio_blocks::{Spec, registry};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{Device, devices};
+
+/// The random cases of each block.
+const SEEDS: u64 = 2;
+const THREADS: usize = 16;
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// auto, gpu, cpu, native, an index such as 1:0, or part of a name
+    #[arg(long, value_name = "D", default_value = "auto")]
+    device: String,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row {
+    test: String,
+    /// The worst relative RMS error. There is none if nothing could run on this device.
+    error: Option<f64>,
+    failure: Option<String>,
+}
+
+impl Row {
+    fn of<'a>(test: &str, device: &Device, cases: impl Iterator<Item = (&'a Spec, u64)>) -> Self {
+        let outcomes = cases.map(|(spec, seed)| check(spec, device, seed));
+        outcomes.fold(Self::new(test), |row, outcome| match outcome {
+            Ok(error) => row.and(Self { error, ..Self::new("") }),
+            Err(failure) => row.and(Self { failure: Some(failure.to_string()), ..Self::new("") }),
+        })
+    }
+
+    fn new(test: &str) -> Self {
+        Self { test: test.into(), error: None, failure: None }
+    }
+
+    fn and(self, other: Self) -> Self {
+        let error = self.error.into_iter().chain(other.error).reduce(f64::max);
+        Self { error, failure: self.failure.or(other.failure), ..self }
+    }
+
+    fn line(&self) -> String {
+        let verdict = match (&self.failure, self.error) {
+            (Some(failure), _) => format!("FAILED: {failure}"),
+            (None, Some(error)) => format!("ok       {error:.1e}"),
+            (None, None) => "skipped  it needs OpenCL".into(),
+        };
+        format!("{:30}{verdict}", self.test)
+    }
+}
+
+pub(super) fn run(options: &Options) -> Result<()> {
+    let (device, mut out) = (Device::open(&options.device)?, io::stdout());
+    let driver = devices()
+        .into_iter()
+        .find(|listing| listing.name == device.name())
+        .map(|listing| listing.driver);
+    let (version, system) =
+        (env!("CARGO_PKG_VERSION"), format!("{} {}", std::env::consts::OS, std::env::consts::ARCH));
+    let mut show = |line: &str| if options.json { Ok(()) } else { writeln!(out, "{line}") };
+    show(&format!(
+        "clradio {version}, {system}, {} ({})",
+        device.name(),
+        driver.as_deref().unwrap_or_default()
+    ))?;
+    show(&format!("{:30}result   error against float64, at most {TOLERANCE:e}", "test"))?;
+    let mut rows = Vec::new();
+    for spec in registry() {
+        rows.push(Row::of(spec.name, &device, (0..SEEDS).map(|seed| (spec, seed))));
+        show(&rows[rows.len() - 1].line())?;
+    }
+    rows.push(crowd(&device)?);
+    show(&rows[rows.len() - 1].line())?;
+
+    let failed = rows.iter().filter(|row| row.failure.is_some()).count();
+    if options.json {
+        let report = json!({"version": version, "system": system, "device": device.name(), "driver": driver, "passed": failed == 0, "tests": rows});
+        writeln!(out, "{report:#}")?;
+    }
+    ensure!(failed == 0, "{failed} of {} tests failed on {}", rows.len(), device.name());
+    Ok(())
+}
+
+/// The same cases again, all at once on the shared pool.
+fn crowd(device: &Device) -> Result<Row> {
+    let cases = registry().iter().flat_map(|spec| (0..SEEDS).map(move |seed| (spec, seed)));
+    std::thread::scope(|scope| {
+        let start = |first| {
+            let share = cases.clone().skip(first).step_by(THREADS);
+            std::thread::Builder::new().spawn_scoped(scope, move || Row::of("", device, share))
+        };
+        let threads = (0..THREADS).map(start).collect::<io::Result<Vec<_>>>()?;
+        let lost = |_| Row { failure: Some("a thread panicked".into()), ..Row::new("") };
+        let rows = threads.into_iter().map(|thread| thread.join().unwrap_or_else(lost));
+        Ok(rows.fold(Row::new(&format!("{THREADS} threads on one pool")), Row::and))
+    })
+}
