@@ -3,7 +3,8 @@
 # Debian's GNU Radio belongs to Debian's Python, and to its NumPy.
 SYSTEM_PYTHON ?= /usr/bin/python3
 PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv
-TEST_PACKAGES := python3-distributed python3-pil python3-scipy rtl-433
+TEST_PACKAGES := python3-distributed python3-pil python3-scipy rtl-433 \
+	oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
 BIN := .venv/bin
 
 .PHONY: demo test test-install test-conda bench lint wheel packages

@@ -16,23 +16,38 @@ pub type Verdict<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 /// Checks a block with random parameters, data and cuts, and returns its error, unless it is
 /// one that the native engine cannot run.
 pub fn check(spec: &Spec, device: &Device, seed: u64) -> Verdict<Option<f64>> {
-    let mut rng = Rng::with_seed(seed);
-    let settings = (spec.example)(&mut rng);
-    let block = settings
-        .into_iter()
-        .fold(Block::builder(spec.name), |builder, (name, value)| builder.set(name, value))
-        .build()?;
+    let block = example(spec, seed)?;
     refuses_nonsense(spec, &block)?;
     if block.design.device(device).is_err() && device.limits().is_none() {
         return Ok(None);
     }
-    check_block(&block, device, rng.u64(..)).map(Some)
+    check_block(&block, device, !seed).map(Some)
+}
+
+/// A block with random parameters.
+pub fn example(spec: &Spec, seed: u64) -> crate::Result<Block> {
+    let settings = (spec.example)(&mut Rng::with_seed(seed)).into_iter();
+    settings
+        .fold(Block::builder(spec.name), |builder, (name, value)| builder.set(name, value))
+        .build()
+}
+
+/// Checks the accuracy of a few outputs, for a driver that is too slow for more.
+pub fn check_briefly(block: &Block, device: &Device) -> Verdict<f64> {
+    let samples = 1500 / block.inputs().first().map_or(1, |item| item.vlen);
+    let items =
+        samples.min(block.shape.items_within(1 << 16)).max(block.shape.rate.inputs_for(2) as usize);
+    Trial::new(block, device, Rng::with_seed(0), items).accuracy(&[false])
 }
 
 /// Checks one block with random data and cuts, and returns its error.
 pub fn check_block(block: &Block, device: &Device, seed: u64) -> Verdict<f64> {
-    let mut trial = Trial::new(block, device, seed);
-    let outcome = trial.accuracy().and_then(|error| trial.nan_is_contained().map(|()| error));
+    let mut rng = Rng::with_seed(seed);
+    let samples = 40_000 / block.inputs().first().map_or(1, |item| item.vlen);
+    let items = 3 * reach(block) + rng.usize(..=samples.min(block.shape.items_within(1 << 20)));
+    let mut trial = Trial::new(block, device, rng, items);
+    let outcome =
+        trial.accuracy(&[false, true]).and_then(|error| trial.nan_is_contained().map(|()| error));
     outcome
         .map_err(|problem| format!("{block:?} on {}, seed {seed}: {problem}", device.name()).into())
 }
@@ -60,26 +75,25 @@ fn refuses_nonsense(spec: &Spec, block: &Block) -> Verdict<()> {
     Ok(())
 }
 
+/// How far, in input items, a NaN may spread.
+fn reach(block: &Block) -> usize {
+    // Overlap-save frames are at most ten filters long, and tiles pad a few outputs' worth.
+    let (history, (up, down)) = (block.shape.history, block.rate());
+    let decimation = down.div_ceil(up);
+    if block.shape.recall > 0 { 10 * (history + decimation) } else { decimation }
+}
+
 struct Trial<'a> {
     block: &'a Block,
     device: &'a Device,
     rng: Rng,
     items: usize,
-    /// How far, in input items, a NaN may spread.
-    reach: usize,
     inputs: Vec<Vec<u8>>,
     expected: Vec<Vec<Complex64>>,
 }
 
 impl<'a> Trial<'a> {
-    fn new(block: &'a Block, device: &'a Device, seed: u64) -> Self {
-        let mut rng = Rng::with_seed(seed);
-        // Overlap-save frames are at most ten filters long, and tiles pad a few outputs' worth.
-        let (history, (up, down)) = (block.shape.history, block.rate());
-        let decimation = down.div_ceil(up);
-        let reach = if block.shape.recall > 0 { 10 * (history + decimation) } else { decimation };
-        let samples = 40_000 / block.inputs().first().map_or(1, |item| item.vlen);
-        let items = 3 * reach + rng.usize(..=samples.min(block.shape.items_within(1 << 20)));
+    fn new(block: &'a Block, device: &'a Device, mut rng: Rng, items: usize) -> Self {
         // A logarithm is tested only by positive input.
         let positive = rng.bool();
         let inputs: Vec<_> =
@@ -90,12 +104,13 @@ impl<'a> Trial<'a> {
             .map(|(bytes, item)| decode(bytes, item.sample_type))
             .collect();
         exact.resize(exact.len().max(1), vec![Complex64::ZERO; items]);
-        Self { block, device, rng, items, reach, inputs, expected: block.design.reference(&exact) }
+        Self { block, device, rng, items, inputs, expected: block.design.reference(&exact) }
     }
 
-    fn accuracy(&mut self) -> Verdict<f64> {
+    fn accuracy(&mut self, cuts: &[bool]) -> Verdict<f64> {
         let mut worst = 0.0_f64;
-        for (how, cut) in [("in one piece", false), ("in random pieces", true)] {
+        for &cut in cuts {
+            let how = if cut { "in random pieces" } else { "in one piece" };
             for (output, expected) in self.run(cut)?.iter().zip(&self.expected) {
                 if output.len() != expected.len() {
                     return Err(format!(
@@ -122,9 +137,9 @@ impl<'a> Trial<'a> {
         }
         let place = self.rng.usize(..self.items / 2);
         self.inputs[0][place * input.bytes()..][..4].copy_from_slice(&f32::NAN.to_ne_bytes());
-        let rate = self.block.shape.rate;
-        let spoilt = rate.outputs(place.saturating_sub(self.reach) as u64)
-            ..rate.outputs((place + self.reach) as u64);
+        let (rate, reach) = (self.block.shape.rate, reach(self.block));
+        let spoilt =
+            rate.outputs(place.saturating_sub(reach) as u64)..rate.outputs((place + reach) as u64);
         for ((output, expected), item) in
             self.run(true)?.iter().zip(&self.expected).zip(self.block.outputs())
         {

@@ -91,7 +91,7 @@ impl Chunk {
 
     /// Waits until it has been written.
     pub fn wait(&self) -> Result<()> {
-        self.lease.wait()
+        self.lease.writer().map_or(Ok(()), |event| event.wait())
     }
 
     pub fn suffix(&self, bytes: usize) -> Self {

@@ -1,6 +1,7 @@
 //! What all users of one device share.
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use opencl3::types::{cl_context, cl_device_id};
 use parking_lot::Mutex;
@@ -58,8 +59,12 @@ impl Context {
         if let Some(context) = known.and_then(|(_, context)| context.upgrade()) {
             return Ok(context);
         }
-        let chosen = chosen_budget()?;
+        let chosen = whole_number("CLRADIO_MEMORY_MIB")?.map(|count| count.saturating_mul(MIB));
+        let deadline = whole_number("CLRADIO_DEADLINE_SECONDS")?;
         let driver = open()?.map(Arc::new);
+        if let (Some(driver), Some(seconds)) = (&driver, deadline) {
+            driver.set_deadline(Duration::from_secs(seconds as u64));
+        }
         let default = driver.as_ref().map_or(NATIVE_BUDGET, |driver| driver.info.memory / 2);
         let pool = Pool::new(driver.clone(), chosen.unwrap_or(default));
         let context = Arc::new(Self { programs: Programs::default(), pool, driver });
@@ -80,12 +85,9 @@ impl Context {
     }
 }
 
-fn chosen_budget() -> Result<Option<usize>> {
-    let Some(text) = setting("CLRADIO_MEMORY_MIB") else { return Ok(None) };
-    match text.parse::<usize>() {
-        Ok(mebibytes) if mebibytes > 0 => Ok(Some(mebibytes.saturating_mul(MIB))),
-        _ => Err(Error::invalid(format!(
-            "CLRADIO_MEMORY_MIB must be a whole number from 1 up, not {text:?}"
-        ))),
-    }
+fn whole_number(variable: &str) -> Result<Option<usize>> {
+    let Some(text) = setting(variable) else { return Ok(None) };
+    let problem =
+        || Error::invalid(format!("{variable} must be a whole number from 1 up, not {text:?}"));
+    text.parse().ok().filter(|number| *number > 0).ok_or_else(problem).map(Some)
 }

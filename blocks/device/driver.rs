@@ -5,13 +5,14 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use opencl3::command_queue::{create_command_queue, flush, release_command_queue};
 use opencl3::context::context::{create_context, release_context, retain_context};
 use opencl3::types::{cl_command_queue, cl_context, cl_event};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::event::Event;
+use super::event::{Event, Watch};
 use super::info::Info;
 use super::slot::Slot;
 use crate::Result;
@@ -76,6 +77,7 @@ pub(super) struct Order {
 
 pub(super) struct Driver {
     queues: [Handle; 3],
+    pub watches: [Arc<Watch>; 3],
     pub context: Handle,
     pub info: Arc<Info>,
     /// Held around every enqueue, and every creation and release of a buffer. Intel's drivers from
@@ -114,7 +116,13 @@ impl Driver {
                 .map_err(|status| info.error("clCreateCommandQueue", status))
         };
         let queues = [queue()?, queue()?, queue()?];
-        Ok(Self { queues, context, info: Arc::new(info), lock: Mutex::new(()) })
+        let info = Arc::new(info);
+        let watches = [(); 3].map(|()| Watch::new(info.clone()));
+        Ok(Self { queues, watches, context, info, lock: Mutex::new(()) })
+    }
+
+    pub fn set_deadline(&self, deadline: Duration) {
+        self.watches.iter().for_each(|watch| *watch.deadline.lock() = deadline);
     }
 
     pub fn check<T>(&self, call: &str, status: Status<T>) -> Result<T> {
@@ -136,22 +144,27 @@ impl Driver {
         &self,
         lane: Lane,
         call: &'static str,
-        slots: &[&Slot],
+        [reads, writes]: [&[&Slot]; 2],
         enqueue: impl FnOnce(Order) -> Status<cl_event>,
     ) -> Result<Event> {
-        let _exclusive = self.exclusive()?;
-        let earlier: Vec<Event> = slots.iter().flat_map(|slot| slot.events_before(lane)).collect();
+        self.check_process()?;
+        let slots = || reads.iter().chain(writes);
+        let writers = slots().filter_map(|slot| slot.writer());
+        let causes = writers.map(Event::into_cause).collect::<Result<_>>()?;
+        let _exclusive = self.lock.lock();
+        let earlier: Vec<Event> = slots().flat_map(|slot| slot.events_before(lane)).collect();
         let raw: Vec<cl_event> = earlier.iter().map(Event::raw).collect();
         let queue = self.queues[lane as usize].raw();
         let after = if raw.is_empty() { ptr::null() } else { raw.as_ptr() };
         let event = self.check(call, enqueue(Order { queue, count: raw.len() as u32, after }))?;
+        // Another queue, or the host, may wait for the event only once its queue is flushed. The
+        // command can't be taken back, so a failure here is the event's.
+        let flushed = flush(queue).or_else(|_| flush(queue));
+        let watch = self.watches[lane as usize].clone();
         // SAFETY: the enqueue call gave us this reference.
-        let event = unsafe { Event::new(event, call, self.info.clone()) };
-        for slot in slots {
-            slot.record(lane, event.clone());
-        }
-        // Another queue, or the host, may wait for the event only once its queue is flushed.
-        self.check("clFlush", flush(queue))?;
+        let event = unsafe { Event::new(event, call, watch, flushed, causes) };
+        reads.iter().for_each(|slot| slot.record(lane, &event, false));
+        writes.iter().for_each(|slot| slot.record(lane, &event, true));
         Ok(event)
     }
 }

@@ -2,9 +2,12 @@
 //!
 //! `clWaitForEvents` has no deadline, and spins on NVIDIA's driver. Here the driver's callback
 //! closes a channel, on which any number of threads can sleep.
+//!
+//! A driver may go on after a failed command as if nothing had happened. So an event knows its
+//! causes, the commands that wrote what its own one reads, and has succeeded only if they have.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -14,17 +17,35 @@ use opencl3::event::{
     set_event_callback,
 };
 use opencl3::types::cl_event;
+use parking_lot::Mutex;
 
-use super::driver::Handle;
+use super::driver::{Handle, Status};
 use super::info::Info;
 use crate::Result;
 
-/// How long a command may take. CPU drivers compile a kernel during its first launch.
-const DEADLINE: Duration = Duration::from_secs(120);
+/// CPU drivers compile a kernel during its first launch.
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
+/// The deadline of the commands behind one that is overdue, until the queue moves again.
+const STALLED_DEADLINE: Duration = Duration::from_secs(1);
 /// Some drivers call back late, or never for a failed command, so a sleeper also looks for itself,
 /// at intervals that double between these two.
 const FIRST_LOOK: Duration = Duration::from_micros(200);
 const LAST_LOOK: Duration = Duration::from_millis(100);
+/// Causes are checked and dropped recursively, so a longer chain of them is waited for.
+const LONGEST_CHAIN: usize = 256;
+
+/// What the events of one queue share.
+pub(super) struct Watch {
+    info: Arc<Info>,
+    pub deadline: Mutex<Duration>,
+    stalled: AtomicBool,
+}
+
+impl Watch {
+    pub fn new(info: Arc<Info>) -> Arc<Self> {
+        Arc::new(Self { info, deadline: Mutex::new(DEFAULT_DEADLINE), stalled: false.into() })
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Event(Arc<Inner>);
@@ -32,12 +53,18 @@ pub(super) struct Event(Arc<Inner>);
 struct Inner {
     handle: Handle,
     call: &'static str,
-    info: Arc<Info>,
+    watch: Arc<Watch>,
+    /// Without a flush, the command may or may not run.
+    flushed: Status<()>,
+    /// Emptied once all are known to have succeeded.
+    causes: Mutex<Vec<Event>>,
+    /// The length of the longest chain of causes that is not known to have succeeded.
+    chain: AtomicUsize,
     /// Microseconds slept for it. Unlike a clock, this stands still while the process is suspended.
     waited: AtomicU64,
     /// The last status known. It only falls: to zero on success, and below on failure.
     status: Arc<AtomicI32>,
-    ended: OnceLock<Result<Receiver<()>>>,
+    ended: OnceLock<Receiver<()>>,
 }
 
 struct Signal {
@@ -55,12 +82,22 @@ impl Event {
     /// # Safety
     ///
     /// `raw` is a reference to an event, which the caller gives up.
-    pub unsafe fn new(raw: cl_event, call: &'static str, info: Arc<Info>) -> Self {
+    pub unsafe fn new(
+        raw: cl_event,
+        call: &'static str,
+        watch: Arc<Watch>,
+        flushed: Status<()>,
+        causes: Vec<Self>,
+    ) -> Self {
+        let chain = causes.iter().map(|cause| cause.0.chain.load(Ordering::Relaxed)).max();
         Self(Arc::new(Inner {
             // SAFETY: the caller's promise.
             handle: unsafe { Handle::new(raw, release_event) },
             call,
-            info,
+            watch,
+            flushed,
+            causes: Mutex::new(causes),
+            chain: AtomicUsize::new(chain.unwrap_or(0) + 1),
             waited: AtomicU64::new(0),
             status: Arc::new(AtomicI32::new(CL_QUEUED)),
             ended: OnceLock::new(),
@@ -71,43 +108,28 @@ impl Event {
         self.0.handle.raw()
     }
 
-    /// Whether the command is known to have ended, well or badly, without asking the driver.
-    pub fn has_ended(&self) -> bool {
-        self.0.status.load(Ordering::Acquire) <= CL_COMPLETE
+    /// Makes it fit to be another event's cause.
+    pub fn into_cause(self) -> Result<Self> {
+        if self.0.chain.load(Ordering::Relaxed) >= LONGEST_CHAIN {
+            self.wait()?;
+        }
+        Ok(self)
     }
 
-    /// Whether the command has ended well. One that failed or is overdue is an error.
+    /// Whether the command and its causes have ended well. One that failed or is overdue is an error.
     pub fn is_done(&self) -> Result<bool> {
-        let Inner { call, info, status, .. } = &*self.0;
-        if !self.has_ended() {
-            if self.0.handle.is_inherited() {
-                return Err(info.forked());
-            }
-            let now = get_event_info(self.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)
-                .map_err(|status| info.error("clGetEventInfo", status))?;
-            status.fetch_min(now.into(), Ordering::AcqRel);
-        }
-        match status.load(Ordering::Acquire) {
-            CL_COMPLETE => Ok(true),
-            failed @ ..CL_COMPLETE => Err(info.error(&format!("the command from {call}"), failed)),
-            _ if Duration::from_micros(self.0.waited.load(Ordering::Relaxed)) < DEADLINE => {
-                Ok(false)
-            }
-            _ => Err(info.fault(&format!("the command from {call} did not end in {DEADLINE:?}"))),
-        }
+        Ok(self.unfinished()?.is_none())
     }
 
     /// Sleeps until the command is done, or for `limit`, and tells which.
     pub fn wait_for(&self, limit: Duration) -> Result<bool> {
         let start = Instant::now();
         let mut pause = FIRST_LOOK;
-        while !self.is_done()? {
+        while let Some(Self(unfinished)) = self.unfinished()? {
             let Some(left) = limit.checked_sub(start.elapsed()) else { return Ok(false) };
-            let ended =
-                self.0.ended.get_or_init(|| self.subscribe()).as_ref().map_err(Clone::clone)?;
             let sleep = pause.min(left);
-            let _ = ended.recv_timeout(sleep);
-            self.0.waited.fetch_add(sleep.as_micros() as u64, Ordering::Relaxed);
+            let _ = unfinished.ended.get_or_init(|| unfinished.subscribe()).recv_timeout(sleep);
+            unfinished.waited.fetch_add(sleep.as_micros() as u64, Ordering::Relaxed);
             pause = (pause * 2).min(LAST_LOOK);
         }
         Ok(true)
@@ -117,12 +139,76 @@ impl Event {
         self.wait_for(Duration::MAX).map(drop)
     }
 
-    fn subscribe(&self) -> Result<Receiver<()>> {
+    /// Waits for the command, and tells whether it is known to have ended, well or badly.
+    pub fn outlast(&self) -> bool {
+        // It may have been only the query that failed.
+        (0..2).any(|_| self.wait().is_ok() || self.0.status.load(Ordering::Acquire) <= CL_COMPLETE)
+    }
+
+    /// This event or one of its causes, if any has not ended.
+    fn unfinished(&self) -> Result<Option<Self>> {
+        if !self.0.has_succeeded()? {
+            return Ok(Some(self.clone()));
+        }
+        let causes = self.0.causes.lock().clone();
+        for cause in &causes {
+            if let Some(unfinished) = cause.unfinished()? {
+                return Ok(Some(unfinished));
+            }
+        }
+        self.0.causes.lock().clear();
+        self.0.chain.store(0, Ordering::Relaxed);
+        Ok(None)
+    }
+}
+
+impl Inner {
+    fn has_succeeded(&self) -> Result<bool> {
+        let (Self { call, status, .. }, Watch { info, deadline, stalled }) = (self, &*self.watch);
+        self.flushed.map_err(|status| info.error("clFlush", status))?;
+        if status.load(Ordering::Acquire) > CL_COMPLETE {
+            if self.handle.is_inherited() {
+                return Err(info.forked());
+            }
+            let now = get_event_info(self.handle.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)
+                .map_err(|status| info.error("clGetEventInfo", status))?;
+            status.fetch_min(now.into(), Ordering::AcqRel);
+        }
+        match status.load(Ordering::Acquire) {
+            CL_COMPLETE => {
+                stalled.fetch_and(self.chain.load(Ordering::Relaxed) == 0, Ordering::Relaxed);
+                Ok(true)
+            }
+            failed @ ..CL_COMPLETE => Err(info.error(&format!("the command from {call}"), failed)),
+            _ => {
+                let waited = Duration::from_micros(self.waited.load(Ordering::Relaxed));
+                let deadline = *deadline.lock();
+                if waited < deadline
+                    && (waited < STALLED_DEADLINE || !stalled.load(Ordering::Relaxed))
+                {
+                    return Ok(false);
+                }
+                // An event stays overdue, but only the first time tells anything of its queue.
+                let first = self.waited.swap(u64::MAX / 2, Ordering::Relaxed) < u64::MAX / 2;
+                stalled.fetch_or(first, Ordering::Relaxed);
+                Err(info.fault(&format!(
+                    "the queue passed its deadline of {deadline:?} before the command from {call} ended"
+                )))
+            }
+        }
+    }
+
+    fn subscribe(&self) -> Receiver<()> {
         let (sender, receiver) = crossbeam_channel::bounded(0);
-        let signal = Box::new(Signal { status: self.0.status.clone(), _closes_on_drop: sender });
-        // After a failure the box leaks, since a faulty driver might call back all the same.
-        set_event_callback(self.raw(), CL_COMPLETE, on_end, Box::into_raw(signal).cast())
-            .map_err(|status| self.0.info.error("clSetEventCallback", status))?;
-        Ok(receiver)
+        let signal = Box::new(Signal { status: self.status.clone(), _closes_on_drop: sender });
+        // After a failure the sleepers only look for themselves. The box then leaks, since a faulty
+        // driver might call back all the same.
+        let _ = set_event_callback(
+            self.handle.raw(),
+            CL_COMPLETE,
+            on_end,
+            Box::into_raw(signal).cast(),
+        );
+        receiver
     }
 }

@@ -1,12 +1,10 @@
 //! Pool memory that the host writes or reads in place, so that samples need no further copy.
 
 use std::ops::Range;
-use std::ptr::NonNull;
 
 use opencl3::command_queue::{enqueue_read_buffer, enqueue_write_buffer};
 use opencl3::memory::{CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION};
 use opencl3::types::CL_NON_BLOCKING;
-use parking_lot::{Mutex, MutexGuard};
 
 use super::buffer::unreachable_memory;
 use super::driver::{Lane, Order};
@@ -60,115 +58,15 @@ impl HostBuffer {
     }
 }
 
-/// Memory that stays with the host, and that a discrete card reads and writes directly.
-pub struct Pinned {
-    device: Device,
-    lease: Lease,
-    memory: NonNull<[u8]>,
-    /// Held while transfers are in flight, so that no two threads' can overlap.
-    busy: Mutex<()>,
-}
-
-// SAFETY: the memory belongs to the lease, and safe code reaches it only through `&mut self`.
-unsafe impl Send for Pinned {}
-// SAFETY: as above.
-unsafe impl Sync for Pinned {}
-
-/// The right to transfer to or from part of a [`Pinned`]. Its drop waits for the transfers.
-pub(crate) struct Loan<'a> {
-    pinned: &'a Pinned,
-    /// What is left of the part.
-    range: Range<usize>,
-    last: Option<Event>,
-    _busy: MutexGuard<'a, ()>,
-}
-
-impl Pinned {
-    /// Leases `bytes` of zeros.
-    pub fn new(device: &Device, bytes: usize) -> Result<Self> {
-        let placement = if device.stages() { Placement::Staging } else { Placement::Host };
-        let mut lease = device.context.pool.lease(placement, bytes)?;
-        let memory = lease.host_mut().get_mut(..bytes).ok_or_else(unreachable_memory)?;
-        memory.fill(0);
-        Ok(Self {
-            device: device.clone(),
-            memory: NonNull::from(memory),
-            lease,
-            busy: Mutex::new(()),
-        })
-    }
-
-    /// The memory, which lasts as long as `self` does.
-    pub fn memory(&self) -> NonNull<[u8]> {
-        self.memory
-    }
-
-    /// The memory, for its owner.
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: no loan, and so no transfer, outlives a borrow of `self`.
-        unsafe { self.memory.as_mut() }
-    }
-
-    /// `None` unless `part` lies in this memory, and `device` can transfer it directly now.
-    pub(crate) fn lend(&self, part: &[u8], device: &Device) -> Option<Loan<'_>> {
-        let start = part.as_ptr().addr().checked_sub(self.memory.addr().get())?;
-        let direct =
-            self.device.stages() && device.stages() && self.device.shares_memory_with(device);
-        let busy =
-            self.busy.try_lock().filter(|_| direct && start + part.len() <= self.memory.len())?;
-        Some(Loan { pinned: self, range: start..start + part.len(), last: None, _busy: busy })
-    }
-}
-
-impl Loan<'_> {
-    fn next(&mut self, bytes: usize) -> Range<usize> {
-        assert!(bytes <= self.range.len(), "a transfer lies within its loan");
-        self.range.start += bytes;
-        self.range.start - bytes..self.range.start
-    }
-
-    /// Starts the next `bytes` on their way to the device.
-    pub fn upload(&mut self, bytes: usize) -> Result<Chunk> {
-        let (range, device) = (self.next(bytes), &self.pinned.device);
-        let (chunk, event) = device.write_from(&self.pinned.lease, range)?;
-        self.last = Some(event);
-        device.context.pool.statistics.lock().uploaded_bytes += bytes as u64;
-        Ok(chunk)
-    }
-
-    /// Starts a chunk on its way into the next bytes.
-    pub fn download(&mut self, chunk: &Chunk) -> Result<()> {
-        let (start, device) = (self.next(chunk.bytes()).start, &self.pinned.device);
-        // SAFETY: the range lies in the memory, which the loan's holder leaves alone until its end.
-        let target = unsafe { self.pinned.memory.cast::<u8>().add(start) };
-        // SAFETY: as above.
-        self.last = Some(unsafe { device.read_into(chunk, &self.pinned.lease, target.as_ptr()) }?);
-        device.context.pool.statistics.lock().downloaded_bytes += chunk.bytes() as u64;
-        Ok(())
-    }
-
-    /// Waits for the transfers.
-    pub fn end(mut self) -> Result<()> {
-        self.last.take().map_or(Ok(()), |event| event.wait())
-    }
-}
-
-impl Drop for Loan<'_> {
-    fn drop(&mut self) {
-        // Only after another error, which is the one to report.
-        let _ = self.last.take().map(|event| event.wait());
-    }
-}
-
 impl Device {
-    fn stages(&self) -> bool {
+    pub(super) fn stages(&self) -> bool {
         self.context.driver.is_some() && self.transfer == Transfer::Staged
     }
 
-    fn write_from(&self, staging: &Slot, range: Range<usize>) -> Result<(Chunk, Event)> {
+    pub(super) fn write_from(&self, staging: &Slot, range: Range<usize>) -> Result<(Chunk, Event)> {
         let (buffer, bytes) = (self.lease(range.len())?, range.len());
         let source = staging.host().get(range).ok_or_else(unreachable_memory)?.as_ptr().cast();
-        let (raw, slots) = (buffer.lease.raw(), [&*buffer.lease, staging]);
+        let (raw, slots) = (buffer.lease.raw(), [&[staging][..], &[&*buffer.lease]]);
         // SAFETY: the source is pool memory, which is kept from others until this command has ended.
         let write = |order: Order| unsafe {
             enqueue_write_buffer(
@@ -183,7 +81,7 @@ impl Device {
             )
         };
         let event =
-            self.context.opencl()?.submit(Lane::Upload, "clEnqueueWriteBuffer", &slots, write)?;
+            self.context.opencl()?.submit(Lane::Upload, "clEnqueueWriteBuffer", slots, write)?;
         Ok((buffer.freeze(), event))
     }
 
@@ -213,7 +111,7 @@ impl Device {
         self.context.opencl()?.submit(
             Lane::Download,
             "clEnqueueReadBuffer",
-            &[&chunk.lease, staging],
+            [&[&chunk.lease, staging], &[]],
             read,
         )
     }

@@ -157,15 +157,15 @@ impl Kernel {
         }
         let driver = self.context.opencl()?;
         driver.check_process()?;
-        let mut slots: Vec<&Slot> = Vec::with_capacity(args.len());
+        let (mut reads, mut writes) = (Vec::new(), Vec::new());
         let mut index = 0;
         for arg in args {
             match *arg {
                 Arg::Input(Chunk { lease, range }) => {
-                    self.set_buffer(&mut index, &mut slots, lease, range.start)
+                    self.set_buffer(&mut index, &mut reads, lease, range.start)
                 }
                 Arg::Output(Target { lease, range }) => {
-                    self.set_buffer(&mut index, &mut slots, lease, range.start)
+                    self.set_buffer(&mut index, &mut writes, lease, range.start)
                 }
                 Arg::Count(count) => self.set_count(&mut index, count),
                 Arg::Long(value) => self.set(&mut index, value),
@@ -175,18 +175,23 @@ impl Kernel {
         }
         let (raw, global) = (self.handle.raw(), items.next_multiple_of(self.group));
         // SAFETY: every argument is set, and each kernel keeps within the sizes that it is given.
-        driver.submit(Lane::Compute, "clEnqueueNDRangeKernel", &slots, |order| unsafe {
-            enqueue_nd_range_kernel(
-                order.queue,
-                raw,
-                1,
-                ptr::null(),
-                &global,
-                &self.group,
-                order.count,
-                order.after,
-            )
-        })?;
+        driver.submit(
+            Lane::Compute,
+            "clEnqueueNDRangeKernel",
+            [&reads, &writes],
+            |order| unsafe {
+                enqueue_nd_range_kernel(
+                    order.queue,
+                    raw,
+                    1,
+                    ptr::null(),
+                    &global,
+                    &self.group,
+                    order.count,
+                    order.after,
+                )
+            },
+        )?;
         self.context.pool.statistics.lock().launches += 1;
         Ok(())
     }

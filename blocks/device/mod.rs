@@ -11,6 +11,7 @@ mod event;
 mod host;
 mod info;
 mod kernel;
+mod pinned;
 mod pool;
 mod program;
 mod self_test;
@@ -22,13 +23,15 @@ mod transfer;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use buffer::{Buffer, Chunk, Target};
 pub use discovery::{Listing, devices};
-pub(crate) use host::Loan;
-pub use host::{HostBuffer, Pinned};
+pub use host::HostBuffer;
 pub(crate) use info::Limits;
 pub(crate) use kernel::{Arg, Kernel, Source};
+pub(crate) use pinned::Loan;
+pub use pinned::Pinned;
 pub use statistics::Statistics;
 pub use threads::copy;
 pub use transfer::Download;
@@ -125,6 +128,12 @@ impl Device {
     /// set it before making them.
     pub fn set_memory_budget(&self, bytes: usize) {
         self.context.pool.set_budget(bytes);
+    }
+
+    /// Sets how long any user of the device waits for one of its commands before giving an error.
+    /// The default is two minutes. The native engine has no such waits.
+    pub fn set_deadline(&self, deadline: Duration) {
+        self.context.driver.iter().for_each(|driver| driver.set_deadline(deadline));
     }
 
     /// What the device has done since its context was opened.

@@ -55,6 +55,8 @@ pub(super) struct Slot {
     mapping: Option<Mapping>,
     /// The last command on each lane. A lane runs in order, so earlier ones end before it.
     last: Mutex<[Option<Event>; 3]>,
+    /// The last command of this lease that wrote it.
+    writer: Mutex<Option<Event>>,
 }
 
 impl Slot {
@@ -70,6 +72,7 @@ impl Slot {
             buffer: None,
             mapping: None,
             last: Mutex::default(),
+            writer: Mutex::default(),
         };
         match driver.filter(|_| placement != Placement::Host) {
             Some(driver) => slot.create_buffer(driver)?,
@@ -108,9 +111,10 @@ impl Slot {
         // Some drivers allocate at first use. Use it now, so that a failure is this lease's.
         let raw = self.raw();
         // SAFETY: both ranges lie in the buffer's first page, and don't overlap.
-        let touch = driver.submit(Lane::Upload, "clEnqueueCopyBuffer", &[self], |order| unsafe {
-            enqueue_copy_buffer(order.queue, raw, raw, 0, 64, 64, order.count, order.after)
-        });
+        let touch =
+            driver.submit(Lane::Upload, "clEnqueueCopyBuffer", [&[], &[self]], |order| unsafe {
+                enqueue_copy_buffer(order.queue, raw, raw, 0, 64, 64, order.count, order.after)
+            });
         touch?.wait()
     }
 
@@ -132,7 +136,7 @@ impl Slot {
         };
         let mut start = ptr::null_mut();
         // SAFETY: the driver checks the range, and the memory is not touched before `ready`.
-        let ready = driver.submit(lane, "clEnqueueMapBuffer", &[self], |order| unsafe {
+        let ready = driver.submit(lane, "clEnqueueMapBuffer", [&[], &[self]], |order| unsafe {
             let (queue, raw) = (order.queue, handle.raw());
             enqueue_map_buffer(
                 queue,
@@ -157,7 +161,7 @@ impl Slot {
         if let (Some((handle, driver)), Some(mapping)) = (&self.buffer, &self.mapping) {
             let start = mapping.start.as_ptr().cast();
             // SAFETY: the pointer is this buffer's live map, and `&mut self` ends all borrows of it.
-            driver.submit(lane, "clEnqueueUnmapMemObject", &[self], |order| unsafe {
+            driver.submit(lane, "clEnqueueUnmapMemObject", [&[], &[self]], |order| unsafe {
                 enqueue_unmap_mem_object(order.queue, handle.raw(), start, order.count, order.after)
             })?;
         }
@@ -197,8 +201,15 @@ impl Slot {
         }
     }
 
-    pub fn record(&self, lane: Lane, event: Event) {
-        self.last.lock()[lane as usize] = Some(event);
+    pub fn record(&self, lane: Lane, event: &Event, writes: bool) {
+        self.last.lock()[lane as usize] = Some(event.clone());
+        if writes {
+            *self.writer.lock() = Some(event.clone());
+        }
+    }
+
+    pub fn writer(&self) -> Option<Event> {
+        self.writer.lock().clone()
     }
 
     /// The commands that a new one on `lane` must wait for. Downloads only read, as does any
@@ -215,18 +226,13 @@ impl Slot {
         self.last.lock().iter().flatten().all(|event| matches!(event.is_done(), Ok(true)))
     }
 
-    /// Waits for the commands that have been queued so far.
-    pub fn wait(&self) -> Result<()> {
-        let events = self.last.lock().clone();
-        events.iter().flatten().try_for_each(Event::wait)
-    }
-
     /// Waits for the slot's commands, and forgets them.
     pub fn settle(&mut self) -> Result<()> {
         for last in self.last.get_mut() {
             last.as_ref().map_or(Ok(()), Event::wait)?;
             *last = None;
         }
+        *self.writer.get_mut() = None;
         Ok(())
     }
 
@@ -237,13 +243,15 @@ impl Slot {
 
     /// Waits for the slot's commands, and tells whether all have ended, well or badly.
     fn outlast(&mut self) -> bool {
-        self.last.get_mut().iter().flatten().all(|event| event.wait().is_ok() || event.has_ended())
+        self.last.get_mut().iter().flatten().all(Event::outlast)
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        let idle = self.outlast() && self.unmap(Lane::Upload).is_ok() && self.outlast();
+        // What was written no longer matters, and a map that won't end goes with its buffer.
+        *self.writer.get_mut() = None;
+        let idle = self.outlast() && (self.unmap(Lane::Upload).is_err() || self.outlast());
         let Some((handle, driver)) = self.buffer.take() else { return };
         match driver.exclusive() {
             Ok(_exclusive) if idle => drop(handle),

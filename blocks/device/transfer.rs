@@ -59,7 +59,7 @@ impl Device {
                 driver.submit(
                     Lane::Compute,
                     "clEnqueueCopyBuffer",
-                    &[from, to],
+                    [&[from], &[to]],
                     // SAFETY: both are pool buffers, and the driver checks the ranges.
                     |order| unsafe {
                         let queue = order.queue;

@@ -151,7 +151,7 @@ impl Exchange {
         let steps = (transfers.map(|bytes| bytes.div_ceil(device.batch_bytes())))
             .chain(feeds.iter().map(|feed| feed.bytes().div_ceil(device.launch_bytes())))
             .fold((8 * generated).div_ceil(device.launch_bytes()).max(1), usize::max);
-        // Whole pages, so that no two transfers share one.
+        // Whole pages, which split no sample.
         let shares: Vec<_> =
             feeds.iter().map(|feed| feed.bytes().div_ceil(steps).next_multiple_of(4096)).collect();
         let mut work = || {
@@ -246,14 +246,15 @@ impl<'a> Feed<'a> {
         match &mut self.input {
             Input::Device(array) => Ok(array.split_to(bytes)),
             Input::Host(rest, _) => {
-                let part = rest.split_off(..bytes.min(rest.len())).unwrap_or_default();
-                match self.loan.as_mut().filter(|_| !part.is_empty()) {
-                    Some(loan) => Ok(DeviceArray {
+                let array = match self.loan.as_mut().filter(|_| !rest.is_empty()) {
+                    Some(loan) => DeviceArray {
                         device: device.clone(),
-                        pieces: [Piece::Stored(loan.upload(part.len())?)].into(),
-                    }),
-                    None => DeviceArray::upload(device, part),
-                }
+                        pieces: [Piece::Stored(loan.upload(bytes)?)].into(),
+                    },
+                    None => DeviceArray::upload(device, &rest[..bytes.min(rest.len())])?,
+                };
+                *rest = &rest[array.bytes()..];
+                Ok(array)
             }
         }
     }

@@ -9,6 +9,9 @@ use super::piece::Piece;
 use crate::block::MAX_ITEM_BYTES;
 use crate::{Block, Device, Error, Item, Result, Sample};
 
+/// The most blocks and inputs in one graph.
+const MAX_BLOCKS: usize = 1 << 14;
+
 /// A block in a [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId {
@@ -61,7 +64,7 @@ impl Graph {
 
     /// Adds a stream for [`write`](Self::write) to feed.
     pub fn input(&mut self, item: Item) -> Result<Port> {
-        self.check_unstarted()?;
+        self.check_room()?;
         if !(1..=MAX_ITEM_BYTES).contains(&item.bytes()) {
             return Err(Error::invalid(format!(
                 "an item must have 1 to {MAX_ITEM_BYTES} bytes, unlike {item}"
@@ -78,7 +81,7 @@ impl Graph {
 
     /// Adds a block on any device. Between two devices, samples pass through the host.
     pub fn add_on(&mut self, device: &Device, block: &Block, inputs: &[Port]) -> Result<NodeId> {
-        self.check_unstarted()?;
+        self.check_room()?;
         let (kind, wanted) = (block.kind(), block.inputs());
         if inputs.len() != wanted.len() {
             return Err(Error::invalid(format!(
@@ -251,6 +254,15 @@ impl Graph {
         } else {
             Ok(())
         }
+    }
+
+    fn check_room(&self) -> Result<()> {
+        if self.controls.len() >= MAX_BLOCKS {
+            return Err(Error::invalid(format!(
+                "a graph has at most {MAX_BLOCKS} blocks and inputs"
+            )));
+        }
+        self.check_unstarted()
     }
 
     fn check_type<T: Sample>(&self, port: Port) -> Result<()> {

@@ -1,5 +1,8 @@
 //! Devices in Python.
 
+use std::time::Duration;
+
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
@@ -34,6 +37,17 @@ impl Device {
     #[setter]
     fn set_memory_budget(&self, py: Python<'_>, bytes: usize) {
         py.detach(|| self.0.set_memory_budget(bytes));
+    }
+
+    /// Sets how long any user of the device waits for one of its commands before giving an error.
+    fn set_deadline(&self, seconds: f64) -> PyResult<()> {
+        if seconds.is_nan() || seconds <= 0.0 {
+            return Err(PyValueError::new_err(format!(
+                "a deadline must be above 0, not {seconds}"
+            )));
+        }
+        self.0.set_deadline(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        Ok(())
     }
 
     /// Counters of what the device has done since its context was opened, as a dict.

@@ -1,6 +1,7 @@
 """Finding and naming devices, and the cache of programs."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import clradio
 import pytest
@@ -53,7 +54,7 @@ def test_the_command_lists_the_devices(opencl):
     assert json.loads(command("devices", "--json").stdout) == clradio.devices()
 
 
-@pytest.mark.parametrize("variable", ["CLRADIO_TRANSFER", "CLRADIO_MEMORY_MIB"])
+@pytest.mark.parametrize("variable", ["CLRADIO_TRANSFER", "CLRADIO_MEMORY_MIB", "CLRADIO_DEADLINE_SECONDS"])
 def test_a_wrong_setting_is_named(monkeypatch, variable):
     code = """
         import clradio
@@ -80,4 +81,47 @@ def test_programs_are_cached_and_a_damaged_cache_is_harmless(tmp_path):
     entry.write_bytes(entry.read_bytes()[:-100])
     assert built_and_loaded(tmp_path) == ["1", "0"]
     assert built_and_loaded(tmp_path) == ["0", "1"]
-    assert built_and_loaded(entry / "below a file") == ["1", "0"]
+    # Not even root can write to these.
+    assert built_and_loaded(entry / "below a file") == built_and_loaded("/proc") == ["1", "0"]
+    shared = tmp_path / "shared"
+    assert len(list(ThreadPoolExecutor(6).map(built_and_loaded, [shared] * 6))) == 6
+    assert built_and_loaded(shared) == ["0", "1"] and len(list(shared.iterdir())) == 1
+
+
+def test_after_a_fork_a_device_gives_an_error_and_the_native_engine_works():
+    code = f"""
+        import os, sys, clradio, numpy as np
+        x = np.ones(1 << 20, np.complex64)
+        def chain(device):
+            return clradio.Chain([clradio.FirFilter([1, 2])], device=device)
+        old, native = chain({OPENCL!r}), chain("native")
+        old(x), native(x)
+        if os.fork() == 0:
+            for attempt in (lambda: old(x), lambda: chain({OPENCL!r})(x)):
+                try:
+                    attempt()
+                except Exception as error:
+                    print("after a fork" in str(error))
+            print(native(x)[-1].real)
+            sys.exit()
+        print(os.wait()[1], old(x)[-1].real)
+    """
+    assert script(code).split() == ["True", "True", "3.0", "0", "3.0"]
+
+
+def test_python_exits_with_streams_alive():
+    code = f"""
+        import threading, clradio, numpy as np
+        x, busy = np.ones(1 << 16, np.complex64), threading.Barrier(5)
+        def stream():
+            chain = clradio.Chain([clradio.FirFilter([1, 2])], device={OPENCL!r})
+            chain(x)
+            busy.wait()
+            while True:
+                chain(x)
+        for _ in range(4):
+            threading.Thread(target=stream, daemon=True).start()
+        busy.wait()
+        print("done")
+    """
+    assert [script(code) for _ in range(5)] == ["done\n"] * 5

@@ -5,6 +5,7 @@ use clradio_blocks::conformance::{check, check_block};
 use clradio_blocks::registry;
 
 use crate::common::{block, engines, native, opencl};
+use crate::forms;
 
 fn check_every_block(device: &Device, first_seed: u64, default_seeds: u64) {
     let seeds =
@@ -54,8 +55,7 @@ fn fft_of_each_kind_of_plan() {
     ];
     for device in [native(), opencl()] {
         for size in sizes.into_iter().chain([(1 << 22) - 3]) {
-            let fft = block("fft", [("size", size.into()), ("shift", true.into())]);
-            check_block(&fft, &device, 1).unwrap();
+            check_block(&forms::fft(size), &device, 1).unwrap();
         }
     }
 }
@@ -76,10 +76,7 @@ fn fir_of_each_form() {
     ];
     for device in engines() {
         for (length, decimation) in shapes {
-            let taps: Vec<f64> = (1..=length).map(|k| f64::from(k * k).sin()).collect();
-            let fir =
-                block("fir_filter", [("taps", taps.into()), ("decimation", decimation.into())]);
-            check_block(&fir, &device, 2).unwrap();
+            check_block(&forms::fir(length, decimation), &device, 2).unwrap();
         }
     }
 }

@@ -24,7 +24,7 @@ fn runtime() -> Runtime<futuresdr::runtime::scheduler::SmolScheduler> {
     Runtime::new()
 }
 
-fn through<
+pub fn through<
     A: clradio::Sample + futuresdr::runtime::dev::CpuSample,
     B: clradio::Sample + futuresdr::runtime::dev::CpuSample,
 >(

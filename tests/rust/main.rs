@@ -3,7 +3,9 @@
 mod common;
 mod conformance;
 mod contexts;
+mod drivers;
 mod field_cases;
+mod forms;
 #[cfg(feature = "futuresdr")]
 mod futuresdr;
 mod graphs;

@@ -28,7 +28,7 @@ fn job(index: usize, x: &[Complex64]) -> (Block, Vec<Complex64>) {
     }
 }
 
-fn crowd(open: impl Fn(usize) -> Device + Sync) {
+pub fn crowd(open: impl Fn(usize) -> Device + Sync) {
     let start = Barrier::new(32);
     std::thread::scope(|scope| {
         for index in 0..32 {

@@ -63,8 +63,10 @@ fn a_buffer_is_not_reused_before_its_last_event() {
     let pool = Pool::new(Some(driver.clone()), PAGE);
     let raw = create_user_event(driver.context.raw()).unwrap();
     // SAFETY: the new reference is ours.
-    let event = unsafe { Event::new(raw, "clCreateUserEvent", driver.info.clone()) };
-    pool.lease(Placement::Device, PAGE).unwrap().record(Lane::Compute, event.clone());
+    let event = unsafe {
+        Event::new(raw, "clCreateUserEvent", driver.watches[0].clone(), Ok(()), Vec::new())
+    };
+    pool.lease(Placement::Device, PAGE).unwrap().record(Lane::Compute, &event, true);
 
     let (sender, leased) = mpsc::channel();
     std::thread::scope(|scope| {

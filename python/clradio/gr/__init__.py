@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from . import pfb
 from ._classes import classes_of as _classes_of
+from ._ownership import failures
 
 _classes = _classes_of("")
 globals().update(_classes)
-__all__ = ["pfb"]
+__all__ = ["failures", "pfb"]
 __all__ += sorted(_classes)
 
 if TYPE_CHECKING:

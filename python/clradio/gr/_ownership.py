@@ -81,6 +81,12 @@ def adopt(top_block: Any, blocks: set[Block]) -> None:
     _waiting.difference_update(blocks)
 
 
+def failures(top_block: Any) -> list[BaseException]:
+    """Return the errors with which our blocks ended a top block's latest run: none if all went well."""
+    blocks = vars(top_block).get("_clradio_ran", set())
+    return [error for block in blocks if (error := block.failure()) is not None]
+
+
 def _owned_by(container: Any) -> set[Block]:
     if _OWNED not in vars(container):
         owned: set[Block] = set()

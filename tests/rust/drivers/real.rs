@@ -1,0 +1,182 @@
+//! Every kernel on every driver that runs without a GPU, and on imitations of others.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use clradio::{Block, Complex32, Device, ErrorKind, Transfer};
+use clradio_blocks::conformance::{check_block, check_briefly, example};
+use clradio_blocks::{DeviceArray, registry};
+
+use super::{Child, folder};
+use crate::common::{Chain, block, noise};
+
+/// Each kind of block, and each form of those that have several kernels.
+fn every_block() -> impl Iterator<Item = Block> {
+    let examples = registry().iter().map(|spec| example(spec, 0).unwrap());
+    examples.chain(crate::forms::of_every_kernel())
+}
+
+/// A child that sees only this driver.
+fn with_driver(name: &str, library: &str) -> Child {
+    let vendors = folder(name);
+    std::fs::write(format!("{vendors}/{name}.icd"), library).unwrap();
+    Child::default().with("OCL_ICD_VENDORS", vendors)
+}
+
+fn check_all(name: &str) {
+    let device = Device::open(name).unwrap();
+    every_block().for_each(|block| _ = check_block(&block, &device, 1).unwrap());
+}
+
+#[test]
+fn on_a_small_device() {
+    Child::imitating("small").pass("", || check_all("small"));
+}
+
+#[test]
+fn on_clover_and_through_amds_compiler() {
+    let sources = tempfile::tempdir().unwrap();
+    // With no cache, the layer sees every source.
+    let child = Child::imitating("clover").with("CLRADIO_CACHE_DIR", "/dev/null");
+    if child
+        .with("STRICT_SOURCES", sources.path().display())
+        .pass("", || check_all("clover"))
+        .is_some()
+    {
+        let files: Vec<_> =
+            sources.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        assert!(files.len() > registry().len());
+        let problems: Vec<_> = files.iter().filter_map(|file| on_amd(file).err()).collect();
+        assert!(problems.is_empty(), "{}", problems.join("\n"));
+    }
+}
+
+/// Compiles a kernel for two of AMD's architectures. A file's name must follow from its text.
+fn on_amd(file: &Path) -> Result<(), String> {
+    for chip in ["gfx900", "gfx1030"] {
+        let (source, assembly) = (
+            std::fs::read_to_string(file).unwrap(),
+            format!("{}/{}.s", folder(chip), file.file_stem().unwrap().display()),
+        );
+        if !Path::new(&assembly).exists() {
+            let mut clang = Command::new("clang-15");
+            clang.args(["-x", "cl", "-cl-std=CL1.2", "-target", "amdgcn-amd-amdhsa", "-O3", "-S"]);
+            clang.arg("--rocm-device-lib-path=/usr/lib/x86_64-linux-gnu/amdgcn/bitcode");
+            assert!(
+                clang
+                    .arg(format!("-mcpu={chip}"))
+                    .arg(file)
+                    .args(["-o", &assembly])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+        let text = std::fs::read_to_string(&assembly).unwrap();
+        let most = |label| {
+            let numbers =
+                text.lines().filter_map(|line| line.strip_prefix(label)?.split(' ').next());
+            numbers.map(|number| number.parse::<usize>().unwrap()).max().unwrap()
+        };
+        let (spilt, local) = (most("; ScratchSize: "), most("; LDSByteSize: "));
+        if spilt > 0 || local > 32 << 10 {
+            let defines: Vec<_> =
+                source.lines().map_while(|line| line.strip_prefix("#define ")).collect();
+            return Err(format!(
+                "{assembly} spills {spilt} bytes, with {local} local: {defines:?}"
+            ));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn amds_compiler_does_show_a_spill() {
+    let file = Path::new(&folder("controls")).join("spill.cl");
+    let source = "kernel void run(global int *x) { int t[999]; for (int i = 0; i < 999; i++) t[x[i]] = i; *x = t[*x]; }";
+    std::fs::write(&file, source).unwrap();
+    assert!(on_amd(&file).unwrap_err().contains("spills"));
+}
+
+fn oclgrind() -> Child {
+    let child = with_driver("oclgrind", "/usr/lib/oclgrind/liboclgrind-rt-icd.so");
+    child.with("OCLGRIND_DATA_RACES", 1).with("OCLGRIND_CHECK_API", 1)
+}
+
+#[test]
+fn oclgrind_finds_no_race_and_no_overrun() {
+    let text = oclgrind().pass("", || {
+        let device = Device::open("oclgrind").unwrap();
+        for block in every_block() {
+            check_briefly(&block, &device).unwrap_or_else(|problem| panic!("{block:?}: {problem}"));
+        }
+    });
+    // It reports on stderr alone, and each report names its kernel or itself.
+    let clean =
+        |text: &String| !text.contains("Kernel:") && !text.to_lowercase().contains("oclgrind -");
+    assert!(text.as_ref().is_none_or(clean), "{text:?}");
+}
+
+#[test]
+fn oclgrind_does_find_a_race_and_an_overrun() {
+    let text = oclgrind().pass("", || {
+        let source = "kernel void run(global float2 *x, global float2 *y) { y[0] = x[get_global_id(0)] + x[1 << 20]; }";
+        let blocks = [block("custom_kernel", [("source", source.into())])];
+        Chain::new(&Device::open("oclgrind").unwrap(), &blocks).run::<_, Complex32>(&noise(1, 8));
+    });
+    assert!(text.is_none_or(|text| {
+        ["data race", "Invalid read", "Kernel:"].iter().all(|part| text.contains(part))
+    }));
+}
+
+#[test]
+fn on_rusticl() {
+    let child = with_driver("rusticl", "libRusticlOpenCL.so.1").with("RUSTICL_ENABLE", "llvmpipe");
+    child.pass("", || check_all("llvmpipe"));
+}
+
+/// Intel's real GPU driver, in a mode where kernels are queued but do not run.
+fn intel() -> Child {
+    Child { wrapper: Some("scripts/with-intel-driver"), ..Child::default() }
+        .with("CLRADIO_SKIP_SELF_TEST", 1)
+}
+
+#[test]
+fn intels_gpu_driver_builds_and_queues_every_block() {
+    intel().pass("every block", || {
+        let device = Device::open("intel").unwrap();
+        for (block, transfer) in
+            every_block().zip([Transfer::Mapped, Transfer::Staged].into_iter().cycle())
+        {
+            // The samples are wrong, but no call may fail.
+            let problem = check_briefly(&block, &device.clone().with_transfer(transfer)).err();
+            assert!(
+                !problem.as_ref().is_some_and(|p| p.is::<clradio::Error>()),
+                "{block:?}: {problem:?}"
+            );
+        }
+        assert!(device.statistics().launches > 100);
+    });
+    // Its table of mapped buffers has no lock, and transfers search it while others change it.
+    intel().with("MALLOC_PERTURB_", 165).pass("buffers that are replaced", || {
+        let (device, start) = (Device::open("intel").unwrap(), Instant::now());
+        std::thread::scope(|scope| {
+            for transfer in [Transfer::Mapped, Transfer::Staged].repeat(4) {
+                let device = device.clone().with_transfer(transfer);
+                scope.spawn(move || {
+                    let round_trip = || {
+                        let downloads = DeviceArray::upload(&device, &[0; 16_000])?.download()?;
+                        downloads[0].wait().map(drop)
+                    };
+                    while start.elapsed().as_secs() < 3 || device.statistics().allocations < 500 {
+                        assert!(round_trip().err().is_none_or(|e| e.kind() == ErrorKind::Memory));
+                        // This frees every idle buffer.
+                        device.set_memory_budget(0);
+                        device.set_memory_budget(1 << 30);
+                    }
+                });
+            }
+        });
+    });
+}
