@@ -158,10 +158,17 @@ impl Device {
         1 << best.min(self.memory_budget() / 64).max(1).ilog2()
     }
 
+    /// The same for so many bytes that are all at hand. A discrete card's link can take a batch in
+    /// less time than a long chain's launches do, so a long run gets larger ones.
+    pub(crate) fn batch_bytes_among(&self, bytes: usize) -> usize {
+        let (batch, most) = (self.batch_bytes(), if self.context.is_discrete() { 4 } else { 1 });
+        (batch << (bytes / batch / 16).clamp(1, most).ilog2()).min(self.launch_bytes().max(batch))
+    }
+
     /// The most that one kernel launch should read or write, short of a single larger item.
     pub(crate) fn launch_bytes(&self) -> usize {
         let largest = self.limits().map_or(usize::MAX, |limits| limits.largest_buffer);
-        1 << (256 * MIB).min(largest / 4).min(self.memory_budget() / 32).max(1).ilog2()
+        1 << (512 * MIB).min(largest / 4).min(self.memory_budget() / 32).max(1).ilog2()
     }
 
     /// Leases memory for a kernel to write.

@@ -1,17 +1,20 @@
 //! The host's worker threads, for the native engine and for large copies.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::num::NonZero;
 use std::sync::LazyLock;
 
 use num_complex::Complex32;
-use rayon::prelude::*;
+use parking_lot::Mutex;
 
 /// Work below this, in rough multiply-adds, costs less than waking a thread.
 const WORTH_A_THREAD: usize = 1 << 20;
 /// One thread copies several times slower than a PCIe link carries, but a few fill the memory bus.
 const COPY_THREADS: usize = 8;
 const SMALLEST_COPY: usize = 512 << 10;
+/// A copy this large has left a core's cache before anyone reads it.
+const PAST_THE_CACHE: usize = 3 << 20;
+const PARTS_PER_THREAD: usize = 4;
 
 struct Workers {
     pool: rayon::ThreadPool,
@@ -21,12 +24,14 @@ struct Workers {
 // A pool of our own, so that an application's rayon tasks never hold samples up.
 static WORKERS: LazyLock<Option<Workers>> = LazyLock::new(|| {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(cores.min(16));
+    // The thread that asks is one of them.
+    let helpers = NonZero::new(cores.min(16) - 1)?;
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(helpers.get());
     let pool = builder.thread_name(|index| format!("clradio-{index}")).build().ok()?;
     Some(Workers { pool, process: std::process::id() })
 });
 
-/// The workers, unless they could not start or were left behind by a fork.
+/// The workers, unless there is one core, or they could not start or were left behind by a fork.
 fn workers() -> Option<&'static rayon::ThreadPool> {
     WORKERS
         .as_ref()
@@ -37,22 +42,23 @@ fn workers() -> Option<&'static rayon::ThreadPool> {
 fn in_parts<T: Send>(
     output: &mut [T],
     unit: usize,
-    parts: usize,
+    threads: usize,
     work: impl Fn(usize, &mut [T]) + Sync,
 ) {
     let units = output.len().div_ceil(unit);
-    match (parts.min(units) > 1).then(workers).flatten() {
-        Some(pool) if pool.current_num_threads() > 1 => {
-            let length = units.div_ceil(parts.min(pool.current_num_threads())) * unit;
-            pool.install(|| {
-                output
-                    .par_chunks_mut(length)
-                    .enumerate()
-                    .for_each(|(index, part)| work(index * length, part));
-            });
-        }
-        _ => work(0, output),
-    }
+    let Some(pool) = (threads.min(units) > 1).then(workers).flatten() else {
+        return work(0, output);
+    };
+    // A thread can take long to wake, so the caller starts at once, and each takes the next small part.
+    let helpers = (threads.min(units) - 1).min(pool.current_num_threads());
+    let length = units.div_ceil(PARTS_PER_THREAD * (helpers + 1)) * unit;
+    let parts = Mutex::new(output.chunks_mut(length).zip((0..).step_by(length)));
+    let take_parts =
+        || std::iter::from_fn(|| parts.lock().next()).for_each(|(part, start)| work(start, part));
+    pool.in_place_scope(|scope| {
+        (0..helpers).for_each(|_| scope.spawn(|_| take_parts()));
+        take_parts();
+    });
 }
 
 /// Calls `work` with parts of `output` and where each starts, on as many threads as pay. Parts start
@@ -68,23 +74,52 @@ pub(crate) fn split<T: Send>(
 
 /// Copies, on several threads if that pays.
 pub fn copy(source: &[u8], target: &mut [u8]) {
-    let parts = source.len() / SMALLEST_COPY;
-    // On a small machine the other cores are busy making and using these samples.
-    let spare =
-        (parts > 1).then(workers).flatten().map_or(1, |pool| pool.current_num_threads() / 2);
-    in_parts(target, 4096, parts.min(spare).min(COPY_THREADS), |start, part| {
-        part.copy_from_slice(&source[start..start + part.len()]);
+    let copy = if source.len() >= PAST_THE_CACHE { stream } else { <[u8]>::copy_from_slice };
+    in_parts(target, 4096, copy_threads(source.len()), |start, part| {
+        copy(part, &source[start..start + part.len()]);
     });
 }
 
-/// Lends this thread's scratch memory, with any contents.
+/// Copies without first reading the target into the cache. The C library does so too, but only if one
+/// call's share is large enough.
+#[cfg(target_arch = "x86_64")]
+fn stream(target: &mut [u8], source: &[u8]) {
+    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+    let (head, body, tail) = bytemuck::pod_align_to_mut::<u8, __m128i>(target);
+    head.copy_from_slice(&source[..head.len()]);
+    tail.copy_from_slice(&source[source.len() - tail.len()..]);
+    // SAFETY: each store is aligned and within `body`, which nothing touches before the fence.
+    unsafe {
+        for (to, from) in body.iter_mut().zip(source[head.len()..].as_chunks::<16>().0) {
+            _mm_stream_si128(to, bytemuck::cast(*from));
+        }
+        _mm_sfence();
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn stream(target: &mut [u8], source: &[u8]) {
+    target.copy_from_slice(source);
+}
+
+/// Calls `copy` for each job. They copy so many `bytes` together, and may be too small to split.
+pub(crate) fn copy_each<T: Send>(jobs: &mut [T], bytes: usize, copy: impl Fn(&mut T) + Sync) {
+    let threads = if jobs.len() < COPY_THREADS { 1 } else { copy_threads(bytes) };
+    in_parts(jobs, 1, threads, |_, part| part.iter_mut().for_each(&copy));
+}
+
+fn copy_threads(bytes: usize) -> usize {
+    (bytes / SMALLEST_COPY).min(COPY_THREADS)
+}
+
+/// Lends some of this thread's scratch memory, with any contents.
 pub(crate) fn with_scratch<R>(length: usize, work: impl FnOnce(&mut [Complex32]) -> R) -> R {
-    thread_local!(static SCRATCH: Cell<Vec<Complex32>> = const { Cell::new(Vec::new()) });
-    let mut scratch = SCRATCH.take();
+    thread_local!(static SCRATCH: RefCell<Vec<Vec<Complex32>>> = const { RefCell::new(Vec::new()) });
+    let mut scratch = SCRATCH.with_borrow_mut(Vec::pop).unwrap_or_default();
     if scratch.len() < length {
         scratch.resize(length, Complex32::ZERO);
     }
     let result = work(&mut scratch[..length]);
-    SCRATCH.set(scratch);
+    SCRATCH.with_borrow_mut(|spare| spare.push(scratch));
     result
 }

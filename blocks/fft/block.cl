@@ -1,15 +1,15 @@
 // The ends of the FFT block: window, shift and direction, for frames of BINS samples.
 //
-// An inverse transform is a forward one between two conjugations.
+// An inverse transform is a forward one between two conjugations. The element-wise blocks that
+// follow are evaluated as each bin is stored.
 
 typedef struct {
     __global const SAMPLE *x;
-    __global float2 *y;
     __global const float *window;
 } Ends;
 
-#define END_PARAMETERS INPUT(x), OUTPUT(y), INPUT(window)
-#define OPEN_ENDS {READ(SAMPLE, x), WRITE(float2, y), READ(float, window)}
+#define END_PARAMETERS INPUT(x), OUTPUT(y), INPUT(window) FORMULA_PARAMETERS
+#define OPEN_ENDS {READ(SAMPLE, x), READ(float, window)}
 
 INLINE uint rotated(uint i, uint by) {
     return i + by < BINS ? i + by : i + by - BINS;
@@ -26,6 +26,9 @@ INLINE float2 load_point(const Ends ends, uint frame, uint i) {
     return FORWARD ? value : complex_conjugate(value);
 }
 
-INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
-    ends.y[frame * BINS + rotated(i, OUTPUT_SHIFT)] = FORWARD ? value : complex_conjugate(value);
-}
+// A macro, since the formula uses the kernel's parameters.
+#define store_point(ends, frame, i, value)                                                        \
+    {                                                                                             \
+        const uint bin = (frame) * BINS + rotated(i, OUTPUT_SHIFT);                               \
+        EVALUATE(WRITE(Result, y)[bin], bin, FORWARD ? (value) : complex_conjugate(value))        \
+    }

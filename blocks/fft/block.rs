@@ -75,15 +75,21 @@ fn design(params: &Params) -> Result<Arc<dyn Design>> {
     }))
 }
 
+impl Fft {
+    pub fn sizes(&self) -> (usize, usize) {
+        (self.size * self.input.bytes(), self.size)
+    }
+}
+
 impl Design for Fft {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(self.input, self.size), Item::new(SampleType::Complex, self.size))
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        Ok(Action::Process(match device.limits() {
-            None => Box::new(Native::new(self)),
-            Some(limits) => Box::new(OpenCl::new(self, device, limits)?),
+        Ok(Action::Transform(match device.limits() {
+            None => Arc::new(Native::new(self)),
+            Some(limits) => Arc::new(OpenCl::new(self, device, limits)?),
         }))
     }
 

@@ -7,12 +7,8 @@ use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
 use super::block::Fft;
-use crate::Result;
-use crate::device::{Chunk, Target, threads};
-use crate::stream::{Processor, Span};
-
-/// Small frames are transformed in runs of about this many samples, which stay in the cache.
-const RUN: usize = 4096;
+use crate::device::threads;
+use crate::stream::Framer;
 
 pub(super) struct Native {
     block: Fft,
@@ -27,20 +23,14 @@ impl Native {
 
     fn transform<T: Copy + Sync + Into<Complex32>>(&self, input: &[T], output: &mut [Complex32]) {
         let Fft { size, ref window, input_shift, output_shift, .. } = self.block;
-        let run = RUN.next_multiple_of(size);
-        threads::split(output, size, 16, |start, part| {
-            threads::with_scratch(run + self.plan.get_outofplace_scratch_len(), |scratch| {
-                let (frames, scratch) = scratch.split_at_mut(run);
-                for (input, output) in input[start..].chunks(run).zip(part.chunks_mut(run)) {
-                    let frames = &mut frames[..output.len()];
-                    for (x, frame) in input.chunks_exact(size).zip(frames.chunks_exact_mut(size)) {
-                        weigh(x, window, frame);
-                        frame.rotate_left(input_shift);
-                    }
-                    self.plan.process_outofplace_with_scratch(frames, output, scratch);
-                    output.chunks_exact_mut(size).for_each(|bins| bins.rotate_right(output_shift));
-                }
-            });
+        threads::with_scratch(output.len() + self.plan.get_outofplace_scratch_len(), |scratch| {
+            let (frames, scratch) = scratch.split_at_mut(output.len());
+            for (x, frame) in input.chunks_exact(size).zip(frames.chunks_exact_mut(size)) {
+                weigh(x, window, frame);
+                frame.rotate_left(input_shift);
+            }
+            self.plan.process_outofplace_with_scratch(frames, output, scratch);
+            output.chunks_exact_mut(size).for_each(|bins| bins.rotate_right(output_shift));
         });
     }
 }
@@ -58,13 +48,16 @@ fn weigh<T: Copy + Into<Complex32>>(input: &[T], window: &[f32], output: &mut [C
     }
 }
 
-impl Processor for Native {
-    fn run(&mut self, _: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+impl Framer for Native {
+    fn sizes(&self) -> (usize, usize) {
+        self.block.sizes()
+    }
+
+    fn compute(&self, input: &[u8], output: &mut [Complex32]) {
         if self.block.input.is_complex() {
-            self.transform(inputs[0].host::<Complex32>()?, outputs[0].host()?);
+            self.transform::<Complex32>(bytemuck::cast_slice(input), output);
         } else {
-            self.transform(inputs[0].host::<f32>()?, outputs[0].host()?);
+            self.transform::<f32>(bytemuck::cast_slice(input), output);
         }
-        Ok(())
     }
 }

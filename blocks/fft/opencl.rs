@@ -1,19 +1,34 @@
 //! The FFT block on OpenCL.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use parking_lot::Mutex;
+
 use super::block::Fft;
 use super::transform::Transform;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Limits, Source, Target};
-use crate::stream::{Processor, Span};
+use crate::stream::{Framer, Inlay};
 
 pub(super) struct OpenCl {
-    transform: Transform,
+    block: Fft,
+    device: Device,
+    limits: Limits,
     window: Chunk,
+    /// One for each formula that has followed it.
+    transforms: Mutex<HashMap<String, Transform>>,
 }
 
 impl OpenCl {
     pub fn new(block: &Fft, device: &Device, limits: Limits) -> Result<Self> {
-        let ends = Source::default()
+        let (window, transforms) = (device.table(&block.window)?, Mutex::default());
+        Ok(Self { block: block.clone(), device: device.clone(), limits, window, transforms })
+    }
+
+    fn ends(&self, formula: &Inlay<'_>) -> Source {
+        let block = &self.block;
+        (formula.source())
             .define("BINS", block.size)
             .define("SAMPLE", block.input.opencl())
             .define("INPUT_SHIFT", block.input_shift)
@@ -21,15 +36,27 @@ impl OpenCl {
             .flag("COMPLEX_INPUT", block.input.is_complex())
             .flag("FORWARD", block.forward)
             .flag("WINDOWED", !block.window.is_empty())
-            .code(include_str!("block.cl"));
-        let transform = Transform::forward(device, limits, block.size, &ends)?;
-        Ok(Self { transform, window: device.table(&block.window)? })
+            .code(include_str!("block.cl"))
     }
 }
 
-impl Processor for OpenCl {
-    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let ends = [Arg::Input(&inputs[0]), Arg::Output(&outputs[0]), Arg::Input(&self.window)];
-        self.transform.run(span.inputs, &ends)
+impl Framer for OpenCl {
+    fn sizes(&self) -> (usize, usize) {
+        self.block.sizes()
+    }
+
+    fn launch(&self, input: &Chunk, formula: &Inlay<'_>, target: &Target<'_>) -> Result<()> {
+        let mut transforms = self.transforms.lock();
+        let transform = match transforms.entry(formula.key.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Transform::forward(
+                &self.device,
+                self.limits,
+                self.block.size,
+                &self.ends(formula),
+            )?),
+        };
+        let ends = [Arg::Input(input), Arg::Output(target), Arg::Input(&self.window)];
+        transform.run(input.bytes() / self.sizes().0, &[&ends, &formula.args[..]].concat())
     }
 }

@@ -2,11 +2,13 @@
 
 use crate::device::Limits;
 
-/// The largest butterfly. Its points live in one work item's registers.
+/// The largest butterfly, or half of it in a split stage. Its points live in one work item's registers.
 const MAX_RADIX: usize = 16;
 const PRIMES: [usize; 6] = [13, 11, 7, 5, 3, 2];
 /// The fewest neighbouring columns that a group takes in a strided stage: 32 bytes of each row.
 const MIN_COLUMNS: usize = 4;
+/// With fewer work items, a split stage would need too many registers.
+const MIN_SPLIT_GROUP: usize = 16;
 
 /// One trip through global memory, which does transforms of `length` points in local memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +22,8 @@ pub(crate) struct Stage {
     pub threads: usize,
     /// Transforms in a group.
     pub columns: usize,
+    /// Whether real and imaginary parts take turns in local memory, which can't hold both.
+    pub split: bool,
 }
 
 /// The points that a group can hold, with padding of up to one in eight.
@@ -29,10 +33,16 @@ pub(crate) fn capacity(limits: Limits) -> usize {
         .max(MAX_RADIX * MIN_COLUMNS)
 }
 
+/// The largest power of two that one stage can take, if need be by splitting.
+pub(crate) fn largest_single(limits: Limits) -> usize {
+    let whole = 1 << capacity(limits).ilog2();
+    whole * if limits.group >= MIN_SPLIT_GROUP { 2 } else { 1 }
+}
+
 /// `None` if the size has a prime factor above 13.
 pub(crate) fn stages(size: usize, limits: Limits) -> Option<Vec<Stage>> {
     let (primes, capacity) = (factors(size)?, capacity(limits));
-    let (lengths, min_columns) = if size <= capacity {
+    let (lengths, min_columns) = if size <= capacity || size == largest_single(limits) {
         (vec![size], 1)
     } else {
         let mut splits = (2..=primes.len()).map(|count| balance(&primes, count));
@@ -43,13 +53,14 @@ pub(crate) fn stages(size: usize, limits: Limits) -> Option<Vec<Stage>> {
     };
     let mut done = 1;
     let stage = |length: usize| {
-        let radices = radices(length, MAX_RADIX).unwrap_or_default();
+        let split = length > capacity;
+        let radices = radices(length, MAX_RADIX << u8::from(split)).unwrap_or_default();
         let butterflies = length / radices[0];
         let threads =
             butterflies.div_ceil(butterflies.div_ceil((limits.group / min_columns).max(1)));
-        let columns = (limits.group / threads).min(capacity / length);
+        let columns = (limits.group / threads).min(capacity / length).max(1);
         done *= length;
-        Stage { length, done: done / length, radices, threads, columns }
+        Stage { length, done: done / length, radices, threads, columns, split }
     };
     Some(lengths.into_iter().map(stage).collect())
 }
@@ -111,12 +122,13 @@ mod tests {
             for size in (1..5000).chain(large).filter(|size| factors(*size).is_some()) {
                 let stages = stages(size, limits).unwrap();
                 assert_eq!(stages.iter().map(|stage| stage.length).product::<usize>(), size);
-                for Stage { length, radices, threads, columns, .. } in stages {
+                for Stage { length, radices, threads, columns, split, .. } in stages {
                     assert_eq!(radices.iter().product::<usize>(), length);
                     assert!((1..=limits.group).contains(&(threads * columns)), "{size}");
                     let padded = (length + length / 16) | 1;
                     assert!(
-                        radices.len() == 1 || columns * padded * 8 <= limits.local_bytes,
+                        radices.len() == 1
+                            || columns * padded * (8 >> u8::from(split)) <= limits.local_bytes,
                         "{size}"
                     );
                 }
@@ -134,6 +146,7 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         assert_eq!(radices(4096), [[16, 16, 16]]);
+        assert_eq!(radices(8192).len(), 1);
         assert_eq!(radices(1000), [[10, 10, 10]]);
         assert_eq!(radices(65536), [[16, 16], [16, 16]]);
         assert_eq!(stages(1009, limits(256, 48)), None);

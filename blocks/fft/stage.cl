@@ -12,9 +12,17 @@
 
 #define ACROSS (SIZE / LENGTH)
 
-// One spare value after every 16, and an odd distance between columns, avoid bank conflicts.
-#define PITCH ((LENGTH + LENGTH / 16) | 1)
-#define TILE(i) tile[column * PITCH + (i) + (i) / 16]
+// With SPLIT, local memory holds only the real or the imaginary parts at a time.
+#if SPLIT
+typedef float Cell;
+#else
+typedef float2 Cell;
+#endif
+
+// One spare cell after every 128 bytes, and an odd distance between columns, avoid bank conflicts.
+#define BANKS (SPLIT ? 32 : 16)
+#define PITCH ((LENGTH + LENGTH / BANKS) | 1)
+#define TILE(i) tile[column * PITCH + (i) + (i) / BANKS]
 
 // `roots` holds LENGTH roots of unity for the passes. For the turns between stages it goes on with
 // a fine and a coarse table, whose product is any root of DONE * LENGTH.
@@ -56,10 +64,10 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
         }                                                                                         \
         dft##radix(u);)
 
-#define PUT(radix, done)                                                                          \
+#define PUT(radix, done, part)                                                                    \
     EACH_BUTTERFLY(radix, UNROLL for (uint r = 0; r < radix; r++)                                 \
-        TILE((j - j % done) * radix + j % done + r * done) = u[r];)
-#define GET(radix) EACH_POINT(radix, u[r] = TILE(i);)
+        TILE((j - j % done) * radix + j % done + r * done) = u[r].part;)
+#define GET(radix, part) EACH_POINT(radix, u[r].part = TILE(i);)
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE);
 
 #if FROM_ENDS && CHIRP
@@ -69,10 +77,15 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 #else
 #define FETCH(n) READ(float2, source)[frame * SIZE + (n)]
 #endif
+// A user that can load a group's frames faster together than alone defines FILL_TILE.
+#if defined(FILL_TILE) && ACROSS == 1 && EXCHANGES && !SPLIT && !CHIRP
+#define LOAD(radix) FILL_TILE SYNC GET(radix, xy) SYNC
+#else
 #define LOAD(radix)                                                                               \
     EACH_POINT(radix,                                                                             \
         u[r] = frame < frames ? FETCH(across + i * ACROSS) : (float2)(0.0f);                      \
         if (DONE > 1) u[r] = complex_product(u[r], stage_root(READ(float2, roots), across % DONE * i));)
+#endif
 
 // Where row `i` of this column goes in its frame.
 #define POINT(i) ((across - across % DONE) * LENGTH + across % DONE + (i) * DONE)
@@ -92,7 +105,7 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 KERNEL run(INPUT(source), OUTPUT(target), INPUT(roots), INPUT(spectrum), INPUT(chirp),
            uint first_frame, uint frames, END_PARAMETERS) {
 #if EXCHANGES
-    __local float2 tile[COLUMNS * PITCH];
+    __local Cell tile[COLUMNS * PITCH];
 #endif
     const Ends ends = OPEN_ENDS;
     float2 v[REGISTERS];

@@ -148,6 +148,7 @@ fn stage_source(mut source: Source, stage: &Stage, then: Then) -> Source {
         .define("COLUMNS", stage.columns)
         .define("FINE", FINE)
         .define("REGISTERS", registers.max().unwrap_or(1))
+        .flag("SPLIT", stage.split)
         .flag("EXCHANGES", stage.radices.len() > 1)
         .define("PASSES", program(stage, then))
 }
@@ -156,20 +157,24 @@ fn stage_source(mut source: Source, stage: &Stage, then: Then) -> Source {
 fn program(stage: &Stage, then: Then) -> String {
     let mut radices = stage.radices.clone();
     // The first stage writes each column in one run, so its items regroup by rank to store.
-    let mut text = format!("LOAD({}) {}", radices[0], passes(&radices, stage.done == 1));
+    let mut text = format!(
+        "LOAD({}) {}",
+        radices[0],
+        passes(&radices, stage.split, stage.done == 1 && !stage.split)
+    );
     radices.reverse();
     if then != Then::Store {
         text += &format!("FILTER({}) ", radices[0]);
     }
     if then == Then::FilterAndReturn {
         // With the radices reversed, each item already holds the inputs of its first butterflies.
-        text += &format!("SYNC {}", passes(&radices, false));
+        text += &format!("SYNC {}", passes(&radices, stage.split, false));
         radices.reverse();
     }
     text + &format!("STORE({})", radices[0])
 }
 
-fn passes(radices: &[usize], end_by_rank: bool) -> String {
+fn passes(radices: &[usize], split: bool, end_by_rank: bool) -> String {
     let (mut text, mut done) = (String::new(), 1);
     for (index, radix) in radices.iter().enumerate() {
         text += &format!("TRANSFORM({radix}, {done}) ");
@@ -177,7 +182,10 @@ fn passes(radices: &[usize], end_by_rank: bool) -> String {
             let wait = if index > 0 { "SYNC " } else { "" };
             let regroup =
                 if end_by_rank && index + 2 == radices.len() { "TAKE_PLACE(0) " } else { "" };
-            text += &format!("{wait}PUT({radix}, {done}) SYNC {regroup}GET({next}) ");
+            let exchange =
+                |part| format!("PUT({radix}, {done}, {part}) SYNC {regroup}GET({next}, {part}) ");
+            text += wait;
+            text += &if split { exchange("x") + "SYNC " + &exchange("y") } else { exchange("xy") };
         }
         done *= radix;
     }

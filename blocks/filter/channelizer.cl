@@ -1,24 +1,48 @@
-// The ends of a channelizer's transform of CHANNELS points. A frame's window of `depth` times that
+// The ends of a channelizer's transform of CHANNELS points. A frame's window of DEPTH times that
 // many samples is weighted and folded as it is loaded, and rotated by how far the mixers have turned.
 
 typedef struct {
     __global const float2 *x;
     __global float2 *y;
     __global const float *taps;
-    uint depth, turn;
+    uint turn;
 } Ends;
 
-#define END_PARAMETERS INPUT(x), OUTPUT(y), INPUT(taps), uint depth, uint turn
-#define OPEN_ENDS {READ(float2, x), WRITE(float2, y), READ(float, taps), depth, turn}
+#define END_PARAMETERS INPUT(x), OUTPUT(y), INPUT(taps), uint turn
+#define OPEN_ENDS {READ(float2, x), WRITE(float2, y), READ(float, taps), turn}
 
 INLINE float2 load_point(const Ends ends, uint frame, uint i) {
     const uint start = frame * DECIMATION;
     const uint j = (i + CHANNELS - (ends.turn + start) % CHANNELS) % CHANNELS;
     float2 sum = 0.0f;
-    for (uint k = j; k < ends.depth * CHANNELS; k += CHANNELS) sum += ends.taps[k] * ends.x[start + k];
+    __global const float2 *x = ends.x + start + j;
+    __global const float *taps = ends.taps + j;
+    _Pragma("unroll 16") for (size_t k = 0; k < DEPTH; k++) sum += taps[k * CHANNELS] * x[k * CHANNELS];
     return sum;
 }
 
 INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
     ends.y[frame * CHANNELS + i] = value;
 }
+
+// Without oversampling, consecutive frames read the same rows of samples. A work item then folds one
+// column for RUN frames at once, with its taps in registers, and loads each sample once.
+#if DECIMATION == CHANNELS && DEPTH <= 32
+#define RUN (COLUMNS < 8 ? COLUMNS : 8)
+#define FILL_TILE                                                                                 \
+    for (uint task = get_local_id(0); task < (COLUMNS + RUN - 1) / RUN * CHANNELS; task += GROUP) { \
+        const uint j = task % CHANNELS, start = get_group_id(0) * COLUMNS + task / CHANNELS * RUN; \
+        float weights[DEPTH];                                                                     \
+        float2 sums[RUN];                                                                         \
+        UNROLL for (uint k = 0; k < DEPTH; k++) weights[k] = ends.taps[k * CHANNELS + j];         \
+        UNROLL for (uint r = 0; r < RUN; r++) sums[r] = 0.0f;                                     \
+        UNROLL for (uint row = 0; row < RUN + DEPTH - 1; row++) {                                 \
+            const float2 x = ends.x[(first_frame + min(start + row, frames + DEPTH - 2)) * CHANNELS + j]; \
+            UNROLL for (uint r = 0; r < RUN; r++) if (row - r < DEPTH) sums[r] += weights[row - r] * x; \
+        }                                                                                         \
+        UNROLL for (uint r = 0; r < RUN; r++) {                                                   \
+            const uint column = task / CHANNELS * RUN + r;                                        \
+            if (column < COLUMNS) TILE((j + ends.turn) % CHANNELS) = sums[r];                     \
+        }                                                                                         \
+    }
+#endif

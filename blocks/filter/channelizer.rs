@@ -141,6 +141,7 @@ impl Design for Bank {
         let Some(limits) = device.limits() else { return Ok(Action::process(Native::new(self))) };
         let ends = Source::default()
             .define("CHANNELS", self.channels)
+            .define("DEPTH", self.taps.len() / self.channels)
             .define("DECIMATION", self.decimation);
         let transform = Transform::forward(
             device,
@@ -179,7 +180,6 @@ impl Processor for OpenCl {
             Arg::Input(&Bank::windows(span, &inputs[0])),
             Arg::Output(&outputs[0]),
             Arg::Input(&self.taps),
-            Arg::Count(self.bank.taps.len() / self.bank.channels),
             Arg::Count(self.bank.turn(span.first_output)),
         ];
         self.transform.run(span.outputs, &ends)

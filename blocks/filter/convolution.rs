@@ -126,6 +126,14 @@ impl Convolution {
         self.taps.iter().zip(0..).map(|(tap, k)| tap * phasor(step.wrapping_mul(k))).collect()
     }
 
+    /// With real taps and complex samples, mixing the input instead halves the multiply-adds. This
+    /// gives the filter without its mixer, and the mixer's step for each input.
+    pub fn premixed(&self) -> Option<(Self, u64)> {
+        let plain = Self { mixer: None, ..self.clone() };
+        (self.mixes() && self.input.is_complex() && !plain.has_complex_taps())
+            .then(|| (plain, self.turn(1.0)))
+    }
+
     pub fn has_complex_taps(&self) -> bool {
         self.mixes() || self.taps.iter().any(|tap| tap.im != 0.0)
     }

@@ -1,13 +1,18 @@
 //! The direct form on the native engine.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
+use num_complex::Complex32;
 
 use super::convolution::{Convolution, Form};
-use super::dot::Rows;
+use super::dot::{Rows, TOGETHER};
 use crate::Result;
+use crate::block::narrow;
 use crate::device::{Chunk, Target, threads};
-use crate::modulation::oscillator::Rotation;
+use crate::modulation::oscillator::{Rotation, phasor};
+
+/// The input is mixed in runs of about this many samples, which stay in the cache.
+const MIXED_RUN: usize = 2048;
 
 pub(super) struct Direct {
     block: Convolution,
@@ -18,10 +23,24 @@ enum Weights {
     /// Real taps with no decimation, reversed. The loop runs across outputs.
     Sliding(Vec<f32>),
     Rows(Rows),
+    /// Real taps, and a phasor for each input of a run, counting from its start.
+    Premixed(Rows, Vec<Complex32>),
 }
 
 impl Direct {
     pub fn new(block: &Convolution) -> Self {
+        let (length, decimation) = (block.length(), block.decimation);
+        let pays = length >= 4 * decimation && TOGETHER * decimation <= MIXED_RUN;
+        if let Some((plain, step)) = block.premixed().filter(|_| pays) {
+            let inputs = (MIXED_RUN / decimation / TOGETHER * TOGETHER - 1) * decimation + length;
+            let turn = |i: usize| {
+                narrow(phasor(step.wrapping_mul((length as u64 - 1).wrapping_sub(i as u64))))
+            };
+            let taps: Vec<_> = plain.taps().into_iter().rev().collect();
+            let weights =
+                Weights::Premixed(Rows::new(&taps, false, &plain), (0..inputs).map(turn).collect());
+            return Self { block: block.clone(), weights };
+        }
         let (mut taps, complex) = (block.taps(), block.has_complex_taps());
         taps.reverse();
         let weights = if complex || block.input != block.output || block.decimation > 1 {
@@ -44,13 +63,24 @@ impl Form for Direct {
         let (block, x) = (&self.block, x.host::<f32>()?);
         let (width, stride) = (block.output.floats(), block.decimation * block.input.floats());
         threads::split(y.host()?, width, block.length(), |start, part| {
-            let x = &x[start / width * stride..];
+            let (x, rotation) =
+                (&x[start / width * stride..], rotation.after((start / width) as u64));
             match &self.weights {
                 Weights::Sliding(taps) => slide(x, taps, width, part),
                 Weights::Rows(rows) => decimate(x, rows, stride, width, part),
+                Weights::Premixed(rows, mixer) => {
+                    return mix_and_decimate(
+                        block,
+                        rows,
+                        mixer,
+                        rotation,
+                        cast_slice(x),
+                        cast_slice_mut(part),
+                    );
+                }
             }
             if block.mixes() {
-                rotation.after((start / width) as u64).apply(cast_slice_mut(part));
+                rotation.apply(cast_slice_mut(part));
             }
         });
         Ok(())
@@ -77,7 +107,33 @@ fn slide(x: &[f32], taps: &[f32], width: usize, y: &mut [f32]) {
 
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn decimate(x: &[f32], rows: &Rows, stride: usize, width: usize, y: &mut [f32]) {
-    for (m, output) in y.chunks_exact_mut(width).enumerate() {
+    let (done, mut groups) =
+        (y.len() / width / TOGETHER * TOGETHER, y.chunks_exact_mut(TOGETHER * width));
+    for (index, outputs) in groups.by_ref().enumerate() {
+        rows.apply_together(&x[index * TOGETHER * stride..], outputs, (stride, width), width);
+    }
+    for (output, m) in groups.into_remainder().chunks_exact_mut(width).zip(done..) {
         rows.apply(&x[m * stride..], output);
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn mix_and_decimate(
+    block: &Convolution,
+    rows: &Rows,
+    mixer: &[Complex32],
+    rotation: Rotation,
+    x: &[Complex32],
+    y: &mut [Complex32],
+) {
+    let (run, mut mixed) = ((mixer.len() - block.length()) / block.decimation + 1, mixer.to_vec());
+    for (outputs, first) in y.chunks_mut(run).zip((0..).step_by(run)) {
+        for ((mixed, x), phasor) in mixed.iter_mut().zip(&x[first * block.decimation..]).zip(mixer)
+        {
+            *mixed = x * phasor;
+        }
+        decimate(cast_slice(&mixed), rows, 2 * block.decimation, 2, cast_slice_mut(outputs));
+        let turn = narrow(phasor(rotation.after(first as u64).phase));
+        outputs.iter_mut().for_each(|y| *y *= turn);
     }
 }

@@ -4,8 +4,9 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, Form};
 use crate::Result;
+use crate::block::narrow;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
-use crate::modulation::oscillator::Rotation;
+use crate::modulation::oscillator::{Rotation, phasor};
 
 /// Outputs for each work item of the tiled kernel.
 const RUN: usize = 5;
@@ -16,6 +17,8 @@ const SMALLEST_GROUP: usize = 32;
 pub(super) struct Direct {
     kernel: Kernel,
     taps: Chunk,
+    /// Empty unless the input is mixed.
+    mixer: Chunk,
     depth: usize,
     sample_bytes: usize,
     /// So many work items compute so many outputs.
@@ -25,37 +28,59 @@ pub(super) struct Direct {
 impl Direct {
     pub fn new(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
         let (decimation, sample_bytes) = (block.decimation, block.input.bytes());
-        let mut taps = block.taps();
-        taps.reverse();
-        let mut depth = taps.len().div_ceil(decimation).next_multiple_of(RUN);
+        let depth = block.length().div_ceil(decimation).next_multiple_of(RUN);
         // Rounded up, so that taps of about one length share a program.
         let max_depth = depth.next_multiple_of(8 * RUN);
         let rows = limits.local_bytes.min(TILE_BYTES) / sample_bytes / decimation;
         let group = (rows.saturating_sub(max_depth + 1) / RUN).min(limits.group);
-        let (kernel, items_to_outputs) = if group >= SMALLEST_GROUP {
-            let tap = |phase: usize, k: usize| {
-                taps.get(k * decimation + phase).copied().unwrap_or(Complex64::ZERO)
-            };
-            taps = (0..decimation * depth).map(|i| tap(i / depth, i % depth)).collect();
-            let source = block.source().define("RUN", RUN).define("MAX_DEPTH", max_depth);
-            (
-                device.kernel(&source.code(include_str!("direct_tiled.cl")), 1 << group.ilog2())?,
-                (1, RUN),
-            )
-        } else {
-            depth = taps.len();
-            let team = (depth / 8).next_power_of_two().min(limits.group);
-            let source = block.source().define("TEAM", team);
-            (device.kernel(&source.code(include_str!("direct_team.cl")), limits.group)?, (team, 1))
-        };
+        if group < SMALLEST_GROUP {
+            return Self::in_teams(block, device, limits);
+        }
+        let (group, premixed) = (1 << group.ilog2(), block.premixed());
+        let mixer: Vec<_> = premixed
+            .iter()
+            .flat_map(|(_, step)| {
+                let within = (0..group).map(|i| (block.length() as i64 - 1 - i as i64) as u64);
+                let between = (0..(group * RUN + max_depth) * decimation)
+                    .step_by(group)
+                    .map(|i| (i as u64).wrapping_neg());
+                within.chain(between).map(|n| narrow(phasor(step.wrapping_mul(n))))
+            })
+            .collect();
+        let block = premixed.as_ref().map_or(block, |(plain, _)| plain);
+        let taps = reversed_taps(block);
+        let tap =
+            |i: usize| taps.get(i % depth * decimation + i / depth).copied().unwrap_or_default();
+        let source = (block.source().flag("PREMIXES", premixed.is_some()))
+            .define("RUN", RUN)
+            .define("MAX_DEPTH", max_depth)
+            .code(include_str!("direct_tiled.cl"));
         Ok(Self {
-            kernel,
-            taps: block.table(device, &taps)?,
+            kernel: device.kernel(&source, group)?,
+            taps: block.table(device, &(0..decimation * depth).map(tap).collect::<Vec<_>>())?,
+            mixer: device.table(&mixer)?,
             depth,
             sample_bytes,
-            items_to_outputs,
+            items_to_outputs: (1, RUN),
         })
     }
+
+    fn in_teams(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
+        let team = (block.length() / 8).next_power_of_two().min(limits.group);
+        let source = block.source().define("TEAM", team).code(include_str!("direct_team.cl"));
+        Ok(Self {
+            kernel: device.kernel(&source, limits.group)?,
+            taps: block.table(device, &reversed_taps(block))?,
+            mixer: device.zeros(0)?,
+            depth: block.length(),
+            sample_bytes: block.input.bytes(),
+            items_to_outputs: (team, 1),
+        })
+    }
+}
+
+fn reversed_taps(block: &Convolution) -> Vec<Complex64> {
+    block.taps().into_iter().rev().collect()
 }
 
 impl Form for Direct {
@@ -71,6 +96,7 @@ impl Form for Direct {
             Arg::Input(x),
             Arg::Output(y),
             Arg::Input(&self.taps),
+            Arg::Input(&self.mixer),
             Arg::Count(x.bytes() / self.sample_bytes),
             Arg::Count(count),
             Arg::Count(self.depth),

@@ -3,7 +3,8 @@
 // Neighbouring outputs share few samples, so nothing is tiled. TEAM work items share the `depth`
 // taps of one output, reading side by side, and add up their sums in local memory.
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), uint samples, uint count, uint depth, ulong phase, ulong step) {
+KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), INPUT(unused), uint samples, uint count, uint depth,
+           ulong phase, ulong step) {
     __local Sum sums[GROUP];
     const uint id = get_local_id(0), member = id % TEAM, m = get_global_id(0) / TEAM;
 

@@ -4,16 +4,35 @@
 // phase is a plain FIR of `depth` taps. A work item computes RUN consecutive outputs from a window
 // that slides through its registers: one local load for every RUN multiply-adds. RUN is odd, which
 // spreads the items over the memory banks. Each phase's taps are padded to a multiple of RUN.
+//
+// With PREMIXES, samples are mixed as they are copied, counting from the tile's start. `mixer` has a
+// phasor for each item, and then one for each round of the copy.
 
 #define ROWS ((GROUP * RUN + MAX_DEPTH) | 1)
+#define SAMPLES ((GROUP * RUN + MAX_DEPTH) * DECIMATION)
+#define ROUNDS ((SAMPLES + GROUP - 1) / GROUP)
+// So many are in flight at once.
+#define LOADS 16
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), uint samples, uint count, uint depth, ulong phase, ulong step) {
+KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), INPUT(mixer), uint samples, uint count, uint depth,
+           ulong phase, ulong step) {
     __local Sample tile[DECIMATION * ROWS];
     const uint id = get_local_id(0), first = get_group_id(0) * GROUP * RUN;
 
-    for (uint i = id; i < (GROUP * RUN + depth) * DECIMATION; i += GROUP) {
-        const uint n = first * DECIMATION + i;
-        tile[i % DECIMATION * ROWS + i / DECIMATION] = n < samples ? READ(Sample, x)[n] : (Sample)(0.0f);
+    for (uint round = 0; round < ROUNDS; round += LOADS) {
+        Sample fresh[LOADS];
+        UNROLL for (uint r = 0; r < LOADS; r++) {
+            const uint i = (round + r) * GROUP + id, n = first * DECIMATION + i;
+            fresh[r] = i < SAMPLES && n < samples ? READ(Sample, x)[n] : (Sample)(0.0f);
+        }
+        UNROLL for (uint r = 0; r < LOADS; r++) {
+            const uint i = (round + r) * GROUP + id;
+#if PREMIXES
+            __global const float2 *mixer = READ(float2, mixer);
+            fresh[r] = complex_product(fresh[r], complex_product(mixer[id], mixer[GROUP + min(round + r, ROUNDS - 1)]));
+#endif
+            if (i < SAMPLES) tile[i % DECIMATION * ROWS + i / DECIMATION] = fresh[r];
+        }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -35,6 +54,9 @@ KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), uint samples, uint count, uint dept
 
     UNROLL for (uint r = 0; r < RUN; r++) {
         const uint m = first + id * RUN + r;
+#if PREMIXES
+        sums[r] = complex_product(sums[r], phasor(phase + first * step));
+#endif
         if (m < count) WRITE(Output, y)[m] = finish(AS_COMPLEX(sums[r]), m, phase, step);
     }
 }

@@ -22,7 +22,8 @@ pub(super) struct OverlapSave {
 
 impl OverlapSave {
     pub fn new(block: &Convolution) -> Self {
-        let size = (5 * block.length()).next_power_of_two();
+        // A long filter takes more overlap rather than leave the cache.
+        let size = (block.length() * if block.length() < 2048 { 5 } else { 3 }).next_power_of_two();
         let mut planner = FftPlanner::new();
         let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
         Self {
@@ -35,17 +36,18 @@ impl OverlapSave {
 
     /// Filters the start of `x` into `y`, which takes at most one frame's outputs. Both are floats.
     fn frame(&self, x: &[f32], y: &mut [f32], frame: &mut [Complex32], scratch: &mut [Complex32]) {
+        let (bins, scratch) = scratch.split_at_mut(frame.len());
         let (known, padding) =
-            frame.split_at_mut(self.spectrum.len().min(x.len() / self.block.input.floats()));
+            frame.split_at_mut(bins.len().min(x.len() / self.block.input.floats()));
         if self.block.input.is_complex() {
             known.copy_from_slice(&cast_slice(x)[..known.len()]);
         } else {
             known.iter_mut().zip(x).for_each(|(point, x)| *point = x.into());
         }
         padding.fill(Complex32::ZERO);
-        self.forward.process_with_scratch(frame, scratch);
-        multiply(frame, &self.spectrum);
-        self.inverse.process_with_scratch(frame, scratch);
+        self.forward.process_outofplace_with_scratch(frame, bins, scratch);
+        multiply(bins, &self.spectrum);
+        self.inverse.process_outofplace_with_scratch(bins, frame, scratch);
         let fresh = &frame[self.block.length() - 1..];
         let results = fresh.iter().step_by(self.block.decimation);
         match (self.block.output.is_complex(), self.block.decimation) {
@@ -74,10 +76,12 @@ impl Form for OverlapSave {
         let (block, size, x) = (&self.block, self.spectrum.len(), x.host::<f32>()?);
         let (hop, width) = (block.hop(size), block.output.floats());
         let per_frame = hop / block.decimation * width;
-        let scratch =
-            self.forward.get_inplace_scratch_len().max(self.inverse.get_inplace_scratch_len());
+        let scratch = self
+            .forward
+            .get_outofplace_scratch_len()
+            .max(self.inverse.get_outofplace_scratch_len());
         threads::split(y.host()?, per_frame, 32 * block.decimation, |start, part| {
-            threads::with_scratch(size + scratch, |scratch| {
+            threads::with_scratch(2 * size + scratch, |scratch| {
                 let (frame, scratch) = scratch.split_at_mut(size);
                 for (y, index) in part.chunks_mut(per_frame).zip(start / per_frame..) {
                     self.frame(&x[index * hop * block.input.floats()..], y, frame, scratch);

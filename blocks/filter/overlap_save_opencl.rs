@@ -17,9 +17,11 @@ impl OverlapSave {
     pub fn new(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
         // A size that fits local memory takes one kernel in place of four, which is worth an overlap
         // of up to a half.
-        let (length, one_kernel) = (block.length(), 1 << plan::capacity(limits).ilog2());
-        let size = if 2 * length <= one_kernel { (8 * length).min(one_kernel) } else { 4 * length }
-            .next_power_of_two();
+        let (length, whole) = (block.length(), 1 << plan::capacity(limits).ilog2());
+        let one_kernel = [whole, plan::largest_single(limits)]
+            .into_iter()
+            .find(|size| 2 * (length - 1) <= *size);
+        let size = one_kernel.map_or(4 * length, |size| size.min(8 * length)).next_power_of_two();
         let spectrum = convolution_spectrum(block.taps(), size);
         let ends = block.source().code(include_str!("overlap_save.cl"));
         let transform = Transform::convolution(device, limits, &spectrum, &ends)?;

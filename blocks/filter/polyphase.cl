@@ -1,27 +1,35 @@
-// A polyphase filter bank, with a work item for each of the VLEN channels of each output.
+// A polyphase filter bank, on VLEN channels.
 //
 // Output m has the time lead + m * step, in ticks: PHASES << FRACTION_BITS of them to an input. The
-// taps lie with the phase varying fastest, so that neighbouring items read nearby ones.
+// taps lie with the phase varying fastest, so that neighbouring items read nearby ones. A work item
+// takes one channel of RUN outputs that are PERIOD apart, which have the same taps.
 
 // Taps that are summed before joining the total, which keeps long filters accurate.
 #define BLOCK 256
+#define EACH_OUTPUT UNROLL for (uint r = 0; r < RUN; r++)
 
 KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), uint count, uint depth, ulong lead, ulong step) {
-    const uint i = get_global_id(0);
-    if (i >= count * VLEN) return;
-    const ulong time = lead + i / VLEN * step, place = time >> FRACTION_BITS;
+    const uint i = get_global_id(0) / VLEN, channel = get_global_id(0) % VLEN;
+    const uint m = i / PERIOD * (RUN * PERIOD) + i % PERIOD;
+    if (m >= count) return;
+    const ulong time = lead + m * step, place = time >> FRACTION_BITS;
     const float fraction = (float)(time - (place << FRACTION_BITS)) / (float)((ulong)1 << FRACTION_BITS);
-    __global const Sample *window = READ(Sample, x) + (uint)(place / PHASES) * VLEN + i % VLEN;
+    __global const Sample *window = READ(Sample, x) + (uint)(place / PHASES) * VLEN + channel, *windows[RUN];
     __global const Tap *h = READ(Tap, taps) + (uint)(place % PHASES), *slopes = h + depth * PHASES;
+    EACH_OUTPUT windows[r] = window + (m + r * PERIOD < count ? r * (PERIOD / PHASES) * (uint)step * VLEN : 0);
 
-    Sum total = 0.0f;
+    Sum totals[RUN], sums[RUN];
+    EACH_OUTPUT totals[r] = 0.0f;
     for (uint first = 0; first < depth; first += BLOCK) {
-        Sum sum = 0.0f;
-        for (uint k = first; k < min(depth, first + BLOCK); k++) {
+        EACH_OUTPUT sums[r] = 0.0f;
+        _Pragma("unroll 4") for (size_t k = first; k < min(depth, first + BLOCK); k++) {
             const Tap tap = FRACTION_BITS ? h[k * PHASES] + fraction * slopes[k * PHASES] : h[k * PHASES];
-            sum = multiply_add(tap, window[k * VLEN], sum);
+            EACH_OUTPUT sums[r] = multiply_add(tap, windows[r][k * VLEN], sums[r]);
         }
-        total += sum;
+        EACH_OUTPUT totals[r] += sums[r];
     }
-    WRITE(Output, y)[i] = finish(AS_COMPLEX(total), 0, 0, 0);
+    EACH_OUTPUT {
+        if (m + r * PERIOD < count)
+            WRITE(Output, y)[(m + r * PERIOD) * VLEN + channel] = finish(AS_COMPLEX(totals[r]), 0, 0, 0);
+    }
 }

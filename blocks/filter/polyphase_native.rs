@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 use num_complex::Complex32;
 
-use super::dot::Rows;
+use super::dot::{Rows, TOGETHER};
 use super::polyphase::Polyphase;
 use crate::Result;
 use crate::block::narrow;
@@ -65,15 +65,47 @@ impl Processor for Bank {
         let (block, x) = (&self.block, inputs[0].host::<f32>()?);
         let floats =
             [block.filter.input, block.filter.output].map(|kind| kind.floats() * block.vlen);
+        let places = |float: usize| {
+            self.places(span.lead + (float / floats[1]) as u64 * block.rate.decimation)
+        };
+        // Outputs that are `phases` apart have the same taps, unless they fall between them.
+        let strides = (block.rate.decimation as usize * floats[0], block.phases * floats[1]);
         threads::split(outputs[0].host()?, floats[1], block.depth() + 16, |start, y| {
-            let places =
-                self.places(span.lead + (start / floats[1]) as u64 * block.rate.decimation);
             match &self.weights {
-                Weights::Rows(banks) => along_taps(x, y, floats, banks, places),
-                Weights::Taps(banks) => across_channels(x, y, floats, banks, places),
+                Weights::Rows(banks) => {
+                    let group = if banks.len() == 1 { TOGETHER * strides.1 } else { usize::MAX };
+                    let mut groups = y.chunks_exact_mut(group);
+                    let mut first = start;
+                    for y in groups.by_ref() {
+                        in_periods(x, y, floats, strides, &banks[0], places(first));
+                        first += group;
+                    }
+                    along_taps(x, groups.into_remainder(), floats, banks, places(first));
+                }
+                Weights::Taps(banks) => across_channels(x, y, floats, banks, places(start)),
             }
         });
         Ok(())
+    }
+}
+
+/// Fills `y`, which has [`TOGETHER`] periods of the bank.
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn in_periods(
+    x: &[f32],
+    y: &mut [f32],
+    floats: [usize; 2],
+    strides: (usize, usize),
+    bank: &[Rows],
+    places: impl Iterator<Item = Place>,
+) {
+    for (m, Place(input, phase, _)) in (0..bank.len()).zip(places) {
+        bank[phase].apply_together(
+            &x[input * floats[0]..],
+            &mut y[m * floats[1]..],
+            strides,
+            floats[1],
+        );
     }
 }
 

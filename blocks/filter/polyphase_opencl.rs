@@ -5,10 +5,17 @@ use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
 use crate::stream::{Processor, Span};
 
+/// Outputs for each work item, where they can share their taps.
+const RUN: usize = 4;
+/// So many neighbouring work items, at least, read neighbouring samples.
+const NEIGHBOURS: usize = 128;
+
 pub(super) struct Bank {
     block: Polyphase,
     kernel: Kernel,
     taps: Chunk,
+    /// A work item takes so many outputs, so far apart.
+    run: (usize, usize),
 }
 
 impl Bank {
@@ -17,13 +24,19 @@ impl Bank {
         let turned =
             |bank: Vec<_>| (0..phases * depth).map(move |i| bank[i % phases * depth + i / phases]);
         let taps: Vec<_> = block.banks().into_iter().flat_map(turned).collect();
+        let run = match block.fraction_bits() {
+            0 => (RUN, NEIGHBOURS.div_ceil(block.vlen).next_multiple_of(phases)),
+            _ => (1, 1),
+        };
         let source = (block.filter.source())
+            .define("RUN", run.0)
+            .define("PERIOD", run.1)
             .define("VLEN", block.vlen)
             .define("PHASES", phases)
             .define("FRACTION_BITS", block.fraction_bits())
             .code(include_str!("polyphase.cl"));
         let kernel = device.kernel(&source, limits.group)?;
-        Ok(Self { block: block.clone(), kernel, taps: block.filter.table(device, &taps)? })
+        Ok(Self { block: block.clone(), kernel, taps: block.filter.table(device, &taps)?, run })
     }
 }
 
@@ -38,6 +51,9 @@ impl Processor for Bank {
             Arg::Long(span.lead),
             Arg::Long(self.block.rate.decimation),
         ];
-        self.kernel.launch(span.outputs * self.block.vlen, &args)
+        let (run, period) = self.run;
+        let items =
+            span.outputs / (run * period) * period + period.min(span.outputs % (run * period));
+        self.kernel.launch(items * self.block.vlen, &args)
     }
 }

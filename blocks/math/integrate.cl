@@ -9,6 +9,8 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
+#define LOADS 8
+
 INLINE float2 accumulate(float2 sum, float2 term) {
     if (MAXIMUM) return (float2)(fmax(sum.x, term.x), 0.0f);
     const float value = sum.x + term.x;
@@ -29,8 +31,14 @@ KERNEL run(INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), uint rows, uin
     float2 sum = 0.0f;
     if (live) {
         if (segment == 0 && member == 0 && begun > 0) sum = READ(float2, carry)[column];
-        const uint start = segment == 0 ? 0 : end - decimation;
-        for (uint row = start + member; row < min(end, rows); row += team)
+        uint row = (segment == 0 ? 0 : end - decimation) + member;
+        // Several loads are in flight at once.
+        for (; row + (LOADS - 1) * team < min(end, rows); row += LOADS * team) {
+            float terms[LOADS];
+            UNROLL for (uint r = 0; r < LOADS; r++) terms[r] = READ(float, x)[(row + r * team) * width + column];
+            UNROLL for (uint r = 0; r < LOADS; r++) sum = accumulate(sum, (float2)(terms[r], 0.0f));
+        }
+        for (; row < min(end, rows); row += team)
             sum = accumulate(sum, (float2)(READ(float, x)[row * width + column], 0.0f));
     }
     sums[id] = sum;

@@ -10,6 +10,9 @@ use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result};
 
+/// In work items.
+const FILLS_A_DEVICE: usize = 1 << 18;
+
 pub(crate) fn spec() -> Spec {
     Spec {
         name: "integrate",
@@ -156,8 +159,11 @@ impl Processor for OpenCl {
         let (width, decimation, begun) =
             (self.block.width(), self.block.decimation, self.block.begun(span));
         let lanes = width.next_power_of_two().min(32).min(self.group);
-        let team = (decimation.min(span.inputs) / 16).next_power_of_two().min(self.group / lanes);
         let slots = (begun + span.inputs).div_ceil(decimation) * width.div_ceil(lanes);
+        // Where the columns alone fill the device, and are read side by side, nobody shares one.
+        let share = if lanes == 32 && slots * lanes >= FILLS_A_DEVICE { 1 << 30 } else { 16 };
+        let team =
+            (decimation.min(span.inputs) / share).next_power_of_two().min(self.group / lanes);
         let mut next_carry = self.device.lease(self.carry.bytes())?;
         let carry_target = next_carry.whole();
         let buffers = [

@@ -5,14 +5,14 @@ use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
 use crate::stream::{Processor, Span};
 
-/// The signals along a tile's edge.
-const EDGE: usize = 4;
+/// The work items along a square's edge.
+const MAX_SIDE: usize = 8;
 
 pub(super) struct Sums {
     block: Visibilities,
     device: Device,
     kernel: Kernel,
-    /// The first two signals of each tile.
+    /// The first two signals of each square.
     corners: Chunk,
     carry: Chunk,
     carry_bytes: usize,
@@ -21,24 +21,28 @@ pub(super) struct Sums {
 
 impl Sums {
     pub fn new(block: Visibilities, device: &Device, limits: Limits) -> Result<Self> {
-        let rows = (0..block.signals() as u32).step_by(EDGE);
-        let corners: Vec<_> =
-            rows.flat_map(|row| (0..=row).step_by(EDGE).map(move |column| [row, column])).collect();
-        let lanes = block.channels.min(16);
+        let widest = (1 << (limits.group.ilog2() / 2)).min(MAX_SIDE);
+        let side = block.signals().div_ceil(4).next_power_of_two().min(widest);
+        let rows = (0..block.signals() as u32).step_by(4 * side);
+        let corners: Vec<_> = rows
+            .flat_map(|row| (0..=row).step_by(4 * side).map(move |column| [row, column]))
+            .collect();
+        let lanes = (limits.group / side.pow(2)).min(block.channels.next_power_of_two());
+        let group = lanes * side.pow(2);
         let source = Source::default()
             .define("ANTENNAS", block.antennas)
             .define("POLARIZATIONS", block.polarizations)
             .define("CHANNELS", block.channels)
-            .define("TILES", corners.len())
-            .define("LANES", lanes)
+            .define("SQUARES", corners.len())
+            .define("SIDE", side)
             .code(include_str!("visibilities.cl"));
         Ok(Self {
             block,
             device: device.clone(),
-            kernel: device.kernel(&source, limits.group)?,
+            kernel: device.kernel(&source, group)?,
             carry: device.zeros(0)?,
-            carry_bytes: corners.len() * EDGE * EDGE * block.channels * size_of::<[f32; 4]>(),
-            work_items: corners.len() * block.channels.next_multiple_of(lanes),
+            carry_bytes: block.products() * block.channels * size_of::<[f32; 4]>(),
+            work_items: corners.len() * block.channels.div_ceil(lanes) * group,
             corners: device.table(&corners)?,
         })
     }

@@ -1,8 +1,9 @@
 //! What a block does with its samples.
 
 use std::any::Any;
+use std::sync::Arc;
 
-use super::{Formula, Gather, Network};
+use super::{Formula, Framer, Gather, Network};
 use crate::Result;
 use crate::device::{Chunk, Target};
 
@@ -15,6 +16,8 @@ pub(crate) enum Action {
     Split(Gather),
     /// Each output is a formula of the inputs' elements, which can fuse with its neighbours'.
     Elementwise(Vec<Formula>),
+    /// Each item is transformed by itself, which can fuse with the formulas after it.
+    Transform(Arc<dyn Framer>),
     /// Other blocks do the work.
     Network(Network),
     /// Anything else.

@@ -23,6 +23,7 @@ pub(super) fn run(
     let mut element = (u128::from(position) * item_bytes as u128 / size as u128) as u64;
     let mut left = items * item_bytes / size;
     let mut outputs = vec![Vec::new(); formulas.len()];
+    let reads: usize = formulas.iter().map(Formula::reads).sum();
     while left > 0 {
         // As far as no input has a seam. An element that straddles one goes alone.
         let fronts = queues
@@ -33,7 +34,7 @@ pub(super) fn run(
         let mut inputs = Vec::with_capacity(queues.len());
         for (queue, kind) in queues.iter_mut().zip(&types) {
             let pieces = queue.take(count * kind.bytes(), fuser)?;
-            inputs.push(operand(pieces, *kind, fuser)?);
+            inputs.push(operand(pieces, *kind, reads, fuser)?);
         }
         for (formula, output) in formulas.iter().zip(&mut outputs) {
             output.push(fuser.defer(formula, &inputs, element)?);
@@ -44,9 +45,18 @@ pub(super) fn run(
     Ok(outputs)
 }
 
-fn operand(pieces: Vec<Piece>, kind: SampleType, fuser: &mut Fuser) -> Result<Deferred> {
+/// A transform stays deferred only if it is all that the block `reads`, once.
+fn operand(
+    pieces: Vec<Piece>,
+    kind: SampleType,
+    reads: usize,
+    fuser: &mut Fuser,
+) -> Result<Deferred> {
+    let fits = |deferred: &Deferred| {
+        deferred.sample_type() == kind && (reads == 1 || deferred.frames().is_none())
+    };
     match pieces.as_slice() {
-        [Piece::Deferred(deferred)] if deferred.sample_type() == kind => Ok(deferred.clone()),
+        [Piece::Deferred(deferred)] if fits(deferred) => Ok(deferred.clone()),
         _ => Ok(Deferred::load(fuser.join(pieces, kind.bytes())?, kind)),
     }
 }

@@ -148,7 +148,7 @@ impl Exchange {
             .iter()
             .filter_map(Feed::host_bytes)
             .chain(drains.iter().filter_map(Drain::host_bytes));
-        let steps = (transfers.map(|bytes| bytes.div_ceil(device.batch_bytes())))
+        let steps = (transfers.map(|bytes| bytes.div_ceil(device.batch_bytes_among(bytes))))
             .chain(feeds.iter().map(|feed| feed.bytes().div_ceil(device.launch_bytes())))
             .fold((8 * generated).div_ceil(device.launch_bytes()).max(1), usize::max);
         // Whole pages, which split no sample.

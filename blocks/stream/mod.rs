@@ -30,7 +30,7 @@ pub(crate) use action::{Action, Processor, Span};
 pub use array::DeviceArray;
 pub use control::Control;
 pub use exchange::{Exchange, Input, Output};
-pub(crate) use fusion::{Formula, Fuser, Op};
+pub(crate) use fusion::{Formula, Framer, Fuser, Inlay, Op};
 pub(crate) use gather::Gather;
 pub use graph::{Graph, NodeId, Port};
 pub(crate) use network::{Network, Wire};

@@ -1,6 +1,7 @@
 //! One running block.
 
 use super::elementwise;
+use super::fusion::Deferred;
 use super::piece::Piece;
 use super::queue::Queue;
 use super::rate::Clock;
@@ -119,6 +120,10 @@ impl Node {
             Action::Network(network) => network.pass(take(items, fuser)?)?,
             Action::Elementwise(formulas) => {
                 elementwise::run(formulas, shape, clock.inputs - held as u64, whole, queues, fuser)?
+            }
+            Action::Transform(framer) => {
+                let chunks = window::contiguous(shape, items, queues, fuser)?.into_iter();
+                vec![chunks.map(|x| Piece::Deferred(Deferred::transform(framer, x))).collect()]
             }
             Action::Process(processor) => {
                 window::run(processor.as_mut(), shape, *clock, items, queues, history, fuser)?

@@ -15,6 +15,7 @@ use super::outbox::Outbox;
 use super::pacing::Pacing;
 use super::piece::Piece;
 use super::rate::Clock;
+use crate::device::threads;
 use crate::{Block, Device, Error, Item, Result};
 
 /// The longest that a call waits for the device, so that the scheduler can stop the block.
@@ -291,11 +292,17 @@ impl Stage {
                 items = items.min(outbox.arrived()? / size);
             }
         }
-        for ((outlet, size), ring) in self.outlets.iter_mut().zip(sizes()).zip(outputs) {
-            if let Some(outbox) = &mut outlet.host {
-                outbox.read(&mut ring[..items * size])?;
-            }
-        }
+        let ports = self.outlets.iter_mut().zip(sizes()).zip(outputs);
+        let mut reads: Vec<_> = ports
+            .filter_map(|((outlet, size), ring)| {
+                Some((outlet.host.as_mut()?, &mut ring[..items * size], Ok(())))
+            })
+            .collect();
+        let bytes = reads.iter().map(|(_, ring, _)| ring.len()).sum();
+        threads::copy_each(&mut reads, bytes, |(outbox, ring, outcome)| {
+            *outcome = outbox.read(ring)
+        });
+        reads.into_iter().try_for_each(|(_, _, outcome)| outcome)?;
         self.announced += items as u64;
         Ok(items)
     }

@@ -83,6 +83,23 @@ pub(super) fn run(
     Ok(pieces.map(Vec::from_iter).collect())
 }
 
+/// Takes `items` of a lone input with no history, as chunks of whole items.
+pub(super) fn contiguous(
+    shape: &Shape,
+    mut items: usize,
+    queues: &mut [Queue],
+    fuser: &mut Fuser,
+) -> Result<Vec<Chunk>> {
+    let mut chunks = Vec::new();
+    while items > 0 {
+        for (count, inputs) in next_windows(shape, items, queues, &mut History::default(), fuser)? {
+            chunks.extend(inputs);
+            items -= count;
+        }
+    }
+    Ok(chunks)
+}
+
 /// Takes up to `limit` items, as one or two windows: each a count of new items, and a chunk for each
 /// input.
 fn next_windows(

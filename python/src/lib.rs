@@ -45,5 +45,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(catalogue::catalogue, module)?)?;
     module.add_function(wrap_pyfunction!(catalogue::describe, module)?)?;
     module.add_function(wrap_pyfunction!(design::taps, module)?)?;
+    module.add_function(wrap_pyfunction!(stage::keep_thread_state, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

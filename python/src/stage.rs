@@ -1,10 +1,12 @@
 //! The Rust side of a GNU Radio block.
 
+use std::cell::Cell;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clradio::{Block, Control};
 use parking_lot::Mutex;
+use pyo3::ffi::{PyGILState_Ensure, PyGILState_Release, PyGILState_STATE};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 
@@ -20,6 +22,21 @@ pub(crate) struct Stage {
     control: Control,
     /// Whether the block must be called even with no input.
     busy: AtomicBool,
+}
+
+/// Keeps this thread's Python state between calls, or stops doing so. GNU Radio would otherwise make
+/// and destroy it for every call, which maps and unmaps memory, and so interrupts every other thread.
+#[pyfunction]
+pub(crate) fn keep_thread_state(_py: Python<'_>, keep: bool) {
+    thread_local!(static KEPT: Cell<bool> = const { Cell::new(false) });
+    // SAFETY: the GIL is held before and after, so these only count users of the state, in pairs.
+    unsafe {
+        match (KEPT.replace(keep), keep) {
+            (false, true) => _ = PyGILState_Ensure(),
+            (true, false) => PyGILState_Release(PyGILState_STATE::PyGILState_LOCKED),
+            _ => {}
+        }
+    }
 }
 
 /// A stretch of one of GNU Radio's rings.
@@ -127,12 +144,6 @@ impl Stage {
     /// Makes the scheduler call the block at once.
     fn demand_call(&self) {
         self.busy.store(true, Ordering::Relaxed);
-    }
-
-    /// GNU Radio's `handle_forecast`. The scheduler calls it some twenty times whenever the input
-    /// runs dry, so no Python code stands in between.
-    fn forecast(&self, _outputs: usize, inputs: usize) -> Vec<u32> {
-        vec![u32::from(!self.busy.load(Ordering::Relaxed)); inputs]
     }
 
     /// Takes the arguments of GNU Radio's `handle_general_work`, and no others. Then come the items

@@ -1,6 +1,7 @@
 //! A graph as one FutureSDR block.
 
 use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
 
 use clradio_blocks::Exchange;
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
@@ -39,6 +40,7 @@ pub struct GraphBlock<I = DefaultCpuReader<Complex32>, O = DefaultCpuWriter<Comp
     worker: Option<(Sender<Job>, Receiver<Result<Report>>)>,
     jobs: usize,
     surplus: Vec<usize>,
+    failure: Arc<OnceLock<Error>>,
     buffers: PhantomData<fn() -> (I, O)>,
 }
 
@@ -97,6 +99,7 @@ impl<I: CpuBufferReader<Item: Sample>, O: CpuBufferWriter<Item: Sample> + 'stati
             worker: None,
             jobs: 0,
             surplus: vec![0; inputs.len()],
+            failure: Arc::default(),
             buffers: PhantomData,
         };
         block.check_types(1)?;
@@ -145,6 +148,16 @@ impl<I, O> GraphBlock<I, O> {
         &self.controls
     }
 
+    /// Where the block will leave the error with which it ends its flowgraph, if it does. The
+    /// runtime logs that error, and returns only that some block has failed.
+    pub fn failure(&self) -> Arc<OnceLock<Error>> {
+        self.failure.clone()
+    }
+
+    fn keep_failure(&self, outcome: Result<()>) -> runtime::Result<()> {
+        Ok(outcome.inspect_err(|error| _ = self.failure.set(error.clone()))?)
+    }
+
     /// Of the first so many ports on each side.
     fn check_types(&self, ports: usize) -> Result<()> {
         for (side, stem) in ["input", "output"].into_iter().enumerate() {
@@ -161,6 +174,26 @@ impl<I, O> GraphBlock<I, O> {
                 }
             }
         }
+        Ok(())
+    }
+
+    fn advance(&mut self, io: &mut WorkIo) -> Result<()> {
+        let Some((jobs, reports)) = self.worker.clone() else { return Ok(()) };
+        let empty = self.deliver(&reports)?;
+        let mut work: Vec<Job> = Vec::new();
+        for index in 0..self.inlets.len() {
+            let wanted = self.jobs < JOBS && !self.is_ahead(index);
+            work.extend(self.inlets[index].poll(wanted)?.map(|parcel| Some((index, parcel))));
+        }
+        work.extend((self.inlets.is_empty() && self.jobs < JOBS).then_some(None));
+        (self.jobs, io.call_again) = (self.jobs + work.len(), !work.is_empty());
+        // If the thread has ended, its report says why.
+        work.into_iter().for_each(|job| drop(jobs.send(job)));
+
+        let ended: Vec<_> = self.inlets.iter_mut().map(|inlet| inlet.is_exhausted()).collect();
+        let stuck = ended.contains(&true)
+            && ended.iter().enumerate().all(|(index, ended)| *ended || self.is_ahead(index));
+        io.finished |= stuck && self.jobs == 0 && empty;
         Ok(())
     }
 
@@ -195,7 +228,7 @@ impl<I, O> GraphBlock<I, O> {
 
 impl<I, O> Kernel for GraphBlock<I, O> {
     async fn init(&mut self, _: &mut MessageOutputs, _: &mut BlockMeta) -> runtime::Result<()> {
-        self.check_types(usize::MAX)?;
+        self.keep_failure(self.check_types(usize::MAX))?;
         let exchange =
             self.exchange.take().ok_or_else(|| Error::invalid("a block can run only once"))?;
         let wants = self.outlets.iter_mut().map(|outlet| outlet.wants(&self.device)).collect();
@@ -216,23 +249,8 @@ impl<I, O> Kernel for GraphBlock<I, O> {
         _: &mut MessageOutputs,
         _: &mut BlockMeta,
     ) -> runtime::Result<()> {
-        let Some((jobs, reports)) = self.worker.clone() else { return Ok(()) };
-        let empty = self.deliver(&reports)?;
-        let mut work: Vec<Job> = Vec::new();
-        for index in 0..self.inlets.len() {
-            let wanted = self.jobs < JOBS && !self.is_ahead(index);
-            work.extend(self.inlets[index].poll(wanted)?.map(|parcel| Some((index, parcel))));
-        }
-        work.extend((self.inlets.is_empty() && self.jobs < JOBS).then_some(None));
-        (self.jobs, io.call_again) = (self.jobs + work.len(), !work.is_empty());
-        // If the thread has ended, its report says why.
-        work.into_iter().for_each(|job| drop(jobs.send(job)));
-
-        let ended: Vec<_> = self.inlets.iter_mut().map(|inlet| inlet.is_exhausted()).collect();
-        let stuck = ended.contains(&true)
-            && ended.iter().enumerate().all(|(index, ended)| *ended || self.is_ahead(index));
-        io.finished |= stuck && self.jobs == 0 && empty;
-        Ok(())
+        let outcome = self.advance(io);
+        self.keep_failure(outcome)
     }
 
     async fn deinit(&mut self, _: &mut MessageOutputs, _: &mut BlockMeta) -> runtime::Result<()> {

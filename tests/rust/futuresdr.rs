@@ -34,9 +34,12 @@ pub fn through<
 ) -> Result<Vec<B>> {
     let (source, ours, sink) =
         (VectorSource::<A>::new(x), Plain::<A, B>::chain(device, blocks)?, VectorSink::<B>::new(0));
-    let mut flowgraph = Flowgraph::new();
+    let (mut flowgraph, failure) = (Flowgraph::new(), ours.failure());
     connect!(flowgraph, source > ours > sink);
-    Ok(runtime().run(flowgraph)?.block(&sink)?.items().clone())
+    let outcome = runtime().run(flowgraph);
+    assert_eq!(outcome.is_err(), failure.get().is_some());
+    failure.get().cloned().map_or(Ok(()), Err)?;
+    Ok(outcome?.block(&sink)?.items().clone())
 }
 
 #[test]

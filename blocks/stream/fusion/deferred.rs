@@ -1,14 +1,18 @@
 //! Element-wise work that has been described but not yet done.
 
+use std::sync::Arc;
+
 use num_complex::Complex32;
 
-use super::Op;
+use super::{Framer, Op};
 use crate::SampleType;
 use crate::device::Chunk;
 
 #[derive(Clone)]
 pub(super) enum Term {
     Load(Chunk),
+    /// The transform of whole frames. A piece has at most one.
+    Frames(Arc<dyn Framer>, Chunk),
     Scalar(Complex32),
     /// Values that repeat, and the index of the first to use.
     Table(Chunk, usize),
@@ -38,6 +42,20 @@ impl Deferred {
         Self::leaf(Term::Load(chunk), sample_type, elements)
     }
 
+    pub fn transform(framer: &Arc<dyn Framer>, input: Chunk) -> Self {
+        let (bytes, length) = framer.sizes();
+        let elements = input.bytes() / bytes * length;
+        Self::leaf(Term::Frames(framer.clone(), input), SampleType::Complex, elements)
+    }
+
+    /// Its transform's term, if it has one: the index, the transform and its input.
+    pub fn frames(&self) -> Option<(usize, &dyn Framer, &Chunk)> {
+        self.terms.iter().enumerate().find_map(|(index, (term, _))| match term {
+            Term::Frames(framer, input) => Some((index, framer.as_ref(), input)),
+            _ => None,
+        })
+    }
+
     pub(super) fn apply(op: &'static Op, operands: Vec<Self>, elements: usize) -> Self {
         let arity = operands.len();
         let second = operands.get(1).map_or(0, |operand| operand.terms.len());
@@ -62,10 +80,11 @@ impl Deferred {
         }
     }
 
-    /// `None` unless both ends fall between elements.
+    /// `None` unless both ends fall between elements, and between frames.
     pub fn slice(&self, offset: usize, bytes: usize) -> Option<Self> {
         let size = self.output.bytes();
-        if !offset.is_multiple_of(size) || !bytes.is_multiple_of(size) {
+        let (frame_bytes, length) = self.frames().map_or((0, 1), |(_, framer, _)| framer.sizes());
+        if !offset.is_multiple_of(size * length) || !bytes.is_multiple_of(size * length) {
             return None;
         }
         let (first, elements) = (offset / size, bytes / size);
@@ -73,6 +92,11 @@ impl Deferred {
             let size = kind.bytes();
             let term = match term {
                 Term::Load(chunk) => Term::Load(chunk.slice(first * size, elements * size)),
+                Term::Frames(framer, input) => {
+                    let part =
+                        input.slice(first / length * frame_bytes, elements / length * frame_bytes);
+                    Term::Frames(framer.clone(), part)
+                }
                 Term::Table(table, start) => {
                     Term::Table(table.clone(), (start + first) % (table.bytes() / size))
                 }

@@ -56,6 +56,15 @@ impl Formula {
         }
     }
 
+    /// How often it reads an input.
+    pub fn reads(&self) -> usize {
+        match self {
+            Self::Input(..) => 1,
+            Self::Constant(..) => 0,
+            Self::Apply(_, operands) => operands.iter().map(Self::reads).sum(),
+        }
+    }
+
     /// The type as which it reads an input, if it does.
     pub fn input_type(&self, port: usize) -> Option<SampleType> {
         match self {

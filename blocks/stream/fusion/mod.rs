@@ -2,10 +2,12 @@
 //!
 //! An element-wise block computes nothing. It passes on a [`Deferred`] piece, which the next such
 //! block extends. The first reader that needs the samples in memory evaluates the whole run in one
-//! pass. This needs no view of the graph, so it works under any scheduler.
+//! pass. This needs no view of the graph, so it works under any scheduler. A run can also begin
+//! with a transform, a [`Framer`].
 
 mod deferred;
 mod formula;
+mod framer;
 mod native;
 mod opencl;
 
@@ -17,6 +19,8 @@ use num_complex::Complex32;
 pub(crate) use deferred::Deferred;
 use deferred::Term;
 pub(crate) use formula::{Formula, Op};
+pub(crate) use framer::Framer;
+pub(crate) use opencl::Inlay;
 
 use super::piece::Piece;
 use crate::device::{Chunk, Device, Kernel, Target};

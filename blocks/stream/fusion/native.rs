@@ -1,7 +1,7 @@
 //! Evaluates a deferred piece on the CPU, a tile at a time, so that what lies between the blocks
 //! never leaves the cache.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex32;
 
 use super::deferred::{Deferred, Term};
@@ -10,40 +10,81 @@ use crate::{Result, SampleType};
 
 const TILE: usize = 512;
 const TILE_BYTES: usize = TILE * size_of::<Complex32>();
+/// Small frames are transformed in runs of about this many samples, which stay in the cache.
+const RUN: usize = 4096;
+/// Roughly the multiply-adds of a transform, for each sample.
+const TRANSFORM_COST: usize = 16;
 
 pub(super) fn evaluate(deferred: &Deferred, target: &mut Target<'_>) -> Result<()> {
     let terms = &deferred.terms;
     let memory = terms.iter().map(|(term, _)| match term {
-        Term::Load(chunk) | Term::Table(chunk, _) => chunk.host::<u8>(),
+        Term::Load(chunk) | Term::Table(chunk, _) | Term::Frames(_, chunk) => chunk.host::<u8>(),
         Term::Scalar(_) | Term::Apply { .. } => Ok(&[][..]),
     });
-    let memory = memory.collect::<Result<Vec<_>>>()?;
-    let size = deferred.output.bytes();
-    threads::split(target.host::<u8>()?, TILE * size, terms.len().div_ceil(size), |start, part| {
-        threads::with_scratch(terms.len() * TILE, |scratch| {
-            for ((term, kind), tile) in terms.iter().zip(scratch.chunks_mut(TILE)) {
-                if let Term::Scalar(value) = term {
-                    tile.fill(if kind.is_complex() {
-                        *value
-                    } else {
-                        Complex32::new(value.re, value.re)
-                    });
-                }
+    let (memory, size) = (memory.collect::<Result<Vec<_>>>()?, deferred.output.bytes());
+    let Some((index, framer, _)) = deferred.frames() else {
+        threads::split(
+            target.host::<u8>()?,
+            TILE * size,
+            terms.len().div_ceil(size),
+            |start, part| {
+                in_tiles(deferred, &memory, &[], start / size, part);
+            },
+        );
+        return Ok(());
+    };
+    let (frame_bytes, length) = framer.sizes();
+    let (run, cost) = (RUN.next_multiple_of(length), (TRANSFORM_COST + terms.len()).div_ceil(size));
+    threads::split(target.host::<u8>()?, run * size, cost, |start, part| {
+        for (output, first) in part.chunks_mut(run * size).zip((start / size..).step_by(run)) {
+            let count = output.len() / size;
+            let input =
+                &memory[index][first / length * frame_bytes..][..count / length * frame_bytes];
+            if terms.len() == 1 {
+                framer.compute(input, cast_slice_mut(output));
+                continue;
             }
-            for (index, output) in part.chunks_mut(TILE * size).enumerate() {
-                let (first, count) = (start / size + index * TILE, output.len() / size);
-                Tile { terms, memory: &memory, first, count }
-                    .evaluate(cast_slice_mut(scratch), output);
-            }
-        });
+            threads::with_scratch(count, |transformed| {
+                framer.compute(input, transformed);
+                in_tiles(deferred, &memory, transformed, first, output);
+            });
+        }
     });
     Ok(())
+}
+
+/// Fills `output` with the elements from `first` on, for which the transform has given `transformed`.
+fn in_tiles(
+    deferred: &Deferred,
+    memory: &[&[u8]],
+    transformed: &[Complex32],
+    first: usize,
+    output: &mut [u8],
+) {
+    let (terms, size) = (&deferred.terms, deferred.output.bytes());
+    threads::with_scratch(terms.len() * TILE, |scratch| {
+        for ((term, kind), tile) in terms.iter().zip(scratch.chunks_mut(TILE)) {
+            if let Term::Scalar(value) = term {
+                tile.fill(if kind.is_complex() {
+                    *value
+                } else {
+                    Complex32::new(value.re, value.re)
+                });
+            }
+        }
+        for (output, offset) in output.chunks_mut(TILE * size).zip((0..).step_by(TILE)) {
+            let transformed = cast_slice(transformed.get(offset..).unwrap_or_default());
+            Tile { terms, memory, transformed, first: first + offset, count: output.len() / size }
+                .evaluate(cast_slice_mut(scratch), output);
+        }
+    });
 }
 
 struct Tile<'a> {
     terms: &'a [(Term, SampleType)],
     /// What each term loads.
     memory: &'a [&'a [u8]],
+    transformed: &'a [u8],
     first: usize,
     count: usize,
 }
@@ -62,7 +103,7 @@ impl Tile<'_> {
                 Term::Table(_, start) => {
                     repeat(self.memory[index], (start + self.first) * kind.bytes(), result)
                 }
-                Term::Load(_) | Term::Scalar(_) => {}
+                Term::Load(_) | Term::Frames(..) | Term::Scalar(_) => {}
             }
         }
     }
@@ -71,6 +112,7 @@ impl Tile<'_> {
         let (term, kind) = &self.terms[index];
         let memory = match term {
             Term::Load(_) => &self.memory[index][self.first * kind.bytes()..],
+            Term::Frames(..) => self.transformed,
             _ => &scratch[index * TILE_BYTES..],
         };
         &memory[..self.count * kind.bytes()]

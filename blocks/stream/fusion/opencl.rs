@@ -1,4 +1,4 @@
-//! Evaluates a deferred piece in one generated kernel, with a work item for each element.
+//! Evaluates a deferred piece in one kernel: a generated one, or the last of its transform.
 //!
 //! Constants are arguments, so a setter never causes a build.
 
@@ -9,6 +9,18 @@ use super::deferred::{Deferred, Term};
 use crate::Result;
 use crate::device::{Arg, Device, Kernel, Limits, Source, Target};
 
+/// The elements for each work item.
+const RUN: usize = 4;
+
+/// A deferred piece's formula, for a kernel to include.
+pub(crate) struct Inlay<'a> {
+    deferred: &'a Deferred,
+    /// It differs between any two formulas that need different code.
+    pub key: String,
+    /// The arguments for `FORMULA_PARAMETERS`.
+    pub args: Vec<Arg<'a>>,
+}
+
 pub(super) fn evaluate(
     device: &Device,
     limits: Limits,
@@ -16,71 +28,77 @@ pub(super) fn evaluate(
     deferred: &Deferred,
     target: &Target<'_>,
 ) -> Result<()> {
-    let kernel = match kernels.entry(kernel_text(deferred)) {
+    let inlay = Inlay::new(deferred);
+    if let Some((_, framer, input)) = deferred.frames() {
+        return framer.launch(input, &inlay, target);
+    }
+    let kernel = match kernels.entry(inlay.key.clone()) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => {
-            let kernel = device.kernel(&definitions(deferred).code(new.key()), limits.group)?;
-            new.insert(kernel)
+            let source = inlay.source().define("RUN", RUN).code(include_str!("elementwise.cl"));
+            new.insert(device.kernel(&source, limits.group)?)
         }
     };
-    let mut args = vec![Arg::Output(target), Arg::Count(deferred.elements)];
-    for (term, kind) in &deferred.terms {
-        match term {
-            Term::Load(chunk) => args.push(Arg::Input(chunk)),
-            Term::Scalar(value) => args.push(Arg::Pair([value.re, value.im])),
-            Term::Table(table, start) => {
-                args.extend([
-                    Arg::Input(table),
-                    Arg::Count(*start),
-                    Arg::Count(table.bytes() / kind.bytes()),
-                ]);
-            }
-            Term::Apply { .. } => {}
-        }
-    }
-    kernel.launch(deferred.elements, &args)
+    let args = [&[Arg::Output(target), Arg::Count(deferred.elements)], &inlay.args[..]].concat();
+    kernel.launch(deferred.elements.div_ceil(RUN), &args)
 }
 
-/// The files that define the piece's operations.
-fn definitions(deferred: &Deferred) -> Source {
-    let mut files = Vec::new();
-    for (term, _) in &deferred.terms {
-        if let Term::Apply { op, .. } = term
-            && !files.contains(&op.source)
-        {
-            files.push(op.source);
+impl<'a> Inlay<'a> {
+    fn new(deferred: &'a Deferred) -> Self {
+        let (mut parameters, mut body, mut args) = (String::new(), String::new(), Vec::new());
+        for (n, (term, kind)) in deferred.terms.iter().enumerate() {
+            let name = kind.opencl();
+            let value = match term {
+                Term::Frames(..) => "(transformed)".into(),
+                Term::Load(chunk) => {
+                    parameters += &format!(", INPUT(x{n})");
+                    args.push(Arg::Input(chunk));
+                    format!("READ({name}, x{n})[element]")
+                }
+                Term::Scalar(value) => {
+                    parameters += &format!(", float2 k{n}");
+                    args.push(Arg::Pair([value.re, value.im]));
+                    format!("k{n}{}", if kind.is_complex() { "" } else { ".x" })
+                }
+                Term::Table(table, start) => {
+                    parameters += &format!(", INPUT(x{n}), uint start{n}, uint period{n}");
+                    let period = table.bytes() / kind.bytes();
+                    args.extend([Arg::Input(table), Arg::Count(*start), Arg::Count(period)]);
+                    format!("READ({name}, x{n})[(start{n} + (element)) % period{n}]")
+                }
+                Term::Apply { op, arity, back } => {
+                    let operands: Vec<_> =
+                        back[..*arity].iter().map(|back| format!("v{}", n - back)).collect();
+                    format!("{}({})", op.name, operands.join(", "))
+                }
+            };
+            body += &format!("    const {name} v{n} = {value}; \\\n");
         }
+        let (output, last) = (deferred.output.opencl(), deferred.terms.len() - 1);
+        let key = format!(
+            "typedef {output} Result;\n#define FORMULA_PARAMETERS {parameters}\n\
+             #define EVALUATE(result, element, transformed) {{ \\\n{body}    result = v{last}; }}\n"
+        );
+        Self { deferred, key, args }
     }
-    // Without contraction, a block rounds the same way whatever it is fused with.
-    files.into_iter().fold(Source::default().code("#pragma OPENCL FP_CONTRACT OFF\n"), Source::code)
-}
 
-fn kernel_text(deferred: &Deferred) -> String {
-    let (mut parameters, mut body) = (String::new(), String::new());
-    for (n, (term, kind)) in deferred.terms.iter().enumerate() {
-        let name = kind.opencl();
-        let (parameter, value) = match term {
-            Term::Load(_) => (format!(", INPUT(x{n})"), format!("READ({name}, x{n})[i]")),
-            Term::Scalar(_) => (
-                format!(", float2 k{n}"),
-                format!("k{n}{}", if kind.is_complex() { "" } else { ".x" }),
-            ),
-            Term::Table(..) => (
-                format!(", INPUT(x{n}), uint start{n}, uint period{n}"),
-                format!("READ({name}, x{n})[(start{n} + i) % period{n}]"),
-            ),
-            Term::Apply { op, arity, back } => {
-                let operands: Vec<_> =
-                    back[..*arity].iter().map(|back| format!("v{}", n - back)).collect();
-                (String::new(), format!("{}({})", op.name, operands.join(", ")))
+    /// Defines the type `Result`, a kernel's further `FORMULA_PARAMETERS`, and the statement
+    /// `EVALUATE(result, element, transformed)`, whose last argument is the transform's value.
+    pub fn source(&self) -> Source {
+        let mut files = Vec::new();
+        for (term, _) in &self.deferred.terms {
+            if let Term::Apply { op, .. } = term
+                && !files.contains(&op.source)
+            {
+                files.push(op.source);
             }
-        };
-        parameters += &parameter;
-        body += &format!("    const {name} v{n} = {value};\n");
+        }
+        // Without contraction, a block rounds the same way whatever it is fused with.
+        let start = Source::default().code("#pragma OPENCL FP_CONTRACT OFF\n");
+        files
+            .into_iter()
+            .fold(start, Source::code)
+            .code("#pragma OPENCL FP_CONTRACT ON\n")
+            .code(&self.key)
     }
-    let (output, last) = (deferred.output.opencl(), deferred.terms.len() - 1);
-    format!(
-        "KERNEL run(OUTPUT(y), uint count{parameters}) {{\n    const uint i = get_global_id(0);\n    \
-         if (i >= count) return;\n{body}    WRITE({output}, y)[i] = v{last};\n}}\n"
-    )
 }

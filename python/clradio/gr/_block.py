@@ -51,7 +51,8 @@ class Block(gr.basic_block):
         self._tag_setters: dict[str, Callable[[Any], object]] = {}
         self._tags_served = -1
         self._consume = self.gateway.consume_each
-        self.handle_forecast = stage.forecast
+        # The forecasts since the last call.
+        self._forecasts = 0
         self.gateway.set_relative_rate(*stage.rate())
         # GNU Radio sizes the rings on both sides from the output multiple. It goes back to 1 while
         # the block runs, or the end of the stream would be lost.
@@ -93,6 +94,8 @@ class Block(gr.basic_block):
             self.gateway.set_output_multiple(self._ring_multiple)
 
     def start(self) -> bool:
+        _core.keep_thread_state(True)
+        self._forecasts = 0
         self.gateway.set_output_multiple(1)
         try:
             _wiring.connect_neighbours(self)
@@ -101,6 +104,7 @@ class Block(gr.basic_block):
         return True
 
     def stop(self) -> bool:
+        _core.keep_thread_state(False)
         self._running = False
         self.gateway.set_output_multiple(self._ring_multiple)
         self._resume_policy()
@@ -124,9 +128,22 @@ class Block(gr.basic_block):
         except BaseException as error:
             self._fail(error)
 
+    def handle_forecast(self, space: int, inputs: int) -> list[int]:
+        if self._stage.is_busy():
+            return [0] * inputs
+        # With no input, the scheduler halves `space` and asks again until it reaches the output
+        # multiple: some twenty fights for the GIL. Until the next call, that much space stays free.
+        self._forecasts += 1
+        if self._forecasts == 2:
+            self.gateway.set_output_multiple(space)
+        return [1] * inputs
+
     def handle_general_work(
         self, space: int, available: list[int], inputs: list[Any], outputs: list[Any]
     ) -> int:
+        if self._forecasts >= 2:
+            self.gateway.set_output_multiple(1)
+        self._forecasts = 0
         if self._failure is not None:
             return WORK_DONE
         # An exception that left this call would hang the flowgraph.

@@ -1,0 +1,13 @@
+// Evaluates a formula of `count` elements.
+//
+// A work item takes RUN of them, a group apart, and loads for all before it stores any. With one
+// each, too few loads would be in flight to fill a GPU's memory bus.
+
+KERNEL run(OUTPUT(y), uint count FORMULA_PARAMETERS) {
+    const uint first = get_group_id(0) * (GROUP * RUN) + get_local_id(0);
+    Result results[RUN];
+    UNROLL for (uint r = 0; r < RUN; r++) EVALUATE(results[r], min(first + r * GROUP, count - 1), 0)
+    UNROLL for (uint r = 0; r < RUN; r++) {
+        if (first + r * GROUP < count) WRITE(Result, y)[first + r * GROUP] = results[r];
+    }
+}
