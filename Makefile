@@ -7,7 +7,7 @@ TEST_PACKAGES := python3-distributed python3-pil python3-scipy rtl-433 \
 	oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
 BIN := .venv/bin
 
-.PHONY: demo test test-install test-conda bench lint wheel packages
+.PHONY: demo test test-install test-conda test-drivers soak fuzz bench lint wheel packages
 .NOTPARALLEL:
 
 demo:
@@ -33,6 +33,23 @@ test-conda: packages wheel
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} $(CONDA)/bin/python -m pytest -k 'not example'
 
+# Every block on conda-forge's OpenCL drivers. It needs micromamba.
+test-drivers: packages wheel
+	scripts/install-packages iproute2
+	scripts/test-drivers $(BIN)/clradio
+
+soak: packages wheel
+	$(BIN)/python tests/python/soak.py --device $(or $(DEVICE),cpu) --minutes $(or $(MINUTES),15)
+
+FUZZ := target/fuzz
+fuzz: wheel
+	cargo fuzz --version || cargo install --locked cargo-fuzz
+	$(BIN)/python tests/fuzz/seeds.py $(FUZZ)/corpus
+	for reader in flowgraph sigmf wav; do \
+		cargo fuzz run --fuzz-dir tests/fuzz --target-dir $(FUZZ) --sanitizer none $$reader \
+			$(FUZZ)/corpus/$$reader -- -timeout=20 -max_total_time=$$((60 * $(or $(MINUTES),5))) || exit; \
+	done
+
 # Installs the last commit in each of the ways that users do.
 test-install: packages wheel
 	scripts/test-install
@@ -41,9 +58,12 @@ bench: packages wheel
 	$(BIN)/clradio bench --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_live.py --device $(or $(DEVICE),auto)
+	$(BIN)/python benches/host_workloads.py --device $(or $(DEVICE),auto)
+	CLRADIO_DEVICE=$(or $(DEVICE),auto) cargo bench --locked --features futuresdr --bench futuresdr_workloads
 
 lint: .venv/ready
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 tests/fuzz/*.rs
 	cargo clippy --locked --workspace --all-features --all-targets -- -D warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -26,7 +26,7 @@ pub use device::{
 pub use error::{Error, ErrorKind, Result};
 pub use filter::design;
 pub use stream::{
-    Control, DeviceArray, Exchange, Graph, Input, NodeId, Output, Port, Progress, Stage,
+    Control, DeviceArray, Exchange, Graph, Input, MAX_BLOCKS, NodeId, Output, Port, Progress, Stage,
 };
 
 static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {

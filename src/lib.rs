@@ -18,6 +18,13 @@ pub use clradio_blocks::{
 };
 pub use num_complex::{Complex, Complex32};
 
+/// For tests/fuzz: reads a flowgraph file, and makes its blocks.
+#[cfg(fuzzing)]
+pub fn load_flowgraph(path: &std::path::Path) -> anyhow::Result<()> {
+    let input = flowgraph::Stream::new(SampleType::Cu8, Some(2e6), Some(1e8));
+    flowgraph::Flowgraph::new(&flowgraph::Description::load(path, &[])?, input).map(drop)
+}
+
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;

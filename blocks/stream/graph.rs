@@ -10,7 +10,7 @@ use crate::block::MAX_ITEM_BYTES;
 use crate::{Block, Device, Error, Item, Result, Sample};
 
 /// The most blocks and inputs in one graph.
-const MAX_BLOCKS: usize = 1 << 14;
+pub const MAX_BLOCKS: usize = 1 << 14;
 
 /// A block in a [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

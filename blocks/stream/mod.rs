@@ -32,7 +32,7 @@ pub use control::Control;
 pub use exchange::{Exchange, Input, Output};
 pub(crate) use fusion::{Formula, Framer, Fuser, Inlay, Op};
 pub(crate) use gather::Gather;
-pub use graph::{Graph, NodeId, Port};
+pub use graph::{Graph, MAX_BLOCKS, NodeId, Port};
 pub(crate) use network::{Network, Wire};
 pub(crate) use rate::{Rate, Retime};
 pub(crate) use shape::Shape;

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use clradio_blocks::{Spec, suggest};
+use clradio_blocks::{MAX_BLOCKS, Spec, suggest};
 use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 use toml::{Spanned, Value};
@@ -74,9 +74,11 @@ impl Description {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        // A pipe tells no size beforehand.
+        let fits = file.metadata()?.len() <= MAX_BYTES
+            && file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_BYTES;
+        ensure!(fits, "it is larger than {MAX_BYTES} bytes");
         let text =
             with_plain_numbers(&text::decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?;
         match toml::from_str::<Header>(&text)?.version {
@@ -88,6 +90,7 @@ impl Description {
         }
         let Contents { variables, block, .. } = toml::from_str(&text)?;
         ensure!(!block.is_empty(), "it has no [[block]]");
+        ensure!(block.len() < MAX_BLOCKS, "a graph has at most {MAX_BLOCKS} blocks and inputs");
         let breaks: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line = |offset: usize| 1 + breaks.partition_point(|at| *at < offset);
         let entry = |table: Spanned<BTreeMap<String, Spanned<Value>>>| Entry {

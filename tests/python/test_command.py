@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import wavfile
-from support import OPENCL, ROOT, assert_close, command, fir, low_pass, noise, wait_until
+from support import AWKWARD, OPENCL, ROOT, assert_close, command, fir, low_pass, noise, wait_until
 
 FLOWGRAPHS = ROOT / "flowgraphs"
 MAGNITUDE = FLOWGRAPHS / "magnitude.toml"
@@ -151,6 +151,30 @@ def test_a_mistake_in_a_flowgraph_has_its_line(tmp_path, old, new, words):
         input="",
     )
     assert result.returncode == 1 and words in result.stderr
+
+
+def test_names_and_paths_stay_text(tmp_path):
+    x, flowgraph = noise(100), tmp_path / f"{AWKWARD}.toml"
+    blocks = [f'[[block]]\nkind="conjugate"\n{k}={json.dumps(AWKWARD)}' for k in ("name", "from")]
+    flowgraph.write_text("\n".join(["version = 1", *blocks]))
+    y = run(tmp_path, flowgraph, x, "--device", OPENCL, name=f"{AWKWARD}.cf32")
+    assert_close(y.view(np.complex64), x)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "words"),
+    [("f.toml", 64 << 20, "larger than 67108864"), ("a.sigmf-meta", 256 << 20, "than 268435456")],
+)
+def test_a_file_past_its_limit(tmp_path, name, size, words):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(size + 1)
+    flowgraph = name if name.endswith("toml") else MAGNITUDE
+    assert words in command("run", flowgraph, name, cwd=tmp_path).stderr
+
+
+def test_a_flowgraph_with_too_many_blocks(tmp_path):
+    (tmp_path / "f.toml").write_text("version = 1" + '\n[[block]]\nkind = "conjugate"' * 16384)
+    assert "at most 16384 blocks" in command("run", "f.toml", "missing", cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize("rate", [250e3, 2.048e6])

@@ -54,7 +54,9 @@ def test_the_command_lists_the_devices(opencl):
     assert json.loads(command("devices", "--json").stdout) == clradio.devices()
 
 
-@pytest.mark.parametrize("variable", ["CLRADIO_TRANSFER", "CLRADIO_MEMORY_MIB", "CLRADIO_DEADLINE_SECONDS"])
+@pytest.mark.parametrize(
+    "variable", ["CLRADIO_TRANSFER", "CLRADIO_MEMORY_MIB", "CLRADIO_DEADLINE_SECONDS"]
+)
 def test_a_wrong_setting_is_named(monkeypatch, variable):
     code = """
         import clradio

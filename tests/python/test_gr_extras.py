@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from flow import chain, run
 from gnuradio import analog, filter
-from support import assert_close, fir, low_pass, noise
+from support import AWKWARD, assert_close, fir, low_pass, noise
 
 C, F = np.complex64, np.float32
 
@@ -121,6 +121,8 @@ def test_a_wrong_custom_kernel_is_explained(opencl):
         cl.custom_kernel("__kernel void run(__global float *x) { undeclared_name; }", device=opencl)
     with pytest.raises(ValueError, match='no kernel "run"'):
         cl.custom_kernel(KERNEL, device=opencl)
+    with pytest.raises(ValueError, match="no kernel"):
+        cl.custom_kernel(KERNEL, AWKWARD, device=opencl)
     with pytest.raises(ValueError, match="has 6 arguments"):
         cl.custom_kernel(KERNEL, "weigh", device=opencl)
     with pytest.raises(ValueError, match="input_types must list"):

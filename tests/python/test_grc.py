@@ -1,5 +1,6 @@
 """GNU Radio Companion's definitions and examples, through its own compiler."""
 
+import ast
 import os
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import sys
 
 import pytest
 import yaml
-from support import OPENCL, ROOT, command, python
+from support import AWKWARD, OPENCL, ROOT, command, python
 
 EXAMPLES = sorted((ROOT / "flowgraphs").glob("*.grc"))
 
@@ -75,3 +76,14 @@ def test_a_check_stops_a_wrong_value_in_an_example(home, tmp_path):
     (tmp_path / "wrong.grc").write_text(text.replace("overlap: '0.5'", "overlap: '1.5'"))
     with pytest.raises(AssertionError, match="0 <= overlap <= 0.99"):
         compile_flowgraph(tmp_path / "wrong.grc", tmp_path, home)
+
+
+def test_text_stays_text_in_generated_code(home, tmp_path):
+    drawing = yaml.safe_load((ROOT / "flowgraphs" / "spectrum_monitor.grc").read_text())
+    ours = [block for block in drawing["blocks"] if block["id"].startswith("clradio_")]
+    for block in ours:
+        block["parameters"]["device"] = AWKWARD
+    (tmp_path / "a.grc").write_text(yaml.safe_dump(drawing))
+    code = ast.parse(compile_flowgraph(tmp_path / "a.grc", tmp_path, home).read_text())
+    texts = [node.value for node in ast.walk(code) if isinstance(node, ast.Constant)]
+    assert texts.count(AWKWARD) == len(ours) > 0

@@ -9,6 +9,7 @@ mod forms;
 #[cfg(feature = "futuresdr")]
 mod futuresdr;
 mod graphs;
+mod limits;
 mod memory;
 mod reference;
 mod threads;

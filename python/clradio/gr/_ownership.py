@@ -82,7 +82,7 @@ def adopt(top_block: Any, blocks: set[Block]) -> None:
 
 
 def failures(top_block: Any) -> list[BaseException]:
-    """Return the errors with which our blocks ended a top block's latest run: none if all went well."""
+    """Return the errors with which our blocks ended a top block's latest run, if any did."""
     blocks = vars(top_block).get("_clradio_ran", set())
     return [error for block in blocks if (error := block.failure()) is not None]
 

@@ -1,0 +1,5 @@
+#![no_main]
+
+use clradio_fuzz::save;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = clradio::load_flowgraph(&save("a.toml", bytes)));

@@ -1,0 +1,43 @@
+"""Writes a first corpus for each fuzz target, into the folder that is given."""
+
+import json
+import shutil
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+import clradio
+
+CORPUS, ROOT = Path(sys.argv[1]), Path(__file__).parents[2]
+for target in ("flowgraph", "sigmf", "wav"):
+    (CORPUS / target).mkdir(parents=True, exist_ok=True)
+
+for path in ROOT.glob("flowgraphs/*.toml"):
+    shutil.copy(path, CORPUS / "flowgraph")
+for spec in clradio._core.catalogue():
+    lines = ["version = 1", "[[block]]", f'kind = "{spec.name}"']
+    for param in spec.params:
+        if param.range or param.default is None:
+            lines.append(f"{param.name} = {'[1, 2]' if 'list' in param.annotation else 2}")
+    (CORPUS / "flowgraph" / spec.name).write_text("\n".join(lines))
+
+fields = {"datatype": "ci16_le", "num_channels": 2, "offset": 1, "trailing_bytes": 3}
+capture = {"core:sample_start": 4, "core:header_bytes": 8, "core:frequency": 1e6}
+meta = json.dumps({"global": {f"core:{k}": v for k, v in fields.items()}, "captures": [capture]})
+(CORPUS / "sigmf" / "pair").write_text(meta)
+with tempfile.TemporaryDirectory() as folder:
+    Path(folder, "a.sigmf-meta").write_text(meta)
+    Path(folder, "a.sigmf-data").write_bytes(bytes(range(99)))
+    for form in ("tar", "gztar", "xztar", "zip"):
+        shutil.make_archive(CORPUS / "sigmf" / "archive", form, folder)
+
+for tag, bits in [(1, 8), (1, 24), (3, 32), (0xFFFE, 16)]:
+    chunks = {
+        b"ds64": struct.pack("<3Q", 0, 48, 0),
+        b"fmt ": struct.pack("<2H2I2H8xH", tag, 2, 48000, 0, bits // 4, bits, 1),
+        b"auxi": b'<?xml RadioCenterFreq="1000000" ?>' if tag == 1 else bytes(range(36)),
+        b"data": bytes(range(48)),
+    }
+    body = b"".join(name + struct.pack("<I", len(x)) + x for name, x in chunks.items())
+    (CORPUS / "wav" / str(bits)).write_bytes(b"RF64\xff\xff\xff\xffWAVE" + body)
