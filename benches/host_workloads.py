@@ -92,7 +92,9 @@ def command(device: str, path: Path) -> tuple[float, float, float]:
     """The seconds of a whole run, the rate that it reports, and its peak memory in MB."""
     files = [FLOWGRAPHS / "spectrum.toml", path, "-o", path.with_suffix(".f32")]
     run = [sys.executable, "-m", "clradio", "run", *map(str, files), "--json", "--device", device]
-    report, usage = subprocess.check_output([sys.executable, "-c", STARTER, *run]).splitlines()
+    # Some OpenCL loaders cut their variables short in the environment of the process itself.
+    lines = subprocess.check_output([sys.executable, "-c", STARTER, *run], env=os.environ)
+    report, usage = lines.splitlines()
     seconds, memory = map(float, usage.split())
     return seconds, json.loads(report)["samples_per_second"] / 1e6, memory
 

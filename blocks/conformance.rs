@@ -96,8 +96,13 @@ impl<'a> Trial<'a> {
     fn new(block: &'a Block, device: &'a Device, mut rng: Rng, items: usize) -> Self {
         // A logarithm is tested only by positive input.
         let positive = rng.bool();
-        let inputs: Vec<_> =
+        let mut inputs: Vec<_> =
             block.inputs().iter().map(|item| noise(&mut rng, *item, items, positive)).collect();
+        if let ("correlator" | "envelope_correlator", [first, second]) =
+            (block.kind(), &mut inputs[..])
+        {
+            add_echo(first, &mut second[rng.usize(1..=items.min(8)) * block.inputs()[0].bytes()..]);
+        }
         let mut exact: Vec<_> = inputs
             .iter()
             .zip(block.inputs())
@@ -232,6 +237,13 @@ fn noise(rng: &mut Rng, item: Item, items: usize, positive: bool) -> Vec<u8> {
         float.copy_from_slice(&(if positive || rng.bool() { value } else { -value }).to_ne_bytes());
     }
     bytes
+}
+
+/// Gives a correlation one clear peak. Among those of noise alone, rounding would choose.
+fn add_echo(source: &[u8], target: &mut [u8]) {
+    for (y, x) in target.as_chunks_mut().0.iter_mut().zip(source.as_chunks().0) {
+        *y = (f32::from_ne_bytes(*y) + f32::from_ne_bytes(*x)).to_ne_bytes();
+    }
 }
 
 fn decode(bytes: &[u8], sample_type: SampleType) -> Vec<Complex64> {

@@ -158,14 +158,15 @@ impl BlockBuilder {
             let value = value.map_err(|problem| params.refuse(param.name, &problem))?;
             params.values.insert(param.name, value);
         }
+        // A design may take long, and much memory.
+        if params.values.contains_key("vlen") {
+            let typed = params.values.contains_key("type");
+            let kind = if typed { params.sample_type() } else { SampleType::Real };
+            params.check_size(Item::new(kind, params.count("vlen")))?;
+        }
         let design = (spec.design)(&params)?;
         let shape = design.shape();
-        if let Some(item) =
-            shape.inputs.iter().chain(&shape.outputs).find(|item| item.bytes() > MAX_ITEM_BYTES)
-        {
-            let problem = format!("must keep within {MAX_ITEM_BYTES} bytes, which {item} exceed");
-            return Err(params.refuse("an item", &problem));
-        }
+        shape.inputs.iter().chain(&shape.outputs).try_for_each(|item| params.check_size(*item))?;
         Ok(Block { spec, params: Arc::new(params), design, shape })
     }
 }

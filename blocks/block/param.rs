@@ -250,6 +250,14 @@ impl Params {
         Item::new(self.sample_type(), self.count("vlen"))
     }
 
+    pub fn check_size(&self, item: Item) -> Result<(), Error> {
+        if item.bytes() > MAX_ITEM_BYTES {
+            let problem = format!("must keep within {MAX_ITEM_BYTES} bytes, which {item} exceed");
+            return Err(self.refuse("an item", &problem));
+        }
+        Ok(())
+    }
+
     /// An error about one parameter.
     pub fn refuse(&self, name: &str, problem: &str) -> Error {
         Error::invalid(format!("{}: {name} {problem}", self.block))

@@ -26,12 +26,14 @@ INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
 }
 
 // Without oversampling, consecutive frames read the same rows of samples. A work item then folds one
-// column for RUN frames at once, with its taps in registers, and loads each sample once.
+// column for RUN frames at once, with its taps in registers, and loads each sample once. Its `place`
+// avoids a second remainder, which Oclgrind computes wrongly.
 #if DECIMATION == CHANNELS && DEPTH <= 32
 #define RUN (COLUMNS < 8 ? COLUMNS : 8)
 #define FILL_TILE                                                                                 \
     for (uint task = get_local_id(0); task < (COLUMNS + RUN - 1) / RUN * CHANNELS; task += GROUP) { \
         const uint j = task % CHANNELS, start = get_group_id(0) * COLUMNS + task / CHANNELS * RUN; \
+        const uint place = j + ends.turn - (j + ends.turn < CHANNELS ? 0 : CHANNELS);             \
         float weights[DEPTH];                                                                     \
         float2 sums[RUN];                                                                         \
         UNROLL for (uint k = 0; k < DEPTH; k++) weights[k] = ends.taps[k * CHANNELS + j];         \
@@ -42,7 +44,7 @@ INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
         }                                                                                         \
         UNROLL for (uint r = 0; r < RUN; r++) {                                                   \
             const uint column = task / CHANNELS * RUN + r;                                        \
-            if (column < COLUMNS) TILE((j + ends.turn) % CHANNELS) = sums[r];                     \
+            if (column < COLUMNS) TILE(place) = sums[r];                                          \
         }                                                                                         \
     }
 #endif

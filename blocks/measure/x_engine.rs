@@ -54,6 +54,7 @@ fn design(params: &Params) -> Result<Arc<dyn Design>> {
         channels,
         integration: params.count("integration"),
     };
+    params.check_size(core.shape().outputs[0])?;
     if format == "packed" && polarizations != 2 {
         return Err(params.refuse("polarizations", "must be 2 for packed samples"));
     }

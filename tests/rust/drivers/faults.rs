@@ -75,9 +75,17 @@ fn expected() -> Vec<f32> {
 fn sweep(device: &Device, run: Run, fault: impl Fn(usize) -> String) {
     let (expected, budget) = (expected(), device.memory_budget());
     let empty_the_pool = || [0, budget].map(|bytes| device.set_memory_budget(bytes));
+    // A run's threads may outlive it for a moment.
+    let comes_back_to = |leased| {
+        (0..10_000).any(|tries| {
+            std::thread::sleep(Duration::from_millis(tries.min(1)));
+            device.statistics().leased_bytes == leased
+        })
+    };
+    run(device, &mut Vec::new()).unwrap();
+    assert!(comes_back_to(0));
     let [mut bystander, mut twin] = [device, &native()].map(|on| Chain::new(on, &blocks()[..2]));
     let mut errors = 0;
-    run(device, &mut Vec::new()).unwrap();
     for n in 0.. {
         device.set_deadline(Duration::from_secs(100));
         let x = noise(n as u64, 100);
@@ -89,11 +97,7 @@ fn sweep(device: &Device, run: Run, fault: impl Fn(usize) -> String) {
         }
         arm(&fault);
         let outcome = run(device, &mut y);
-        let returned = (0..10_000).any(|tries| {
-            std::thread::sleep(Duration::from_millis(tries.min(1)));
-            device.statistics().leased_bytes == leased
-        });
-        assert!(returned, "{fault}: a lease did not come back");
+        assert!(comes_back_to(leased), "{fault}: a lease did not come back");
         empty_the_pool();
         if !arm("") {
             return assert!(errors > 2, "only {errors} of {n} faults were noticed");
@@ -177,7 +181,8 @@ fn while_programs_are_built_and_cached() {
                 from_a_cold_start(fault);
                 arm("")
             });
-            assert!(faults.count() >= 4 || cached);
+            // The product, the filter, and the FFT with its magnitude.
+            assert!(faults.count() >= 3 || cached);
         }
     });
 }
