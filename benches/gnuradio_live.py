@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 import clradio
@@ -98,11 +99,18 @@ def fast_source(device: clradio.Device) -> None:
     print(f"until a setter is heard: median {np.median(waits):.0f} ms, worst {max(waits):.0f} ms")
 
 
+def resident_mb() -> float:
+    """Unlike the resident size, this counts a ring once, although it is mapped twice."""
+    fields = Path("/proc/self/smaps").read_text().split()
+    return sum(int(size) for name, size in zip(fields, fields[1:]) if name == "Pss:") * 1024 / 1e6
+
+
 def full_speed(device: clradio.Device) -> None:
-    top = gr.top_block()
+    top, before = gr.top_block(), resident_mb()
     top.connect(blocks.null_source(4), *five_blocks(device), blocks.null_sink(4))
     top.start()
-    time.sleep(1)
+    time.sleep(2)
+    print(f"memory at full speed: {resident_mb() - before:.0f} MB more than before")
     start = time.perf_counter()
     top.stop()
     top.wait()
@@ -114,7 +122,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     device = clradio.Device(parser.parse_args().device)
     print(f"GNU Radio {gr.version()}, clradio on {device.name}")
-    for measure in (slow_source, fast_source, full_speed):
+    for measure in (full_speed, slow_source, fast_source):
         measure(device)
 
 

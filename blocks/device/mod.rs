@@ -151,11 +151,9 @@ impl Device {
         Arc::ptr_eq(&self.context, &other.context)
     }
 
-    /// The size of a transfer that hides its own overhead. Where the device shares the host's
-    /// caches, a smaller one stays in them.
+    /// The size of a batch that hides the overhead of a call, a transfer and waking threads.
     pub(crate) fn batch_bytes(&self) -> usize {
-        let best = if self.context.is_discrete() { 8 * MIB } else { 2 * MIB };
-        1 << best.min(self.memory_budget() / 64).max(1).ilog2()
+        1 << (8 * MIB).min(self.memory_budget() / 64).max(1).ilog2()
     }
 
     /// The same for so many bytes that are all at hand. A discrete card's link can take a batch in

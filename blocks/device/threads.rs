@@ -102,6 +102,16 @@ fn stream(target: &mut [u8], source: &[u8]) {
     target.copy_from_slice(source);
 }
 
+/// Starts to bring memory into the cache.
+pub(crate) fn prefetch(_bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for byte in _bytes.iter().step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this instruction, and it changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast()) };
+    }
+}
+
 /// Calls `copy` for each job. They copy so many `bytes` together, and may be too small to split.
 pub(crate) fn copy_each<T: Send>(jobs: &mut [T], bytes: usize, copy: impl Fn(&mut T) + Sync) {
     let threads = if jobs.len() < COPY_THREADS { 1 } else { copy_threads(bytes) };

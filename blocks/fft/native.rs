@@ -35,7 +35,7 @@ impl Native {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn weigh<T: Copy + Into<Complex32>>(input: &[T], window: &[f32], output: &mut [Complex32]) {
     if window.is_empty() {
         output.iter_mut().zip(input).for_each(|(y, x)| *y = (*x).into());

@@ -55,7 +55,7 @@ impl Processor for Native {
 }
 
 /// y[j] = Σ weights[j + q · n] · x[j + q · n], where n is the length of y.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn fold(x: &[f32], weights: &[f32], y: &mut [f32]) {
     const LANES: usize = 32;
     let (width, x) = (y.len(), &x[..weights.len()]);

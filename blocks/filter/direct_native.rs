@@ -88,7 +88,7 @@ impl Form for Direct {
 }
 
 /// y[i] = Σ taps[k] · x[i + k · width]
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn slide(x: &[f32], taps: &[f32], width: usize, y: &mut [f32]) {
     const RUN: usize = 64;
     let (runs, rest) = y.as_chunks_mut::<RUN>();

@@ -60,7 +60,7 @@ impl OverlapSave {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn multiply(bins: &mut [Complex32], spectrum: &[Complex32]) {
     bins.iter_mut().zip(spectrum).for_each(|(bin, gain)| *bin *= gain);
 }

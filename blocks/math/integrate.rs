@@ -120,7 +120,7 @@ impl Processor for Native {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn add_rows(mut rows: &[f32], sums: &mut [f64]) {
     const LANES: usize = 16;
     // Narrow rows go several abreast, or each addition would wait for the one before.

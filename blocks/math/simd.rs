@@ -4,14 +4,14 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 use wide::f32x8;
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub(crate) fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A) -> Y) {
     for (y, a) in cast_slice_mut(output).iter_mut().zip(cast_slice(operands[0])) {
         *y = f(*a);
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub(super) fn zip<A: Pod, B: Pod, Y: Pod>(
     operands: [&[u8]; 2],
     output: &mut [u8],

@@ -92,12 +92,21 @@ struct Tile<'a> {
 impl Tile<'_> {
     /// `scratch` has a tile for each term.
     fn evaluate(&self, scratch: &mut [u8], output: &mut [u8]) {
+        // Each operation asks for its share of the next tile's samples, so that they arrive in time.
+        let operations = self.terms.iter().filter(|(term, _)| matches!(term, Term::Apply { .. }));
+        let load = self.terms.iter().zip(self.memory).find_map(|((term, kind), memory)| {
+            let next = memory.get((self.first + TILE) * kind.bytes()..)?;
+            next.get(..TILE * kind.bytes()).filter(|_| matches!(term, Term::Load(_)))
+        });
+        let mut ahead =
+            load.map(|next| next.chunks(next.len().div_ceil(operations.count().max(1))));
         for (index, (term, kind)) in self.terms.iter().enumerate() {
             let (earlier, own) = scratch.split_at_mut(index * TILE_BYTES);
             let last = index + 1 == self.terms.len();
             let result = if last { &mut *output } else { &mut own[..self.count * kind.bytes()] };
             match term {
                 Term::Apply { op, back, .. } => {
+                    ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
                     (op.native)(back.map(|back| self.value(index - back, earlier)), result)
                 }
                 Term::Table(_, start) => {
