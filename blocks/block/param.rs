@@ -112,6 +112,14 @@ impl Param {
         }
     }
 
+    /// Refuses a list of so many values before anyone reads them.
+    pub fn check_length(&self, length: usize) -> Result<(), String> {
+        match self.kind {
+            Kind::List { max, .. } if length <= max => Ok(()),
+            _ => Err(format!("must be {}, not a list of {length}", self.allowed())),
+        }
+    }
+
     /// The words that it can be, if it is one of a few.
     pub fn choices(&self) -> &'static [&'static str] {
         if let Kind::Choice(choices) = self.kind { choices } else { &[] }

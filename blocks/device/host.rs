@@ -59,7 +59,7 @@ impl HostBuffer {
 }
 
 impl Device {
-    pub(super) fn stages(&self) -> bool {
+    pub(crate) fn stages(&self) -> bool {
         self.context.driver.is_some() && self.transfer == Transfer::Staged
     }
 

@@ -85,9 +85,10 @@ impl Stage {
         self.control.clone()
     }
 
-    /// The output items that a ring should hold half of, for calls to be large enough.
-    pub fn batch_outputs(&self) -> usize {
-        self.node.shape.rate.first_at(0).outputs(self.batch_inputs() as u64) as usize
+    /// Half of the items that an output ring should hold: a batch, and where transfers overlap, two.
+    pub fn half_ring(&self) -> usize {
+        let batch = self.node.shape.rate.first_at(0).outputs(self.batch_inputs() as u64) as usize;
+        batch << u8::from(self.node.device().stages())
     }
 
     fn batch_inputs(&self) -> usize {

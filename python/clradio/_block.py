@@ -29,8 +29,9 @@ class Block:
             given = self.__signature__.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise TypeError(f"{type(self).__name__}{self.__signature__}: {error}") from None
-        self.__setstate__({name: _own(value) for name, value in given.items() if value is not None})
-        self._check(self._params)
+        params = {name: value for name, value in given.items() if value is not None}
+        self._check(params)
+        self.__setstate__({name: _own(value) for name, value in params.items()})
 
     def __getstate__(self) -> tuple[dict[str, Any]]:
         return (self._params,)
@@ -53,13 +54,13 @@ class Block:
 
     def set(self, **params: Any) -> None:
         """Change some parameters at one and the same sample."""
-        params = {name: _own(value) for name, value in params.items()}
         for param in self._spec.params:
             if param.name in params and not param.settable:
                 raise AttributeError(
                     f"{type(self).__name__}: {param.name} cannot change once the block is made"
                 )
         self._check({**self._params, **params})
+        params = {name: _own(value) for name, value in params.items()}
         for graph in list(self._graphs):
             graph._retune(self, params)
         self._params.update(params)

@@ -100,8 +100,8 @@ impl Stage {
         self.stage.lock().item_bytes()
     }
 
-    fn batch_outputs(&self) -> usize {
-        self.stage.lock().batch_outputs()
+    fn half_ring(&self) -> usize {
+        self.stage.lock().half_ring()
     }
 
     fn restart(&self, py: Python<'_>, inputs: usize, outputs: usize) -> PyResult<()> {

@@ -1,9 +1,10 @@
 //! Parameter values, to and from Python.
 
 use clradio::{Block, BlockBuilder, Value};
+use clradio_blocks::Spec;
 use num_complex::Complex64;
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -36,12 +37,18 @@ fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<V
         Ok(flag.into())
     } else if let Ok(text) = object.extract::<String>() {
         Ok(text.into())
-    } else if object.len().is_ok() {
-        Ok(object
-            .try_iter()?
-            .map(|element| number(&element?))
-            .collect::<PyResult<Vec<_>>>()?
-            .into())
+    } else if let Ok(length) = object.len() {
+        let param = Spec::named(block).and_then(|spec| spec.param(name));
+        if let Ok(Err(problem)) = param.map(|param| param.check_length(length)) {
+            return Err(PyValueError::new_err(format!("{block}: {name} {problem}")));
+        }
+        let flat = |element: Bound<'_, PyAny>| match number(&element) {
+            Err(_) if element.len().is_ok() => {
+                Err(PyTypeError::new_err(format!("{block}: {name} must be a flat list of numbers")))
+            }
+            outcome => outcome,
+        };
+        Ok(object.try_iter()?.map(|element| flat(element?)).collect::<PyResult<Vec<_>>>()?.into())
     } else {
         Ok(number(object)?.into())
     }

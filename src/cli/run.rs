@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clradio_blocks::Exchange;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
@@ -62,11 +62,7 @@ fn frequency(text: &str) -> Result<f64> {
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    // It fails only where a handler is in place already.
-    let _ = ctrlc::set_handler(|| {
-        output::remove_unfinished();
-        std::process::exit(130);
-    });
+    clean_up_on_signals();
     let description = Description::load(&options.flowgraph, &options.set)?;
     let facts = Facts {
         format: options.format,
@@ -92,6 +88,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let mut exchange = Exchange::new(graph, &[first], &ports)?;
     let (bar, start) = (progress_bar(recording.remaining())?, Instant::now());
     let (mut samples, mut bytes) = (0, vec![0; sources.len()]);
+    let piped = recording.remaining().is_none();
     let warnings = pump(recording, &mut exchange, |event| match event {
         Event::Read(more) => {
             samples += more;
@@ -107,7 +104,15 @@ pub(super) fn run(options: &Options) -> Result<()> {
         }
     });
     bar.finish_and_clear();
+    let files: Vec<_> = outputs.iter().flat_map(|(output, _)| output.files()).collect();
+    if let (Err(error), Some(file)) = (&warnings, files.first()) {
+        // Even a closed pipe is then a failure.
+        bail!("{error:#}; so {} is not written", file.display());
+    }
     warnings?.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    if let Some(file) = files.iter().find(|file| samples == 0 && piped && file.exists()) {
+        bail!("no samples came, so {} stays as it was", file.display());
+    }
     outputs.iter_mut().try_for_each(|(output, _)| output.complete())?;
     outputs.into_iter().try_for_each(|(output, _)| output.publish())?;
     report(
@@ -117,6 +122,21 @@ pub(super) fn run(options: &Options) -> Result<()> {
         flowgraph.stream(sources[0]),
         bytes[0],
     )
+}
+
+fn clean_up_on_signals() {
+    // SAFETY: to ignore a signal takes no handler of ours.
+    #[cfg(unix)]
+    let ignore_hangups = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    #[cfg(unix)]
+    let under_nohup = ignore_hangups() == libc::SIG_IGN;
+    // It fails only where a handler is in place already.
+    let _ = ctrlc::set_handler(|| {
+        output::remove_unfinished();
+        std::process::exit(130);
+    });
+    #[cfg(unix)]
+    under_nohup.then(ignore_hangups);
 }
 
 /// An output, with an index into the streams that are brought back.
@@ -158,7 +178,13 @@ fn open_outputs(
         }
         sources.extend((!sources.contains(&source)).then_some(source));
         let index = sources.iter().position(|known| *known == source).unwrap_or(0);
-        outputs.push((Output::create(path, flowgraph.stream(source), &protected)?, index));
+        let output = Output::create(path, flowgraph.stream(source), &protected)?;
+        let earlier: Vec<_> =
+            outputs.iter().flat_map(|(other, _): &Target| other.files()).collect();
+        if let Some(file) = output.files().iter().find(|file| earlier.contains(file)) {
+            bail!("two outputs go to {}", file.display());
+        }
+        outputs.push((output, index));
     }
     Ok((outputs, sources))
 }
@@ -169,10 +195,9 @@ fn spectra(flowgraph: &mut Flowgraph, source: Source, recording: &Recording) -> 
     match (stream.item.vlen, stream.item.sample_type) {
         (1, _) => {
             // A few thousand rows are plenty, and the device can average the rest.
-            let share =
-                stream.rate.zip(recording.sample_rate).map_or(0.01, |(own, first)| own / first);
-            let averages =
-                (recording.remaining().unwrap_or(0) as f64 * share / 2e6).clamp(1.0, 1e6).floor();
+            let averages = (recording.remaining().unwrap_or(0) as f64 * stream.share / 2e6)
+                .clamp(1.0, 1e6)
+                .floor();
             let spectrum = Block::builder("power_spectrum").set("size", 1024).set("overlap", 0.5);
             flowgraph.append(spectrum.set("averages", averages), source)
         }

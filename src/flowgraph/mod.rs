@@ -13,6 +13,8 @@ pub(crate) use stream::Stream;
 
 use crate::{Block, BlockBuilder, Graph, Port, SampleType};
 
+const OWN_KEYS: [&str; 3] = ["kind", "name", "from"];
+
 /// A step, and one of its outputs.
 pub(crate) type Source = (usize, usize);
 
@@ -93,7 +95,9 @@ impl Flowgraph {
         {
             ensure!(*wanted == given, "{kind} takes {wanted}, but gets {given}");
         }
-        let first = self.stream(inputs.first().copied().unwrap_or((0, 0)));
+        let mut streams = inputs.iter().map(|source| self.stream(*source));
+        let first = streams.next().unwrap_or(Stream { center: None, ..self.stream((0, 0)) });
+        let first = streams.try_fold(first, Stream::beside).context(kind)?;
         let outputs =
             (0..block.outputs().len()).map(|output| first.through(&block, output)).collect();
         self.steps.push(Step { name, block: Some(block), inputs, outputs });
@@ -124,22 +128,27 @@ impl Flowgraph {
                 .map(|(_, value)| setting::resolve(value, &file.variables))
                 .transpose()
         };
-        let size = resolved("size").ok().flatten().and_then(|size| setting::number(&size).ok());
-        for key in
-            entry.values.keys().filter(|key| !["kind", "name", "from"].contains(&key.as_str()))
-        {
+        let count = |key| Some(setting::number(&resolved(key).ok()??).ok()?.re as usize);
+        let size = count("size").or(count("length").map(|taps| taps | 1));
+        for key in entry.values.keys().filter(|key| !OWN_KEYS.contains(&key.as_str())) {
             at(key);
             let value = resolved(key)?.unwrap_or(false.into());
             if key == "output_rate" {
+                let rivals = ["decimation", "interpolation", "rate"];
+                if let Some(rival) = rivals.iter().find(|key| entry.values.contains_key(**key)) {
+                    bail!("give either output_rate or {rival}");
+                }
                 builder = setting::output_rate(builder, kind, setting::number(&value)?.re, stream)?;
                 continue;
             }
-            let value = setting::value(
-                spec.param(key)?,
-                &value,
-                stream,
-                size.map_or(stream.item.vlen, |size| size.re as usize),
-            );
+            let param = spec.param(key).map_err(|_| {
+                let names = spec.params.iter().map(|param| param.name).chain(OWN_KEYS);
+                anyhow!(
+                    "{kind} has no parameter {key:?}{}",
+                    suggest(key, names.chain(["output_rate"]))
+                )
+            });
+            let value = setting::value(param?, &value, stream, size.unwrap_or(stream.item.vlen));
             builder = builder.set(key, value.with_context(|| format!("{kind}: {key}"))?);
         }
         at("");
@@ -149,6 +158,7 @@ impl Flowgraph {
         let block = builder
             .build()
             .inspect_err(|error| at(error.to_string().split(' ').nth(1).unwrap_or_default()))?;
+        setting::check_tuning(&block).inspect_err(|_| at("center_freq"))?;
         let inputs = if block.inputs().is_empty() { Vec::new() } else { inputs };
         self.last = self.push(entry.name().into(), block, inputs)?;
         Ok(())

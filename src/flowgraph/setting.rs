@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Stream;
 use crate::design::{self, Window};
-use crate::{BlockBuilder, Value, text};
+use crate::{Block, BlockBuilder, Value, text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -107,8 +107,24 @@ pub(super) fn number(value: &toml::Value) -> Result<Complex64> {
 }
 
 fn taps(table: &toml::Table, stream: Stream) -> Result<Vec<f64>> {
+    const KEYS: &str = "design length alpha gain window cutoff low high transition symbol_rate \
+                        cutoff_hz low_hz high_hz transition_hz symbol_rate_hz";
+    const DESIGNS: &str = "low_pass high_pass band_pass band_reject root_raised_cosine";
+    let known = |what: &str, name: &str, names: &str| {
+        let names = names.split(' ');
+        ensure!(
+            names.clone().any(|one| one == name),
+            "there is no {what} {name:?}{}",
+            suggest(name, names)
+        );
+        Ok(())
+    };
+    if let Some(name) = table.get("design").and_then(toml::Value::as_str) {
+        known("design", name, DESIGNS)?;
+    }
     let mut plain = toml::Table::new();
     for (key, value) in table {
+        known("setting", key, KEYS)?;
         let (name, value) = match key.strip_suffix("_hz") {
             Some(name) => (name, (number(value)?.re / stream.rate_for(key)?).into()),
             None => (key.as_str(), value.clone()),
@@ -153,6 +169,20 @@ fn taps(table: &toml::Table, stream: Stream) -> Result<Vec<f64>> {
         (Kind::BandReject, _) => design::band_reject(gain, 1.0, low?, high?, width?, window),
     };
     designed.context("in cycles per sample")
+}
+
+/// A frequency outside the band would alias, and is most likely in the wrong unit or not an offset.
+pub(super) fn check_tuning(block: &Block) -> Result<()> {
+    if let (Ok(Value::Number(offset)), Ok(Value::Number(rate))) =
+        (block.get("center_freq"), block.get("sample_rate"))
+    {
+        let (offset, rate) = (offset.re, rate.re);
+        ensure!(
+            offset.abs() <= rate / 2.0,
+            "center_freq is an offset from the centre, within half of sample_rate {rate}, not {offset}"
+        );
+    }
+    Ok(())
 }
 
 /// Sets the parameters that bring a stream's rate to `wanted`, or for a decimator to at least that.

@@ -1,6 +1,6 @@
 //! What is known of a stream, besides its samples.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{Block, Item, SampleType, Value};
 
@@ -9,6 +9,8 @@ pub(crate) struct Stream {
     pub item: Item,
     /// Items per second.
     pub rate: Option<f64>,
+    /// Items for each sample of the recording.
+    pub share: f64,
     /// The radio frequency that is at 0 Hz.
     pub center: Option<f64>,
     /// For vectors, the rate of the samples that they were made from: a spectrum's width.
@@ -23,6 +25,7 @@ impl Stream {
         Self {
             item: Item::new(sample_type, 1),
             rate,
+            share: 1.0,
             center,
             span: rate,
             decibels: false,
@@ -34,15 +37,27 @@ impl Stream {
         self.rate.with_context(|| format!("{what} needs the recording's sample rate: give --rate"))
     }
 
+    /// What a block gets from two of its inputs, which it takes in step.
+    pub fn beside(self, other: Self) -> Result<Self> {
+        ensure!(
+            (self.share / other.share - 1.0).abs() < 1e-9,
+            "its inputs have different rates: {} and {} items for each sample of the recording",
+            self.share,
+            other.share
+        );
+        Ok(Self { center: self.center.filter(|_| self.center == other.center), ..self })
+    }
+
     /// One output of a block that this stream feeds.
     pub fn through(self, block: &Block, output: usize) -> Self {
         let ((up, down), item) = (block.rate(), block.outputs()[output]);
         let number = |name| if let Ok(Value::Number(x)) = block.get(name) { x.re } else { 0.0 };
         let flag = |name| block.get(name).is_ok_and(|value| *value == true.into());
-        let rate = self.rate.map(|rate| match block.kind() {
+        let scaled = |rate: f64| match block.kind() {
             "arbitrary_resampler" => rate * number("rate"),
             _ => rate * up as f64 / down as f64,
-        });
+        };
+        let rate = self.rate.map(scaled);
         // In cycles per input sample.
         let shift = match block.kind() {
             "translating_fir_filter" => number("center_freq") / number("sample_rate"),
@@ -56,6 +71,7 @@ impl Stream {
         Self {
             item,
             rate,
+            share: scaled(self.share),
             center: shifted
                 .filter(|_| !demodulated && (block.kind() != "channelizer" || item.vlen > 1)),
             span: if item.vlen == 1 { rate } else { self.span },

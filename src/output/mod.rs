@@ -104,6 +104,15 @@ impl Output {
         Ok(Form::File(partial, header))
     }
 
+    /// The files that it will make or replace.
+    pub fn files(&self) -> Vec<&Path> {
+        match &self.form {
+            Form::Direct(_) => Vec::new(),
+            Form::File(partial, _) | Form::Picture(partial, _) => vec![partial.path()],
+            Form::Sigmf(data, meta) => vec![data.path(), meta.path()],
+        }
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.bytes += bytes.len() as u64;
         let written = match &mut self.form {

@@ -36,9 +36,10 @@ impl Partial {
             "it is an input of this run, and will not be overwritten"
         );
         // Through a link, it is the target that is replaced.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let (folder, name) = path.parent().zip(path.file_name()).context("it is no file name")?;
+        let folder = fs::canonicalize(folder)?;
+        let path = folder.join(name);
         let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
         // Made like any other file, not with a temporary one's private permissions.
         let file = tempfile::Builder::new()
@@ -54,6 +55,11 @@ impl Partial {
             file.as_file().set_permissions(existing.permissions())?;
         }
         Ok(Self { file, path })
+    }
+
+    /// The name that it will get, spelt in the same way whichever way it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn file(&mut self) -> &mut File {

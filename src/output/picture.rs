@@ -22,7 +22,10 @@ const MEAN: Rgb888 = Rgb888::new(31, 90, 180);
 const PEAK: Rgb888 = Rgb888::new(240, 150, 60);
 
 pub(super) fn write(waterfall: &Waterfall, stream: &Stream, file: impl Write) -> Result<()> {
-    ensure!(!waterfall.rows.is_empty(), "the recording is too short for one spectrum");
+    ensure!(
+        !waterfall.rows.is_empty(),
+        "the recording is too short for one spectrum: lower the flowgraph's averaging or size with --set"
+    );
     let mut canvas = Canvas(vec![255; (3 * SIZE.width * SIZE.height) as usize]);
     let decibels = |power: f64| 10.0 * power.max(1e-30).log10();
     let rows: Vec<Vec<f64>> = waterfall

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::archive::{self, Member};
 use super::stored::{Bytes, Packing, Stored};
@@ -30,20 +30,28 @@ struct Global {
     channels: Option<u16>,
     #[serde(rename = "core:dataset")]
     dataset: Option<String>,
-    #[serde(rename = "core:offset", default)]
+    #[serde(rename = "core:offset", default, deserialize_with = "whole")]
     offset: u64,
-    #[serde(rename = "core:trailing_bytes", default)]
+    #[serde(rename = "core:trailing_bytes", default, deserialize_with = "whole")]
     trailing_bytes: u64,
 }
 
 #[derive(Deserialize)]
 struct Capture {
-    #[serde(rename = "core:sample_start", default)]
+    #[serde(rename = "core:sample_start", default, deserialize_with = "whole")]
     sample_start: u64,
     #[serde(rename = "core:frequency")]
     frequency: Option<f64>,
-    #[serde(rename = "core:header_bytes", default)]
+    #[serde(rename = "core:header_bytes", default, deserialize_with = "whole")]
     header_bytes: u64,
+}
+
+/// Some writers give every number a fraction.
+fn whole<'de, D: Deserializer<'de>>(source: D) -> Result<u64, D::Error> {
+    let number = serde_json::Number::deserialize(source)?;
+    let float = number.as_f64().filter(|x| x.fract() == 0.0 && *x >= 0.0);
+    let problem = || de::Error::custom(format!("{number} is no count"));
+    number.as_u64().or(float.map(|x| x as u64)).ok_or_else(problem)
 }
 
 /// The file with this stem and another extension, in the same letter case as this one's.

@@ -92,7 +92,12 @@ impl Wav {
             let end = start + size + size % 2;
             // Some taggers append an ID3v1 tag, which is no chunk.
             let tagged = end + 128 == self.size && self.read(end, 3)? == b"TAG";
-            if end >= self.size || tagged || self.chunk_at(end)?.is_some() {
+            // Samples can look like a chunk's name, but then seldom like a modest size as well.
+            let left = self.size.saturating_sub(end);
+            let likely = |(id, size): ([u8; 4], u64)| {
+                &id == b"data" || size < 1 << 24 || 8 + size + size % 2 == left
+            };
+            if end >= self.size || tagged || self.chunk_at(end)?.is_some_and(likely) {
                 return Ok(size);
             }
         }

@@ -67,6 +67,10 @@ def test_integer_formats(tmp_path, name, dtype, zero, scale):
         ([MAGNITUDE, "in.cf32", "-o", "out.cf32"], ".f32"),
         ([MAGNITUDE, "in.cf32", "-o", "old.f32", "--device", "9:9"], "no working device"),
         ([MAGNITUDE, "in.cf32", "--rate", "-1"], "above 0"),
+        ([MAGNITUDE, "in.cf32", "-o", "old.f32", "-o", "./old.f32"], "two outputs go to"),
+        ([MAGNITUDE, "in.cf32", "-o", "a.sigmf-meta", "-o", "a.sigmf-data"], "two outputs go to"),
+        ([MAGNITUDE, "-", "--format", "cu8", "-o", "old.f32"], "no samples came"),
+        ([FLOWGRAPHS / "fm.toml", "in.cf32", "--set", "center_freq=35k"], "sample_rate 1,"),
         (["in.cf32", MAGNITUDE], "cannot load the flowgraph"),
         (["typo.toml", "in.cf32"], 'line 3: there is no block "magnitud"'),
     ],
@@ -76,7 +80,7 @@ def test_a_mistake_is_named_and_harms_no_file(tmp_path, arguments, words):
         noise(100).tofile(tmp_path / name)
     (tmp_path / "typo.toml").write_text('version = 1\n[[block]]\nkind = "magnitud"\n')
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    result = command("run", *arguments, cwd=tmp_path)
+    result = command("run", *arguments, cwd=tmp_path, input="")
     assert result.returncode != 0 and words in result.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -135,6 +139,15 @@ def test_branches_hertz_variables_and_every_kind_of_output(tmp_path):
         ("k = .5", 'k = "x"', "line 11: multiply_const: k must be"),
         ('["low",', '["lo",', 'line 14: no earlier block is called "lo"; the nearest is "low"'),
         ("$width", "$widht", 'line 7: there is no variable "widht"; the nearest is "width"'),
+        ('from = "input"', 'form = "input"', 'the nearest is "from"'),
+        ("cutoff_hz", "cutof_hz", 'line 7: fir_filter: taps: there is no setting "cutof_hz"; the'),
+        ('"low_pass"', '"lowpass"', 'the nearest is "low_pass"'),
+        (
+            "taps =",
+            "decimation = 2\r\ntaps =",
+            "subtract: its inputs have different rates: 0.5 and",
+        ),
+        ("taps =", "decimation = 2\r\noutput_rate = 1k\r\ntaps =", "either output_rate or decim"),
         ("version = 1", "version = 2", "format version 2"),
         ("", "", "give --rate"),
     ],
@@ -155,10 +168,11 @@ def test_a_mistake_in_a_flowgraph_has_its_line(tmp_path, old, new, words):
 
 def test_names_and_paths_stay_text(tmp_path):
     x, flowgraph = noise(100), tmp_path / f"{AWKWARD}.toml"
-    blocks = [f'[[block]]\nkind="conjugate"\n{k}={json.dumps(AWKWARD)}' for k in ("name", "from")]
+    kinds = {"name": "conjugate", "from": "magnitude"}
+    blocks = [f'[[block]]\nkind="{kinds[key]}"\n{key}={json.dumps(AWKWARD)}' for key in kinds]
     flowgraph.write_text("\n".join(["version = 1", *blocks]))
     y = run(tmp_path, flowgraph, x, "--device", OPENCL, name=f"{AWKWARD}.cf32")
-    assert_close(y.view(np.complex64), x)
+    assert_close(y, abs(x))
 
 
 @pytest.mark.parametrize(
@@ -221,6 +235,35 @@ def test_a_pipe_is_live_and_its_closing_is_quiet():
         child.stdout.close()
         child.stdin.write(bytes(99))
         assert (child.wait(60), child.stderr.read()) == (0, b"")
+
+
+def test_a_closed_pipe_that_costs_a_file_is_a_failure(tmp_path):
+    noise(100_000).tofile(tmp_path / "a.cf32")
+    with start("a.cf32", "-o", "-", "-o", "b.f32", stdout=subprocess.PIPE, cwd=tmp_path) as child:
+        child.stdout.close()
+        assert child.wait(60) == 1 and b"b.f32 is not written" in child.stderr.read()
+
+
+@pytest.mark.parametrize(("handling", "status"), [(signal.SIG_IGN, 0), (signal.SIG_DFL, 130)])
+def test_a_hangup_ends_a_run_unless_it_is_ignored(tmp_path, handling, status):
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGHUP, handling)
+    with start("-", "--format", "cs8", "-o", "-", **options) as child:
+        child.stdin.write(bytes(2))
+        child.stdout.read(4)
+        child.send_signal(signal.SIGHUP)
+        if handling == signal.SIG_IGN:
+            with pytest.raises(subprocess.TimeoutExpired):
+                child.wait(0.5)
+            child.stdin.close()
+        assert child.wait(60) == status
+
+
+def test_a_named_window_fits_a_hilbert_filter(tmp_path):
+    blocks = ['kind="real"', 'kind="hilbert"\nlength=64\nwindow="hann"', 'kind="magnitude"']
+    (tmp_path / "f.toml").write_text("\n[[block]]\n".join(["version = 1", *blocks]))
+    y = run(tmp_path, tmp_path / "f.toml", np.exp(1j * np.arange(999)).astype(np.complex64))
+    assert y[99:] == pytest.approx(1, 0.01)
 
 
 def test_an_interrupted_run_leaves_the_earlier_file_and_no_other(tmp_path):

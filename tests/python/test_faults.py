@@ -47,18 +47,22 @@ def through_gnuradio(device):
 
 
 def sweep(run, fault):
+    def empty_the_pool():
+        device.memory_budget = 0
+        device.memory_budget = budget
+
     layer, device, errors = ctypes.CDLL(str(LAYER)), clradio.Device("cpu"), 0
     layer.strict_fired.restype = ctypes.c_bool
     budget, bystander = device.memory_budget, clradio.Chain([clradio.Conjugate()], device=device)
     run(device)
     gc.freeze()
     for n in itertools.count():
-        device.set_deadline(100)
-        assert_close(bystander(X), X.conj())
         gc.collect()
         assert device.statistics()["leased_bytes"] == 0
-        device.memory_budget = 0
-        device.memory_budget = budget
+        empty_the_pool()
+        device.set_deadline(100)
+        assert_close(bystander(X), X.conj())
+        empty_the_pool()
         device.set_deadline(0.04 if fault == "endless" else 100)
         layer.strict_arm(f"{fault} after {n}".encode())
         try:

@@ -23,6 +23,9 @@ VALUES = np.arange(1000) * (1 - 1j) / 32768
         ("g002_868M_1024k.data", 1024e3, 868e6),
         ("name-f1.000000e+08-s2.000000e+06-t20200101.cfile", 2e6, 1e8),
         ("x_2.4Msps_1.42GHz.complex16s", 2.4e6, 1.42e9),
+        ("RTL-SDR-20200101_010101-433_920MHz-1_5MSps-1MHz.complex16s", 1.5e6, 433.92e6),
+        ("ft8_20m_48k.cf32", 48e3, None),
+        ("cap_433920k_250k.cu8", None, None),
         ("take 2.cs16", None, None),
         ("HackRF_20200101_010101Z_433920kHz_IQ.wav", 8000, 433.92e6),
         ("SDRSharp_20150804_204423Z_0Hz_IQ.wav", 8000, None),
@@ -100,7 +103,7 @@ def test_every_sigmf_datatype(tmp_path, kind):
 
 def test_sigmf_headers_channels_and_mistakes(tmp_path):
     data = b"HEAD" + RAMP[:500].tobytes() + b"HEAD" + RAMP[500:].tobytes() + b"END"
-    captures = [{"sample_start": 70 + n, "header_bytes": 4, "frequency": 1e9} for n in (0, 500)]
+    captures = [{"sample_start": 70.0 + n, "header_bytes": 4, "frequency": 1e9} for n in (0, 500)]
     recording = clradio.read(
         pair(tmp_path, data, captures=captures, dataset="x.dat", offset=70, trailing_bytes=3)
     )
@@ -201,6 +204,14 @@ def test_a_wrong_wav_length(tmp_path, stated, extra):
         recording = clradio.read(path)
     assert len(recording) == 1000 + extra // 4
     assert_close(next(recording.pieces(1000)), VALUES)
+
+
+def test_samples_that_look_like_a_chunk_do_not_end_a_long_wav(tmp_path):
+    path = wav(tmp_path / "x.wav", chunk(b"data", RAMP.tobytes() + b"wxyz\x80\x7f\x80\x7f", 4000))
+    with path.open("r+b") as file:
+        file.truncate(path.stat().st_size + 2**32 - 8)
+    with pytest.warns(UserWarning, match="length field"):
+        assert len(clradio.read(path)) == 1000 + 2**30
 
 
 def test_numpy_files(tmp_path):

@@ -56,7 +56,7 @@ class Block(gr.basic_block):
         self.gateway.set_relative_rate(*stage.rate())
         # GNU Radio sizes the rings on both sides from the output multiple. It goes back to 1 while
         # the block runs, or the end of the stream would be lost.
-        self._ring_multiple = 2 * stage.batch_outputs()
+        self._ring_multiple = stage.half_ring()
         self._ring_items = 0
         self._ending = _neighbours.Ending(self, [])
         self.gateway.set_output_multiple(self._ring_multiple)
