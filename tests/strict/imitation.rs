@@ -33,6 +33,15 @@ pub static DEVICE: LazyLock<Option<Device>> = LazyLock::new(|| {
             local_bytes: 32 << 10,
             memory: (2048 * MIB, 256 * MIB),
         },
+        // A discrete card under ROCm, whose larger local memory calls for other kernels.
+        "radeon" => Device {
+            name: "Imitated Radeon",
+            old: false,
+            unified: false,
+            group: 256,
+            local_bytes: 64 << 10,
+            memory: (2048 * MIB, 2048 * MIB),
+        },
         "small" => Device {
             name: "Imitated small GPU",
             old: false,

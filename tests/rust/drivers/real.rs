@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::Instant;
 
 use clradio::{Block, Complex32, Device, ErrorKind, Transfer};
@@ -36,24 +37,37 @@ fn on_a_small_device() {
 
 #[test]
 fn on_clover_and_through_amds_compiler() {
+    compile_for_amd("clover", 32 << 10, || check_all("clover"));
+}
+
+#[test]
+fn with_more_local_memory_and_through_amds_compiler() {
+    compile_for_amd("radeon", 64 << 10, || {
+        let device = Device::open("radeon").unwrap();
+        every_block().for_each(|block| _ = check_briefly(&block, &device).unwrap());
+    });
+}
+
+/// Compiles every kernel that `run` builds on an imitated device.
+fn compile_for_amd(device: &str, local_bytes: usize, run: impl FnOnce()) {
     let sources = tempfile::tempdir().unwrap();
     // With no cache, the layer sees every source.
-    let child = Child::imitating("clover").with("CLRADIO_CACHE_DIR", "/dev/null");
-    if child
-        .with("STRICT_SOURCES", sources.path().display())
-        .pass("", || check_all("clover"))
-        .is_some()
-    {
+    let child = Child::imitating(device).with("CLRADIO_CACHE_DIR", "/dev/null");
+    if child.with("STRICT_SOURCES", sources.path().display()).pass("", run).is_some() {
         let files: Vec<_> =
             sources.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
         assert!(files.len() > registry().len());
-        let problems: Vec<_> = files.iter().filter_map(|file| on_amd(file).err()).collect();
+        let problems: Vec<_> =
+            files.iter().filter_map(|file| on_amd(file, local_bytes).err()).collect();
         assert!(problems.is_empty(), "{}", problems.join("\n"));
     }
 }
 
 /// Compiles a kernel for two of AMD's architectures. A file's name must follow from its text.
-fn on_amd(file: &Path) -> Result<(), String> {
+fn on_amd(file: &Path, local_bytes: usize) -> Result<(), String> {
+    // Two tests meet many of the same kernels.
+    static ALONE: Mutex<()> = Mutex::new(());
+    let _alone = ALONE.lock();
     for chip in ["gfx900", "gfx1030"] {
         let (source, assembly) = (
             std::fs::read_to_string(file).unwrap(),
@@ -76,11 +90,13 @@ fn on_amd(file: &Path) -> Result<(), String> {
         let text = std::fs::read_to_string(&assembly).unwrap();
         let most = |label| {
             let numbers =
-                text.lines().filter_map(|line| line.strip_prefix(label)?.split(' ').next());
+                text.lines().filter_map(|line| line.trim().strip_prefix(label)?.split(' ').next());
             numbers.map(|number| number.parse::<usize>().unwrap()).max().unwrap()
         };
-        let (spilt, local) = (most("; ScratchSize: "), most("; LDSByteSize: "));
-        if spilt > 0 || local > 32 << 10 {
+        // A kernel's own figures, which include its callees but not unused copies of inlined ones.
+        let spilt = most(".private_segment_fixed_size: ");
+        let local = most(".group_segment_fixed_size: ");
+        if spilt > 0 || local > local_bytes {
             let defines: Vec<_> =
                 source.lines().map_while(|line| line.strip_prefix("#define ")).collect();
             return Err(format!(
@@ -96,7 +112,7 @@ fn amds_compiler_does_show_a_spill() {
     let file = Path::new(&folder("controls")).join("spill.cl");
     let source = "kernel void run(global int *x) { int t[999]; for (int i = 0; i < 999; i++) t[x[i]] = i; *x = t[*x]; }";
     std::fs::write(&file, source).unwrap();
-    assert!(on_amd(&file).unwrap_err().contains("spills"));
+    assert!(on_amd(&file, 0).unwrap_err().contains("spills"));
 }
 
 fn oclgrind() -> Child {
