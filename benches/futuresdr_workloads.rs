@@ -19,7 +19,9 @@ use futuresdr::runtime::config;
 use futuresdr::runtime::dev::prelude::*;
 
 const LARGE_BUFFER: u64 = 8 << 20;
-const INTERVAL: Duration = Duration::from_millis(200);
+/// A stock block that needs more than its buffer holds never runs, and gets a rate of 0.
+const PATIENCE: Duration = Duration::from_millis(600);
+const INTERVAL: Duration = Duration::from_millis(100);
 
 /// Fills its ring with noise, and from then on only advances it, so that it costs nothing.
 #[derive(futuresdr::runtime::macros::Block)]
@@ -132,8 +134,8 @@ fn measure(buffer: u64, build: impl FnOnce(&mut Flowgraph) -> Result<Vec<BlockId
     // An interval ends on a step of the count, since a slow block may take a whole ring at a time.
     let step = || {
         std::thread::sleep(INTERVAL);
-        let count = written.load(Relaxed);
-        while written.load(Relaxed) == count {
+        let (count, start) = (written.load(Relaxed), Instant::now());
+        while written.load(Relaxed) == count && start.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_micros(200));
         }
         (written.load(Relaxed), Instant::now())

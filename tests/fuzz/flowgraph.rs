@@ -2,4 +2,4 @@
 
 use clradio_fuzz::save;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = clradio::load_flowgraph(&save("a.toml", bytes)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(clradio::load_flowgraph(&save("a.toml", bytes))));

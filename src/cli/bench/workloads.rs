@@ -86,5 +86,5 @@ fn in_a_row(mut item: Item, builders: Vec<BlockBuilder>) -> Result<Vec<Block>> {
     let build = |builder: BlockBuilder| {
         builder.fed_with(item).build().inspect(|block| item = block.outputs()[0])
     };
-    Ok(builders.into_iter().map(build).collect::<crate::Result<_>>()?)
+    Ok(builders.into_iter().map(build).collect::<Result<_, _>>()?)
 }
