@@ -153,12 +153,13 @@ fn main() -> Result<()> {
     config::set("log_level", "warn");
     let (device, default) = (Device::open("auto")?, config::config().buffer_size as u64);
     println!("FutureSDR, clradio on {}, in MS/s", device.name());
-    println!("{:12}{:>9}{:>13}{:>9}{:>8}", "workload", "stock", "large rings", "clradio", "ratio");
+    println!("workload        stock  large rings  clradio  large rings   ratio");
     for name in workloads::USUAL {
-        let small = measure(default, |graph| stock(name, graph))?;
-        let large = measure(LARGE_BUFFER, |graph| stock(name, graph))?;
-        let rate = measure(default, |graph| ours(name, &device, graph))?;
-        println!("{name:12}{small:9.1}{large:13.1}{rate:9.0}{:8.1}", rate / small.max(large));
+        let [a, b] = [default, LARGE_BUFFER].map(|size| measure(size, |graph| stock(name, graph)));
+        let [c, d] =
+            [default, LARGE_BUFFER].map(|size| measure(size, |graph| ours(name, &device, graph)));
+        let (a, b, c, d) = (a?, b?, c?, d?);
+        println!("{name:12}{a:9.1}{b:13.1}{c:9.0}{d:13.0}{:8.1}", c.max(d) / a.max(b));
     }
     Ok(())
 }

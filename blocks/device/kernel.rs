@@ -174,11 +174,11 @@ impl Kernel {
             }?;
         }
         let (raw, global) = (self.handle.raw(), items.next_multiple_of(self.group));
-        // SAFETY: every argument is set, and each kernel keeps within the sizes that it is given.
         driver.submit(
             Lane::Compute,
             "clEnqueueNDRangeKernel",
             [&reads, &writes],
+            // SAFETY: every argument is set, and each kernel keeps within the sizes that it is given.
             |order| unsafe {
                 enqueue_nd_range_kernel(
                     order.queue,

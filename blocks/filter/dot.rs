@@ -59,8 +59,7 @@ impl Rows {
             return;
         }
         let first = self.0[0].dots(x, strides.0);
-        let second =
-            if let Some(row) = self.0.get(1) { Some(row.dots(x, strides.0)) } else { None };
+        let second = self.0.get(1).map(|row| row.dots(x, strides.0));
         for n in 0..TOGETHER {
             finish(first[n], second.as_ref().map(|sums| sums[n]), &mut y[n * strides.1..][..width]);
         }

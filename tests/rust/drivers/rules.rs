@@ -80,10 +80,12 @@ impl Drop for Naive {
 
 const STORE: &str = "kernel void run(global int *y) { *y = 1; }";
 
+type Misuse = fn(&mut Naive);
+
 #[test]
 fn a_control_trips_each_rule() {
     // SAFETY: each breaks a rule of ours, but nothing that PoCL minds.
-    let controls: [(&str, fn(&mut Naive)); 10] = unsafe {
+    let controls: [(&str, Misuse); 10] = unsafe {
         [
             ("no rule was broken", |app| drop([app.upload(0, 0, 0), app.upload(1, 1, 4096)])),
             ("a host pointer came from outside the pool", |app| {
