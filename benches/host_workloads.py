@@ -73,8 +73,8 @@ def sharing(device: clradio.Device) -> None:
     samples = min(len(NOISE), device.memory_budget >> 9)
     chains = [in_pool(device, samples) for _ in range(16)]
     with ThreadPoolExecutor(16) as threads:
-        alone = rate(chains[0], samples)
-        together = rate(lambda: list(threads.map(lambda run: run(), chains)), 16 * samples)
+        alone = rate(chains[0], samples, 0.5)
+        together = rate(lambda: list(threads.map(lambda run: run(), chains)), 16 * samples, 0.5)
     print(f"fm from pool memory: {alone:.0f} alone, {together:.0f} for sixteen together")
 
 

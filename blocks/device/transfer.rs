@@ -16,7 +16,7 @@ use super::driver::Lane;
 use super::event::Event;
 use super::pool::Lease;
 use super::slot::{Placement, Slot};
-use super::{Chunk, Device, HostBuffer, Target, threads};
+use super::{Chunk, Device, HostBuffer, MIB, Target, threads};
 use crate::Result;
 
 impl Device {
@@ -78,6 +78,15 @@ impl Device {
             }
         }
         Ok(())
+    }
+
+    /// Prepares a chunk to be held for long. On the native engine, a small part of a large buffer
+    /// is copied, so that the buffer can be used again while it is still in the cache.
+    pub(crate) fn keep(&self, chunk: Chunk) -> Result<Chunk> {
+        if self.context.driver.is_some() || chunk.lease.bytes < (16 * chunk.bytes()).max(MIB) {
+            return Ok(chunk);
+        }
+        self.table(chunk.host::<u8>()?)
     }
 
     /// Starts to bring samples, at least one, to the host.

@@ -140,7 +140,7 @@ fn next_windows(
             joined
         };
         if shape.recall > 0 {
-            history.0[port] = latest.suffix(shape.recall * size);
+            history.0[port] = fuser.device.keep(latest.suffix(shape.recall * size))?;
         }
     }
     Ok([(gathered, seams), (count - gathered, bodies)]
