@@ -71,6 +71,7 @@ pub struct Recording {
     warnings: Vec<String>,
     /// Bytes that have been read but not yet converted.
     pending: Vec<u8>,
+    started: bool,
 }
 
 /// In lower case, and empty if there is none.
@@ -144,6 +145,7 @@ impl Recording {
                 .or(named.center_frequency),
             frame: (channels * format.bytes(), channel * format.bytes()),
             pending: Vec::new(),
+            started: false,
             files,
             name,
             format,
@@ -207,6 +209,10 @@ impl Recording {
                 }
                 count => filled += count.with_context(|| format!("cannot read {}", self.name))?,
             }
+        }
+        let is_wav = buffer.starts_with(b"RIFF") && buffer[..filled].get(8..12) == Some(b"WAVE");
+        if !std::mem::replace(&mut self.started, true) && is_wav {
+            self.warnings.push("it starts with a WAV header, which is read as samples".into());
         }
         self.pending = buffer[filled - filled % frame..filled].into();
         Ok(filled / frame)

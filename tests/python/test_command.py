@@ -237,6 +237,11 @@ def test_a_pipe_is_live_and_its_closing_is_quiet():
         assert (child.wait(60), child.stderr.read()) == (0, b"")
 
 
+def test_a_wav_header_in_a_pipe_is_warned_of():
+    result = command("run", MAGNITUDE, "-", "--format", "cu8", input="RIFF1234WAVEfmt ")
+    assert result.returncode == 0 and "starts with a WAV header" in result.stderr
+
+
 def test_a_closed_pipe_that_costs_a_file_is_a_failure(tmp_path):
     noise(100_000).tofile(tmp_path / "a.cf32")
     with start("a.cf32", "-o", "-", "-o", "b.f32", stdout=subprocess.PIPE, cwd=tmp_path) as child:

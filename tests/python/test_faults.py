@@ -77,7 +77,7 @@ def sweep(run, fault):
             return errors
 
 
-@pytest.mark.parametrize(("fault", "transfer"), zip(FAULTS, ["staged", "mapped"] * 2))
+@pytest.mark.parametrize(("fault", "transfer"), list(zip(FAULTS, ["staged", "mapped"] * 2)))
 @pytest.mark.parametrize("run", ["through_numpy", "through_gnuradio"])
 def test_each_fault_gives_the_right_output_or_a_clear_error(run, fault, transfer, tmp_path):
     env = {"OPENCL_LAYERS": LAYER, "CLRADIO_TRANSFER": transfer, "CLRADIO_CACHE_DIR": tmp_path}

@@ -80,7 +80,7 @@ def test_a_check_stops_a_wrong_value_in_an_example(home, tmp_path):
         compile_flowgraph(tmp_path / "wrong.grc", tmp_path, home)
 
 
-def test_text_stays_text_in_generated_code(home, tmp_path):
+def test_text_stays_text_in_the_code_of_an_example(home, tmp_path):
     drawing = yaml.safe_load((ROOT / "flowgraphs" / "spectrum_monitor.grc").read_text())
     ours = [block for block in drawing["blocks"] if block["id"].startswith("clradio_")]
     for block in ours:
