@@ -19,11 +19,15 @@ fn a_warm_stream_allocates_nothing() {
     for device in private_devices() {
         let (mut chain, x) = (Chain::new(&device, &receiver()), noise(1, 50_000));
         let mut run = |times| (0..times).for_each(|_| drop(chain.run::<_, f32>(&x)));
-        run(100);
-        let warm = device.statistics();
-        run(300);
-        assert_eq!(device.statistics().allocations, warm.allocations);
-        assert!(device.statistics().reuses >= warm.reuses + 300);
+        // A rare lag of the device adds a buffer, up to a few of each size, so warming up has no
+        // fixed length.
+        let is_warm = |_| {
+            let before = device.statistics();
+            run(300);
+            assert!(device.statistics().reuses >= before.reuses + 300);
+            device.statistics().allocations == before.allocations
+        };
+        assert!((0..10).any(is_warm));
         drop(chain);
         assert_eq!(device.statistics().leased_bytes, 0);
     }
