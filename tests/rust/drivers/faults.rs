@@ -75,11 +75,12 @@ fn expected() -> Vec<f32> {
 fn sweep(device: &Device, run: Run, fault: impl Fn(usize) -> String) {
     let (expected, budget) = (expected(), device.memory_budget());
     let empty_the_pool = || [0, budget].map(|bytes| device.set_memory_budget(bytes));
-    // A run's threads may outlive it for a moment.
+    // A run's threads may outlive it for a moment, and even lease once more. So the count before
+    // a run can be too high, and only the one after the last is exact.
     let comes_back_to = |leased| {
         (0..10_000).any(|tries| {
             std::thread::sleep(Duration::from_millis(tries.min(1)));
-            device.statistics().leased_bytes == leased
+            device.statistics().leased_bytes <= leased
         })
     };
     run(device, &mut Vec::new()).unwrap();
@@ -100,6 +101,8 @@ fn sweep(device: &Device, run: Run, fault: impl Fn(usize) -> String) {
         assert!(comes_back_to(leased), "{fault}: a lease did not come back");
         empty_the_pool();
         if !arm("") {
+            drop(bystander);
+            assert!(comes_back_to(0), "a lease never came back");
             return assert!(errors > 2, "only {errors} of {n} faults were noticed");
         }
         errors += usize::from(judge(&fault, &expected, &y, outcome));
