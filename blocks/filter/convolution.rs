@@ -126,6 +126,11 @@ impl Convolution {
         self.taps.iter().zip(0..).map(|(tap, k)| tap * phasor(step.wrapping_mul(k))).collect()
     }
 
+    /// The same, starting with the one for the oldest sample.
+    pub fn reversed_taps(&self) -> Vec<Complex64> {
+        self.taps().into_iter().rev().collect()
+    }
+
     /// With real taps and complex samples, mixing the input instead halves the multiply-adds. This
     /// gives the filter without its mixer, and the mixer's step for each input.
     pub fn premixed(&self) -> Option<(Self, u64)> {

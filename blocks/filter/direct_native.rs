@@ -36,13 +36,12 @@ impl Direct {
             let turn = |i: usize| {
                 narrow(phasor(step.wrapping_mul((length as u64 - 1).wrapping_sub(i as u64))))
             };
-            let taps: Vec<_> = plain.taps().into_iter().rev().collect();
+            let taps = plain.reversed_taps();
             let weights =
                 Weights::Premixed(Rows::new(&taps, false, &plain), (0..inputs).map(turn).collect());
             return Self { block: block.clone(), weights };
         }
-        let (mut taps, complex) = (block.taps(), block.has_complex_taps());
-        taps.reverse();
+        let (taps, complex) = (block.reversed_taps(), block.has_complex_taps());
         let weights = if complex || block.input != block.output || block.decimation > 1 {
             Weights::Rows(Rows::new(&taps, complex, block))
         } else {

@@ -1,7 +1,5 @@
 //! The direct form on OpenCL.
 
-use num_complex::Complex64;
-
 use super::convolution::{Convolution, Form};
 use crate::Result;
 use crate::block::narrow;
@@ -48,7 +46,7 @@ impl Direct {
             })
             .collect();
         let block = premixed.as_ref().map_or(block, |(plain, _)| plain);
-        let taps = reversed_taps(block);
+        let taps = block.reversed_taps();
         let tap =
             |i: usize| taps.get(i % depth * decimation + i / depth).copied().unwrap_or_default();
         let source = (block.source().flag("PREMIXES", premixed.is_some()))
@@ -70,17 +68,13 @@ impl Direct {
         let source = block.source().define("TEAM", team).code(include_str!("direct_team.cl"));
         Ok(Self {
             kernel: device.kernel(&source, limits.group)?,
-            taps: block.table(device, &reversed_taps(block))?,
+            taps: block.table(device, &block.reversed_taps())?,
             mixer: device.zeros(0)?,
             depth: block.length(),
             sample_bytes: block.input.bytes(),
             items_to_outputs: (team, 1),
         })
     }
-}
-
-fn reversed_taps(block: &Convolution) -> Vec<Complex64> {
-    block.taps().into_iter().rev().collect()
 }
 
 impl Form for Direct {

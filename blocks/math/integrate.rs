@@ -161,9 +161,11 @@ impl Processor for OpenCl {
         let lanes = width.next_power_of_two().min(32).min(self.group);
         let slots = (begun + span.inputs).div_ceil(decimation) * width.div_ceil(lanes);
         // Where the columns alone fill the device, and are read side by side, nobody shares one.
-        let share = if lanes == 32 && slots * lanes >= FILLS_A_DEVICE { 1 << 30 } else { 16 };
-        let team =
-            (decimation.min(span.inputs) / share).next_power_of_two().min(self.group / lanes);
+        let team = if lanes == 32 && slots * lanes >= FILLS_A_DEVICE {
+            1
+        } else {
+            (decimation.min(span.inputs) / 16).next_power_of_two().min(self.group / lanes)
+        };
         let mut next_carry = self.device.lease(self.carry.bytes())?;
         let carry_target = next_carry.whole();
         let buffers = [
