@@ -27,7 +27,7 @@ INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
 
 // Without oversampling, consecutive frames read the same rows of samples. A work item then folds one
 // column for RUN frames at once, with its taps in registers, and loads each sample once. Its `place`
-// avoids a second remainder, which Oclgrind computes wrongly.
+// avoids a second remainder, with which Oclgrind reports an overrun.
 #if DECIMATION == CHANNELS && DEPTH <= 32
 #define RUN (COLUMNS < 8 ? COLUMNS : 8)
 #define FILL_TILE                                                                                 \
