@@ -4,7 +4,8 @@ use bytemuck::pod_read_unaligned;
 use fastrand::Rng;
 use num_complex::{Complex32, Complex64};
 
-use crate::block::{example, widen};
+use crate::item::widen;
+use crate::spec::example;
 use crate::{Block, Device, Graph, Item, SampleType, Spec, Value};
 
 /// The relative RMS error that a block may have.
@@ -18,7 +19,7 @@ pub type Verdict<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 pub fn check(spec: &Spec, device: &Device, seed: u64) -> Verdict<Option<f64>> {
     let block = example(spec, seed)?;
     refuses_nonsense(spec, &block)?;
-    if block.design.device(device).is_err() && device.limits().is_none() {
+    if spec.engines() == crate::spec::Engines::OpenCl && device.is_native() {
         return Ok(None);
     }
     check_block(&block, device, !seed).map(Some)
@@ -109,7 +110,7 @@ impl<'a> Trial<'a> {
             .map(|(bytes, item)| decode(bytes, item.sample_type))
             .collect();
         exact.resize(exact.len().max(1), vec![Complex64::ZERO; items]);
-        Self { block, device, rng, items, inputs, expected: block.design.reference(&exact) }
+        Self { block, device, rng, items, inputs, expected: block.recipe.reference(&exact) }
     }
 
     fn accuracy(&mut self, cuts: &[bool]) -> Verdict<f64> {

@@ -17,7 +17,6 @@ mod program;
 mod self_test;
 mod slot;
 mod statistics;
-pub(crate) mod threads;
 mod transfer;
 
 use std::ffi::c_void;
@@ -33,7 +32,6 @@ pub(crate) use kernel::{Arg, Kernel, Source};
 pub(crate) use pinned::Loan;
 pub use pinned::Pinned;
 pub use statistics::Statistics;
-pub use threads::copy;
 pub use transfer::Download;
 
 use crate::{Error, Result};
@@ -139,6 +137,12 @@ impl Device {
     /// What the device has done since its context was opened.
     pub fn statistics(&self) -> Statistics {
         *self.context.pool.statistics.lock()
+    }
+
+    /// Whether it is the built-in engine.
+    #[doc(hidden)]
+    pub fn is_native(&self) -> bool {
+        self.context.driver.is_none()
     }
 
     /// The limits that kernels must fit, or `None` on the native engine.

@@ -16,8 +16,9 @@ use super::driver::Lane;
 use super::event::Event;
 use super::pool::Lease;
 use super::slot::{Placement, Slot};
-use super::{Chunk, Device, HostBuffer, MIB, Target, threads};
+use super::{Chunk, Device, HostBuffer, MIB, Target};
 use crate::Result;
+use crate::native::threads;
 
 impl Device {
     /// Copies samples to the device, without waiting for them to arrive.

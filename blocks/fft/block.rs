@@ -9,7 +9,7 @@ use rustfft::FftPlanner;
 use super::native::Native;
 use super::opencl::OpenCl;
 use super::root;
-use crate::block::{Design, Letter, Param, Params, Settings, Spec, Stock, example};
+use crate::spec::{Letter, Param, Params, Recipe, Settings, Spec, Stock, example};
 use crate::stream::{Action, Shape};
 use crate::{Device, Item, Result, SampleType};
 
@@ -36,7 +36,7 @@ pub(crate) fn spec() -> Spec {
             Param::sample_type(),
         ],
         stock: Letter::BOTH.map(stock).into(),
-        design,
+        recipe,
         example,
     }
 }
@@ -54,7 +54,7 @@ pub(super) struct Fft {
     pub output_shift: usize,
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (size, forward, window) =
         (params.count("size"), params.flag("forward"), params.list("window"));
     if !window.is_empty() && window.len() != size {
@@ -81,7 +81,7 @@ impl Fft {
     }
 }
 
-impl Design for Fft {
+impl Recipe for Fft {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(self.input, self.size), Item::new(SampleType::Complex, self.size))
     }

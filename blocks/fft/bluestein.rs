@@ -3,7 +3,7 @@
 use num_complex::{Complex32, Complex64};
 
 use super::{convolution_spectrum, root};
-use crate::block::narrow;
+use crate::item::narrow;
 
 /// With c[n] = exp(−jπn²/N), Y = c · ((c · x) ∗ conj(c)).
 pub(super) struct Bluestein {

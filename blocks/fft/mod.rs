@@ -17,7 +17,7 @@ use std::f64::consts::TAU;
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
 
-use crate::block::narrow;
+use crate::item::narrow;
 
 /// exp(−j2π · k/n)
 pub(crate) fn root(k: usize, n: usize) -> Complex64 {

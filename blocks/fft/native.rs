@@ -7,8 +7,8 @@ use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
 use super::block::Fft;
-use crate::device::threads;
-use crate::stream::Framer;
+use crate::fusion::Framer;
+use crate::native::threads;
 
 pub(super) struct Native {
     block: Fft,

@@ -9,7 +9,7 @@ use super::block::Fft;
 use super::transform::Transform;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Limits, Source, Target};
-use crate::stream::{Framer, Inlay};
+use crate::fusion::{Framer, Inlay};
 
 pub(super) struct OpenCl {
     block: Fft,

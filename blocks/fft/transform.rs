@@ -5,8 +5,8 @@ use num_complex::Complex32;
 use super::bluestein::Bluestein;
 use super::plan::{self, Stage};
 use super::{butterfly, root};
-use crate::block::narrow;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source};
+use crate::item::narrow;
 use crate::{Error, Result};
 
 /// Entries in the fine table of roots.

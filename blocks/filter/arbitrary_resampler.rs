@@ -6,7 +6,7 @@ use super::convolution::{self, Convolution};
 use super::polyphase::Polyphase;
 use super::resampler;
 use crate::Result;
-use crate::block::{Design, Letter, Param, Params, Spec, Stock, example};
+use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::Rate;
 
 /// An input lasts up to 2³⁷ ticks, so that the times of a whole launch fit 64 bits.
@@ -34,7 +34,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: [("ccf", Letter::C), ("fff", Letter::F)].map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             let (phases, rate) = (example::pick(rng, &[7, 32]), (4.0 * example::real(rng)).exp2());
             [
@@ -46,7 +46,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (phases, ratio, mut filter) =
         (params.count("phases"), params.real("rate"), Convolution::new(params)?);
     if filter.length() == 0 {

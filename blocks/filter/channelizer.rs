@@ -9,10 +9,11 @@ use super::channelizer_native::Native;
 use super::convolution::MAX_TAPS;
 use super::design::{Window, low_pass};
 use crate::SampleType::Complex;
-use crate::block::{Composite, Design, MAX_PORTS, Param, Params, Settings, Spec, Stock, example};
 use crate::device::{Arg, Chunk, Device, Source, Target};
 use crate::fft::{root, transform::Transform};
-use crate::shape::pick;
+use crate::region::Composite;
+use crate::reshape::pick;
+use crate::spec::{MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, example};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Block, Item, Result};
 
@@ -41,12 +42,12 @@ pub(crate) fn spec() -> Spec {
                 .or(false),
         ],
         stock: vec![stock.accessors(&["taps", "channel_map"]).outputs_from(1)],
-        design,
+        recipe,
         example,
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (bank, map) = (Bank::new(params)?, channel_map(params)?);
     let (shape, count) = (bank.shape(), map.len());
     let mut block = Composite::new(shape.inputs, shape.rate, shape.history);
@@ -130,7 +131,7 @@ impl Bank {
     }
 }
 
-impl Design for Bank {
+impl Recipe for Bank {
     fn shape(&self) -> Shape {
         Shape::new(Item::COMPLEX, Item::new(Complex, self.channels))
             .at(Rate::leading(1, self.decimation).first_at(self.first as i64))

@@ -9,7 +9,8 @@ use rustfft::{Fft, FftPlanner};
 
 use super::channelizer::Bank;
 use crate::Result;
-use crate::device::{Chunk, Target, threads};
+use crate::device::{Chunk, Target};
+use crate::native::threads;
 use crate::stream::{Processor, Span};
 
 /// Frames are transformed in runs of about this many samples, which stay in the cache.

@@ -7,9 +7,9 @@ use num_complex::Complex64;
 
 use super::polyphase::Polyphase;
 use super::{direct_native, direct_opencl, overlap_save_native, overlap_save_opencl};
-use crate::block::{Design, Param, Params};
 use crate::device::{Chunk, Device, Source, Target};
 use crate::modulation::oscillator::{self, Rotation, phasor};
+use crate::spec::{Param, Params, Recipe};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -104,7 +104,7 @@ impl Convolution {
     }
 
     /// The filter for each sample of a vector alone.
-    pub fn for_vectors(self, vlen: usize) -> Arc<dyn Design> {
+    pub fn for_vectors(self, vlen: usize) -> Arc<dyn Recipe> {
         match (vlen, Rate::leading(1, self.decimation)) {
             (1, _) => Arc::new(self),
             (_, rate) => Arc::new(Polyphase::new(self, vlen, 1, rate)),
@@ -182,7 +182,7 @@ impl Convolution {
     }
 }
 
-impl Design for Convolution {
+impl Recipe for Convolution {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(self.input, 1), Item::new(self.output, 1))
             .at(Rate::leading(1, self.decimation))

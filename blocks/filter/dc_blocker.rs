@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
 use crate::Result;
-use crate::block::{Design, Letter, Param, Params, Spec, example};
+use crate::spec::{Letter, Param, Params, Recipe, Spec, example};
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
@@ -29,7 +29,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH.map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("length", (1 + example::size(rng, 100)).into()),
@@ -40,7 +40,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (length, mut taps) = (params.count("length"), vec![-1.0]);
     for _ in 0..if params.flag("long_form") { 4 } else { 2 } {
         let (mut sum, at) = (0.0, |n: usize| taps.get(n).copied().unwrap_or(0.0));

@@ -7,9 +7,10 @@ use num_complex::Complex32;
 use super::convolution::{Convolution, Form};
 use super::dot::{Rows, TOGETHER};
 use crate::Result;
-use crate::block::narrow;
-use crate::device::{Chunk, Target, threads};
+use crate::device::{Chunk, Target};
+use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
+use crate::native::threads;
 
 /// The input is mixed in runs of about this many samples, which stay in the cache.
 const MIXED_RUN: usize = 2048;

@@ -2,8 +2,8 @@
 
 use super::convolution::{Convolution, Form};
 use crate::Result;
-use crate::block::narrow;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
+use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
 
 /// Outputs for each work item of the tiled kernel.

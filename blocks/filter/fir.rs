@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::convolution::{self, Convolution};
-use crate::block::{Letter, Param, Settings, Spec, Stock, example};
+use crate::spec::{Letter, Param, Settings, Spec, Stock, example};
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
@@ -19,7 +19,7 @@ pub(crate) fn spec() -> Spec {
         doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a vector alone. It chooses the direct or the overlap-save form.",
         params: [convolution::params(), vec![Param::vlen()]].concat(),
         stock: [&direct[..], &fast].concat(),
-        design: |params| {
+        recipe: |params| {
             let filter = Convolution::new(params)?.decimating(params.count("decimation"));
             Ok(filter.for_vectors(params.count("vlen")))
         },

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
 use super::design::Window;
-use crate::block::{Design, Param, Params, Spec, Stock, example};
+use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
 use crate::{Result, SampleType};
 
 pub(crate) fn spec() -> Spec {
@@ -21,12 +21,12 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: vec![stock.rename("ntaps", "length")],
-        design,
+        recipe,
         example: |rng| vec![("length", (1 + example::size(rng, 300)).into())],
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let length = params.count("length") | 1;
     let window = match params.reals("window") {
         weights if weights.is_empty() => Window::Hamming.weights(length)?,

@@ -7,8 +7,8 @@ use multiversion::multiversion;
 use num_complex::Complex64;
 
 use super::scan::{Recursion, Scan};
-use crate::block::{Design, Letter, Param, Params, Spec, Stock, example};
 use crate::device::{Chunk, Device, Source, Target};
+use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -24,7 +24,7 @@ pub(crate) fn smoothing() -> Spec {
         stock: Letter::BOTH
             .map(|letter| letter.stock("single_pole_iir_filter_", "alpha: float, vlen: int = 1"))
             .into(),
-        design: |params| {
+        recipe: |params| {
             let alpha = params.real("alpha");
             Ok(Arc::new(OnePole { item: params.item(), gains: [alpha, 0.0], pole: 1.0 - alpha }))
         },
@@ -56,14 +56,14 @@ pub(crate) fn deemphasis() -> Spec {
             Param::vlen(),
         ],
         stock: vec![stock.rename("fs", "sample_rate")],
-        design: design_deemphasis,
+        recipe: recipe_deemphasis,
         example: |rng| {
             vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)]
         },
     }
 }
 
-fn design_deemphasis(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe_deemphasis(params: &Params) -> Result<Arc<dyn Recipe>> {
     let least = 1.0 / (std::f64::consts::PI * params.real("sample_rate"));
     if params.real("tau") <= least {
         let problem = format!(
@@ -84,7 +84,7 @@ struct OnePole {
     pole: f64,
 }
 
-impl Design for OnePole {
+impl Recipe for OnePole {
     fn shape(&self) -> Shape {
         Shape::new(self.item, self.item).with_history(1, 1).recursive()
     }

@@ -9,9 +9,10 @@ use rustfft::{Fft, FftPlanner};
 
 use super::convolution::{Convolution, Form};
 use crate::Result;
-use crate::device::{Chunk, Target, threads};
+use crate::device::{Chunk, Target};
 use crate::fft::convolution_spectrum;
 use crate::modulation::oscillator::Rotation;
+use crate::native::threads;
 
 pub(super) struct OverlapSave {
     block: Convolution,

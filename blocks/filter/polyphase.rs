@@ -7,7 +7,7 @@ use num_complex::Complex64;
 
 use super::convolution::Convolution;
 use super::{polyphase_native, polyphase_opencl};
-use crate::block::Design;
+use crate::spec::Recipe;
 use crate::stream::{Action, Rate, Shape};
 use crate::{Device, Item, Result, Value};
 
@@ -52,7 +52,7 @@ impl Polyphase {
     }
 }
 
-impl Design for Polyphase {
+impl Recipe for Polyphase {
     fn shape(&self) -> Shape {
         let (input, output) = (self.filter.input, self.filter.output);
         Shape::new(Item::new(input, self.vlen), Item::new(output, self.vlen))

@@ -7,8 +7,9 @@ use num_complex::Complex32;
 use super::dot::{Rows, TOGETHER};
 use super::polyphase::Polyphase;
 use crate::Result;
-use crate::block::narrow;
-use crate::device::{Chunk, Target, threads};
+use crate::device::{Chunk, Target};
+use crate::item::narrow;
+use crate::native::threads;
 use crate::stream::{Processor, Span};
 
 pub(super) struct Bank {

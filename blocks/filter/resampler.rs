@@ -11,7 +11,7 @@ use super::design::{Window, low_pass};
 use super::fir;
 use super::polyphase::Polyphase;
 use crate::Result;
-use crate::block::{Design, Letter, Param, Params, Settings, Spec, example};
+use crate::spec::{Letter, Param, Params, Recipe, Settings, Spec, example};
 use crate::stream::Rate;
 
 const MAX_INTERPOLATION: usize = 1 << 20;
@@ -52,7 +52,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: [interpolating, rational].concat(),
-        design,
+        recipe,
         example: |rng| {
             let (up, down) = (example::size(rng, 160), example::size(rng, 160));
             let rates = [("interpolation", up.into()), ("decimation", down.into())];
@@ -82,7 +82,7 @@ pub(super) fn default_taps(
     Ok(taps.into_iter().map(Complex64::from).collect())
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (mut up, mut down) = (params.count("interpolation"), params.count("decimation"));
     let mut filter = Convolution::new(params)?;
     if filter.length() == 0 {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::convolution::{self, Convolution};
 use super::fir;
 use crate::Result;
-use crate::block::{Design, Letter, Param, Params, Spec, example};
+use crate::spec::{Letter, Param, Params, Recipe, Spec, example};
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
@@ -28,7 +28,7 @@ pub(crate) fn spec() -> Spec {
         doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2.",
         params: [convolution::params(), tuning].concat(),
         stock: [(c, c), (c, f), (f, c), (f, f)].map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             let tuning = vec![
                 ("center_freq", (2e6 * example::real(rng)).into()),
@@ -39,7 +39,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (frequency, sample_rate) = (params.real("center_freq"), params.real("sample_rate"));
     if sample_rate == 0.0 {
         return Err(params.refuse("sample_rate", "must not be 0"));

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use num_complex::{Complex32, Complex64};
 
 use super::elementwise::Elementwise;
-use super::simd::zip;
-use crate::block::{Design, Letter, MAX_PORTS, Param, Params, Settings, Spec, Stock, example};
-use crate::stream::{Formula, Op};
+use crate::fusion::{Formula, Op};
+use crate::native::simd::zip;
+use crate::spec::{Letter, MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, example};
 use crate::{Result, SampleType};
 
 /// One of the four operations.
@@ -59,25 +59,25 @@ fn quotient(a: Complex32, b: Complex32) -> Complex32 {
 
 pub(crate) fn add() -> Spec {
     spec("add", "y = x₀ + x₁ + …", stock(&["add_", "add_v"], 1), |params| {
-        design(&ADD, params)
+        recipe(&ADD, params)
     })
 }
 
 pub(crate) fn subtract() -> Spec {
     spec("subtract", "y = x₀ − x₁ − …", stock(&["sub_"], 1), |params| {
-        design(&SUBTRACT, params)
+        recipe(&SUBTRACT, params)
     })
 }
 
 pub(crate) fn multiply() -> Spec {
     spec("multiply", "y = x₀ · x₁ · …", stock(&["multiply_", "multiply_v"], 1), |params| {
-        design(&MULTIPLY, params)
+        recipe(&MULTIPLY, params)
     })
 }
 
 pub(crate) fn divide() -> Spec {
     spec("divide", "y = x₀ / x₁ / …", stock(&["divide_"], 2), |params| {
-        design(&DIVIDE, params)
+        recipe(&DIVIDE, params)
     })
 }
 
@@ -85,7 +85,7 @@ fn spec(
     name: &'static str,
     doc: &'static str,
     stock: Vec<Stock>,
-    design: fn(&Params) -> Result<Arc<dyn Design>>,
+    recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
 ) -> Spec {
     let inputs = Param::count("inputs", 1, MAX_PORTS, "The number of inputs.").or(2);
     Spec {
@@ -93,7 +93,7 @@ fn spec(
         doc,
         params: vec![Param::sample_type(), Param::vlen(), inputs],
         stock,
-        design,
+        recipe,
         example,
     }
 }
@@ -105,7 +105,7 @@ fn stock(stems: &[&str], min_inputs: usize) -> Vec<Stock> {
     stems.iter().copied().flat_map(both).collect()
 }
 
-fn design(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Recipe>> {
     let (kind, inputs) = (params.sample_type(), params.count("inputs"));
     let rest = (1..inputs).map(|port| Formula::Input(port, kind));
     let formula = Formula::Input(0, kind).fold(operation.on(kind), rest);

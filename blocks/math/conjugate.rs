@@ -4,11 +4,11 @@ use num_complex::Complex32;
 
 use super::arithmetic::MULTIPLY;
 use super::elementwise::Elementwise;
-use super::simd::map;
 use crate::Item;
 use crate::SampleType::Complex;
-use crate::block::{Param, Spec, Stock, example};
-use crate::stream::{Formula, Op};
+use crate::fusion::{Formula, Op};
+use crate::native::simd::map;
+use crate::spec::{Param, Spec, Stock, example};
 
 static CONJUGATE: Op = Op {
     name: "complex_conjugate",
@@ -29,7 +29,7 @@ pub(crate) fn conjugate() -> Spec {
         doc: "y = conj(x)",
         params: vec![Param::vlen()],
         stock: vec![Stock::new("conjugate_cc", "")],
-        design: |params| {
+        recipe: |params| {
             Elementwise::new(vec![Item::new(Complex, params.count("vlen"))])
                 .output(Complex, Formula::Input(0, Complex).map(&CONJUGATE), |x, _| x[0].conj())
                 .done()
@@ -44,7 +44,7 @@ pub(crate) fn multiply_conjugate() -> Spec {
         doc: "y = x₀ · conj(x₁)",
         params: vec![Param::vlen()],
         stock: vec![Stock::new("multiply_conjugate_cc", "vlen: int = 1")],
-        design: |params| {
+        recipe: |params| {
             Elementwise::new(vec![Item::new(Complex, params.count("vlen")); 2])
                 .output(Complex, product_with_conjugate(), |x, _| x[0] * x[1].conj())
                 .done()

@@ -6,21 +6,21 @@ use fastrand::Rng;
 
 use super::arithmetic::{ADD, DIVIDE, MULTIPLY, Operation, SUBTRACT};
 use super::elementwise::Elementwise;
-use crate::block::{Design, Letter, Param, Params, Settings, Spec, Stock, example};
-use crate::stream::Formula;
+use crate::fusion::Formula;
+use crate::spec::{Letter, Param, Params, Recipe, Settings, Spec, Stock, example};
 use crate::{Item, Result};
 
 pub(crate) fn add() -> Spec {
-    spec("add_const", "y = x + k", stock("add_const_", ""), |params| design(&ADD, params))
+    spec("add_const", "y = x + k", stock("add_const_", ""), |params| recipe(&ADD, params))
 }
 
 pub(crate) fn subtract() -> Spec {
-    spec("subtract_const", "y = x − k", Vec::new(), |params| design(&SUBTRACT, params))
+    spec("subtract_const", "y = x − k", Vec::new(), |params| recipe(&SUBTRACT, params))
 }
 
 pub(crate) fn multiply() -> Spec {
     spec("multiply_const", "y = x · k", stock("multiply_const_", ", vlen: int = 1"), |params| {
-        design(&MULTIPLY, params)
+        recipe(&MULTIPLY, params)
     })
 }
 
@@ -29,7 +29,7 @@ pub(crate) fn divide() -> Spec {
         if params.list("k").contains(&0.0.into()) {
             return Err(params.refuse("k", "must be any number but 0"));
         }
-        design(&DIVIDE, params)
+        recipe(&DIVIDE, params)
     })
 }
 
@@ -37,7 +37,7 @@ fn spec(
     name: &'static str,
     doc: &'static str,
     stock: Vec<Stock>,
-    design: fn(&Params) -> Result<Arc<dyn Design>>,
+    recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
 ) -> Spec {
     let k = Param::numbers(
         "k",
@@ -50,7 +50,7 @@ fn spec(
         doc,
         params: vec![k.settable(), Param::sample_type(), Param::vlen()],
         stock,
-        design,
+        recipe,
         example,
     }
 }
@@ -64,7 +64,7 @@ fn stock(stem: &str, more: &str) -> Vec<Stock> {
     Letter::BOTH.into_iter().flat_map(forms).collect()
 }
 
-fn design(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Recipe>> {
     let (kind, k, vlen) =
         (params.sample_type(), params.list_of_type("k", "type")?.to_vec(), params.count("vlen"));
     if k.len() > 1 && vlen > 1 && k.len() != vlen {

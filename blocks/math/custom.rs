@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::block::{Design, MAX_ITEM_BYTES, Param, Params, Spec, Stock, example};
 use crate::device::{Arg, Chunk, Device, Kernel, Target};
+use crate::item::MAX_ITEM_BYTES;
+use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Error, Item, Result, SampleType};
+use crate::{Item, Result, SampleType};
 
 /// So many arguments fit the 1024 bytes that every device takes.
 const MAX_ARGUMENTS: usize = 128;
@@ -35,7 +36,7 @@ pub(crate) fn spec() -> Spec {
                 .settable(),
         ],
         stock: vec![Stock::new("custom_kernel", signature).accessors(&["parameters"])],
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("source", EXAMPLE.into()),
@@ -54,7 +55,7 @@ struct Custom {
     parameters: Vec<f32>,
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let shape = Shape::of(items(params, "input_types")?, items(params, "output_types")?);
     let parameters: Vec<_> =
         params.reals("parameters").into_iter().map(|value| value as f32).collect();
@@ -90,7 +91,7 @@ fn items(params: &Params, name: &str) -> Result<Vec<Item>> {
     params.choice(name).split(',').map(|text| item(text).ok_or_else(|| refuse(text))).collect()
 }
 
-impl Design for Custom {
+impl Recipe for Custom {
     fn shape(&self) -> Shape {
         self.shape.clone()
     }
@@ -99,11 +100,6 @@ impl Design for Custom {
         let arguments = self.shape.inputs.len() + self.shape.outputs.len() + self.parameters.len();
         let kernel = device.foreign_kernel(&self.source, &self.name, arguments)?;
         Ok(Action::process(Launcher { block: self.clone(), device: device.clone(), kernel }))
-    }
-
-    fn device(&self, device: &Device) -> Result<Device> {
-        let problem = "custom_kernel needs an OpenCL device, such as \"gpu\" or \"cpu\", not the native engine";
-        device.limits().map(|_| device.clone()).ok_or_else(|| Error::invalid(problem))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::block::Design;
-use crate::stream::{Action, Formula, Shape};
+use crate::fusion::Formula;
+use crate::spec::Recipe;
+use crate::stream::{Action, Shape};
 use crate::{Device, Item, Result, SampleType};
 
 /// One element of an output in float64, from that element of each input and its index.
@@ -34,12 +35,12 @@ impl Elementwise {
         self
     }
 
-    pub fn done(self) -> Result<Arc<dyn Design>> {
+    pub fn done(self) -> Result<Arc<dyn Recipe>> {
         Ok(Arc::new(self))
     }
 }
 
-impl Design for Elementwise {
+impl Recipe for Elementwise {
     fn shape(&self) -> Shape {
         self.shape.clone()
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use super::elementwise::Elementwise;
-use super::simd::map;
 use super::to_complex::SCALE;
 use crate::SampleType::{Byte, Complex, Cs8, Cs16, Cu8};
-use crate::block::{Design, Param, Params, Spec, Stock, example};
-use crate::stream::{Formula, Op, Rate};
+use crate::fusion::{Formula, Op};
+use crate::native::simd::map;
+use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::stream::Rate;
 use crate::{Item, Result};
 
 static TO_CU8: Op = Op {
@@ -60,7 +61,7 @@ pub(crate) fn spec() -> Spec {
             stock("complex_to_interleaved_char", "cs8"),
             stock("complex_to_interleaved_short", "cs16"),
         ],
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("output_type", example::pick(rng, TYPES).into()),
@@ -70,7 +71,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (convert, full_scale) = match params.choice("output_type") {
         "cu8" => (&TO_CU8, 127.5),
         "cs8" => (&TO_CS8, 128.0),

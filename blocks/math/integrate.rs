@@ -5,8 +5,8 @@ use std::sync::Arc;
 use multiversion::multiversion;
 use num_complex::Complex64;
 
-use crate::block::{Design, Letter, Param, Spec, example};
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::spec::{Letter, Param, Recipe, Spec, example};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result};
 
@@ -27,7 +27,7 @@ pub(crate) fn spec() -> Spec {
                 l.stock("integrate_", "decim: int, vlen: int = 1").rename("decim", "decimation")
             })
             .into(),
-        design: |params| {
+        recipe: |params| {
             let decimation = params.count("decimation");
             Ok(Arc::new(Integrate { item: params.item(), decimation, maximum: false }))
         },
@@ -42,7 +42,7 @@ pub(crate) fn spec() -> Spec {
 }
 
 /// The largest of every `decimation` real items, none of which is negative.
-pub(crate) fn maximum(item: Item, decimation: usize) -> Arc<dyn Design> {
+pub(crate) fn maximum(item: Item, decimation: usize) -> Arc<dyn Recipe> {
     Arc::new(Integrate { item, decimation, maximum: true })
 }
 
@@ -65,7 +65,7 @@ impl Integrate {
     }
 }
 
-impl Design for Integrate {
+impl Recipe for Integrate {
     fn shape(&self) -> Shape {
         Shape::new(self.item, self.item).at(Rate::trailing(1, self.decimation))
     }

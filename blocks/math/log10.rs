@@ -5,11 +5,11 @@ use std::f32::consts::{FRAC_1_SQRT_2, LOG10_2, LOG10_E};
 use super::arithmetic::{ADD, DIVIDE, MULTIPLY};
 use super::elementwise::Elementwise;
 use super::polar::ABSOLUTE;
-use super::simd::map;
 use crate::Item;
 use crate::SampleType::Real;
-use crate::block::{Param, Params, Settings, Spec, Stock, example};
-use crate::stream::{Formula, Op};
+use crate::fusion::{Formula, Op};
+use crate::native::simd::map;
+use crate::spec::{Param, Params, Settings, Spec, Stock, example};
 
 static FLOOR: Op = Op {
     name: "floored",
@@ -48,7 +48,7 @@ pub(crate) fn spec() -> Spec {
         doc: "y = n · log₁₀(x) + k",
         params: Decibels::params(1),
         stock: vec![Stock::new("nlog10_ff", "n: float = 1.0, vlen: int = 1, k: float = 0.0")],
-        design: |params| {
+        recipe: |params| {
             let scale = Decibels::new(params);
             Elementwise::new(vec![Item::new(Real, params.count("vlen"))])
                 .output(Real, scale.formula(Formula::Input(0, Real)), move |x, _| {
@@ -68,7 +68,7 @@ pub(crate) fn snr() -> Spec {
         doc: "y = n · log₁₀(x₀ / x₁) + k: the ratio of a signal's power to the noise's, in decibels.",
         params: [Decibels::params(10), vec![absolute]].concat(),
         stock: vec![stock.accessors(&["n", "k"])],
-        design: |params| {
+        recipe: |params| {
             let (scale, absolute) = (Decibels::new(params), params.flag("absolute"));
             let ratio = Formula::Input(0, Real).zip(DIVIDE.on(Real), Formula::Input(1, Real));
             let signed = scale.formula(ratio);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::arithmetic::{ADD, MULTIPLY};
 use super::elementwise::Elementwise;
 use crate::Result;
-use crate::block::{Design, Letter, MAX_PORTS, Param, Params, Spec, example};
-use crate::stream::Formula;
+use crate::fusion::Formula;
+use crate::spec::{Letter, MAX_PORTS, Param, Params, Recipe, Spec, example};
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
@@ -24,7 +24,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH.map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             let (kind, rows, columns) =
                 (example::sample_type(rng), rng.usize(1..4), rng.usize(1..5));
@@ -38,7 +38,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (kind, inputs) = (params.sample_type(), params.count("inputs"));
     let matrix = params.list_of_type("matrix", "type")?;
     if !matrix.len().is_multiple_of(inputs) || matrix.len() / inputs > MAX_PORTS {

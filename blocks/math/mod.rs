@@ -12,5 +12,4 @@ pub(crate) mod matrix;
 pub(crate) mod moving_average;
 pub(crate) mod parts;
 pub(crate) mod polar;
-pub(crate) mod simd;
 pub(crate) mod to_complex;

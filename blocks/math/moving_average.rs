@@ -9,9 +9,11 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use super::arithmetic::{ADD, MULTIPLY};
-use crate::block::{Design, Letter, MAX_ITEM_BYTES, Param, Params, Spec, example};
 use crate::device::{Chunk, Device, Target};
-use crate::stream::{Action, Formula, Fuser, Processor, Shape, Span};
+use crate::fusion::{Formula, Fuser};
+use crate::item::MAX_ITEM_BYTES;
+use crate::spec::{Letter, Param, Params, Recipe, Spec, example};
+use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
 const RADIX: usize = 8;
@@ -32,7 +34,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH.map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             let (kind, vlen) = (example::sample_type(rng), example::pick(rng, &[1, 1, 3, 64]));
             vec![
@@ -52,7 +54,7 @@ struct MovingSum {
     scale: Complex64,
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (item, length) = (params.item(), params.count("length"));
     let most = MAX_ITEM_BYTES / item.bytes();
     if length > most {
@@ -61,7 +63,7 @@ fn design(params: &Params) -> Result<Arc<dyn Design>> {
     Ok(Arc::new(MovingSum { item, length, scale: params.list_of_type("scale", "type")?[0] }))
 }
 
-impl Design for MovingSum {
+impl Recipe for MovingSum {
     fn shape(&self) -> Shape {
         Shape::new(self.item, self.item).with_tunable_history(self.length - 1)
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use num_complex::{Complex32, Complex64};
 
 use super::elementwise::Elementwise;
-use super::simd::{map, zip};
 use crate::SampleType::{Complex, Real};
-use crate::block::{Design, Param, Spec, Stock, example};
-use crate::stream::{Formula, Op};
+use crate::fusion::{Formula, Op};
+use crate::native::simd::{map, zip};
+use crate::spec::{Param, Recipe, Spec, Stock, example};
 use crate::{Item, Result};
 
 const SOURCE: &str = include_str!("parts.cl");
@@ -37,7 +37,7 @@ pub(super) type Part = (&'static Op, fn(Complex64) -> f64);
 static PARTS: [Part; 2] = [(&REAL, |x| x.re), (&IMAGINARY, |x| x.im)];
 
 /// A block with one real output for each part of its complex input.
-pub(super) fn design(vlen: usize, parts: &[Part]) -> Result<Arc<dyn Design>> {
+pub(super) fn recipe(vlen: usize, parts: &[Part]) -> Result<Arc<dyn Recipe>> {
     let add = |block: Elementwise, &(op, exact): &Part| {
         block.output(Real, Formula::Input(0, Complex).map(op), move |x, _| exact(x[0]).into())
     };
@@ -46,13 +46,13 @@ pub(super) fn design(vlen: usize, parts: &[Part]) -> Result<Arc<dyn Design>> {
 
 pub(crate) fn real() -> Spec {
     Spec::of_vlen("real", "y = Re x", "complex_to_real", |params| {
-        design(params.count("vlen"), &PARTS[..1])
+        recipe(params.count("vlen"), &PARTS[..1])
     })
 }
 
 pub(crate) fn imaginary() -> Spec {
     Spec::of_vlen("imaginary", "y = Im x", "complex_to_imag", |params| {
-        design(params.count("vlen"), &PARTS[1..])
+        recipe(params.count("vlen"), &PARTS[1..])
     })
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn split() -> Spec {
         doc: "y₀ = Re x and y₁ = Im x",
         params: vec![Param::vlen(), Param::count("outputs", 1, 2, "The number of outputs.").or(2)],
         stock: vec![Stock::new("complex_to_float", "vlen: int = 1").outputs_from(1)],
-        design: |params| design(params.count("vlen"), &PARTS[..params.count("outputs")]),
+        recipe: |params| recipe(params.count("vlen"), &PARTS[..params.count("outputs")]),
         example: |rng| vec![example::vlen(rng), ("outputs", rng.usize(1..=2).into())],
     }
 }
@@ -73,7 +73,7 @@ pub(crate) fn join() -> Spec {
         doc: "y = x₀ + j · x₁. With one input, x₁ is 0.",
         params: vec![Param::vlen(), Param::count("inputs", 1, 2, "The number of inputs.").or(2)],
         stock: vec![Stock::new("float_to_complex", "vlen: int = 1").inputs(1, 2)],
-        design: |params| {
+        recipe: |params| {
             let inputs = params.count("inputs");
             let second = if inputs == 2 { Formula::Input(1, Real) } else { Formula::real(0.0) };
             Elementwise::new(vec![Item::new(Real, params.count("vlen")); inputs])

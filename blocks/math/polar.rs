@@ -4,12 +4,12 @@ use num_complex::{Complex32, Complex64};
 use wide::f32x8;
 
 use super::elementwise::Elementwise;
-use super::parts::design;
-use super::simd::{map, map_wide, zip_wide};
+use super::parts::recipe;
 use crate::Item;
 use crate::SampleType::{Complex, Real};
-use crate::block::Spec;
-use crate::stream::{Formula, Op};
+use crate::fusion::{Formula, Op};
+use crate::native::simd::{map, map_wide, zip_wide};
+use crate::spec::Spec;
 
 const SOURCE: &str = include_str!("polar.cl");
 
@@ -64,27 +64,27 @@ pub(crate) fn angle(x: Complex64) -> f64 {
 
 pub(crate) fn magnitude() -> Spec {
     Spec::of_vlen("magnitude", "y = |x|", "complex_to_mag", |params| {
-        design(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm)])
+        recipe(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm)])
     })
 }
 
 pub(crate) fn magnitude_squared() -> Spec {
     Spec::of_vlen("magnitude_squared", "y = |x|²", "complex_to_mag_squared", |params| {
-        design(params.count("vlen"), &[(&MAGNITUDE_SQUARED, |x| x.norm_sqr())])
+        recipe(params.count("vlen"), &[(&MAGNITUDE_SQUARED, |x| x.norm_sqr())])
     })
 }
 
 pub(crate) fn argument() -> Spec {
     let doc = "y = arg(x), from −π to π. The argument of 0 is 0.";
     Spec::of_vlen("argument", doc, "complex_to_arg", |params| {
-        design(params.count("vlen"), &[(&ARGUMENT, angle)])
+        recipe(params.count("vlen"), &[(&ARGUMENT, angle)])
     })
 }
 
 pub(crate) fn magnitude_and_argument() -> Spec {
     let doc = "y₀ = |x| and y₁ = arg(x)";
     Spec::of_vlen("magnitude_and_argument", doc, "complex_to_magphase", |params| {
-        design(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm), (&ARGUMENT, angle)])
+        recipe(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm), (&ARGUMENT, angle)])
     })
 }
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use num_complex::{Complex32, Complex64};
 
 use super::elementwise::Elementwise;
-use super::simd::{map, zip};
 use crate::SampleType::{self, Complex};
-use crate::block::{Design, Param, Params, Spec, Stock, example};
-use crate::stream::{Formula, Op, Rate};
+use crate::fusion::{Formula, Op};
+use crate::native::simd::{map, zip};
+use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::stream::Rate;
 use crate::{Item, Result};
 
 const fn op(name: &'static str, native: fn([&[u8]; 2], &mut [u8])) -> Op {
@@ -51,7 +52,7 @@ pub(crate) fn spec() -> Spec {
             stock("interleaved_short_to_complex", "cs16", "swap: bool = False, ")
                 .accessors(&["swap"]),
         ],
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("type", example::pick(rng, TYPES).into()),
@@ -64,7 +65,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (kind, swap) = (params.sample_type(), params.flag("swap"));
     let (convert, zero, full_scale) = match kind {
         SampleType::Cu8 => (&FROM_CU8, 127.5, 127.5),

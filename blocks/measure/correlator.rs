@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::peak::Peak;
-use crate::block::{Composite, Design, Param, Params, Spec, Stock, example};
 use crate::fft::block::MAX_SIZE;
+use crate::region::Composite;
+use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
@@ -21,7 +22,7 @@ pub(crate) fn spec() -> Spec {
             Param::count("outputs", 1, 3, "The number of outputs.").or(3),
         ],
         stock: vec![stock.outputs_from(1)],
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("size", example::pick(rng, &[256, 300, 257]).into()),
@@ -32,7 +33,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (size, averages) = (params.count("size"), params.count("averages"));
     let mut block = Composite::new(vec![Item::COMPLEX; 2], Rate::trailing(1, size * averages), 0);
     let fft = Block::builder("fft").set("size", size);

@@ -7,9 +7,11 @@ use num_complex::Complex64;
 
 use super::peak::index_of_largest;
 use crate::SampleType::Real;
-use crate::block::{Composite, Design, Letter, Param, Params, Spec, Stock, example};
-use crate::device::{Arg, Chunk, Device, Kernel, Source, Target, threads};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::filter::dot::dot;
+use crate::native::threads;
+use crate::region::Composite;
+use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Block, Item, Result};
 
@@ -31,7 +33,7 @@ pub(crate) fn spec() -> Spec {
             Param::sample_type(),
         ],
         stock: Letter::BOTH.map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("length", rng.usize(200..900).into()),
@@ -43,7 +45,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (kind, length, every) =
         (params.sample_type(), params.count("length"), params.count("decimation"));
     let mut block =
@@ -95,7 +97,7 @@ struct Step {
     search: bool,
 }
 
-impl Design for Step {
+impl Recipe for Step {
     fn shape(&self) -> Shape {
         let lags = vec![Item::new(Real, 2 * self.sizes.reach)];
         if self.search {

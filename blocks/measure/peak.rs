@@ -10,8 +10,9 @@ use std::f64::consts::TAU;
 use num_complex::{Complex32, Complex64};
 
 use crate::SampleType::Complex;
-use crate::block::{Design, narrow, widen};
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::item::{narrow, widen};
+use crate::spec::Recipe;
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -63,7 +64,7 @@ fn search(spectrum: &[Complex64], correlation: &[Complex64]) -> (f64, Complex64)
     (lag, sums(lag)[0].conj())
 }
 
-impl Design for Peak {
+impl Recipe for Peak {
     fn shape(&self) -> Shape {
         Shape::of(vec![Item::new(Complex, self.size); 2], vec![Item::REAL, Item::COMPLEX])
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use crate::SampleType::Real;
-use crate::block::{Composite, Design, Letter, Param, Params, Spec, Stock, example};
 use crate::design::Window;
 use crate::fft::block::MAX_SIZE;
 use crate::math::integrate;
-use crate::shape::pick;
+use crate::region::Composite;
+use crate::reshape::pick;
+use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
@@ -45,7 +46,7 @@ pub(crate) fn spec() -> Spec {
             Param::sample_type(),
         ],
         stock: Letter::BOTH.map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             let averages = example::size(rng, 20);
             vec![
@@ -61,7 +62,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (kind, size, averages) =
         (params.sample_type(), params.count("size"), params.count("averages"));
     let window = match params.reals("window") {

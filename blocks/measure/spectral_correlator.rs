@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::SampleType::Complex;
-use crate::block::{Composite, Design, MAX_PORTS, Param, Params, Spec, Stock, example};
 use crate::fft::block::MAX_SIZE;
+use crate::region::Composite;
+use crate::spec::{MAX_PORTS, Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
@@ -28,7 +29,7 @@ pub(crate) fn spec() -> Spec {
             "spectral_correlator_vcf",
             "size: int, inputs: int = 2, spectra: bool = False",
         )],
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("size", example::pick(rng, &[64, 100, 257]).into()),
@@ -39,7 +40,7 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (size, inputs) = (params.count("size"), params.count("inputs"));
     let mut block = Composite::new(vec![Item::new(Complex, size); inputs], Rate::leading(1, 1), 0);
     let fft = Block::builder("fft").set("size", size);

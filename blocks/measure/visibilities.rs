@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use super::{visibilities_native, visibilities_opencl};
 use crate::SampleType::Complex;
-use crate::block::Design;
+use crate::spec::Recipe;
 use crate::stream::{Action, Rate, Shape, Span};
 use crate::{Device, Item, Result};
 
@@ -67,7 +67,7 @@ impl Visibilities {
     }
 }
 
-impl Design for Visibilities {
+impl Recipe for Visibilities {
     fn shape(&self) -> Shape {
         let [input, output] = [self.signals(), self.products()]
             .map(|count| Item::new(Complex, count * self.channels));

@@ -5,9 +5,10 @@ use num_complex::{Complex32, Complex64};
 
 use super::visibilities::Visibilities;
 use crate::Result;
-use crate::block::narrow;
-use crate::device::{Chunk, Target, threads};
+use crate::device::{Chunk, Target};
 use crate::filter::dot::dot;
+use crate::item::narrow;
+use crate::native::threads;
 use crate::stream::{Processor, Span};
 
 pub(super) struct Sums {

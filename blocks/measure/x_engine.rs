@@ -7,12 +7,13 @@ use num_complex::Complex64;
 
 use super::visibilities::Visibilities;
 use crate::SampleType::{Complex, Cs8};
-use crate::block::{
-    Composite, Design, MAX_PORTS, Param, Params, Settings, Spec, Stock, example, narrow,
-};
+use crate::fusion::{Formula, Op};
+use crate::item::narrow;
 use crate::math::elementwise::Elementwise;
-use crate::math::simd::map;
-use crate::stream::{Formula, Op, Wire};
+use crate::native::simd::map;
+use crate::region::Composite;
+use crate::region::Wire;
+use crate::spec::{MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, example};
 use crate::{Block, Item, Result};
 
 const FORMATS: &[&str] = &["complex", "cs8", "packed"];
@@ -40,12 +41,12 @@ pub(crate) fn spec() -> Spec {
                 .or(false),
         ],
         stock: vec![Stock::new("x_engine", signature)],
-        design,
+        recipe,
         example,
     }
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (antennas, polarizations) = (params.count("antennas"), params.count("polarizations"));
     let (channels, format) = (params.count("channels"), params.choice("format"));
     let core = Visibilities {
@@ -93,7 +94,7 @@ fn unpack(byte: i8) -> Complex64 {
     Complex64::new(value(byte >> 4), value(byte << 4 >> 4))
 }
 
-fn unpacker(item: Item) -> Result<Arc<dyn Design>> {
+fn unpacker(item: Item) -> Result<Arc<dyn Recipe>> {
     const fn op(name: &'static str, native: fn([&[u8]; 2], &mut [u8])) -> Op {
         Op { name, source: include_str!("x_engine.cl"), output: Complex, native }
     }

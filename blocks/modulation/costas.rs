@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use num_complex::{Complex32, Complex64};
 
-use crate::block::{Design, Param, Params, Spec, Stock, example, narrow, widen};
 use crate::device::{Chunk, Device, Target};
+use crate::item::{narrow, widen};
+use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, Value};
 
@@ -45,7 +46,7 @@ pub(crate) fn spec() -> Spec {
             Param::count("outputs", 1, 4, "The number of outputs.").or(1),
         ],
         stock: vec![stock.fix("outputs", 4).outputs_from(1)],
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("loop_bw", (0.1 * rng.f64()).into()),
@@ -71,7 +72,7 @@ struct Loop {
     error: f64,
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (order, bandwidth, damping) =
         (params.count("order"), params.real("loop_bw"), params.real("damping"));
     if !order.is_power_of_two() {
@@ -133,7 +134,7 @@ impl Loop {
     }
 }
 
-impl Design for Loop {
+impl Recipe for Loop {
     fn shape(&self) -> Shape {
         let outputs = [Item::COMPLEX, Item::REAL, Item::REAL, Item::REAL];
         Shape::of(vec![Item::COMPLEX], outputs[..self.outputs].into()).recursive()
@@ -141,10 +142,6 @@ impl Design for Loop {
 
     fn action(&self, _: &Device) -> Result<Action> {
         Ok(Action::process(*self))
-    }
-
-    fn device(&self, _: &Device) -> Result<Device> {
-        Device::open("native")
     }
 
     fn derived(&self, name: &str) -> Option<Value> {

@@ -10,9 +10,9 @@ use wide::f32x8;
 
 use super::oscillator;
 use crate::SampleType::{Complex, Real};
-use crate::block::{Design, Param, Spec, Stock, example};
 use crate::device::{Chunk, Device, Source, Target};
 use crate::filter::scan::{Recursion, Scan, in_two_floats};
+use crate::spec::{Param, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -26,7 +26,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: vec![stock.accessors(&["sensitivity"])],
-        design: |params| {
+        recipe: |params| {
             Ok(Arc::new(Modulator {
                 turns: params.real("sensitivity") / TAU,
                 vlen: params.count("vlen"),
@@ -42,7 +42,7 @@ struct Modulator {
     vlen: usize,
 }
 
-impl Design for Modulator {
+impl Recipe for Modulator {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(Real, self.vlen), Item::new(Complex, self.vlen)).recursive()
     }

@@ -5,8 +5,8 @@ use std::f64::consts::TAU;
 use multiversion::multiversion;
 use num_complex::{Complex32, Complex64};
 
-use crate::block::narrow;
 use crate::device::Arg;
+use crate::item::narrow;
 
 const TURN: f64 = 18_446_744_073_709_551_616.0;
 

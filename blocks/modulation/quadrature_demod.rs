@@ -5,12 +5,13 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::SampleType::{Complex, Real};
-use crate::block::{Design, Param, Spec, Stock, example};
 use crate::device::{Chunk, Device, Target};
+use crate::fusion::{Formula, Fuser};
 use crate::math::arithmetic::MULTIPLY;
 use crate::math::conjugate::product_with_conjugate;
 use crate::math::polar::{ARGUMENT, angle};
-use crate::stream::{Action, Formula, Fuser, Processor, Shape, Span};
+use crate::spec::{Param, Recipe, Spec, Stock, example};
+use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
 pub(crate) fn spec() -> Spec {
@@ -24,7 +25,7 @@ pub(crate) fn spec() -> Spec {
         stock: vec![
             Stock::new("quadrature_demod_cf", "gain: float, *, vlen: int = 1").accessors(&["gain"]),
         ],
-        design: |params| {
+        recipe: |params| {
             Ok(Arc::new(QuadratureDemod { gain: params.real("gain"), vlen: params.count("vlen") }))
         },
         example: |rng| vec![("gain", (4.0 * example::real(rng)).into()), example::vlen(rng)],
@@ -36,7 +37,7 @@ struct QuadratureDemod {
     vlen: usize,
 }
 
-impl Design for QuadratureDemod {
+impl Recipe for QuadratureDemod {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(Complex, self.vlen), Item::new(Real, self.vlen)).with_history(1, 1)
     }

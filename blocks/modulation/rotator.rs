@@ -6,8 +6,9 @@ use std::sync::Arc;
 use num_complex::{Complex32, Complex64};
 
 use super::oscillator::{self, Rotation, phasor};
-use crate::block::{Design, Param, Spec, Stock, example};
-use crate::device::{Arg, Chunk, Device, Kernel, Source, Target, threads};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::native::threads;
+use crate::spec::{Param, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -18,7 +19,7 @@ pub(crate) fn spec() -> Spec {
         doc: "y[n] = x[n] · exp(j · n · phase_inc)",
         params: vec![Param::real("phase_inc", "Radians for each sample.").or(0).settable()],
         stock: vec![stock.accessors(&["phase_inc"])],
-        design: |params| {
+        recipe: |params| {
             Ok(Arc::new(Rotator { step: oscillator::from_radians(params.real("phase_inc")) }))
         },
         example: |rng| vec![("phase_inc", (10.0 * example::real(rng)).into())],
@@ -29,7 +30,7 @@ struct Rotator {
     step: u64,
 }
 
-impl Design for Rotator {
+impl Recipe for Rotator {
     fn shape(&self) -> Shape {
         Shape::new(Item::COMPLEX, Item::COMPLEX)
     }

@@ -7,8 +7,10 @@ use bytemuck::cast_slice_mut;
 use num_complex::{Complex32, Complex64};
 
 use super::oscillator::{self, Rotation, phasor};
-use crate::block::{Design, Letter, Param, Params, Spec, Stock, example, narrow};
-use crate::device::{Arg, Chunk, Device, Kernel, Source, Target, threads};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::item::narrow;
+use crate::native::threads;
+use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -41,7 +43,7 @@ pub(crate) fn spec() -> Spec {
                 .or("complex"),
         ],
         stock: Letter::BOTH.map(stock).into(),
-        design,
+        recipe,
         example: |rng| {
             let kind = example::sample_type(rng);
             vec![
@@ -67,7 +69,7 @@ struct Wave {
     rotation: Rotation,
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     if params.real("sample_rate") == 0.0 && params.choice("waveform") != "constant" {
         return Err(params.refuse("sample_rate", "must not be 0, but for a constant"));
     }
@@ -118,7 +120,7 @@ impl Wave {
     }
 }
 
-impl Design for Wave {
+impl Recipe for Wave {
     fn shape(&self) -> Shape {
         Shape::of(Vec::new(), vec![Item::new(self.kind, 1)])
     }

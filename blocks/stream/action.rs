@@ -3,9 +3,11 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::{Formula, Framer, Gather, Network};
+use super::Gather;
 use crate::Result;
 use crate::device::{Chunk, Target};
+use crate::fusion::{Formula, Framer};
+use crate::region::Network;
 
 pub(crate) enum Action {
     /// The bytes pass untouched, as items of another size.

@@ -1,9 +1,10 @@
 //! Runs an element-wise block, by describing its outputs piece by piece.
 
-use super::fusion::Deferred;
-use super::piece::Piece;
+use super::Shape;
 use super::queue::Queue;
-use super::{Formula, Fuser, Shape};
+use crate::fusion::Deferred;
+use crate::fusion::Piece;
+use crate::fusion::{Formula, Fuser};
 use crate::{Result, SampleType};
 
 /// Applies the formulas to `items` of each queue, of which the first is the stream's `position`th.

@@ -1,16 +1,17 @@
 //! One running block.
 
 use super::elementwise;
-use super::fusion::Deferred;
-use super::piece::Piece;
 use super::queue::Queue;
 use super::rate::Clock;
 use super::window::{self, History};
-use super::{Action, Fuser, Shape};
-use crate::block::Design;
+use super::{Action, Shape};
+use crate::fusion::Deferred;
+use crate::fusion::Fuser;
+use crate::fusion::Piece;
+use crate::spec::Recipe;
 use crate::{Device, Result};
 
-pub(super) struct Node {
+pub(crate) struct Node {
     pub shape: Shape,
     pub fuser: Fuser,
     pub clock: Clock,
@@ -20,12 +21,12 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn new(design: &dyn Design, device: &Device) -> Result<Self> {
-        let shape = design.shape();
+    pub fn new(recipe: &dyn Recipe, device: &Device) -> Result<Self> {
+        let shape = recipe.shape();
         Ok(Self {
             fuser: Fuser::new(device),
             clock: Clock::new(shape.rate),
-            action: design.action(device)?,
+            action: recipe.action(device)?,
             queues: shape.inputs.iter().map(|_| Queue::default()).collect(),
             history: History::default(),
             shape,

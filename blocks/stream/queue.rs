@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::Fuser;
-use super::piece::Piece;
+use crate::fusion::Fuser;
+use crate::fusion::Piece;
 use crate::{Error, Result};
 
 /// Every piece pins a page or more, so this many small ones in a row are merged.

@@ -3,12 +3,13 @@
 //! A long stored piece is read where it lies, and only the seam before it is copied. Short pieces
 //! are gathered behind the history, and so are deferred ones, which must be written somewhere anyway.
 
-use super::piece::Piece;
 use super::queue::Queue;
 use super::rate::Clock;
-use super::{Fuser, Processor, Shape, Span};
+use super::{Processor, Shape, Span};
 use crate::Result;
 use crate::device::Chunk;
+use crate::fusion::Fuser;
+use crate::fusion::Piece;
 
 /// Below this, a copy costs less than the extra launch for a seam.
 const LONG_ON_HOST: usize = 64 << 10;

@@ -1,34 +1,19 @@
-//! How blocks are declared and made.
-
-mod composite;
-pub(crate) mod example;
-mod item;
-mod param;
-mod spec;
-mod value;
+//! A kind of block with its parameters.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use composite::Composite;
-pub use item::{Item, Sample, SampleType};
-pub use param::Param;
-pub(crate) use param::{MAX_ITEM_BYTES, MAX_PORTS, Params};
-pub(crate) use spec::{Design, Letter, Settings};
-pub use spec::{Spec, Stock};
-pub use value::Value;
-pub(crate) use value::{narrow, widen};
-
+use super::{Param, Params, Recipe, Spec};
 use crate::stream::Shape;
-use crate::{Error, Result, registry};
+use crate::{Error, Item, Result, SampleType, Value};
 
 /// A kind of block with checked parameters. It holds no state, so one serves any number of graphs.
 #[derive(Clone)]
 pub struct Block {
     spec: &'static Spec,
     params: Arc<Params>,
-    pub(crate) design: Arc<dyn Design>,
+    pub(crate) recipe: Arc<dyn Recipe>,
     pub(crate) shape: Shape,
 }
 
@@ -164,22 +149,14 @@ impl BlockBuilder {
             let kind = if typed { params.sample_type() } else { SampleType::Real };
             params.check_size(Item::new(kind, params.count("vlen")))?;
         }
-        let design = (spec.design)(&params)?;
-        let shape = design.shape();
+        let recipe = (spec.recipe)(&params)?;
+        let shape = recipe.shape();
         shape.inputs.iter().chain(&shape.outputs).try_for_each(|item| params.check_size(*item))?;
-        Ok(Block { spec, params: Arc::new(params), design, shape })
+        Ok(Block { spec, params: Arc::new(params), recipe, shape })
     }
 }
 
 impl Spec {
-    /// Finds a kind of block.
-    pub fn named(name: &str) -> Result<&'static Self> {
-        registry().iter().find(|spec| spec.name == name).ok_or_else(|| {
-            let hint = suggest(name, registry().iter().map(|spec| spec.name));
-            Error::invalid(format!("there is no block {name:?}{hint}"))
-        })
-    }
-
     /// Finds one of its parameters.
     pub fn param(&self, name: &str) -> Result<&Param> {
         self.params.iter().find(|param| param.name == name).ok_or_else(|| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::{Complex32, Complex64};
 
 use crate::SampleType;
-use crate::block::narrow;
+use crate::item::narrow;
 
 /// One element-wise operation, in OpenCL and for the native engine.
 pub(crate) struct Op {

@@ -1,8 +1,8 @@
 //! An output of a graph, which keeps samples until they are read.
 
-use super::Fuser;
 use super::outbox::Outbox;
-use super::piece::Piece;
+use crate::fusion::Fuser;
+use crate::fusion::Piece;
 use crate::{Error, ErrorKind, Result, Sample};
 
 /// Downloads that may be under way at once. Older ones move to the heap, so that a long write

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::block::{Design, Param, Spec, Stock, example};
 use crate::device::{Chunk, Device, Target};
+use crate::spec::{Param, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Gather, Processor, Rate, Retime, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -25,7 +25,7 @@ pub(crate) fn keep_one_in_n() -> Spec {
             Param::vlen(),
         ],
         stock: vec![Stock::of_bytes("keep_one_in_n", "n: int").accessors(&["n"])],
-        design: |params| {
+        recipe: |params| {
             let (item, n) = (params.item(), params.count("n"));
             let shape =
                 Shape::new(item, item).at(Rate::trailing(1, n).moving_items(Retime::Restart));
@@ -42,7 +42,7 @@ pub(crate) fn keep_one_in_n() -> Spec {
 }
 
 /// Vectors of `size` samples that start `hop` apart, which is at most `size`.
-pub(crate) fn frames(sample_type: SampleType, size: usize, hop: usize) -> Arc<dyn Design> {
+pub(crate) fn frames(sample_type: SampleType, size: usize, hop: usize) -> Arc<dyn Recipe> {
     let shape = Shape::new(Item::new(sample_type, 1), Item::new(sample_type, size))
         .at(Rate::leading(1, hop).first_at(size as i64 - 1))
         .with_history(size - 1, 0);
@@ -50,7 +50,7 @@ pub(crate) fn frames(sample_type: SampleType, size: usize, hop: usize) -> Arc<dy
 }
 
 /// The samples at `places` in each vector.
-pub(crate) fn samples(item: Item, places: Vec<usize>) -> Arc<dyn Design> {
+pub(crate) fn samples(item: Item, places: Vec<usize>) -> Arc<dyn Recipe> {
     let shape = Shape::new(item, Item::new(item.sample_type, places.len()));
     Arc::new(Pick { shape, run: 1, places })
 }
@@ -70,7 +70,7 @@ impl Pick {
     }
 }
 
-impl Design for Pick {
+impl Recipe for Pick {
     fn shape(&self) -> Shape {
         self.shape.clone()
     }

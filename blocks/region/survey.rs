@@ -69,7 +69,7 @@ impl Network {
     }
 
     /// Moves on as if so many items had come to each input, and returns each vertex's count.
-    pub(super) fn skip(&mut self, items: u64) -> Result<Vec<u64>> {
+    pub fn skip(&mut self, items: u64) -> Result<Vec<u64>> {
         let mut counts: Vec<u64> = Vec::new();
         for vertex in &mut self.vertices {
             let items = vertex.inputs.iter().map(|(from, _)| counts[*from]).min().unwrap_or(items);

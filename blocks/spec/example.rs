@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use super::{Value, narrow, widen};
+use crate::Value;
+use crate::item::{narrow, widen};
 
 pub(crate) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]

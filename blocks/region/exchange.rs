@@ -2,9 +2,9 @@
 
 use super::array::DeviceArray;
 use super::outbox::Outbox;
-use super::piece::Piece;
 use super::{Control, Graph, Network, Port, Wire};
 use crate::device::{Loan, Pinned};
+use crate::fusion::Piece;
 use crate::{Device, Error, Item, Result};
 
 /// Where an input's bytes are. Those in the given pinned memory need no copy.

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use num_complex::{Complex, Complex32};
+use num_complex::{Complex, Complex32, Complex64};
+
+/// The largest item, in bytes: 2^24 complex samples.
+pub(crate) const MAX_ITEM_BYTES: usize = 1 << 27;
 
 /// How one sample is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -125,4 +128,12 @@ impl fmt::Display for Item {
             vlen => write!(f, "vectors of {vlen} {} samples", self.sample_type.name()),
         }
     }
+}
+
+pub(crate) fn widen(x: Complex32) -> Complex64 {
+    Complex64::new(x.re.into(), x.im.into())
+}
+
+pub(crate) fn narrow(x: Complex64) -> Complex32 {
+    Complex32::new(x.re as f32, x.im as f32)
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use num_complex::{Complex32, Complex64};
 
+use crate::item::widen;
+
 /// The value of a parameter. Flags, numbers, text, and vectors, arrays and slices of numbers all
 /// convert into it.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,14 +76,6 @@ numbers! {
     Complex64: std::convert::identity;
 }
 
-pub(crate) fn widen(x: Complex32) -> Complex64 {
-    Complex64::new(x.re.into(), x.im.into())
-}
-
-pub(crate) fn narrow(x: Complex64) -> Complex32 {
-    Complex32::new(x.re as f32, x.im as f32)
-}
-
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -93,4 +87,25 @@ impl fmt::Display for Value {
             Self::Text(text) => write!(f, "{text:?}"),
         }
     }
+}
+
+/// A host's value, such as an argument, a message or a tag's, as far as a block can read it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Datum {
+    /// Nil or none, or something that has no form here.
+    Nothing,
+    /// True or false.
+    Flag(bool),
+    /// A whole number.
+    Integer(i128),
+    /// A real or complex number.
+    Number(Complex64),
+    /// Text or a symbol.
+    Text(String),
+    /// A vector of numbers.
+    Numbers(Vec<Complex64>),
+    /// Any other list or tuple. A dictionary is a list of pairs.
+    List(Vec<Datum>),
+    /// A key and its value.
+    Pair(Box<[Datum; 2]>),
 }

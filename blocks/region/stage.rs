@@ -10,12 +10,12 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::Control;
 use super::backlog::Backlog;
-use super::node::Node;
 use super::outbox::Outbox;
 use super::pacing::Pacing;
-use super::piece::Piece;
-use super::rate::Clock;
-use crate::device::threads;
+use crate::fusion::Piece;
+use crate::native::threads;
+use crate::stream::Clock;
+use crate::stream::Node;
 use crate::{Block, Device, Error, Item, Result};
 
 /// The longest that a call waits for the device, so that the scheduler can stop the block.

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use num_complex::Complex64;
 
-use super::{Item, SampleType, Value};
-use crate::Error;
+use crate::item::{MAX_ITEM_BYTES, narrow};
+use crate::{Error, Item, SampleType, Value};
 
-/// The largest item, in bytes: 2^24 complex samples.
-pub(crate) const MAX_ITEM_BYTES: usize = 1 << 27;
 /// The most inputs or outputs of one block.
 pub(crate) const MAX_PORTS: usize = 4096;
 
@@ -162,9 +160,8 @@ impl Param {
     /// Returns the value in the form that [`Params`] expects, or what is wrong with it.
     pub(super) fn check(&self, value: Value) -> Result<Value, String> {
         // Blocks compute in f32, so a value must be finite there.
-        let fits = |x: &Complex64, complex: bool| {
-            super::narrow(*x).is_finite() && (complex || x.im == 0.0)
-        };
+        let fits =
+            |x: &Complex64, complex: bool| narrow(*x).is_finite() && (complex || x.im == 0.0);
         let value = match (self.kind, value) {
             (Kind::List { .. }, Value::Flag(flag)) => Value::List(vec![f64::from(flag).into()]),
             (Kind::Real { .. }, Value::Flag(flag)) => f64::from(flag).into(),

@@ -1,10 +1,10 @@
 //! Nodes and the edges between them: the inside of a graph, or of a composite block.
 
-use super::Fuser;
-use super::node::Node;
-use super::piece::Piece;
 use super::sink::Sink;
-use crate::block::Design;
+use crate::fusion::Fuser;
+use crate::fusion::Piece;
+use crate::spec::Recipe;
+use crate::stream::Node;
 use crate::{Device, Item, Result};
 
 /// A vertex, and one of its outputs.
@@ -58,8 +58,8 @@ impl Network {
         self.add_vertex(None, items)
     }
 
-    pub fn add_part(&mut self, design: &dyn Design, inputs: &[Wire], tunable: bool) -> Result<()> {
-        let index = self.add_node(Node::new(design, self.device())?, inputs);
+    pub fn add_part(&mut self, recipe: &dyn Recipe, inputs: &[Wire], tunable: bool) -> Result<()> {
+        let index = self.add_node(Node::new(recipe, self.device())?, inputs);
         self.tunable.extend(tunable.then_some(index));
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Network {
     }
 
     /// Runs a composite block, whose inputs are its first vertex.
-    pub(super) fn pass(&mut self, inputs: Vec<Vec<Piece>>) -> Result<Vec<Vec<Piece>>> {
+    pub fn pass(&mut self, inputs: Vec<Vec<Piece>>) -> Result<Vec<Vec<Piece>>> {
         self.feed(0, inputs)?;
         Ok(self.exits.clone().into_iter().map(|wire| self.take_exit(wire).0).collect())
     }
@@ -117,7 +117,7 @@ impl Network {
     }
 
     /// Follows a composite block's setters. `new` has the same parts.
-    pub(super) fn retune(&mut self, mut new: Self, set: &[&str]) {
+    pub fn retune(&mut self, mut new: Self, set: &[&str]) {
         for &index in &self.tunable {
             if let (Some(old), Some(new)) =
                 (&mut self.vertices[index].node, new.vertices[index].node.take())

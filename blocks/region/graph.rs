@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Control;
 use super::network::{Network, Outlet, Vertex, Wire};
-use super::node::Node;
-use super::piece::Piece;
-use crate::block::MAX_ITEM_BYTES;
+use crate::fusion::Piece;
+use crate::item::MAX_ITEM_BYTES;
+use crate::stream::Node;
 use crate::{Block, Device, Error, Item, Result, Sample};
 
 /// The most blocks and inputs in one graph.

@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::Fuser;
-use super::piece::Piece;
 use crate::Result;
-use crate::device::{Chunk, Device, Download, threads};
+use crate::device::{Chunk, Device, Download};
+use crate::fusion::Fuser;
+use crate::fusion::Piece;
+use crate::native::threads;
 
 #[derive(Default)]
 pub(super) struct Outbox {

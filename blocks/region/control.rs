@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::node::Node;
-use super::{Action, Shape};
+use crate::stream::Node;
+use crate::stream::{Action, Shape};
 use crate::{Block, Device, Result, Spec, Value};
 
 /// Reads and changes the parameters of a running block, from any thread.
@@ -32,8 +32,8 @@ struct Mail {
 impl Control {
     /// Also makes the node that the control steers.
     pub(super) fn new(block: &Block, device: &Device) -> Result<(Self, Node)> {
-        let device = block.design.device(device)?;
-        let node = Node::new(block.design.as_ref(), &device)?;
+        let device = Spec::named(block.kind())?.placed(device)?;
+        let node = Node::new(block.recipe.as_ref(), &device)?;
         let shared = Shared { device, block: Mutex::new(block.clone()), mail: Mutex::default() };
         Ok((Self(Arc::new(shared)), node))
     }
@@ -51,7 +51,7 @@ impl Control {
             Some((_, value)) => Ok(value.into()),
             None => {
                 let block = self.0.block.lock();
-                block.design.derived(name).map_or_else(|| block.get(name).cloned(), Ok)
+                block.recipe.derived(name).map_or_else(|| block.get(name).cloned(), Ok)
             }
         }
     }
@@ -69,7 +69,7 @@ impl Control {
         let names = values.iter().map(|(name, _)| Ok(spec.param(name)?.name));
         let names = names.collect::<Result<Vec<_>>>()?;
         let changed = block.retuned(values)?;
-        let change = (changed.shape.clone(), changed.design.action(&self.0.device)?);
+        let change = (changed.shape.clone(), changed.recipe.action(&self.0.device)?);
         let _superseded = {
             let mut mail = self.0.mail.lock();
             mail.readings.retain(|(name, _)| !names.contains(name));
@@ -89,7 +89,7 @@ impl Control {
     ) -> Result<()> {
         let mut block = self.0.block.lock();
         let edited = edit(&block)?;
-        let mut old = std::mem::replace(node, Node::new(edited.design.as_ref(), &self.0.device)?);
+        let mut old = std::mem::replace(node, Node::new(edited.recipe.as_ref(), &self.0.device)?);
         let mail = std::mem::take(&mut *self.0.mail.lock());
         node.succeed(&mut old, &mail.set);
         *block = edited;

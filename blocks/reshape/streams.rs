@@ -5,8 +5,9 @@ use std::sync::Arc;
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use crate::block::{Design, MAX_ITEM_BYTES, MAX_PORTS, Param, Settings, Spec, Stock, example};
 use crate::device::{Chunk, Device, Target};
+use crate::item::MAX_ITEM_BYTES;
+use crate::spec::{MAX_PORTS, Param, Recipe, Settings, Spec, Stock, example};
 use crate::stream::{Action, Gather, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -21,7 +22,7 @@ pub(crate) fn vector_to_streams() -> Spec {
             Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
         ],
         stock: vec![stock.rename("itemsize", "output_vlen").rename("nstreams", "outputs")],
-        design: |params| {
+        recipe: |params| {
             let part = Item::new(params.sample_type(), params.count("output_vlen"));
             Ok(Arc::new(Split { part, streams: params.count("outputs") }))
         },
@@ -41,7 +42,7 @@ pub(crate) fn streams_to_vector() -> Spec {
         stock: vec![
             Stock::of_bytes("streams_to_vector", "nstreams: int").rename("nstreams", "inputs"),
         ],
-        design: |params| {
+        recipe: |params| {
             Ok(Arc::new(Merge { part: params.item(), streams: params.count("inputs") }))
         },
         example: |rng| example(rng, "inputs", "vlen"),
@@ -65,7 +66,7 @@ struct Split {
     streams: usize,
 }
 
-impl Design for Split {
+impl Recipe for Split {
     fn shape(&self) -> Shape {
         Shape::of(vec![vector(self.part, self.streams)], vec![self.part; self.streams])
     }
@@ -86,7 +87,7 @@ struct Merge {
     streams: usize,
 }
 
-impl Design for Merge {
+impl Recipe for Merge {
     fn shape(&self) -> Shape {
         Shape::of(vec![self.part; self.streams], vec![vector(self.part, self.streams)])
     }

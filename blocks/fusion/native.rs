@@ -5,7 +5,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex32;
 
 use super::deferred::{Deferred, Term};
-use crate::device::{Target, threads};
+use crate::device::Target;
+use crate::native::threads;
 use crate::{Result, SampleType};
 
 const TILE: usize = 512;

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::Fuser;
-use super::piece::Piece;
 use crate::device::{Download, HostBuffer};
+use crate::fusion::Fuser;
+use crate::fusion::Piece;
 use crate::{Device, Result};
 
 /// Bytes on a device that no longer change. A clone shares them.

@@ -10,6 +10,7 @@ mod formula;
 mod framer;
 mod native;
 mod opencl;
+mod piece;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,9 +23,9 @@ pub(crate) use formula::{Formula, Op};
 pub(crate) use framer::Framer;
 pub(crate) use opencl::Inlay;
 
-use super::piece::Piece;
 use crate::device::{Chunk, Device, Kernel, Target};
 use crate::{Result, SampleType};
+pub(crate) use piece::Piece;
 
 /// In terms. It keeps a kernel's arguments within the 1024 bytes that every device takes.
 const LONGEST_OPERAND: usize = 32;
@@ -84,7 +85,7 @@ impl Fuser {
         Ok(Deferred::load(self.store(Piece::Deferred(operand))?, kind))
     }
 
-    pub(super) fn defer(
+    pub fn defer(
         &mut self,
         formula: &Formula,
         inputs: &[Deferred],
@@ -122,7 +123,7 @@ impl Fuser {
     }
 
     /// Prepares an output for its readers: with several, it is computed once, here.
-    pub(super) fn share(&mut self, pieces: Vec<Piece>, readers: usize) -> Result<Vec<Piece>> {
+    pub fn share(&mut self, pieces: Vec<Piece>, readers: usize) -> Result<Vec<Piece>> {
         if readers < 2 || pieces.iter().all(|piece| matches!(piece, Piece::Stored(_))) {
             return Ok(pieces);
         }
@@ -130,12 +131,12 @@ impl Fuser {
     }
 
     /// The piece in memory.
-    pub(super) fn store(&mut self, piece: Piece) -> Result<Chunk> {
+    pub fn store(&mut self, piece: Piece) -> Result<Chunk> {
         self.join(vec![piece], 1)
     }
 
     /// The pieces in memory, one after another, starting at a multiple of `alignment`.
-    pub(super) fn join(&mut self, pieces: Vec<Piece>, alignment: usize) -> Result<Chunk> {
+    pub fn join(&mut self, pieces: Vec<Piece>, alignment: usize) -> Result<Chunk> {
         if let [Piece::Stored(chunk)] = pieces.as_slice()
             && chunk.is_aligned(alignment)
         {

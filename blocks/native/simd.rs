@@ -12,7 +12,7 @@ pub(crate) fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: im
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-pub(super) fn zip<A: Pod, B: Pod, Y: Pod>(
+pub(crate) fn zip<A: Pod, B: Pod, Y: Pod>(
     operands: [&[u8]; 2],
     output: &mut [u8],
     f: impl Fn(A, B) -> Y,
@@ -26,7 +26,7 @@ pub(super) fn zip<A: Pod, B: Pod, Y: Pod>(
 /// Like [`map`], eight at a time, for functions that the compiler can't vectorise. The last few are
 /// padded, so that a value doesn't depend on where the stream was cut.
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn map_wide<A: Pod>(
+pub(crate) fn map_wide<A: Pod>(
     operands: [&[u8]; 2],
     output: &mut [u8],
     f: impl Fn([A; 8]) -> f32x8,
@@ -44,7 +44,7 @@ pub(super) fn map_wide<A: Pod>(
 
 /// Like [`map_wide`], for a function of two reals that gives the parts of a complex sample.
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn zip_wide(
+pub(crate) fn zip_wide(
     operands: [&[u8]; 2],
     output: &mut [u8],
     f: impl Fn(f32x8, f32x8) -> [f32x8; 2],

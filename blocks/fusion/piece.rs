@@ -1,6 +1,6 @@
 //! The unit that travels along an edge.
 
-use super::fusion::Deferred;
+use super::Deferred;
 use crate::device::Chunk;
 
 /// A stretch of bytes. It need not hold whole items.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::{BlockBuilder, Design};
-use crate::stream::{Action, Network, Rate, Shape, Wire};
+use super::{Network, Wire};
+use crate::spec::{BlockBuilder, Recipe};
+use crate::stream::{Action, Rate, Shape};
 use crate::{Device, Item, Result};
 
 struct Part {
-    design: Arc<dyn Design>,
+    recipe: Arc<dyn Recipe>,
     inputs: Vec<Wire>,
     tunable: bool,
 }
@@ -36,11 +37,11 @@ impl Composite {
     /// first output.
     pub fn block(&mut self, builder: BlockBuilder, inputs: &[Wire]) -> Result<Wire> {
         let block = builder.fed_with(self.item(inputs[0])).build()?;
-        Ok(self.part(block.design, inputs))
+        Ok(self.part(block.recipe, inputs))
     }
 
-    pub fn part(&mut self, design: Arc<dyn Design>, inputs: &[Wire]) -> Wire {
-        self.parts.push(Part { design, inputs: inputs.into(), tunable: false });
+    pub fn part(&mut self, recipe: Arc<dyn Recipe>, inputs: &[Wire]) -> Wire {
+        self.parts.push(Part { recipe, inputs: inputs.into(), tunable: false });
         (self.parts.len(), 0)
     }
 
@@ -51,7 +52,7 @@ impl Composite {
     }
 
     /// Each output must be another wire.
-    pub fn done(mut self, outputs: Vec<Wire>) -> Result<Arc<dyn Design>> {
+    pub fn done(mut self, outputs: Vec<Wire>) -> Result<Arc<dyn Recipe>> {
         self.shape.outputs = outputs.iter().map(|wire| self.item(*wire)).collect();
         Ok(Arc::new(Self { exits: outputs, ..self }))
     }
@@ -59,12 +60,12 @@ impl Composite {
     fn item(&self, (vertex, port): Wire) -> Item {
         match vertex {
             0 => self.shape.inputs[port],
-            _ => self.parts[vertex - 1].design.shape().outputs[port],
+            _ => self.parts[vertex - 1].recipe.shape().outputs[port],
         }
     }
 }
 
-impl Design for Composite {
+impl Recipe for Composite {
     fn shape(&self) -> Shape {
         self.shape.clone()
     }
@@ -72,8 +73,8 @@ impl Design for Composite {
     fn action(&self, device: &Device) -> Result<Action> {
         let mut network = Network::new(device);
         network.add_inputs(&self.shape.inputs);
-        for Part { design, inputs, tunable } in &self.parts {
-            network.add_part(design.as_ref(), inputs, *tunable)?;
+        for Part { recipe, inputs, tunable } in &self.parts {
+            network.add_part(recipe.as_ref(), inputs, *tunable)?;
         }
         self.exits.iter().for_each(|wire| network.add_exit(*wire));
         Ok(Action::Network(network))
@@ -85,7 +86,7 @@ impl Design for Composite {
             wires.iter().map(|&(vertex, port)| streams[vertex][port].clone()).collect()
         };
         for part in &self.parts {
-            streams.push(part.design.reference(&pick(&streams, &part.inputs)));
+            streams.push(part.recipe.reference(&pick(&streams, &part.inputs)));
         }
         pick(&streams, &self.exits)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::block::{Design, MAX_PORTS, Param, Params, Spec, Stock, example};
+use crate::spec::{MAX_PORTS, Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Rate, Retime, Shape};
 use crate::{Device, Item, Result};
 
@@ -22,7 +22,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: vec![stock],
-        design,
+        recipe,
         example: |rng| {
             vec![
                 ("delay", (example::size(rng, 3000) - 1).into()),
@@ -39,7 +39,7 @@ struct Delay {
     items: usize,
 }
 
-fn design(params: &Params) -> Result<Arc<dyn Design>> {
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (item, items) = (params.item(), params.count("delay"));
     let most = MAX_BYTES / item.bytes();
     if items > most {
@@ -48,7 +48,7 @@ fn design(params: &Params) -> Result<Arc<dyn Design>> {
     Ok(Arc::new(Delay { ports: vec![item; params.count("inputs")], items }))
 }
 
-impl Design for Delay {
+impl Recipe for Delay {
     fn shape(&self) -> Shape {
         let rate = Rate::leading(1, 1).first_at(-(self.items as i64)).moving_items(Retime::Shift);
         Shape::of(self.ports.clone(), self.ports.clone()).at(rate)

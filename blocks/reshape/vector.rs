@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::block::{Design, MAX_ITEM_BYTES, Param, Params, Spec, Stock, example};
+use crate::item::MAX_ITEM_BYTES;
+use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
 use crate::stream::{Action, Rate, Shape};
 use crate::{Device, Item, Result, SampleType};
 
@@ -14,7 +15,7 @@ pub(crate) fn stream_to_vector() -> Spec {
         doc: "Groups every `length` items into one.",
         params: params(Param::vlen()),
         stock: vec![stock("stream_to_vector", "vlen")],
-        design: |params| {
+        recipe: |params| {
             let (part, whole, length) = items(params, "vlen")?;
             Ok(Arc::new(Regroup(Shape::new(part, whole).at(Rate::trailing(1, length)))))
         },
@@ -36,7 +37,7 @@ pub(crate) fn vector_to_stream() -> Spec {
             Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
         ),
         stock: vec![stock("vector_to_stream", "output_vlen")],
-        design: |params| {
+        recipe: |params| {
             let (part, whole, length) = items(params, "output_vlen")?;
             Ok(Arc::new(Regroup(Shape::new(whole, part).at(Rate::trailing(length, 1)))))
         },
@@ -79,7 +80,7 @@ fn items(params: &Params, part: &str) -> Result<(Item, Item, usize)> {
 
 struct Regroup(Shape);
 
-impl Design for Regroup {
+impl Recipe for Regroup {
     fn shape(&self) -> Shape {
         self.0.clone()
     }

@@ -1,0 +1,4 @@
+//! The CPU engine's threads and vectors.
+
+pub(crate) mod simd;
+pub(crate) mod threads;
