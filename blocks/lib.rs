@@ -27,8 +27,9 @@ pub use filter::design;
 pub use item::{Item, Sample, SampleType};
 pub use native::threads::copy;
 pub use region::{
-    Control, DeviceArray, Exchange, Graph, Input, MAX_BLOCKS, NodeId, Output, Port, Progress, Stage,
+    Control, DeviceArray, Exchange, Graph, Input, MAX_BLOCKS, NodeId, Output, Port,
 };
 pub use registry::registry;
 pub use spec::{Block, BlockBuilder, Param, Spec, Stock, suggest};
+pub use stream::{Event, HostTag, Tag};
 pub use value::{Datum, Value};

@@ -1,12 +1,14 @@
 //! A block that is made of other blocks.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use num_complex::Complex64;
 
 use super::{Network, Wire};
+use crate::fusion::Piece;
 use crate::spec::{BlockBuilder, Recipe};
-use crate::stream::{Action, Rate, Shape};
+use crate::stream::{Action, Node, Parts, Rate, Shape};
 use crate::{Device, Item, Result};
 
 struct Part {
@@ -73,11 +75,14 @@ impl Recipe for Composite {
     fn action(&self, device: &Device) -> Result<Action> {
         let mut network = Network::new(device);
         network.add_inputs(&self.shape.inputs);
-        for Part { recipe, inputs, tunable } in &self.parts {
-            network.add_part(recipe.as_ref(), inputs, *tunable)?;
+        let mut tunable = Vec::new();
+        for part in &self.parts {
+            let node = Node::new(part.recipe.shape(), part.recipe.action(device)?, device);
+            let vertex = network.add_node(node, &part.inputs);
+            tunable.extend(part.tunable.then_some(vertex));
         }
         self.exits.iter().for_each(|wire| network.add_exit(*wire));
-        Ok(Action::Network(network))
+        Ok(Action::Parts(Box::new(Inside { network, tunable })))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -89,5 +94,34 @@ impl Recipe for Composite {
             streams.push(part.recipe.reference(&pick(&streams, &part.inputs)));
         }
         pick(&streams, &self.exits)
+    }
+}
+
+struct Inside {
+    network: Network,
+    /// The vertices that setters change. The others keep their state.
+    tunable: Vec<usize>,
+}
+
+impl Parts for Inside {
+    fn pass(&mut self, inputs: Vec<Vec<Piece>>) -> Result<Vec<Vec<Piece>>> {
+        self.network.feed(0, inputs)?;
+        let exits = self.network.exits.clone().into_iter();
+        Ok(exits.map(|wire| self.network.take_exit(wire).0).collect())
+    }
+
+    fn retune(&mut self, new: Box<dyn Parts>, set: &[&str]) {
+        let Ok(mut new) = (new as Box<dyn Any>).downcast::<Self>() else { return };
+        for &index in &self.tunable {
+            if let (Some(old), Some(new)) =
+                (&mut self.network.vertices[index].node, new.network.vertices[index].node.take())
+            {
+                old.adopt_from(new, set);
+            }
+        }
+    }
+
+    fn pass_over(&mut self, items: u64) -> Result<()> {
+        self.network.skip(items).map(drop)
     }
 }

@@ -1,11 +1,12 @@
 //! Changing a running block's parameters.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::stream::Node;
-use crate::stream::{Action, Shape};
+use crate::stream::{Action, Node, Shape};
 use crate::{Block, Device, Result, Spec, Value};
 
 /// Reads and changes the parameters of a running block, from any thread.
@@ -22,18 +23,27 @@ struct Shared {
 /// What passes between the setters and the stream.
 #[derive(Default)]
 struct Mail {
-    /// What the block is to do from its next sample on.
-    change: Option<(Shape, Action)>,
-    /// The parameters that were set for that change.
-    set: Vec<&'static str>,
+    /// In the order of their items.
+    changes: VecDeque<Change>,
     readings: Vec<(&'static str, f64)>,
+    /// The items that a scheduler has seen each input take, which the node may not have run yet.
+    horizons: Vec<Arc<AtomicU64>>,
+}
+
+/// What the block is to do from an input item on.
+struct Change {
+    item: u64,
+    shape: Shape,
+    action: Action,
+    /// The parameters that were set for it.
+    set: Vec<&'static str>,
 }
 
 impl Control {
     /// Also makes the node that the control steers.
     pub(super) fn new(block: &Block, device: &Device) -> Result<(Self, Node)> {
         let device = Spec::named(block.kind())?.placed(device)?;
-        let node = Node::new(block.recipe.as_ref(), &device)?;
+        let node = Node::new(block.shape.clone(), block.recipe.action(&device)?, &device);
         let shared = Shared { device, block: Mutex::new(block.clone()), mail: Mutex::default() };
         Ok((Self(Arc::new(shared)), node))
     }
@@ -41,6 +51,14 @@ impl Control {
     /// The kind of the block.
     pub fn kind(&self) -> &'static str {
         self.0.block.lock().kind()
+    }
+
+    pub(super) fn block(&self) -> Block {
+        self.0.block.lock().clone()
+    }
+
+    pub(super) fn device(&self) -> &Device {
+        &self.0.device
     }
 
     /// The latest value of a parameter. One that the block moves by itself, such as an
@@ -64,46 +82,74 @@ impl Control {
 
     /// Changes several parameters at one and the same sample.
     pub fn set_all(&self, values: Vec<(&str, Value)>) -> Result<()> {
+        self.set_from(None, values)
+    }
+
+    /// The same from an input item on, or else from the horizon.
+    pub(super) fn set_from(&self, item: Option<u64>, values: Vec<(&str, Value)>) -> Result<()> {
         let mut block = self.0.block.lock();
         let spec = Spec::named(block.kind())?;
         let names = values.iter().map(|(name, _)| Ok(spec.param(name)?.name));
-        let names = names.collect::<Result<Vec<_>>>()?;
+        let mut set = names.collect::<Result<Vec<_>>>()?;
         let changed = block.retuned(values)?;
-        let change = (changed.shape.clone(), changed.recipe.action(&self.0.device)?);
+        let (shape, action) = (changed.shape.clone(), changed.recipe.action(&self.0.device)?);
         let _superseded = {
             let mut mail = self.0.mail.lock();
-            mail.readings.retain(|(name, _)| !names.contains(name));
-            mail.set.retain(|name| !names.contains(name));
-            mail.set.extend(names);
-            mail.change.replace(change)
+            mail.readings.retain(|(name, _)| !set.contains(name));
+            let item = item.unwrap_or_else(|| mail.horizon());
+            let kept = mail.changes.partition_point(|change| change.item < item);
+            let superseded = mail.changes.split_off(kept);
+            set.extend(superseded.iter().flat_map(|change| &change.set));
+            set.sort_unstable();
+            set.dedup();
+            mail.changes.push_back(Change { item, shape, action, set });
+            superseded
         };
         *block = changed;
         Ok(())
     }
 
+    /// The first input item that a scheduler has not seen the block take.
+    pub(super) fn horizon(&self) -> u64 {
+        self.0.mail.lock().horizon()
+    }
+
+    /// Follows a node that counts afresh.
+    pub(super) fn recount(&self, horizons: Vec<Arc<AtomicU64>>) {
+        let mut mail = self.0.mail.lock();
+        mail.changes.iter_mut().for_each(|change| change.item = 0);
+        mail.horizons = horizons;
+    }
+
     /// Makes the node anew, after `edit`. Only its oscillators and loops go on from where they were.
+    /// Tells whether setters had changed it.
     pub(super) fn restart(
         &self,
         node: &mut Node,
         edit: impl FnOnce(&Block) -> Result<Block>,
-    ) -> Result<()> {
-        let mut block = self.0.block.lock();
+    ) -> Result<bool> {
+        let (mut block, device) = (self.0.block.lock(), &self.0.device);
         let edited = edit(&block)?;
-        let mut old = std::mem::replace(node, Node::new(edited.recipe.as_ref(), &self.0.device)?);
-        let mail = std::mem::take(&mut *self.0.mail.lock());
-        node.succeed(&mut old, &mail.set);
+        let new = Node::new(edited.shape.clone(), edited.recipe.action(device)?, device);
+        let mut old = std::mem::replace(node, new);
+        let changes = std::mem::take(&mut *self.0.mail.lock()).changes;
+        let set: Vec<_> = changes.iter().flat_map(|change| &change.set).copied().collect();
+        node.succeed(&mut old, &set);
         *block = edited;
-        Ok(())
+        Ok(!changes.is_empty())
     }
 
-    /// Hands the node what the setters have changed.
-    pub(super) fn steer(&self, node: &mut Node) {
-        let mut mail = self.0.mail.lock();
-        let (change, set) = (mail.change.take(), std::mem::take(&mut mail.set));
-        drop(mail);
-        if let Some((shape, action)) = change {
-            node.adopt(shape, action, &set);
-        }
+    /// Hands the node the changes that are due, and tells whether there were any.
+    pub(super) fn steer(&self, node: &mut Node) -> bool {
+        let taken = node.taken();
+        let due = || self.0.mail.lock().changes.pop_front_if(|change| change.item <= taken);
+        let adopt = |Change { shape, action, set, .. }| node.adopt(shape, action, &set);
+        std::iter::from_fn(due).map(adopt).count() > 0
+    }
+
+    /// The item at which the next change is due.
+    pub(super) fn next_change(&self) -> Option<u64> {
+        self.0.mail.lock().changes.front().map(|change| change.item)
     }
 
     /// Takes the node's readings, but for those that a setter is about to replace.
@@ -111,9 +157,15 @@ impl Control {
         let mut readings = node.readings();
         if !readings.is_empty() {
             let mut mail = self.0.mail.lock();
-            readings.retain(|(name, _)| !mail.set.contains(name));
+            readings.retain(|(name, _)| !mail.changes.iter().any(|next| next.set.contains(name)));
             mail.readings = readings;
         }
+    }
+}
+
+impl Mail {
+    fn horizon(&self) -> u64 {
+        self.horizons.iter().map(|items| items.load(Ordering::Acquire)).min().unwrap_or(0)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::array::DeviceArray;
 use super::outbox::Outbox;
+use crate::stream::{Event, Tag};
 use super::{Control, Graph, Network, Port, Wire};
 use crate::device::{Loan, Pinned};
 use crate::fusion::Piece;
@@ -17,7 +18,7 @@ pub enum Input<'a> {
 
 /// Where an output's bytes go.
 pub enum Output<'a> {
-    /// To exactly as many on the host as [`Exchange::plan`] gave.
+    /// To as many on the host as [`Exchange::plan`] gave.
     Host(&'a mut [u8], Option<&'a Pinned>),
     /// They stay on the device.
     Device(&'a mut DeviceArray),
@@ -28,13 +29,15 @@ pub struct Exchange {
     graph: Graph,
     inputs: Vec<usize>,
     outputs: Vec<Wire>,
+    keeps_tags: bool,
 }
 
 impl Exchange {
     /// `inputs` must be all of the graph's.
     pub fn new(mut graph: Graph, inputs: &[Port], outputs: &[Port]) -> Result<Self> {
         let [inputs, outputs] = graph.hand_over(inputs, outputs)?;
-        Ok(Self { graph, inputs: inputs.into_iter().map(|(vertex, _)| vertex).collect(), outputs })
+        let inputs = inputs.into_iter().map(|(vertex, _)| vertex).collect();
+        Ok(Self { graph, inputs, outputs, keeps_tags: false })
     }
 
     fn network(&self) -> &Network {
@@ -60,10 +63,10 @@ impl Exchange {
         self.graph.controls.iter().flatten().cloned().collect()
     }
 
-    /// Follows the setters, and returns the bytes that each output would get from so many on each
+    /// Follows the setters, and returns the most bytes that each output would get from so many on each
     /// input, and from so many items of each source block.
     pub fn plan(&mut self, bytes: &[usize], generated: usize) -> Vec<usize> {
-        self.graph.each_node(Control::steer);
+        self.graph.steer();
         let fed: Vec<_> = self.inputs.iter().copied().zip(bytes.iter().copied()).collect();
         let all = self.network().predict(&fed, generated);
         self.outputs.iter().map(|&(vertex, port)| all[vertex][port]).collect()
@@ -129,18 +132,21 @@ impl Exchange {
             Ok(())
         })?;
         self.graph.each_node(|control, node| control.observe(node));
+        if !self.keeps_tags {
+ (0..outputs.len()).for_each(|output| _ = self.take_tags(output, u64::MAX));
+}
         Ok(outputs)
     }
 
     /// Runs what was planned, in batches whose transfers overlap. It stops with an error, which the
-    /// graph keeps, as soon as `go_on` says no.
+    /// graph keeps, as soon as `go_on` says no. Returns the bytes that each output got.
     pub fn run(
         &mut self,
         inputs: Vec<Input<'_>>,
         generated: usize,
         outputs: Vec<Output<'_>>,
         go_on: &mut dyn FnMut() -> bool,
-    ) -> Result<()> {
+    ) -> Result<Vec<usize>> {
         let device = self.device().clone();
         let mut feeds: Vec<_> = inputs.into_iter().map(|input| Feed::new(input, &device)).collect();
         let mut drains: Vec<_> = outputs.into_iter().map(Drain::new).collect();
@@ -154,6 +160,7 @@ impl Exchange {
         // Whole pages, which split no sample.
         let shares: Vec<_> =
             feeds.iter().map(|feed| feed.bytes().div_ceil(steps).next_multiple_of(4096)).collect();
+        let mut made = vec![0; drains.len()];
         let mut work = || {
             for step in 0..steps {
                 if !go_on() {
@@ -165,24 +172,34 @@ impl Exchange {
                     feeds.iter_mut().zip(&shares).map(|(feed, bytes)| feed.take(*bytes, &device));
                 let items = generated / steps + usize::from(step < generated % steps);
                 let results = self.step(batch.collect::<Result<_>>()?, items, &[])?;
-                drains.iter_mut().zip(results).try_for_each(|(drain, result)| drain.put(result))?;
+                for (output, result) in results.into_iter().enumerate() {
+                    made[output] += result.bytes();
+                    drains[output].put(result)?;
+                }
             }
             feeds.drain(..).try_for_each(|feed| feed.loan.map_or(Ok(()), Loan::end))?;
             drains.drain(..).try_for_each(Drain::end)
         };
         let outcome = work();
-        self.graph.guarded(|_| outcome)
+        self.graph.guarded(|_| outcome).map(|()| made)
     }
 
-    /// Where the tag of an input's item belongs, as outputs and their items: on the first that the
-    /// item can affect. Ask after the plan and before the step that takes the item.
-    pub fn tag_places(&self, input: usize, item: u64) -> Vec<(usize, u64)> {
-        let places = self.network().follow(self.inputs[input], item);
-        self.outputs
-            .iter()
-            .enumerate()
-            .filter_map(|(index, (vertex, _))| Some((index, places[*vertex]?)))
-            .collect()
+    /// Tags an input's item, before the step that takes it. The tag goes to the first item of each
+    /// output that it can affect.
+    pub fn tag(&mut self, event: Event) {
+        self.graph.network.tag(self.inputs[event.port], Event { port: 0, ..event });
+    }
+
+    /// Keeps the outputs' tags for [`take_tags`](Self::take_tags).
+    pub fn keep_tags(&mut self) {
+        self.keeps_tags = true;
+    }
+
+    /// Removes the tags of an output's items before `end`, each with its offset.
+    pub fn take_tags(&mut self, output: usize, end: u64) -> Vec<(u64, Tag)> {
+        let (vertex, port) = self.outputs[output];
+        let tags = &mut self.graph.network.vertices[vertex].outlets[port].tags;
+        tags.extract_if(.., |(offset, _)| *offset < end).collect()
     }
 
     /// For each input, the most bytes that wait at a block after it for that block's other inputs.
@@ -210,7 +227,7 @@ impl Exchange {
     /// Makes a new graph go on as if so many items had passed each input, and returns the items that
     /// each output would have had. Outputs are right once [`reach`](Self::reach) more have passed.
     pub fn skip(&mut self, items: u64) -> Result<Vec<u64>> {
-        self.graph.each_node(Control::steer);
+        self.graph.steer();
         let counts = self.graph.network.skip(items)?;
         Ok(self.outputs.iter().map(|(vertex, _)| counts[*vertex]).collect())
     }

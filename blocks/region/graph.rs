@@ -190,10 +190,14 @@ impl Graph {
     /// Takes one batch through the graph, with the latest parameters.
     fn step(&mut self, work: impl FnOnce(&mut Network) -> Result<()>) -> Result<()> {
         self.started = true;
-        self.each_node(Control::steer);
+        self.steer();
         self.guarded(|graph| work(&mut graph.network))?;
         self.each_node(|control, node| control.observe(node));
         Ok(())
+    }
+
+    pub(super) fn steer(&mut self) {
+        self.each_node(|control, node| _ = control.steer(node));
     }
 
     pub(super) fn each_node(&mut self, visit: impl Fn(&Control, &mut Node)) {

@@ -1,16 +1,17 @@
 //! Blocks that run together.
+//!
+//! A [`Graph`] runs on the thread that writes to it, and an [`Exchange`] makes a function of one.
+//! [`doors`] runs one under another program's scheduler.
 
 mod array;
-mod backlog;
 mod composite;
 mod control;
+pub mod doors;
 mod exchange;
 mod graph;
 mod network;
 mod outbox;
-mod pacing;
 mod sink;
-mod stage;
 mod survey;
 
 pub use array::DeviceArray;
@@ -19,4 +20,3 @@ pub use control::Control;
 pub use exchange::{Exchange, Input, Output};
 pub use graph::{Graph, MAX_BLOCKS, NodeId, Port};
 pub(crate) use network::{Network, Wire};
-pub use stage::{Progress, Stage};

@@ -1,10 +1,9 @@
-//! Nodes and the edges between them: the inside of a graph, or of a composite block.
+//! Nodes and the edges between them: the inside of a graph, a region or a composite block.
 
 use super::sink::Sink;
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
-use crate::spec::Recipe;
-use crate::stream::Node;
+use crate::stream::{Event, Node, Tag};
 use crate::{Device, Item, Result};
 
 /// A vertex, and one of its outputs.
@@ -17,36 +16,46 @@ pub(super) struct Outlet {
     pub sink: Option<Sink>,
     /// For a reader outside the network, on the device.
     kept: Option<Vec<Piece>>,
+    /// The tags for that reader, each with its offset.
+    pub tags: Vec<(u64, Tag)>,
+    /// The first item that may still get a tag. Kept only where there are pilots.
+    pub settled: u64,
     /// Vertices, each with its input port.
-    readers: Vec<(usize, usize)>,
+    pub readers: Vec<(usize, usize)>,
+}
+
+/// Steers a node from one item to the next.
+pub(super) trait Pilot: Send {
+    /// Makes the changes that are due, and returns the most items that the node may take now. The
+    /// inputs from `settled` on may still get tags.
+    fn steer(&mut self, node: &mut Node, settled: u64) -> Result<usize>;
 }
 
 pub(super) struct Vertex {
     /// `None` for an input of the network.
     pub node: Option<Node>,
+    pub pilot: Option<Box<dyn Pilot>>,
     pub inputs: Vec<Wire>,
     pub outlets: Vec<Outlet>,
 }
 
 pub(crate) struct Network {
     /// For the network's own inputs.
-    fuser: Fuser,
+    pub(super) fuser: Fuser,
     /// Each comes after those that feed it.
     pub(super) vertices: Vec<Vertex>,
     /// The streams that are read from outside, on the device.
-    exits: Vec<Wire>,
-    /// The vertices that a composite block's setters change. The others keep their state.
-    tunable: Vec<usize>,
+    pub(super) exits: Vec<Wire>,
+    /// Whether pilots may hold items back until their tags have come.
+    pub(super) patient: bool,
+    /// The vertex that ran last, and so is to blame for an error.
+    pub(super) latest: usize,
 }
 
 impl Network {
     pub fn new(device: &Device) -> Self {
-        Self {
-            fuser: Fuser::new(device),
-            vertices: Vec::new(),
-            exits: Vec::new(),
-            tunable: Vec::new(),
-        }
+        let (vertices, exits) = (Vec::new(), Vec::new());
+        Self { fuser: Fuser::new(device), vertices, exits, patient: false, latest: 0 }
     }
 
     pub fn device(&self) -> &Device {
@@ -56,12 +65,6 @@ impl Network {
     /// Adds a vertex that passes on what it is fed.
     pub fn add_inputs(&mut self, items: &[Item]) -> usize {
         self.add_vertex(None, items)
-    }
-
-    pub fn add_part(&mut self, recipe: &dyn Recipe, inputs: &[Wire], tunable: bool) -> Result<()> {
-        let index = self.add_node(Node::new(recipe, self.device())?, inputs);
-        self.tunable.extend(tunable.then_some(index));
-        Ok(())
     }
 
     pub fn add_exit(&mut self, wire: Wire) {
@@ -81,19 +84,14 @@ impl Network {
     }
 
     fn add_vertex(&mut self, node: Option<Node>, items: &[Item]) -> usize {
-        let outlet = |&item| Outlet { item, sink: None, kept: None, readers: Vec::new() };
+        let outlet = |&item| Outlet { item, sink: None, kept: None, tags: Vec::new(), settled: u64::MAX, readers: Vec::new() };
         self.vertices.push(Vertex {
             node,
+ pilot: None,
             inputs: Vec::new(),
             outlets: items.iter().map(outlet).collect(),
         });
         self.vertices.len() - 1
-    }
-
-    /// Runs a composite block, whose inputs are its first vertex.
-    pub fn pass(&mut self, inputs: Vec<Vec<Piece>>) -> Result<Vec<Vec<Piece>>> {
-        self.feed(0, inputs)?;
-        Ok(self.exits.clone().into_iter().map(|wire| self.take_exit(wire).0).collect())
     }
 
     /// What has come to an exit, and the fuser that can compute it.
@@ -105,26 +103,11 @@ impl Network {
 
     /// Makes a source give `items` more, and runs all that follows from them.
     pub(super) fn generate(&mut self, source: usize, mut items: usize) -> Result<()> {
-        while items > 0
-            && let Some(node) = &mut self.vertices[source].node
-        {
-            let batch = items.min(node.shape.items_within(node.device().launch_bytes()));
-            let outputs = node.run(batch)?;
-            self.feed(source, outputs)?;
-            items -= batch;
+        while items > 0 {
+            items -= self.run(source, Some(items))?;
+            self.drain_from(source + 1)?;
         }
         Ok(())
-    }
-
-    /// Follows a composite block's setters. `new` has the same parts.
-    pub fn retune(&mut self, mut new: Self, set: &[&str]) {
-        for &index in &self.tunable {
-            if let (Some(old), Some(new)) =
-                (&mut self.vertices[index].node, new.vertices[index].node.take())
-            {
-                old.adopt_from(new, set);
-            }
-        }
     }
 
     /// Takes pieces as a vertex's outputs, and runs all that follows from them.
@@ -133,17 +116,14 @@ impl Network {
         self.drain_from(vertex + 1)
     }
 
-    fn drain_from(&mut self, first: usize) -> Result<()> {
+    /// Runs all that can run, from one vertex on.
+    pub(super) fn drain_from(&mut self, first: usize) -> Result<()> {
         for index in first..self.vertices.len() {
-            while let Some(node) = &mut self.vertices[index].node
-                && node.available() > 0
-            {
-                let most = node.shape.items_within(node.device().launch_bytes());
-                let (items, more) = (node.available().min(most), node.available() > most);
-                let outputs = node.run(items)?;
-                self.route(index, outputs)?;
+            while let items @ 1.. = self.run(index, None)? {
                 // A block that makes much of little must not pile it all up.
-                if more {
+                if self.vertices[index].node.as_ref().is_some_and(|node| {
+                    items == node.shape.items_within(node.device().launch_bytes())
+                }) {
                     self.drain_from(index + 1)?;
                 }
             }
@@ -151,8 +131,41 @@ impl Network {
         Ok(())
     }
 
+    /// Runs a vertex once, on what waits or on items to be `generated`, and tells how many it took.
+    fn run(&mut self, index: usize, generated: Option<usize>) -> Result<usize> {
+        let (earlier, later) = self.vertices.split_at_mut(index);
+        let Vertex { node: Some(node), pilot, inputs, outlets } = &mut later[0] else {
+            return Ok(0);
+        };
+        self.latest = index;
+        let settled = inputs.iter().map(|&(from, port)| earlier[from].outlets[port].settled);
+        let settled = settled.min().filter(|_| self.patient).unwrap_or(u64::MAX);
+        let most = pilot.as_mut().map_or(Ok(usize::MAX), |pilot| pilot.steer(node, settled))?;
+        node.pass_late_tags();
+        let items = generated.unwrap_or_else(|| node.available()).min(most);
+        let items = if items > 0 { items.min(node.longest_run()) } else { 0 };
+        let outputs = if items > 0 { node.run(items)? } else { Vec::new() };
+        for (port, outlet) in outlets.iter_mut().enumerate().filter(|_| pilot.is_some()) {
+            outlet.settled = node.settled(port, settled);
+        }
+        node.progress.take_outgoing().into_iter().for_each(|event| self.tag(index, event));
+        self.route(index, outputs).map(|()| items)
+    }
+
+    /// Hands a tag of a vertex's output to its readers. It must come before its item has run.
+    pub(super) fn tag(&mut self, vertex: usize, Event { port, offset, tag }: Event) {
+        let (earlier, later) = self.vertices.split_at_mut(vertex + 1);
+        let outlet = &mut earlier[vertex].outlets[port];
+        for &(reader, port) in &outlet.readers {
+            if let Some(node) = &mut later[reader - vertex - 1].node {
+                node.progress.receive(Event { port, offset, tag: tag.clone() });
+            }
+        }
+        outlet.tags.extend(outlet.kept.is_some().then_some((offset, tag)));
+    }
+
     /// Hands a vertex's outputs to their readers.
-    fn route(&mut self, index: usize, outputs: Vec<Vec<Piece>>) -> Result<()> {
+    pub(super) fn route(&mut self, index: usize, outputs: Vec<Vec<Piece>>) -> Result<()> {
         let (earlier, later) = self.vertices.split_at_mut(index + 1);
         let Vertex { node, outlets, .. } = &mut earlier[index];
         let fuser = node.as_mut().map_or(&mut self.fuser, |node| &mut node.fuser);

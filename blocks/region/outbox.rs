@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::Result;
-use crate::device::{Chunk, Device, Download};
+use crate::device::Download;
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
 use crate::native::threads;
@@ -28,29 +28,6 @@ impl Outbox {
 
     pub fn push(&mut self, download: Download) {
         self.downloads.push_back(download);
-    }
-
-    /// Takes the outputs in one download if they are the equal parts of one buffer, as a channelizer's
-    /// are. Otherwise it leaves them.
-    pub fn send_together(
-        outboxes: Vec<&mut Self>,
-        outputs: &mut [Vec<Piece>],
-        device: &Device,
-    ) -> Result<()> {
-        let chunks = outputs.iter().map(|pieces| match &pieces[..] {
-            [Piece::Stored(chunk)] => Some(chunk),
-            _ => None,
-        });
-        let whole = chunks.collect::<Option<Vec<_>>>().and_then(|chunks| Chunk::reunite(&chunks));
-        if let Some(whole) = whole.filter(|_| outboxes.len() == outputs.len()) {
-            outputs.iter_mut().for_each(Vec::clear);
-            let download = device.download(whole)?;
-            let bytes = download.bytes() / outboxes.len();
-            for (index, outbox) in outboxes.into_iter().enumerate() {
-                outbox.downloads.push_back(download.slice(index * bytes, bytes));
-            }
-        }
-        Ok(())
     }
 
     /// The bytes in all but the newest `spare` downloads.

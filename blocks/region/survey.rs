@@ -1,7 +1,11 @@
 //! What follows from a network's rates alone, with no sample.
 
-use super::Network;
+use super::network::{Network, Vertex, Wire};
 use crate::Result;
+use crate::stream::UNLIMITED;
+
+/// Room that no ring has, and that stays unlimited through any rate.
+const FAR: i64 = UNLIMITED / 2;
 
 impl Network {
     /// The vertices that are blocks with no input.
@@ -12,7 +16,7 @@ impl Network {
         (0..self.vertices.len()).filter(is_source).collect()
     }
 
-    /// The bytes that each outlet would give, were some vertices fed so many, and were the sources to
+    /// The most bytes that each outlet would give, were some vertices fed so many, and were the sources to
     /// make `generated` items.
     pub(super) fn predict(&self, fed: &[(usize, usize)], generated: usize) -> Vec<Vec<usize>> {
         let mut given: Vec<Vec<usize>> = Vec::new();
@@ -40,28 +44,54 @@ impl Network {
         given
     }
 
-    /// For each vertex, the first of its items that an item of the vertex `start` can affect.
-    pub(super) fn follow(&self, start: usize, item: u64) -> Vec<Option<u64>> {
-        let mut places: Vec<Option<u64>> = Vec::new();
-        for (index, vertex) in self.vertices.iter().enumerate() {
-            let earliest = vertex.inputs.iter().filter_map(|(from, _)| places[*from]).min();
-            let through = vertex
-                .node
-                .as_ref()
-                .zip(earliest)
-                .map(|(node, item)| node.clock.first_output_from(item));
-            places.push(if index == start { Some(item) } else { through });
+    /// For each vertex, the items that it may take, or be fed. It is below 0 for one that is ahead.
+    ///
+    /// `exit` gives a stream's room outside the network. `edge` gets a vertex, one of its inputs and
+    /// the items that it may take, and gives the items that may wait there.
+    pub(super) fn room(
+        &self,
+        exit: impl Fn(Wire) -> i64,
+        edge: impl Fn(usize, usize, i64) -> i64,
+    ) -> Vec<i64> {
+        let mut rooms = vec![UNLIMITED; self.vertices.len()];
+        for (index, vertex) in self.vertices.iter().enumerate().rev() {
+            let at_reader = |&(reader, port): &(usize, usize)| {
+                let pending = self.vertices[reader].node.as_ref().map_or(0, |n| n.pending(port));
+                edge(reader, port, rooms[reader]) - pending as i64
+            };
+            let readers = vertex.outlets.iter().flat_map(|outlet| &outlet.readers).map(at_reader);
+            let exits = (0..vertex.outlets.len()).map(|port| exit((index, port)));
+            rooms[index] = match (readers.chain(exits).min(), &vertex.node) {
+                (None | Some(FAR..), _) => UNLIMITED,
+                (Some(room), Some(node)) => node.clock.inputs_within(room),
+                (Some(room), None) => room,
+            };
         }
-        places
+        rooms
+    }
+
+    /// For each vertex, whether it can give no more, if the inputs and sources in `ended` can't.
+    pub(super) fn exhausted(&self, ended: impl Fn(usize) -> bool) -> Vec<bool> {
+        let mut all: Vec<bool> = Vec::new();
+        for (index, Vertex { node, inputs, .. }) in self.vertices.iter().enumerate() {
+            let dry = |(port, (from, _)): (usize, &Wire)| {
+                all[*from] && node.as_ref().is_some_and(|node| node.pending(port) == 0)
+            };
+            all.push(if inputs.is_empty() { ended(index) } else { inputs.iter().enumerate().any(dry) });
+        }
+        all
     }
 
     /// The most bytes that wait on any edge after a vertex, at a block with several inputs.
     pub(super) fn surplus(&self, start: usize) -> usize {
-        let reached = self.follow(start, 0);
+        let mut reached: Vec<bool> = Vec::new();
+        for (index, vertex) in self.vertices.iter().enumerate() {
+            reached.push(index == start || vertex.inputs.iter().any(|(from, _)| reached[*from]));
+        }
         let joins = self.vertices.iter().filter(|vertex| vertex.inputs.len() > 1);
         let edges = joins
             .flat_map(|vertex| vertex.inputs.iter().enumerate().map(move |edge| (vertex, edge)));
-        let after = edges.filter(|(_, (_, (from, _)))| reached[*from].is_some());
+        let after = edges.filter(|(_, (_, (from, _)))| reached[*from]);
         after
             .filter_map(|(vertex, (port, _))| Some(vertex.node.as_ref()?.waiting(port)))
             .max()

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use super::Gather;
 use crate::Result;
 use crate::device::{Chunk, Target};
-use crate::fusion::{Formula, Framer};
-use crate::region::Network;
+use crate::fusion::{Formula, Framer, Piece};
 
 pub(crate) enum Action {
     /// The bytes pass untouched, as items of another size.
@@ -21,7 +20,7 @@ pub(crate) enum Action {
     /// Each item is transformed by itself, which can fuse with the formulas after it.
     Transform(Arc<dyn Framer>),
     /// Other blocks do the work.
-    Network(Network),
+    Parts(Box<dyn Parts>),
     /// Anything else.
     Process(Box<dyn Processor>),
 }
@@ -32,6 +31,28 @@ impl Action {
     }
 }
 
+/// The blocks inside a composite one.
+pub(crate) trait Parts: Any + Send {
+    fn pass(&mut self, inputs: Vec<Vec<Piece>>) -> Result<Vec<Vec<Piece>>>;
+
+    /// Follows setters, which gave values to the parameters in `set` and made `new`.
+    fn retune(&mut self, new: Box<dyn Parts>, set: &[&str]);
+
+    /// Moves on as if so many items had come to each input.
+    fn pass_over(&mut self, items: u64) -> Result<()>;
+}
+
+/// What a run made, where the rate doesn't tell.
+#[derive(Default)]
+pub(crate) struct Tally {
+    /// The items on each output.
+    pub made: Vec<usize>,
+    /// Tags for the first output, each at an item that counts from the run's first.
+    pub marks: Vec<(i64, &'static str)>,
+    /// How many of the stream's latest outputs a later run may still tag.
+    pub open: usize,
+}
+
 /// A stretch of a stream. Positions count items from the stream's start.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span {
@@ -39,7 +60,7 @@ pub(crate) struct Span {
     /// New items on each input, at least one.
     pub inputs: usize,
     pub first_output: u64,
-    /// Items due on each output, possibly none.
+    /// Items due on each output, possibly none. For one of bounded rate, the most.
     pub outputs: usize,
     /// The rate's ticks from the first new input to the first output.
     pub lead: u64,
@@ -49,6 +70,11 @@ pub(crate) struct Span {
 pub(crate) trait Processor: Any + Send {
     /// Each input holds the block's history, then the span's items. Each output is to be filled.
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()>;
+
+    /// Asked after each run. A block with an output of bounded rate, or tags of its own, answers.
+    fn tally(&mut self) -> Option<Tally> {
+        None
+    }
 
     /// Takes over the state, other than history, of the processor that setters have replaced. They
     /// gave values to the parameters in `set`.

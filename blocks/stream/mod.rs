@@ -5,15 +5,19 @@
 
 mod action;
 mod elementwise;
+mod event;
 mod gather;
 mod node;
+mod progress;
 mod queue;
 mod rate;
 mod shape;
 mod window;
 
-pub(crate) use action::{Action, Processor, Span};
+pub(crate) use action::{Action, Parts, Processor, Span, Tally};
+pub(crate) use event::Tagging;
+pub use event::{Event, HostTag, Tag};
 pub(crate) use gather::Gather;
 pub(crate) use node::Node;
-pub(crate) use rate::{Clock, Rate, Retime};
-pub(crate) use shape::Shape;
+pub(crate) use rate::{Clock, Rate, Retime, UNLIMITED};
+pub(crate) use shape::{Count, Shape};

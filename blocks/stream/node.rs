@@ -1,36 +1,38 @@
 //! One running block.
 
 use super::elementwise;
+use super::progress::Progress;
 use super::queue::Queue;
 use super::rate::Clock;
 use super::window::{self, History};
-use super::{Action, Shape};
+use super::{Action, Shape, Tag};
 use crate::fusion::Deferred;
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
-use crate::spec::Recipe;
-use crate::{Device, Result};
+use crate::{Datum, Device, Result};
 
 pub(crate) struct Node {
     pub shape: Shape,
     pub fuser: Fuser,
     pub clock: Clock,
+    pub progress: Progress,
     action: Action,
     queues: Vec<Queue>,
     history: History,
 }
 
 impl Node {
-    pub fn new(recipe: &dyn Recipe, device: &Device) -> Result<Self> {
-        let shape = recipe.shape();
-        Ok(Self {
+    pub fn new(shape: Shape, action: Action, device: &Device) -> Self {
+        let clock = Clock::new(shape.rate);
+        Self {
             fuser: Fuser::new(device),
-            clock: Clock::new(shape.rate),
-            action: recipe.action(device)?,
+            progress: Progress::new(&shape, clock),
             queues: shape.inputs.iter().map(|_| Queue::default()).collect(),
             history: History::default(),
+            clock,
+            action,
             shape,
-        })
+        }
     }
 
     pub fn device(&self) -> &Device {
@@ -69,12 +71,53 @@ impl Node {
         self.queues[port].bytes()
     }
 
+    /// The whole items that wait on one input.
+    pub fn pending(&self, port: usize) -> usize {
+        self.waiting(port) / self.shape.inputs[port].bytes() - self.held()
+    }
+
+    /// The items taken from each input, as its progress counts.
+    pub fn taken(&self) -> u64 {
+        self.progress.taken(&self.clock)
+    }
+
+    /// Leaves out items of one input.
+    pub fn discard(&mut self, port: usize, items: usize) -> Result<()> {
+        self.queues[port].take(items * self.shape.inputs[port].bytes(), &mut self.fuser).map(drop)
+    }
+
+    /// Whether it only describes its outputs, for a reader to compute, and whether it can extend
+    /// such a description of its inputs.
+    pub fn fuses(&self) -> (bool, bool) {
+        let extends = matches!(self.action, Action::Elementwise(_) | Action::Relabel);
+        (extends || matches!(self.action, Action::Transform(_)), extends)
+    }
+
+    /// Passes on the tags that came after their items had been taken.
+    pub fn pass_late_tags(&mut self) {
+        self.progress.pass_on(&self.shape, &self.clock, self.taken());
+    }
+
+    /// The first item of an output that may still get a tag, if the inputs' from `input` on may.
+    pub fn settled(&self, port: usize, input: u64) -> u64 {
+        self.progress.settled(&self.shape, &self.clock, port, input)
+    }
+
+    /// The most items for the next run. A block of bounded rate stops before a tagged item, since
+    /// only then is it known where that goes.
+    pub fn longest_run(&self) -> usize {
+        let (most, taken) = (self.shape.items_within(self.device().launch_bytes()), self.taken());
+        let mut tagged = self.progress.waiting().take_while(|_| self.shape.is_bounded());
+        let next = tagged.find(|event| event.offset > taken);
+        next.map_or(most, |event| (event.offset - taken).min(most as u64) as usize)
+    }
+
     /// Moves a new node past so many items, as if they had been zeros, and returns its outputs.
     pub fn skip(&mut self, items: u64) -> Result<u64> {
         self.clock.advance(items);
         match &mut self.action {
             Action::Process(processor) => processor.skip(self.clock.outputs),
-            Action::Network(network) => drop(network.skip(items)?),
+            Action::Parts(parts) => parts.pass_over(items)?,
             _ => {}
         }
         for port in 0..self.queues.len() {
@@ -84,8 +127,10 @@ impl Node {
         Ok(self.clock.outputs)
     }
 
-    /// Drops the items that have not been taken.
-    pub fn drop_waiting(&mut self) -> Result<()> {
+    /// Follows a scheduler that empties its rings and zeroes its counters: drops the items that have
+    /// not been taken, and counts afresh.
+    pub fn recount(&mut self) -> Result<()> {
+        self.progress = Progress::new(&self.shape, self.clock);
         let held = self.held();
         for (queue, item) in self.queues.iter_mut().zip(&self.shape.inputs) {
             queue.truncate(held * item.bytes(), &mut self.fuser)?;
@@ -98,7 +143,9 @@ impl Node {
     pub fn run(&mut self, items: usize) -> Result<Vec<Vec<Piece>>> {
         let (held, decimation) = (self.held(), self.shape.rate.decimation as usize);
         let whole = (held + items) / decimation * decimation;
-        let Self { shape, fuser, clock, action, queues, history } = self;
+        let end = self.taken() + items as u64;
+        let Self { shape, fuser, clock, progress, action, queues, history } = self;
+        progress.pass_on(shape, clock, end);
         let mut take = |items: usize, fuser: &mut Fuser| -> Result<Vec<Vec<Piece>>> {
             let ports = queues.iter_mut().zip(&shape.inputs);
             ports.map(|(queue, item)| queue.take(items * item.bytes(), fuser)).collect()
@@ -118,7 +165,7 @@ impl Node {
                 let planes = gather.split(&fuser.join(pieces, 1)?, items)?;
                 planes.into_iter().map(|plane| vec![Piece::Stored(plane)]).collect()
             }
-            Action::Network(network) => network.pass(take(items, fuser)?)?,
+            Action::Parts(parts) => parts.pass(take(items, fuser)?)?,
             Action::Elementwise(formulas) => {
                 elementwise::run(formulas, shape, clock.inputs - held as u64, whole, queues, fuser)?
             }
@@ -127,10 +174,20 @@ impl Node {
                 vec![chunks.map(|x| Piece::Deferred(Deferred::transform(framer, x))).collect()]
             }
             Action::Process(processor) => {
-                window::run(processor.as_mut(), shape, *clock, items, queues, history, fuser)?
+                let (outputs, tally) =
+                    window::run(processor.as_mut(), shape, *clock, items, queues, history, fuser)?;
+                for (at, key) in tally.marks {
+                    let tag = Tag::Own { key, value: Datum::Nothing, source: None };
+                    progress.emit(0, progress.made[0].saturating_add_signed(at), tag);
+                }
+                progress.open = tally.open as u64;
+                outputs
             }
         };
-        self.clock.advance(items as u64);
+        for ((made, pieces), item) in progress.made.iter_mut().zip(&outputs).zip(&shape.outputs) {
+            *made += (pieces.iter().map(Piece::bytes).sum::<usize>() / item.bytes()) as u64;
+        }
+        clock.advance(items as u64);
         Ok(outputs)
     }
 
@@ -139,7 +196,7 @@ impl Node {
         self.clock.retime(shape.rate);
         self.shape = shape;
         match (&mut self.action, action) {
-            (Action::Network(old), Action::Network(new)) => old.retune(new, set),
+            (Action::Parts(old), Action::Parts(new)) => old.retune(new, set),
             (Action::Process(old), Action::Process(mut new)) => {
                 new.succeed(old.as_mut(), set);
                 *old = new;

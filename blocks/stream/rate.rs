@@ -3,6 +3,9 @@
 //! Time is counted in ticks, `interpolation` to an input item and `decimation` to an output item.
 //! An output is due as soon as the input in which its time falls has come.
 
+/// More items than a stream ever has room for, and few enough to add to.
+pub(crate) const UNLIMITED: i64 = 1 << 60;
+
 /// What a setter does to the time of the next output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Retime {
@@ -51,6 +54,11 @@ impl Rate {
         Self { tags_follow: true, retime, ..self }
     }
 
+    /// Whether the block leaves an input out before its first output, together with its tags.
+    pub fn skips(self, input: u64) -> bool {
+        self.tags_follow && self.retime == Retime::Keep && i128::from(input) < self.first
+    }
+
     /// The outputs that the first `inputs` items determine.
     pub fn outputs(self, inputs: u64) -> u64 {
         Clock::new(self).due(inputs)
@@ -81,12 +89,11 @@ pub(crate) struct Clock {
     pub outputs: u64,
     /// Ticks from the next input to the next output.
     pub lead: i128,
-    retimed: bool,
 }
 
 impl Clock {
     pub fn new(rate: Rate) -> Self {
-        Self { rate, inputs: 0, outputs: 0, lead: rate.first, retimed: false }
+        Self { rate, inputs: 0, outputs: 0, lead: rate.first }
     }
 
     /// The outputs that `inputs` more items would make due.
@@ -99,6 +106,15 @@ impl Clock {
     pub fn most_inputs(&self, outputs: u64) -> u64 {
         let (up, down) = self.rate.terms();
         count((self.lead + i128::from(outputs) * down) / up)
+    }
+
+    /// The inputs to take, given room for so many more outputs. Either can be below 0. What comes
+    /// before time 0, such as a delay's zeros, takes no room, and any room allows an input.
+    pub fn inputs_within(&self, room: i64) -> i64 {
+        let (up, down) = self.rate.terms();
+        let ticks = self.lead - self.rate.first.min(0) + i128::from(room) * down;
+        let inputs = (ticks + if room > 0 { up - 1 } else { 0 }).div_euclid(up);
+        inputs.clamp((-UNLIMITED).into(), UNLIMITED.into()) as i64
     }
 
     pub fn advance(&mut self, inputs: u64) {
@@ -117,7 +133,6 @@ impl Clock {
             Retime::Shift => self.lead += rate.first - self.rate.first,
             Retime::Restart => self.lead = rate.first,
         }
-        self.retimed |= rate.terms() != self.rate.terms();
         self.rate = rate;
     }
 
@@ -126,25 +141,15 @@ impl Clock {
         let (up, down) = self.rate.terms();
         let time = (i128::from(input) - i128::from(self.inputs)) * up - self.lead;
         let rounding = if self.rate.tags_follow { down - 1 } else { self.rate.first + down / 2 };
-        count(i128::from(self.outputs) + (time + rounding).div_euclid(down))
+        let ahead = (time + rounding).div_euclid(down);
+        // An item that is left out passes its tags to the next one.
+        let left_out = self.rate.tags_follow && input >= self.inputs;
+        count(i128::from(self.outputs) + if left_out { ahead.max(0) } else { ahead })
     }
 
     /// The first output that is not due before an input has come.
     pub fn first_output_from(&self, input: u64) -> u64 {
         Self { rate: self.rate.moving_items(Retime::Keep), ..*self }.tag_output(input)
-    }
-
-    /// Whether a scheduler whose counts start here places tags rightly by scaling their offsets
-    /// with the rate that the block was made with.
-    pub fn tags_scale(&self) -> bool {
-        let (up, down) = self.rate.terms();
-        !self.retimed
-            && !self.rate.tags_follow
-            && i128::from(self.inputs) * up == i128::from(self.outputs) * down
-    }
-
-    pub fn is_retimed(&self) -> bool {
-        self.retimed
     }
 }
 

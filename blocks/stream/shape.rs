@@ -3,11 +3,21 @@
 use super::Rate;
 use crate::Item;
 
+/// How many items an output gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Count {
+    Exact(Rate),
+    /// The samples decide, and the processor's tally tells.
+    AtMost(Rate),
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Shape {
     pub inputs: Vec<Item>,
     pub outputs: Vec<Item>,
     pub rate: Rate,
+    /// The outputs for which the rate is only a bound.
+    bounded: Vec<usize>,
     /// The earlier items that the block sees before each new stretch. They start as zeros.
     pub history: usize,
     /// The earlier items to keep, at least `history`, in case a setter asks for more history.
@@ -23,11 +33,26 @@ impl Shape {
     }
 
     pub fn of(inputs: Vec<Item>, outputs: Vec<Item>) -> Self {
-        Self { inputs, outputs, rate: Rate::leading(1, 1), history: 0, recall: 0, recursive: false }
+        let (rate, bounded) = (Rate::leading(1, 1), Vec::new());
+Self { inputs, outputs, rate, bounded, history: 0, recall: 0, recursive: false }
     }
 
     pub fn at(self, rate: Rate) -> Self {
         Self { rate, ..self }
+    }
+
+    /// With the rate as only a bound for one output.
+    pub fn at_most(mut self, output: usize) -> Self {
+        self.bounded.push(output);
+        self
+    }
+
+    pub fn count(&self, output: usize) -> Count {
+        if self.bounded.contains(&output) { Count::AtMost(self.rate) } else { Count::Exact(self.rate) }
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        !self.bounded.is_empty()
     }
 
     pub fn with_history(self, history: usize, recall: usize) -> Self {

@@ -5,9 +5,9 @@
 
 use super::queue::Queue;
 use super::rate::Clock;
-use super::{Processor, Shape, Span};
-use crate::Result;
-use crate::device::Chunk;
+use super::{Processor, Shape, Span, Tally};
+use crate::{Item, Result};
+use crate::device::{Buffer, Chunk};
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
 
@@ -50,11 +50,12 @@ pub(super) fn run(
     queues: &mut [Queue],
     history: &mut History,
     fuser: &mut Fuser,
-) -> Result<Vec<Vec<Piece>>> {
+) -> Result<(Vec<Vec<Piece>>, Tally)> {
     if shape.recall > 0 {
         history.fit(shape, fuser)?;
     }
-    let (start, total) = (clock.outputs, clock.due(items as u64) as usize);
+    let total = clock.due(items as u64) as usize;
+ let mut all = Tally { made: vec![0; shape.outputs.len()], ..Tally::default() };
     let mut buffers = shape
         .outputs
         .iter()
@@ -65,23 +66,29 @@ pub(super) fn run(
         for (count, inputs) in next_windows(shape, items - done, queues, history, fuser)? {
             let (first_input, first_output) = (clock.inputs, clock.outputs);
             let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
-            let offset = (first_output - start) as usize;
-            let parts = buffers.iter_mut().zip(&shape.outputs);
+            let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);
             let mut targets: Vec<_> = parts
-                .map(|(buffer, item)| buffer.part(offset * item.bytes(), outputs * item.bytes()))
+                .map(|((buffer, item), made)| buffer.part(made * item.bytes(), outputs * item.bytes()))
                 .collect();
             processor.run(
                 Span { first_input, inputs: count, first_output, outputs, lead },
                 &inputs,
                 &mut targets,
             )?;
+            let Tally { made, marks, open } = processor.tally().unwrap_or_default();
+            all.marks.extend(marks.into_iter().map(|(at, key)| (at + all.made[0] as i64, key)));
+            for (port, sum) in all.made.iter_mut().enumerate() {
+                *sum += made.get(port).unwrap_or(&outputs);
+            }
+            all.open = open;
             clock.advance(count as u64);
             done += count;
         }
     }
-    let pieces =
-        buffers.into_iter().map(|buffer| (total > 0).then(|| Piece::Stored(buffer.freeze())));
-    Ok(pieces.map(Vec::from_iter).collect())
+    let piece = |((buffer, item), made): ((Buffer, &Item), &usize)| {
+        Vec::from_iter((*made > 0).then(|| Piece::Stored(buffer.freeze().slice(0, made * item.bytes()))))
+    };
+    Ok((buffers.into_iter().zip(&shape.outputs).zip(&all.made).map(piece).collect(), all))
 }
 
 /// Takes `items` of a lone input with no history, as chunks of whole items.
@@ -110,7 +117,7 @@ fn next_windows(
     history: &mut History,
     fuser: &mut Fuser,
 ) -> Result<Vec<(usize, Vec<Chunk>)>> {
-    let long = if fuser.device.limits().is_some() { LONG_ON_DEVICE } else { LONG_ON_HOST };
+    let long = if fuser.device.is_native() { LONG_ON_HOST } else { LONG_ON_DEVICE };
     let ports = || shape.inputs.iter().zip(queues.iter());
     let stretches: Vec<_> = ports()
         .map(|(item, queue)| {

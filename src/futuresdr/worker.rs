@@ -1,7 +1,9 @@
 //! The threads behind a block, which do all that can wait: one queues work on the device, and one
 //! sleeps until it has arrived.
 
-use clradio_blocks::{DeviceArray, Download, Exchange};
+use std::sync::Arc;
+
+use clradio_blocks::{DeviceArray, Download, Event, Exchange, HostTag};
 use crossbeam_channel::{Receiver, Sender};
 use futuresdr::runtime::dev::{BlockNotifier, ItemTag, Tag};
 
@@ -34,20 +36,22 @@ pub(super) enum Report {
 /// The bytes of a port's samples as FutureSDR counts them, and of its items.
 pub(super) type Sizes = (usize, usize);
 
+struct Carried(Tag);
+
+impl HostTag for Carried {}
+
 struct Worker {
     exchange: Exchange,
     wants: Vec<Wants>,
     sizes: [Vec<Sizes>; 2],
     /// The bytes that have passed each input, and each output.
     passed: [Vec<u64>; 2],
-    /// For each output, the tags that are still to come, at their bytes.
-    tags: Vec<Vec<(u64, Tag)>>,
     reports: Sender<Result<Report>>,
 }
 
 /// Both threads end once the sender or the receiver is dropped.
 pub(super) fn start(
-    exchange: Exchange,
+    mut exchange: Exchange,
     wants: Vec<Wants>,
     sizes: [Vec<Sizes>; 2],
     notifier: BlockNotifier,
@@ -55,9 +59,9 @@ pub(super) fn start(
     let (jobs, inbox) = crossbeam_channel::unbounded();
     let ((reports, under_way), (arrived, results)) =
         (crossbeam_channel::bounded(2), crossbeam_channel::bounded(2));
-    let (passed, tags) =
-        (sizes.each_ref().map(|ports| vec![0; ports.len()]), vec![Vec::new(); wants.len()]);
-    let mut worker = Worker { exchange, wants, sizes, passed, tags, reports };
+    let passed = sizes.each_ref().map(|ports| vec![0; ports.len()]);
+    exchange.keep_tags();
+    let mut worker = Worker { exchange, wants, sizes, passed, reports };
     std::thread::Builder::new().spawn(move || {
         if let Err(error) = inbox.iter().try_for_each(|job| worker.run(job)) {
             let _ = worker.reports.send(Err(error));
@@ -87,11 +91,9 @@ impl Worker {
         };
         let ((sample, item), before) = (self.sizes[0][input], self.passed[0][input]);
         for ItemTag { index, tag } in tags {
-            for (output, place) in
-                self.exchange.tag_places(input, (before + (index * sample) as u64) / item as u64)
-            {
-                self.tags[output].push((place * self.sizes[1][output].1 as u64, tag.clone()));
-            }
+            let offset = (before + (index * sample) as u64) / item as u64;
+            let tag = clradio_blocks::Tag::Host(Arc::new(Carried(tag)));
+            self.exchange.tag(Event { port: input, offset, tag });
         }
         let mut array = match samples {
             Samples::Filled(buffer, bytes) => DeviceArray::from_buffer(&device, buffer, bytes)?,
@@ -123,14 +125,13 @@ impl Worker {
             }
             array =
                 if on_host { array.joined()? } else { DeviceArray::new(self.exchange.device()) };
-            let (start, sample) = (self.passed[1][output], self.sizes[1][output].0 as u64);
+            let (start, (sample, item)) = (self.passed[1][output], self.sizes[1][output]);
             self.passed[1][output] += bytes as u64;
-            let due = self.tags[output].extract_if(.., |(place, _)| *place < start + bytes as u64);
+            let due = self.exchange.take_tags(output, self.passed[1][output].div_ceil(item as u64));
+            let place = |offset: u64| (offset * item as u64).saturating_sub(start) as usize / sample;
             let tags = due
-                .map(|(place, tag)| ItemTag {
-                    index: (place.saturating_sub(start) / sample) as usize,
-                    tag,
-                })
+                .into_iter()
+                .filter_map(|(offset, tag)| Some(ItemTag { index: place(offset), tag: own_form(&tag)? }))
                 .collect();
             self.report(Report::Output(
                 output,
@@ -142,5 +143,13 @@ impl Worker {
 
     fn report(&self, report: Report) -> Result<()> {
         self.reports.send(Ok(report)).map_err(|_| Error::invalid("the block has ended"))
+    }
+}
+
+/// A tag that a block made, such as a squelch's, is its key.
+fn own_form(tag: &clradio_blocks::Tag) -> Option<Tag> {
+    match tag {
+        clradio_blocks::Tag::Own { key, .. } => Some(Tag::String((*key).into())),
+        carried => carried.host().map(|Carried(tag)| tag.clone()),
     }
 }

@@ -1,0 +1,90 @@
+//! How far each port of a node has come, and where its tags belong.
+//!
+//! These counts start again with a scheduler's, while the block's own clock runs on.
+
+use std::collections::VecDeque;
+
+use super::{Clock, Count, Event, Shape, Tag, Tagging};
+
+pub(crate) struct Progress {
+    pub tagging: Tagging,
+    /// The items given to each output.
+    pub made: Vec<u64>,
+    /// The latest outputs that the block itself may still tag.
+    pub(super) open: u64,
+    /// The clock when the counts were 0.
+    origin: Clock,
+    /// The tags of items that have not been taken, by offset.
+    waiting: VecDeque<Event>,
+    outgoing: Vec<Event>,
+}
+
+impl Progress {
+    pub(super) fn new(shape: &Shape, origin: Clock) -> Self {
+        Self {
+            tagging: Tagging::default(),
+            made: vec![0; shape.outputs.len()],
+            open: 0,
+            origin,
+            waiting: VecDeque::new(),
+            outgoing: Vec::new(),
+        }
+    }
+
+    pub(super) fn taken(&self, clock: &Clock) -> u64 {
+        clock.inputs - self.origin.inputs
+    }
+
+    /// Takes a tag of an input.
+    pub fn receive(&mut self, mut event: Event) {
+        event.offset += self.tagging.delays.get(event.port).unwrap_or(&0);
+        let place = self.waiting.partition_point(|other| other.offset <= event.offset);
+        self.waiting.insert(place, event);
+    }
+
+    pub fn waiting(&self) -> impl Iterator<Item = &Event> {
+        self.waiting.iter()
+    }
+
+    /// Tags an output.
+    pub fn emit(&mut self, port: usize, offset: u64, tag: Tag) {
+        self.outgoing.push(Event { port, offset, tag });
+    }
+
+    pub fn take_outgoing(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.outgoing)
+    }
+
+    /// Passes on the tags of the inputs before `end`. The block is about to take those that it has
+    /// not, and an output of bounded rate gets their tags on its next item.
+    pub(super) fn pass_on(&mut self, shape: &Shape, clock: &Clock, end: u64) {
+        while let Some(Event { port: input, offset, tag }) =
+            self.waiting.pop_front_if(|event| event.offset < end)
+        {
+            if shape.rate.skips(self.origin.inputs + offset) {
+                continue;
+            }
+            for port in 0..self.made.len() {
+                if self.tagging.routes.as_ref().is_none_or(|routes| routes(input, port)) {
+                    self.emit(port, self.place(shape, clock, port, offset), tag.clone());
+                }
+            }
+        }
+    }
+
+    /// The first item of an output that may still get a tag, if the inputs' from `input` on may.
+    pub(super) fn settled(&self, shape: &Shape, clock: &Clock, port: usize, input: u64) -> u64 {
+        let place = self.place(shape, clock, port, input.min(self.taken(clock)));
+        place.min(self.made[port].saturating_sub(self.open))
+    }
+
+    fn place(&self, shape: &Shape, clock: &Clock, port: usize, input: u64) -> u64 {
+        let input = self.origin.inputs.saturating_add(input);
+        let output = match shape.count(port) {
+            Count::AtMost(_) => return self.made[port],
+            Count::Exact(_) if self.tagging.nearest => clock.tag_output(input),
+            Count::Exact(_) => clock.first_output_from(input),
+        };
+        output.saturating_sub(self.origin.outputs)
+    }
+}
