@@ -5,6 +5,7 @@ use std::fmt;
 use num_complex::{Complex32, Complex64};
 
 use crate::item::widen;
+use crate::{Error, Result};
 
 /// The value of a parameter. Flags, numbers, text, and vectors, arrays and slices of numbers all
 /// convert into it.
@@ -108,4 +109,107 @@ pub enum Datum {
     List(Vec<Datum>),
     /// A key and its value.
     Pair(Box<[Datum; 2]>),
+}
+
+impl Datum {
+    pub(crate) fn number(&self) -> Option<Complex64> {
+        match *self {
+            Self::Flag(flag) => Some(f64::from(flag).into()),
+            Self::Integer(whole) => Some((whole as f64).into()),
+            Self::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn real(&self) -> Option<f64> {
+        self.number().filter(|x| x.im == 0.0).map(|x| x.re)
+    }
+
+    pub(crate) fn integer(&self) -> Option<i128> {
+        match *self {
+            Self::Integer(whole) => Some(whole),
+            _ => self.real().filter(|x| x.fract() == 0.0).map(|x| x as i128),
+        }
+    }
+
+    pub(crate) fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// One number counts as a list of one.
+    pub(crate) fn numbers(&self) -> Option<Vec<Complex64>> {
+        match self {
+            Self::Numbers(numbers) => Some(numbers.clone()),
+            Self::List(list) => list.iter().map(Self::number).collect(),
+            _ => self.number().map(|number| vec![number]),
+        }
+    }
+
+    /// As a parameter's value, if it has the shape of one.
+    pub(crate) fn value(&self) -> Option<Value> {
+        match self {
+            Self::Flag(flag) => Some(Value::Flag(*flag)),
+            Self::Text(text) => Some(Value::Text(text.clone())),
+            Self::Numbers(_) | Self::List(_) => self.numbers().map(Value::List),
+            _ => self.number().map(Value::Number),
+        }
+    }
+
+    /// The keys and values of a message that is a dictionary or one pair.
+    pub(crate) fn commands(&self) -> Result<Vec<(&str, &Self)>> {
+        fn entry(datum: &Datum) -> Option<(&str, &Datum)> {
+            let Datum::Pair(pair) = datum else { return None };
+            Some((pair[0].text()?, &pair[1]))
+        }
+        let entries = if let Self::List(list) = self { list } else { std::slice::from_ref(self) };
+        let entries: Option<_> = entries.iter().map(entry).collect();
+        entries.ok_or_else(|| Error::invalid(format!("{self} is neither a dictionary nor a pair")))
+    }
+
+    /// The value of one of those keys.
+    pub(crate) fn command(&self, key: &str) -> Result<Option<&Self>> {
+        Ok(self.commands()?.into_iter().find(|(known, _)| *known == key).map(|(_, value)| value))
+    }
+
+    /// The error for a message's value that should have been a number.
+    pub(crate) fn no_number(&self, name: &str) -> Error {
+        Error::invalid(format!("its {name} must be a number, not {self}"))
+    }
+}
+
+impl From<Value> for Datum {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Flag(flag) => Self::Flag(flag),
+            Value::Number(number) => Self::Number(number),
+            Value::List(numbers) => Self::Numbers(numbers),
+            Value::Text(text) => Self::Text(text),
+        }
+    }
+}
+
+macro_rules! datums {
+    ($($from:ty => $variant:ident),*) => {$(
+        impl From<$from> for Datum {
+            fn from(value: $from) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+datums!(bool => Flag, i32 => Integer, f64 => Number, &str => Text);
+
+impl fmt::Display for Datum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nothing => f.write_str("nothing"),
+            Self::Flag(flag) => write!(f, "{flag}"),
+            Self::Integer(whole) => write!(f, "{whole}"),
+            Self::Number(number) => Value::Number(*number).fmt(f),
+            Self::Text(text) => write!(f, "{text:?}"),
+            Self::Numbers(_) | Self::List(_) => f.write_str("a list"),
+            Self::Pair(_) => f.write_str("a pair"),
+        }
+    }
 }

@@ -9,7 +9,9 @@ use rustfft::FftPlanner;
 use super::native::Native;
 use super::opencl::OpenCl;
 use super::root;
-use crate::spec::{Letter, Param, Params, Recipe, Settings, Spec, Stock, example};
+use crate::spec::{
+    Engines, Letter, Method, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+};
 use crate::stream::{Action, Shape};
 use crate::{Device, Item, Result, SampleType};
 
@@ -17,9 +19,17 @@ pub(crate) const MAX_SIZE: usize = 1 << 22;
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
-        let signature = "fft_size: int, forward: bool, window: list[float], shift: bool = False, nthreads: int = 1";
-        let stock = Stock::new(format!("fft_v{letter}c"), signature).fix("type", name);
-        stock.rename("fft_size", "size").accessors(&["window", "nthreads"]).reporting("window")
+        let arguments = [
+            arg::int("fft_size").sets("size"),
+            arg::flag("forward"),
+            arg::reals("window"),
+            arg::flag("shift").or(false),
+            arg::nthreads(),
+        ];
+        Stock::new(format!("fft_v{letter}c"), arguments)
+            .fix("type", name)
+            .accessors(&["window", "nthreads"])
+            .methods([Method::setter("set_window", arg::reals("window")).reporting()])
     };
     Spec {
         name: "fft",
@@ -36,6 +46,7 @@ pub(crate) fn spec() -> Spec {
             Param::sample_type(),
         ],
         stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example,
     }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::convolution::{self, Convolution};
+use super::pfb;
 use super::polyphase::Polyphase;
 use super::resampler;
 use crate::Result;
-use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Letter, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::Rate;
 
 /// An input lasts up to 2³⁷ ticks, so that the times of a whole launch fit 64 bits.
@@ -14,11 +15,18 @@ const TICK_BITS: u32 = 37;
 
 pub(crate) fn spec() -> Spec {
     let stock = |(letters, letter): (&str, Letter)| {
-        let signature = "rate: float, taps: list[float] = None, flt_size: int = 32, atten: float = 100, \
-                         *, vlen: int = 1";
-        let stock = Stock::new(format!("pfb.arb_resampler_{letters}"), signature);
-        let stock = stock.fix("type", letter.name).fix("taps_type", "real");
-        stock.rename("flt_size", "phases").accessors(&["rate", "taps"])
+        let arguments = [
+            arg::real("rate"),
+            pfb::designed_taps(&["rate", "flt_size", "atten"]),
+            arg::int("flt_size").sets("phases").or(32),
+            pfb::attenuation(),
+            arg::vlen().ours(),
+        ];
+        Stock::new(format!("pfb.arb_resampler_{letters}"), arguments)
+            .fix("type", letter.name)
+            .fix("taps_type", "real")
+            .accessors(&["rate", "taps"])
+            .methods([pfb::bank("phases")])
     };
     Spec {
         name: "arbitrary_resampler",
@@ -34,6 +42,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: [("ccf", Letter::C), ("fff", Letter::F)].map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             let (phases, rate) = (example::pick(rng, &[7, 32]), (4.0 * example::real(rng)).exp2());

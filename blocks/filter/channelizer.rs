@@ -8,21 +8,21 @@ use num_complex::Complex64;
 use super::channelizer_native::Native;
 use super::convolution::MAX_TAPS;
 use super::design::{Window, low_pass};
+use super::pfb;
 use crate::SampleType::Complex;
 use crate::device::{Arg, Chunk, Device, Source, Target};
 use crate::fft::{root, transform::Transform};
 use crate::region::Composite;
 use crate::reshape::pick;
-use crate::spec::{MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, example};
+use crate::spec::{
+    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
-use crate::{Block, Item, Result};
+use crate::{Block, Item, Result, Value};
 
 const MAX_CHANNELS: usize = 1 << 16;
 
 pub(crate) fn spec() -> Spec {
-    let signature = "numchans: int, taps: list[float] = None, oversample_rate: float = 1, \
-                     atten: float = 100, *, vector_output: bool = False, channel_map: list[int] = []";
-    let stock = Stock::new("pfb.channelizer_ccf", signature).rename("numchans", "channels");
     Spec {
         name: "channelizer",
         doc: "Splits a stream into M channels. Channel c is mixed down from c · fs/M, filtered and decimated by \
@@ -41,10 +41,33 @@ pub(crate) fn spec() -> Spec {
             Param::flag("align_first", "Whether an output stands at the first input of its group, as in a FIR filter, or at the last.")
                 .or(false),
         ],
-        stock: vec![stock.accessors(&["taps", "channel_map"]).outputs_from(1)],
+        stock: vec![stock()],
+        engines: Engines::Both,
         recipe,
         example,
     }
+}
+
+fn stock() -> Stock {
+    let arguments = [
+        arg::int("numchans").sets("channels"),
+        pfb::designed_taps(&["numchans", "atten"]),
+        arg::real("oversample_rate").or(1),
+        pfb::attenuation(),
+        arg::flag("vector_output").or(false).ours(),
+        arg::of(Form::Ints, "channel_map").or_empty().ours(),
+    ];
+    let doc = "Choose the channel for each output. An empty map changes nothing.";
+    let map = arg::of(Form::Ints, "newmap").sets("channel_map");
+    let set_map = Method::adjusting("set_channel_map", doc, [map], |_, mut settings| {
+        settings.retain(|(_, map)| *map != Value::List(Vec::new()));
+        Ok(settings)
+    });
+    Stock::new("pfb.channelizer_ccf", arguments)
+        .accessors(&["taps", "channel_map"])
+        .methods([pfb::bank("channels"), set_map])
+        .outputs_from(1)
+        .delay_unit("channels")
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

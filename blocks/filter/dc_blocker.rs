@@ -6,13 +6,17 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
 use crate::Result;
-use crate::spec::{Letter, Param, Params, Recipe, Spec, example};
+use crate::spec::{Engines, Form, Letter, Method, Param, Params, Recipe, Spec, arg, example};
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
-        letter
-            .stock("dc_blocker_", "D: int, long_form: bool = True, *, vlen: int = 1")
-            .rename("D", "length")
+        let arguments =
+            [arg::int("D").sets("length"), arg::flag("long_form").or(true), arg::vlen().ours()];
+        let delay =
+            Method::reading("group_delay", "Return the delay in items.", Form::Int, |block| {
+                Ok((block.real("length")? - 1.0) * (1.0 + block.real("long_form")?))
+            });
+        letter.stock("dc_blocker_", arguments).methods([delay])
     };
     Spec {
         name: "dc_blocker",
@@ -29,6 +33,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![

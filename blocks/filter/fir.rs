@@ -3,22 +3,23 @@
 use fastrand::Rng;
 
 use super::convolution::{self, Convolution};
-use crate::spec::{Letter, Param, Settings, Spec, Stock, example};
+use crate::spec::{Argument, Engines, Letter, Param, Settings, Spec, Stock, arg, example};
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
-    let direct = [(c, c), (c, f), (f, c), (f, f)].map(|types| {
-        stock("fir_filter", types, None, "decimation: int, taps: list[TAP], *, vlen: int = 1")
-    });
-    let fast = [(c, c), (c, f), (f, f)].map(|types| {
-        stock("fft_filter", types, None, "decimation: int, taps: list[TAP], nthreads: int = 1")
-            .accessors(&["nthreads"])
-    });
+    let filter = |stem, types: (Letter, Letter), last| {
+        stock(stem, types, None, [arg::int("decimation"), arg::of(types.1.list, "taps"), last])
+    };
+    let direct = [(c, c), (c, f), (f, c), (f, f)]
+        .map(|types| filter("fir_filter", types, arg::vlen().ours()));
+    let fast = [(c, c), (c, f), (f, f)]
+        .map(|types| filter("fft_filter", types, arg::nthreads()).accessors(&["nthreads"]));
     Spec {
         name: "fir_filter",
         doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a vector alone. It chooses the direct or the overlap-save form.",
         params: [convolution::params(), vec![Param::vlen()]].concat(),
         stock: [&direct[..], &fast].concat(),
+        engines: Engines::Both,
         recipe: |params| {
             let filter = Convolution::new(params)?.decimating(params.count("decimation"));
             Ok(filter.for_vectors(params.count("vlen")))
@@ -37,17 +38,16 @@ pub(crate) fn spec() -> Spec {
     }
 }
 
-/// A stock filter, whose name ends with the letters of its input, output and taps. `TAP` in
-/// the signature stands for the type of a tap.
+/// A stock filter, whose name ends with the letters of its input, output and taps.
 pub(super) fn stock(
     stem: &str,
     (input, taps): (Letter, Letter),
     output: Option<Letter>,
-    signature: &str,
+    arguments: impl Into<Vec<Argument>>,
 ) -> Stock {
     let output = output.unwrap_or(if taps.letter == 'c' { taps } else { input });
     let name = format!("{stem}_{}{}{}", input.letter, output.letter, taps.letter);
-    let stock = Stock::new(name, signature.replace("TAP", taps.number));
+    let stock = Stock::new(name, arguments);
     stock.fix("type", input.name).fix("taps_type", taps.name).accessors(&["taps"])
 }
 

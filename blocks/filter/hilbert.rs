@@ -6,11 +6,17 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
 use super::design::Window;
-use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Form, Param, Params, Recipe, Spec, Stock, Supplied, arg, example};
 use crate::{Result, SampleType};
 
 pub(crate) fn spec() -> Spec {
-    let stock = Stock::new("hilbert_fc", "ntaps: int, window: int = 0, param: float = 6.76");
+    let arguments = [
+        arg::int("ntaps").sets("length"),
+        arg::of(Form::Window, "window").or(0).supplied(Supplied::Weights("ntaps", "param")),
+        arg::real("param")
+            .or(6.76)
+            .spare("The window's parameter, such as a Kaiser window's beta."),
+    ];
     Spec {
         name: "hilbert",
         doc: "The analytic signal: the real input, delayed by ⌊length/2⌋, plus j times its Hilbert transform.",
@@ -20,7 +26,8 @@ pub(crate) fn spec() -> Spec {
                 .or([0.0; 0]),
             Param::vlen(),
         ],
-        stock: vec![stock.rename("ntaps", "length")],
+        stock: vec![Stock::new("hilbert_fc", arguments)],
+        engines: Engines::Both,
         recipe,
         example: |rng| vec![("length", (1 + example::size(rng, 300)).into())],
     }

@@ -14,6 +14,7 @@ pub(crate) mod hilbert;
 pub(crate) mod one_pole;
 mod overlap_save_native;
 mod overlap_save_opencl;
+mod pfb;
 mod polyphase;
 mod polyphase_native;
 mod polyphase_opencl;

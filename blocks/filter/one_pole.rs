@@ -8,11 +8,15 @@ use num_complex::Complex64;
 
 use super::scan::{Recursion, Scan};
 use crate::device::{Chunk, Device, Source, Target};
-use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Letter, Method, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
 pub(crate) fn smoothing() -> Spec {
+    let stock = |letter: Letter| {
+        let stock = letter.stock("single_pole_iir_filter_", [arg::real("alpha"), arg::vlen()]);
+        stock.methods([Method::setter("set_taps", arg::real("alpha"))])
+    };
     Spec {
         name: "one_pole",
         doc: "y[n] = α · x[n] + (1 − α) · y[n − 1], for each sample of a vector alone.",
@@ -21,9 +25,8 @@ pub(crate) fn smoothing() -> Spec {
             Param::sample_type(),
             Param::vlen(),
         ],
-        stock: Letter::BOTH
-            .map(|letter| letter.stock("single_pole_iir_filter_", "alpha: float, vlen: int = 1"))
-            .into(),
+        stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe: |params| {
             let alpha = params.real("alpha");
             Ok(Arc::new(OnePole { item: params.item(), gains: [alpha, 0.0], pole: 1.0 - alpha }))
@@ -40,7 +43,8 @@ pub(crate) fn smoothing() -> Spec {
 }
 
 pub(crate) fn deemphasis() -> Spec {
-    let stock = Stock::new("fm_deemph", "fs: float, tau: float = 75e-6, *, vlen: int = 1");
+    let arguments =
+        [arg::real("fs").sets("sample_rate"), arg::real("tau").or(75e-6), arg::vlen().ours()];
     Spec {
         name: "fm_deemphasis",
         doc: "The low pass 1/(1 + sτ) by the bilinear transform, matched at its corner, for each sample of a vector alone.",
@@ -55,7 +59,8 @@ pub(crate) fn deemphasis() -> Spec {
             Param::sample_type().or("real"),
             Param::vlen(),
         ],
-        stock: vec![stock.rename("fs", "sample_rate")],
+        stock: vec![Stock::new("fm_deemph", arguments)],
+        engines: Engines::Both,
         recipe: recipe_deemphasis,
         example: |rng| {
             vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)]

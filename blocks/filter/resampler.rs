@@ -10,28 +10,17 @@ use super::convolution::{self, Convolution, MAX_DECIMATION, MAX_TAPS};
 use super::design::{Window, low_pass};
 use super::fir;
 use super::polyphase::Polyphase;
-use crate::Result;
-use crate::spec::{Letter, Param, Params, Recipe, Settings, Spec, example};
+use crate::spec::{
+    Argument, Engines, Letter, Method, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+};
 use crate::stream::Rate;
+use crate::{Error, Result, Value};
 
 const MAX_INTERPOLATION: usize = 1 << 20;
 const DEFAULT_BANDWIDTH: f64 = 0.4;
 
 pub(crate) fn spec() -> Spec {
     let types = [(Letter::C, Letter::C), (Letter::C, Letter::F), (Letter::F, Letter::F)];
-    let interpolating = types.map(|types| {
-        fir::stock(
-            "interp_fir_filter",
-            types,
-            None,
-            "interpolation: int, taps: list[TAP], *, vlen: int = 1",
-        )
-    });
-    let rational = types.map(|types| {
-        let signature = "interpolation: int, decimation: int, taps: list[TAP] = [], \
-                         fractional_bw: float = 0.0, *, vlen: int = 1";
-        fir::stock("rational_resampler", types, None, signature).fix("skip_start", true)
-    });
     Spec {
         name: "resampler",
         doc: "Puts I − 1 zeros after each input, filters, and keeps every Dth result, for each sample of a vector alone.",
@@ -51,7 +40,8 @@ pub(crate) fn spec() -> Spec {
             convolution::taps_type(),
             Param::vlen(),
         ],
-        stock: [interpolating, rational].concat(),
+        stock: [types.map(interpolating), types.map(rational)].concat(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             let (up, down) = (example::size(rng, 160), example::size(rng, 160));
@@ -59,6 +49,45 @@ pub(crate) fn spec() -> Spec {
             [&example(rng, up)[..], &rates, &[("skip_start", rng.bool().into())]].concat()
         },
     }
+}
+
+fn interpolating(types: (Letter, Letter)) -> Stock {
+    let arguments = [arg::int("interpolation"), arg::of(types.1.list, "taps"), arg::vlen().ours()];
+    stock("interp_fir_filter", types, &arguments).adjusted(|name, settings| {
+        if lack_taps(settings) {
+            return Err(Error::invalid(format!("{name}: taps must not be empty")));
+        }
+        Ok(())
+    })
+}
+
+fn rational(types: (Letter, Letter)) -> Stock {
+    let arguments = [
+        arg::int("interpolation"),
+        arg::int("decimation"),
+        arg::of(types.1.list, "taps").or_empty(),
+        arg::real("fractional_bw").or(0.0),
+        arg::vlen().ours(),
+    ];
+    stock("rational_resampler", types, &arguments).fix("skip_start", true).adjusted(
+        |_, settings| {
+            // Beside taps, the stock block takes any bandwidth.
+            if !lack_taps(settings) {
+                settings.retain(|(name, _)| *name != "fractional_bw");
+            }
+            Ok(())
+        },
+    )
+}
+
+fn stock(stem: &str, types: (Letter, Letter), arguments: &[Argument]) -> Stock {
+    let doc = "Return the taps in use, with zeros up to a multiple of the interpolation.";
+    let taps = Method::reading("taps", doc, types.1.list, |block| block.get("taps_in_use"));
+    fir::stock(stem, types, None, arguments).methods([taps])
+}
+
+fn lack_taps(settings: &Settings) -> bool {
+    settings.contains(&("taps", Value::List(Vec::new())))
 }
 
 pub(super) fn optional_taps(doc: &'static str) -> Param {

@@ -5,16 +5,26 @@ use std::sync::Arc;
 use super::convolution::{self, Convolution};
 use super::fir;
 use crate::Result;
-use crate::spec::{Letter, Param, Params, Recipe, Spec, example};
+use crate::spec::{Engines, Letter, Param, Params, Recipe, Spec, arg, example};
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
-    let stock = |types| {
-        let signature =
-            "decimation: int, taps: list[TAP], center_freq: float, sampling_freq: float";
-        fir::stock("freq_xlating_fir_filter", types, Some(c), signature)
-            .rename("sampling_freq", "sample_rate")
+    let stock = |types: (Letter, Letter)| {
+        let arguments = [
+            arg::int("decimation"),
+            arg::of(types.1.list, "taps"),
+            arg::real("center_freq"),
+            arg::real("sampling_freq").sets("sample_rate"),
+        ];
+        fir::stock("freq_xlating_fir_filter", types, Some(c), arguments)
             .accessors(&["center_freq"])
+            .announces("center_freq", "freq")
+            .listens("freq", |stock, block, message| match message.command("freq")? {
+                Some(freq) => {
+                    stock.call(block, "set_center_freq", std::slice::from_ref(freq)).map(drop)
+                }
+                None => Ok(()),
+            })
     };
     let tuning = vec![
         Param::real("center_freq", "f, the frequency that moves to 0 Hz.").settable(),
@@ -28,6 +38,7 @@ pub(crate) fn spec() -> Spec {
         doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2.",
         params: [convolution::params(), tuning].concat(),
         stock: [(c, c), (c, f), (f, c), (f, f)].map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             let tuning = vec![

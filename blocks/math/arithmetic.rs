@@ -8,7 +8,9 @@ use num_complex::{Complex32, Complex64};
 use super::elementwise::Elementwise;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::zip;
-use crate::spec::{Letter, MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, example};
+use crate::spec::{
+    Engines, Letter, MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+};
 use crate::{Result, SampleType};
 
 /// One of the four operations.
@@ -93,6 +95,7 @@ fn spec(
         doc,
         params: vec![Param::sample_type(), Param::vlen(), inputs],
         stock,
+        engines: Engines::Both,
         recipe,
         example,
     }
@@ -100,7 +103,7 @@ fn spec(
 
 fn stock(stems: &[&str], min_inputs: usize) -> Vec<Stock> {
     let both = |stem| {
-        Letter::BOTH.map(|letter| letter.stock(stem, "vlen: int = 1").inputs(min_inputs, MAX_PORTS))
+        Letter::BOTH.map(|letter| letter.stock(stem, [arg::vlen()]).inputs(min_inputs, MAX_PORTS))
     };
     stems.iter().copied().flat_map(both).collect()
 }

@@ -8,7 +8,7 @@ use crate::Item;
 use crate::SampleType::Complex;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Param, Spec, Stock, example};
+use crate::spec::{Engines, Param, Spec, Stock, arg, example};
 
 static CONJUGATE: Op = Op {
     name: "complex_conjugate",
@@ -28,7 +28,8 @@ pub(crate) fn conjugate() -> Spec {
         name: "conjugate",
         doc: "y = conj(x)",
         params: vec![Param::vlen()],
-        stock: vec![Stock::new("conjugate_cc", "")],
+        stock: vec![Stock::new("conjugate_cc", [])],
+        engines: Engines::Both,
         recipe: |params| {
             Elementwise::new(vec![Item::new(Complex, params.count("vlen"))])
                 .output(Complex, Formula::Input(0, Complex).map(&CONJUGATE), |x, _| x[0].conj())
@@ -43,7 +44,8 @@ pub(crate) fn multiply_conjugate() -> Spec {
         name: "multiply_conjugate",
         doc: "y = x₀ · conj(x₁)",
         params: vec![Param::vlen()],
-        stock: vec![Stock::new("multiply_conjugate_cc", "vlen: int = 1")],
+        stock: vec![Stock::new("multiply_conjugate_cc", [arg::vlen()])],
+        engines: Engines::Both,
         recipe: |params| {
             Elementwise::new(vec![Item::new(Complex, params.count("vlen")); 2])
                 .output(Complex, product_with_conjugate(), |x, _| x[0] * x[1].conj())

@@ -7,11 +7,13 @@ use fastrand::Rng;
 use super::arithmetic::{ADD, DIVIDE, MULTIPLY, Operation, SUBTRACT};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
-use crate::spec::{Letter, Param, Params, Recipe, Settings, Spec, Stock, example};
+use crate::spec::{
+    Argument, Engines, Letter, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+};
 use crate::{Item, Result};
 
 pub(crate) fn add() -> Spec {
-    spec("add_const", "y = x + k", stock("add_const_", ""), |params| recipe(&ADD, params))
+    spec("add_const", "y = x + k", stock("add_const_", &[]), |params| recipe(&ADD, params))
 }
 
 pub(crate) fn subtract() -> Spec {
@@ -19,7 +21,7 @@ pub(crate) fn subtract() -> Spec {
 }
 
 pub(crate) fn multiply() -> Spec {
-    spec("multiply_const", "y = x · k", stock("multiply_const_", ", vlen: int = 1"), |params| {
+    spec("multiply_const", "y = x · k", stock("multiply_const_", &[arg::vlen()]), |params| {
         recipe(&MULTIPLY, params)
     })
 }
@@ -50,15 +52,16 @@ fn spec(
         doc,
         params: vec![k.settable(), Param::sample_type(), Param::vlen()],
         stock,
+        engines: Engines::Both,
         recipe,
         example,
     }
 }
 
-fn stock(stem: &str, more: &str) -> Vec<Stock> {
+fn stock(stem: &str, more: &[Argument]) -> Vec<Stock> {
     let forms = |letter: Letter| {
-        let scalar = letter.stock(stem, format!("k: {}{more}", letter.number));
-        let vector = letter.stock(&format!("{stem}v"), format!("k: list[{}]", letter.number));
+        let scalar = letter.stock(stem, [&[arg::of(letter.number, "k")], more].concat());
+        let vector = letter.stock(&format!("{stem}v"), [arg::of(letter.list, "k")]);
         [scalar, vector].map(|stock| stock.accessors(&["k"]))
     };
     Letter::BOTH.into_iter().flat_map(forms).collect()

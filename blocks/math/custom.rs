@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use crate::device::{Arg, Chunk, Device, Kernel, Target};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Form, Method, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -19,8 +19,16 @@ const EXAMPLE: &str = "__kernel void run(__global const float2 *a, __global cons
 }";
 
 pub(crate) fn spec() -> Spec {
-    let signature = "source: str, kernel: str = 'run', input_types: str = 'complex', \
-                     output_types: str = 'complex', parameters: list[float] = []";
+    let source = arg::of(Form::Source, "source");
+    let arguments = [
+        source.clone(),
+        arg::text("kernel").or("run"),
+        arg::of(Form::Names, "input_types").or("complex"),
+        arg::of(Form::Names, "output_types").or("complex"),
+        arg::reals("parameters").or_empty(),
+    ];
+    let doc = "Change to another text or file, with the same kernel name and arguments.";
+    let set_source = Method::setting("set_source", doc, [source]);
     let types = "Their types, parted by commas: real, complex, int, cu8, cs8, cs16 or byte, or a vector such as real*64.";
     Spec {
         name: "custom_kernel",
@@ -35,7 +43,10 @@ pub(crate) fn spec() -> Spec {
                 .or([0.0; 0])
                 .settable(),
         ],
-        stock: vec![Stock::new("custom_kernel", signature).accessors(&["parameters"])],
+        stock: vec![
+            Stock::new("custom_kernel", arguments).accessors(&["parameters"]).methods([set_source]),
+        ],
+        engines: Engines::OpenCl,
         recipe,
         example: |rng| {
             vec![

@@ -9,7 +9,7 @@ use super::to_complex::SCALE;
 use crate::SampleType::{Byte, Complex, Cs8, Cs16, Cu8};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Item, Result};
 
@@ -38,11 +38,16 @@ const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
 
 pub(crate) fn spec() -> Spec {
     let stock = |name, kind| {
-        Stock::new(name, "vector: bool = False, scale_factor: float = 1.0")
-            .fix("output_type", kind)
-            .fix("normalize", false)
-            .rename("vector", "vector_output")
-            .accessors(&["scale_factor"])
+        Stock::new(
+            name,
+            [
+                arg::flag("vector").sets("vector_output").or(false),
+                arg::real("scale_factor").or(1.0),
+            ],
+        )
+        .fix("output_type", kind)
+        .fix("normalize", false)
+        .accessors(&["scale_factor"])
     };
     Spec {
         name: "from_complex",
@@ -61,6 +66,7 @@ pub(crate) fn spec() -> Spec {
             stock("complex_to_interleaved_char", "cs8"),
             stock("complex_to_interleaved_short", "cs16"),
         ],
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use num_complex::Complex64;
 
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
-use crate::spec::{Letter, Param, Recipe, Spec, example};
+use crate::spec::{Engines, Letter, Param, Recipe, Spec, arg, example};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result};
 
@@ -23,10 +23,9 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH
-            .map(|l| {
-                l.stock("integrate_", "decim: int, vlen: int = 1").rename("decim", "decimation")
-            })
+            .map(|l| l.stock("integrate_", [arg::int("decim").sets("decimation"), arg::vlen()]))
             .into(),
+        engines: Engines::Both,
         recipe: |params| {
             let decimation = params.count("decimation");
             Ok(Arc::new(Integrate { item: params.item(), decimation, maximum: false }))

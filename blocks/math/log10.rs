@@ -9,7 +9,7 @@ use crate::Item;
 use crate::SampleType::Real;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Param, Params, Settings, Spec, Stock, example};
+use crate::spec::{Engines, Param, Params, Settings, Spec, Stock, arg, example};
 
 static FLOOR: Op = Op {
     name: "floored",
@@ -47,7 +47,11 @@ pub(crate) fn spec() -> Spec {
         name: "log10",
         doc: "y = n · log₁₀(x) + k",
         params: Decibels::params(1),
-        stock: vec![Stock::new("nlog10_ff", "n: float = 1.0, vlen: int = 1, k: float = 0.0")],
+        stock: vec![Stock::new(
+            "nlog10_ff",
+            [arg::real("n").or(1.0), arg::vlen(), arg::real("k").or(0.0)],
+        )],
+        engines: Engines::Both,
         recipe: |params| {
             let scale = Decibels::new(params);
             Elementwise::new(vec![Item::new(Real, params.count("vlen"))])
@@ -62,12 +66,14 @@ pub(crate) fn spec() -> Spec {
 
 pub(crate) fn snr() -> Spec {
     let absolute = Param::flag("absolute", "Whether to drop the result's sign.").or(false);
-    let stock = Stock::new("snr_ff", "n: float = 10.0, k: float = 0.0, vlen: int = 1");
+    let stock =
+        Stock::new("snr_ff", [arg::real("n").or(10.0), arg::real("k").or(0.0), arg::vlen()]);
     Spec {
         name: "snr",
         doc: "y = n · log₁₀(x₀ / x₁) + k: the ratio of a signal's power to the noise's, in decibels.",
         params: [Decibels::params(10), vec![absolute]].concat(),
         stock: vec![stock.accessors(&["n", "k"])],
+        engines: Engines::Both,
         recipe: |params| {
             let (scale, absolute) = (Decibels::new(params), params.flag("absolute"));
             let ratio = Formula::Input(0, Real).zip(DIVIDE.on(Real), Formula::Input(1, Real));

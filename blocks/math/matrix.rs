@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use super::arithmetic::{ADD, MULTIPLY};
 use super::elementwise::Elementwise;
-use crate::Result;
 use crate::fusion::Formula;
-use crate::spec::{Letter, MAX_PORTS, Param, Params, Recipe, Spec, example};
+use crate::spec::{
+    Engines, Form, Letter, MAX_PORTS, Method, Param, Params, Recipe, Settings, Spec, Stock, arg,
+    example,
+};
+use crate::{Block, Datum, Error, Result, Value};
 
 pub(crate) fn spec() -> Spec {
-    let stock = |letter: Letter| {
-        let signature =
-            format!("A: list[list[{}]], tag_propagation_policy: int = 1", letter.number);
-        letter.stock("multiply_matrix_", signature).rename("A", "matrix")
-    };
     Spec {
         name: "multiply_matrix",
         doc: "yᵢ = Σ A[i][k] · xₖ, with an output for each row of A and an input for each column.",
@@ -24,6 +22,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             let (kind, rows, columns) =
@@ -36,6 +35,47 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+}
+
+fn stock(letter: Letter) -> Stock {
+    let matrix = |name| arg::of(letter.rows, name).sets("matrix").translated(flatten);
+    let policy = arg::of(Form::TagPolicy, "tag_propagation_policy")
+        .or(1)
+        .spare("With TPP_CUSTOM, tags follow the matrix's nonzero entries.");
+    let get = Method::reading("get_A", "Return the latest matrix.", letter.rows, |block| {
+        let (values, columns) = (block.numbers("matrix")?, block.real("inputs")? as usize);
+        Ok(Datum::List(values.chunks(columns).map(|row| Datum::Numbers(row.into())).collect()))
+    });
+    let doc = "Change the matrix to one of the same shape, and tell whether that worked.";
+    let set = Method::adjusting("set_A", doc, [matrix("new_A")], |block, mut settings| {
+        if settings.pop() != Some(("inputs", block.get("inputs")?)) {
+            return Err(Error::invalid("multiply_matrix: A would change the number of inputs"));
+        }
+        Ok(settings)
+    });
+    letter
+        .stock("multiply_matrix_", [matrix("A"), policy])
+        .methods([get, set.reporting()])
+        .listens("set_A", |stock, block, message| {
+            stock.call(block, "set_A", std::slice::from_ref(message)).map(drop)
+        })
+        .routes_tags(mixes)
+}
+
+fn flatten(matrix: &Datum) -> Result<Settings> {
+    let row = |row: &Datum| row.numbers().filter(|_| row.number().is_none());
+    let rows = if let Datum::List(rows) = matrix { rows.iter().map(row).collect() } else { None };
+    let rows: Vec<_> = rows.unwrap_or_default();
+    if rows.is_empty() || rows.iter().any(|row| row.len() != rows[0].len()) {
+        return Err(Error::invalid("multiply_matrix: A must have rows, all of one length"));
+    }
+    Ok(vec![("matrix", rows.concat().into()), ("inputs", rows[0].len().into())])
+}
+
+fn mixes(block: &Block, input: usize, output: usize) -> bool {
+    let Ok(Value::List(matrix)) = block.get("matrix") else { return false };
+    let entry = matrix.chunks(block.inputs().len()).nth(output).and_then(|row| row.get(input));
+    entry.is_some_and(|entry| *entry != 0.0.into())
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

@@ -12,7 +12,7 @@ use super::arithmetic::{ADD, MULTIPLY};
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::{Formula, Fuser};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Letter, Param, Params, Recipe, Spec, example};
+use crate::spec::{Engines, Letter, Method, Param, Params, Recipe, Spec, arg, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -20,9 +20,11 @@ const RADIX: usize = 8;
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
-        let signature =
-            format!("length: int, scale: {}, max_iter: int = 4096, vlen: int = 1", letter.number);
-        letter.stock("moving_average_", signature).accessors(&["length", "scale"])
+        let (length, scale) = (arg::int("length"), arg::of(letter.number, "scale"));
+        let doc = "Change both at one sample.";
+        let both = Method::setting("set_length_and_scale", doc, [length.clone(), scale.clone()]);
+        let arguments = [length, scale, arg::int("max_iter").or(4096).inert(), arg::vlen()];
+        letter.stock("moving_average_", arguments).accessors(&["length", "scale"]).methods([both])
     };
     Spec {
         name: "moving_average",
@@ -34,6 +36,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             let (kind, vlen) = (example::sample_type(rng), example::pick(rng, &[1, 1, 3, 64]));

@@ -8,7 +8,7 @@ use super::elementwise::Elementwise;
 use crate::SampleType::{Complex, Real};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::{map, zip};
-use crate::spec::{Param, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
 use crate::{Item, Result};
 
 const SOURCE: &str = include_str!("parts.cl");
@@ -61,7 +61,8 @@ pub(crate) fn split() -> Spec {
         name: "real_and_imaginary",
         doc: "y₀ = Re x and y₁ = Im x",
         params: vec![Param::vlen(), Param::count("outputs", 1, 2, "The number of outputs.").or(2)],
-        stock: vec![Stock::new("complex_to_float", "vlen: int = 1").outputs_from(1)],
+        stock: vec![Stock::new("complex_to_float", [arg::vlen()]).outputs_from(1)],
+        engines: Engines::Both,
         recipe: |params| recipe(params.count("vlen"), &PARTS[..params.count("outputs")]),
         example: |rng| vec![example::vlen(rng), ("outputs", rng.usize(1..=2).into())],
     }
@@ -72,7 +73,8 @@ pub(crate) fn join() -> Spec {
         name: "from_real_and_imaginary",
         doc: "y = x₀ + j · x₁. With one input, x₁ is 0.",
         params: vec![Param::vlen(), Param::count("inputs", 1, 2, "The number of inputs.").or(2)],
-        stock: vec![Stock::new("float_to_complex", "vlen: int = 1").inputs(1, 2)],
+        stock: vec![Stock::new("float_to_complex", [arg::vlen()]).inputs(1, 2)],
+        engines: Engines::Both,
         recipe: |params| {
             let inputs = params.count("inputs");
             let second = if inputs == 2 { Formula::Input(1, Real) } else { Formula::real(0.0) };

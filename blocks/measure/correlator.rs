@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::peak::Peak;
 use crate::fft::block::MAX_SIZE;
 use crate::region::Composite;
-use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
 pub(crate) fn spec() -> Spec {
-    let stock = Stock::new("correlator_cc", "size: int, averages: int = 1");
+    let stock = Stock::new("correlator_cc", [arg::int("size"), arg::int("averages").or(1)]);
     Spec {
         name: "correlator",
         doc: "The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ \
@@ -22,6 +22,7 @@ pub(crate) fn spec() -> Spec {
             Param::count("outputs", 1, 3, "The number of outputs.").or(3),
         ],
         stock: vec![stock.outputs_from(1)],
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![

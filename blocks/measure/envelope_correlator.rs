@@ -11,14 +11,14 @@ use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::filter::dot::dot;
 use crate::native::threads;
 use crate::region::Composite;
-use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Letter, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Block, Item, Result};
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
-        let signature = "length: int, max_lag: int, decimation: int = 1";
-        Stock::new(format!("envelope_correlator_{letter}f"), signature).fix("type", name)
+        let arguments = [arg::int("length"), arg::int("max_lag"), arg::int("decimation").or(1)];
+        Stock::new(format!("envelope_correlator_{letter}f"), arguments).fix("type", name)
     };
     Spec {
         name: "envelope_correlator",
@@ -33,6 +33,7 @@ pub(crate) fn spec() -> Spec {
             Param::sample_type(),
         ],
         stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![

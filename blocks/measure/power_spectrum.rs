@@ -8,15 +8,21 @@ use crate::fft::block::MAX_SIZE;
 use crate::math::integrate;
 use crate::region::Composite;
 use crate::reshape::pick;
-use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Letter, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
-        let signature = "size: int, window: list[float] = [], overlap: float = 0.0, averages: int = 1, \
-                         mode: str = 'mean', decibels: bool = True";
-        Stock::new(format!("power_spectrum_{letter}f"), signature)
+        let arguments = [
+            arg::int("size"),
+            arg::reals("window").or_empty(),
+            arg::real("overlap").or(0.0),
+            arg::int("averages").or(1),
+            arg::text("mode").or("mean"),
+            arg::flag("decibels").or(true),
+        ];
+        Stock::new(format!("power_spectrum_{letter}f"), arguments)
             .fix("type", name)
             .accessors(&["window"])
     };
@@ -46,6 +52,7 @@ pub(crate) fn spec() -> Spec {
             Param::sample_type(),
         ],
         stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             let averages = example::size(rng, 20);

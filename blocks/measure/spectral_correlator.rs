@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::SampleType::Complex;
 use crate::fft::block::MAX_SIZE;
 use crate::region::Composite;
-use crate::spec::{MAX_PORTS, Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, MAX_PORTS, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
@@ -27,8 +27,9 @@ pub(crate) fn spec() -> Spec {
         ],
         stock: vec![Stock::new(
             "spectral_correlator_vcf",
-            "size: int, inputs: int = 2, spectra: bool = False",
+            [arg::int("size"), arg::int("inputs").or(2), arg::flag("spectra").or(false)],
         )],
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![

@@ -13,13 +13,19 @@ use crate::math::elementwise::Elementwise;
 use crate::native::simd::map;
 use crate::region::Composite;
 use crate::region::Wire;
-use crate::spec::{MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, example};
+use crate::spec::{Engines, MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, arg, example};
 use crate::{Block, Item, Result};
 
 const FORMATS: &[&str] = &["complex", "cs8", "packed"];
 
 pub(crate) fn spec() -> Spec {
-    let signature = "antennas: int, channels: int, integration: int, polarizations: int = 1, format: str = 'complex'";
+    let arguments = [
+        arg::int("antennas"),
+        arg::int("channels"),
+        arg::int("integration"),
+        arg::int("polarizations").or(1),
+        arg::text("format").or("complex"),
+    ];
     Spec {
         name: "x_engine",
         doc: "Sums x[a, p] · conj(x[b, q]) over T spectra, for every channel, antennas a ≥ b and polarizations p and q. \
@@ -40,7 +46,8 @@ pub(crate) fn spec() -> Spec {
             Param::flag("vector_input", "Whether there is one complex input, ordered by antenna, polarization and channel.")
                 .or(false),
         ],
-        stock: vec![Stock::new("x_engine", signature)],
+        stock: vec![Stock::new("x_engine", arguments)],
+        engines: Engines::Both,
         recipe,
         example,
     }

@@ -8,12 +8,13 @@ use num_complex::{Complex32, Complex64};
 
 use crate::device::{Chunk, Device, Target};
 use crate::item::{narrow, widen};
-use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{
+    Argument, Engines, Form, Method, Param, Params, Recipe, Spec, Stock, arg, example,
+};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, Value};
 
 pub(crate) fn spec() -> Spec {
-    let stock = Stock::new("costas_loop_cc", "loop_bw: float, order: int, use_snr: bool = False");
     let from_zero = |name, doc| Param::between(name, 0.0, f64::MAX, doc).settable();
     Spec {
         name: "costas_loop",
@@ -45,7 +46,8 @@ pub(crate) fn spec() -> Spec {
             Param::real("max_freq", "The highest frequency.").or(1).settable(),
             Param::count("outputs", 1, 4, "The number of outputs.").or(1),
         ],
-        stock: vec![stock.fix("outputs", 4).outputs_from(1)],
+        stock: vec![stock()],
+        engines: Engines::Native,
         recipe,
         example: |rng| {
             vec![
@@ -56,6 +58,112 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+}
+
+fn stock() -> Stock {
+    let arguments = [arg::real("loop_bw"), arg::int("order"), arg::flag("use_snr").or(false)];
+    let getters = [
+        ("error", "error"),
+        ("get_alpha", "alpha"),
+        ("get_beta", "beta"),
+        ("get_damping_factor", "damping"),
+        ("get_frequency", "frequency"),
+        ("get_loop_bandwidth", "loop_bw"),
+        ("get_max_freq", "max_freq"),
+        ("get_min_freq", "min_freq"),
+        ("get_phase", "phase"),
+    ];
+    Stock::new("costas_loop_cc", arguments)
+        .fix("outputs", 4)
+        .outputs_from(1)
+        .methods(getters.map(|(name, source)| Method::getter(name, Form::Real, source)))
+        .methods(gain_setters())
+        .methods(state_setters())
+        .follows_tag("phase_est", "set_phase")
+        .listens("noise", |_, block, message| {
+            let decibels = message.real().ok_or_else(|| message.no_number("noise"))?;
+            block.set_all(vec![("noise", 10_f64.powf(decibels / 10.0).into())])
+        })
+}
+
+fn gain_setters() -> [Method; 5] {
+    let anew = |name, doc, arguments: &[Argument]| {
+        Method::adjusting(name, doc, arguments, |_, settings| {
+            Ok([settings, vec![("gains", [0.0; 0].into())]].concat())
+        })
+    };
+    [
+        anew(
+            "set_loop_bandwidth",
+            "Change the bandwidth, and with it α and β.",
+            &[arg::real("bw").sets("loop_bw")],
+        ),
+        anew(
+            "set_damping_factor",
+            "Change the damping, and with it α and β.",
+            &[arg::real("df").sets("damping")],
+        ),
+        anew("update_gains", "Take α and β from the bandwidth and the damping again.", &[]),
+        Method::computing(
+            "set_alpha",
+            "Change α, the phase's gain.",
+            ["alpha"],
+            |block, [alpha]| Ok(vec![("gains", [alpha, block.real("beta")?].into())]),
+        ),
+        Method::computing(
+            "set_beta",
+            "Change β, the frequency's gain.",
+            ["beta"],
+            |block, [beta]| Ok(vec![("gains", [block.real("alpha")?, beta].into())]),
+        ),
+    ]
+}
+
+fn state_setters() -> [Method; 7] {
+    let swapping = "As in the stock block, a frequency past one limit becomes the other limit.";
+    [
+        Method::setting(
+            "set_max_freq",
+            "Change the highest frequency.",
+            [arg::real("freq").sets("max_freq")],
+        ),
+        Method::setting(
+            "set_min_freq",
+            "Change the lowest frequency.",
+            [arg::real("freq").sets("min_freq")],
+        ),
+        Method::computing("set_frequency", swapping, ["freq"], |block, [freq]| {
+            let (low, high) = (block.real("min_freq")?, block.real("max_freq")?);
+            let freq = if freq > high {
+                low
+            } else if freq < low {
+                high
+            } else {
+                freq
+            };
+            Ok(vec![("frequency", freq.into())])
+        }),
+        Method::computing("set_phase", "Change the phase.", ["phase"], |_, [phase]| {
+            Ok(vec![("phase", (phase % TAU).into())])
+        }),
+        Method::computing("advance_loop", "Take one step.", ["error"], |block, [error]| {
+            let frequency = block.real("frequency")? + block.real("beta")? * error;
+            let phase = block.real("phase")? + frequency + block.real("alpha")? * error;
+            Ok(vec![("frequency", frequency.into()), ("phase", phase.into())])
+        }),
+        Method::computing("phase_wrap", "Bring the phase within a turn of 0.", [], |block, []| {
+            Ok(vec![("phase", (block.real("phase")? % TAU).into())])
+        }),
+        Method::computing(
+            "frequency_limit",
+            "Bring the frequency within its limits.",
+            [],
+            |block, []| {
+                let raised = block.real("frequency")?.max(block.real("min_freq")?);
+                Ok(vec![("frequency", raised.min(block.real("max_freq")?).into())])
+            },
+        ),
+    ]
 }
 
 #[derive(Clone, Copy)]

@@ -12,12 +12,13 @@ use super::oscillator;
 use crate::SampleType::{Complex, Real};
 use crate::device::{Chunk, Device, Source, Target};
 use crate::filter::scan::{Recursion, Scan, in_two_floats};
-use crate::spec::{Param, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
 pub(crate) fn spec() -> Spec {
-    let stock = Stock::new("frequency_modulator_fc", "sensitivity: float, *, vlen: int = 1");
+    let stock =
+        Stock::new("frequency_modulator_fc", [arg::real("sensitivity"), arg::vlen().ours()]);
     Spec {
         name: "frequency_modulator",
         doc: "y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector alone.",
@@ -26,6 +27,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: vec![stock.accessors(&["sensitivity"])],
+        engines: Engines::Both,
         recipe: |params| {
             Ok(Arc::new(Modulator {
                 turns: params.real("sensitivity") / TAU,

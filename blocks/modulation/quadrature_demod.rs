@@ -10,7 +10,7 @@ use crate::fusion::{Formula, Fuser};
 use crate::math::arithmetic::MULTIPLY;
 use crate::math::conjugate::product_with_conjugate;
 use crate::math::polar::{ARGUMENT, angle};
-use crate::spec::{Param, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -23,8 +23,10 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: vec![
-            Stock::new("quadrature_demod_cf", "gain: float, *, vlen: int = 1").accessors(&["gain"]),
+            Stock::new("quadrature_demod_cf", [arg::real("gain"), arg::vlen().ours()])
+                .accessors(&["gain"]),
         ],
+        engines: Engines::Both,
         recipe: |params| {
             Ok(Arc::new(QuadratureDemod { gain: params.real("gain"), vlen: params.count("vlen") }))
         },

@@ -8,22 +8,41 @@ use num_complex::{Complex32, Complex64};
 use super::oscillator::{self, Rotation, phasor};
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::native::threads;
-use crate::spec::{Param, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Recipe, Spec, Steer, Stock, arg, example};
 use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Item, Result};
+use crate::{Datum, Error, Item, Result};
 
 pub(crate) fn spec() -> Spec {
-    let stock = Stock::new("rotator_cc", "phase_inc: float = 0.0, tag_inc_updates: bool = False");
+    let tagging = arg::flag("tag_inc_updates")
+        .or(false)
+        .spare("Whether to tag the item at which a message takes effect.");
+    let stock = Stock::new("rotator_cc", [arg::real("phase_inc").or(0.0), tagging]);
     Spec {
         name: "rotator",
         doc: "y[n] = x[n] · exp(j · n · phase_inc)",
         params: vec![Param::real("phase_inc", "Radians for each sample.").or(0).settable()],
-        stock: vec![stock.accessors(&["phase_inc"])],
+        stock: vec![stock.accessors(&["phase_inc"]).listens("cmd", obey)],
+        engines: Engines::Both,
         recipe: |params| {
             Ok(Arc::new(Rotator { step: oscillator::from_radians(params.real("phase_inc")) }))
         },
         example: |rng| vec![("phase_inc", (10.0 * example::real(rng)).into())],
     }
+}
+
+fn obey(_: &Stock, block: &dyn Steer, message: &Datum) -> Result<()> {
+    let inc = message.command("inc")?.ok_or_else(|| Error::invalid("it has no inc"))?;
+    let inc = inc.real().ok_or_else(|| inc.no_number("inc"))?;
+    let item = |offset: &Datum| {
+        let truncated = || offset.real().filter(|x| x.is_finite()).map(|x| x as i128);
+        let item = offset.integer().or_else(truncated).ok_or_else(|| offset.no_number("offset"))?;
+        u64::try_from(item.min(u64::MAX.into()))
+            .map_err(|_| Error::invalid(format!("its offset, {item}, has passed")))
+    };
+    let item = message.command("offset")?.map(item).transpose()?;
+    let key = (block.spare("tag_inc_updates") == true.into()).then_some("rot_phase_inc");
+    block.set_at(item, "phase_inc", inc.into(), key);
+    Ok(())
 }
 
 struct Rotator {

@@ -1,6 +1,7 @@
 //! The waveform generator.
 
 use std::any::Any;
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use bytemuck::cast_slice_mut;
@@ -10,24 +11,18 @@ use super::oscillator::{self, Rotation, phasor};
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::item::narrow;
 use crate::native::threads;
-use crate::spec::{Letter, Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{
+    Engines, Form, Letter, Method, Param, Params, Recipe, Settings, Spec, Steer, Stock, arg,
+    example,
+};
 use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Item, Result, SampleType};
+use crate::{Datum, Error, Item, Result, SampleType};
 
 const WAVEFORMS: &[&str] = &["constant", "sine", "cosine", "square", "triangle", "sawtooth"];
+/// GNU Radio numbers the same waveforms from here on.
+const FIRST_STOCK_WAVEFORM: i128 = 100;
 
 pub(crate) fn spec() -> Spec {
-    let stock = |Letter { letter, name, number }| {
-        let signature = format!(
-            "sampling_freq: float, waveform: int, wave_freq: float, ampl: float, offset: {number} = 0, phase: float = 0"
-        );
-        Stock::new(format!("sig_source_{letter}"), signature)
-            .fix("type", name)
-            .rename("sampling_freq", "sample_rate")
-            .rename("wave_freq", "frequency")
-            .rename("ampl", "amplitude")
-            .accessors(&["sampling_freq", "waveform", "frequency", "amplitude", "offset", "phase"])
-    };
     Spec {
         name: "signal_source",
         doc: "y = amplitude · wave + offset. A complex sine or cosine is exp(jφ). The square, triangle and sawtooth \
@@ -43,6 +38,7 @@ pub(crate) fn spec() -> Spec {
                 .or("complex"),
         ],
         stock: Letter::BOTH.map(stock).into(),
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             let kind = example::sample_type(rng);
@@ -57,6 +53,68 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+}
+
+fn stock(Letter { letter, name, number, .. }: Letter) -> Stock {
+    let arguments = [
+        arg::real("sampling_freq").sets("sample_rate"),
+        arg::of(Form::Waveform, "waveform").translated(from_stock_waveform),
+        arg::real("wave_freq").sets("frequency"),
+        arg::real("ampl").sets("amplitude"),
+        arg::of(number, "offset").or(0),
+        arg::real("phase").or(0),
+    ];
+    let doc = "Return the latest `waveform`.";
+    let waveform = Method::reading("waveform", doc, Form::Waveform, |block| {
+        let name = block.get("waveform")?;
+        let index = WAVEFORMS.iter().position(|known| name == (*known).into()).unwrap_or(0);
+        Ok(Datum::Integer(FIRST_STOCK_WAVEFORM + index as i128))
+    });
+    let doc = "Return the phase of the next sample to be made, from -pi to pi.";
+    let phase = Method::reading("phase", doc, Form::Real, |block| {
+        let phase = block.real("phase")? % TAU;
+        Ok(phase - TAU * (phase / TAU).round_ties_even())
+    });
+    Stock::new(format!("sig_source_{letter}"), arguments)
+        .fix("type", name)
+        .accessors(&["sampling_freq", "waveform", "frequency", "amplitude", "offset", "phase"])
+        .methods([waveform, phase])
+        .listens("cmd", obey)
+}
+
+fn from_stock_waveform(waveform: &Datum) -> Result<Settings> {
+    let mut known = WAVEFORMS.iter().zip(FIRST_STOCK_WAVEFORM..);
+    let (name, _) =
+        known.find(|(_, number)| waveform.integer() == Some(*number)).ok_or_else(|| {
+            let allowed = "one such as analog.GR_SIN_WAVE";
+            Error::invalid(format!("sig_source: waveform must be {allowed}, not {waveform}"))
+        })?;
+    Ok(vec![("waveform", (*name).into())])
+}
+
+/// It follows the keys that it knows, even beside others.
+fn obey(_: &Stock, block: &dyn Steer, message: &Datum) -> Result<()> {
+    let (mut settings, mut unknown) = (Vec::new(), Vec::new());
+    for (key, value) in message.commands()? {
+        let param = match key {
+            "freq" => "frequency",
+            "ampl" => "amplitude",
+            "phase" | "offset" => key,
+            _ => {
+                unknown.push(key);
+                continue;
+            }
+        };
+        settings.push((param, value.value().ok_or_else(|| value.no_number(key))?));
+    }
+    block.set_all(settings)?;
+    if !unknown.is_empty() {
+        let unknown = unknown.join(", ");
+        return Err(Error::invalid(format!(
+            "it knows freq, ampl, phase, offset, but not {unknown}"
+        )));
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy)]

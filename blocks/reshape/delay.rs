@@ -4,14 +4,27 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::spec::{MAX_PORTS, Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{
+    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Spec, Stock, arg, example,
+};
 use crate::stream::{Action, Rate, Retime, Shape};
-use crate::{Device, Item, Result};
+use crate::{Datum, Device, Item, Result};
 
 const MAX_BYTES: usize = 1 << 29;
 
 pub(crate) fn spec() -> Spec {
-    let stock = Stock::of_bytes("delay", "delay: int").inputs(1, MAX_PORTS).outputs_from(1);
+    let doc = "Change the delay, by adding zeros or leaving items out.";
+    let stock = Stock::of_bytes("delay", "vlen", arg::int("delay"))
+        .inputs(1, MAX_PORTS)
+        .outputs_from(1)
+        .methods([
+            Method::getter("dly", Form::Int, "delay"),
+            Method::setting("set_dly", doc, [arg::int("d").sets("delay")]),
+        ])
+        .listens("dly", |stock, block, message| {
+            let delay = if let Datum::Pair(pair) = message { &pair[1] } else { message };
+            stock.call(block, "set_dly", std::slice::from_ref(delay)).map(drop)
+        });
     Spec {
         name: "delay",
         doc: "Puts `delay` zeros before each stream. A setter adds more zeros, or leaves items out.",
@@ -22,6 +35,7 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: vec![stock],
+        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
-use crate::spec::{Param, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
 use crate::stream::{Action, Gather, Processor, Rate, Retime, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -24,7 +24,8 @@ pub(crate) fn keep_one_in_n() -> Spec {
             Param::any_type(),
             Param::vlen(),
         ],
-        stock: vec![Stock::of_bytes("keep_one_in_n", "n: int").accessors(&["n"])],
+        stock: vec![Stock::of_bytes("keep_one_in_n", "vlen", arg::int("n")).accessors(&["n"])],
+        engines: Engines::Both,
         recipe: |params| {
             let (item, n) = (params.item(), params.count("n"));
             let shape =

@@ -7,12 +7,12 @@ use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{MAX_PORTS, Param, Recipe, Settings, Spec, Stock, example};
+use crate::spec::{Engines, MAX_PORTS, Param, Recipe, Settings, Spec, Stock, arg, example};
 use crate::stream::{Action, Gather, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
 pub(crate) fn vector_to_streams() -> Spec {
-    let stock = Stock::new("vector_to_streams", "itemsize: int, nstreams: int").fix("type", "byte");
+    let streams = arg::int("nstreams").sets("outputs");
     Spec {
         name: "vector_to_streams",
         doc: "Gives each part of a vector to an output of its own.",
@@ -21,7 +21,8 @@ pub(crate) fn vector_to_streams() -> Spec {
             Param::any_type(),
             Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
         ],
-        stock: vec![stock.rename("itemsize", "output_vlen").rename("nstreams", "outputs")],
+        stock: vec![Stock::of_bytes("vector_to_streams", "output_vlen", streams)],
+        engines: Engines::Both,
         recipe: |params| {
             let part = Item::new(params.sample_type(), params.count("output_vlen"));
             Ok(Arc::new(Split { part, streams: params.count("outputs") }))
@@ -39,9 +40,12 @@ pub(crate) fn streams_to_vector() -> Spec {
             Param::any_type(),
             Param::vlen(),
         ],
-        stock: vec![
-            Stock::of_bytes("streams_to_vector", "nstreams: int").rename("nstreams", "inputs"),
-        ],
+        stock: vec![Stock::of_bytes(
+            "streams_to_vector",
+            "vlen",
+            arg::int("nstreams").sets("inputs"),
+        )],
+        engines: Engines::Both,
         recipe: |params| {
             Ok(Arc::new(Merge { part: params.item(), streams: params.count("inputs") }))
         },

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Param, Params, Recipe, Spec, Stock, example};
+use crate::spec::{Engines, Param, Params, Recipe, Spec, Stock, arg, example};
 use crate::stream::{Action, Rate, Shape};
 use crate::{Device, Item, Result, SampleType};
 
@@ -15,6 +15,7 @@ pub(crate) fn stream_to_vector() -> Spec {
         doc: "Groups every `length` items into one.",
         params: params(Param::vlen()),
         stock: vec![stock("stream_to_vector", "vlen")],
+        engines: Engines::Both,
         recipe: |params| {
             let (part, whole, length) = items(params, "vlen")?;
             Ok(Arc::new(Regroup(Shape::new(part, whole).at(Rate::trailing(1, length)))))
@@ -37,6 +38,7 @@ pub(crate) fn vector_to_stream() -> Spec {
             Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
         ),
         stock: vec![stock("vector_to_stream", "output_vlen")],
+        engines: Engines::Both,
         recipe: |params| {
             let (part, whole, length) = items(params, "output_vlen")?;
             Ok(Arc::new(Regroup(Shape::new(whole, part).at(Rate::trailing(length, 1)))))
@@ -61,8 +63,7 @@ fn params(part: Param) -> Vec<Param> {
 }
 
 fn stock(name: &str, part: &'static str) -> Stock {
-    let stock = Stock::new(name, "itemsize: int, nitems_per_block: int").fix("type", "byte");
-    stock.rename("itemsize", part).rename("nitems_per_block", "length")
+    Stock::of_bytes(name, part, arg::int("nitems_per_block").sets("length"))
 }
 
 /// The small item, the large one, and their ratio.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use super::{Param, Params, Stock, example};
+use super::{Param, Params, Stock, arg, example};
 use crate::device::Device;
 use crate::stream::{Action, Shape};
 use crate::{Result, Value};
@@ -23,6 +23,7 @@ pub struct Spec {
     pub params: Vec<Param>,
     /// Its constructors in GNU Radio: the stock ones that it stands in for, or our own.
     pub stock: Vec<Stock>,
+    pub(crate) engines: Engines,
     /// Checks the parameters against each other, and works out what the block does.
     pub(crate) recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
     /// Random parameters for the conformance test.
@@ -32,11 +33,7 @@ pub struct Spec {
 impl Spec {
     /// Where it can run.
     pub fn engines(&self) -> Engines {
-        match self.name {
-            "costas_loop" | "power_squelch" => Engines::Native,
-            "custom_kernel" => Engines::OpenCl,
-            _ => Engines::Both,
-        }
+        self.engines
     }
 
     /// Where it runs when it is put on `device`.
@@ -58,8 +55,16 @@ impl Spec {
         stock: &str,
         recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
     ) -> Self {
-        let (params, stock) = (vec![Param::vlen()], vec![Stock::new(stock, "vlen: int = 1")]);
-        Self { name, doc, params, stock, recipe, example: |rng| vec![example::vlen(rng)] }
+        let (params, stock) = (vec![Param::vlen()], vec![Stock::new(stock, [arg::vlen()])]);
+        Self {
+            name,
+            doc,
+            params,
+            stock,
+            engines: Engines::Both,
+            recipe,
+            example: |rng| vec![example::vlen(rng)],
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use num_complex::Complex64;
 
+use super::Form;
 use crate::item::{MAX_ITEM_BYTES, narrow};
 use crate::{Error, Item, SampleType, Value};
 
@@ -123,16 +124,16 @@ impl Param {
         if let Kind::Choice(choices) = self.kind { choices } else { &[] }
     }
 
-    /// The Python type of its values.
-    pub fn python_type(&self) -> &'static str {
+    /// The type of its values.
+    pub fn form(&self) -> Form {
         match self.kind {
-            Kind::Flag => "bool",
-            Kind::Count { .. } => "int",
-            Kind::Real { .. } => "float",
-            Kind::Text | Kind::Choice(_) => "str",
-            Kind::List { max: 1, .. } => "complex",
-            Kind::List { complex: true, .. } => "list[complex]",
-            Kind::List { complex: false, .. } => "list[float]",
+            Kind::Flag => Form::Flag,
+            Kind::Count { .. } => Form::Int,
+            Kind::Real { .. } => Form::Real,
+            Kind::Text | Kind::Choice(_) => Form::Text,
+            Kind::List { max: 1, .. } => Form::Complex,
+            Kind::List { complex: true, .. } => Form::Complexes,
+            Kind::List { complex: false, .. } => Form::Reals,
         }
     }
 

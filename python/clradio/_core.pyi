@@ -21,19 +21,36 @@ class Param:
     range: tuple[float, float] | None
     choices: list[str]
 
+class Argument:
+    name: str
+    form: str
+    annotation: str
+    required: bool
+    default: Any
+    param: str
+    ours: bool
+    doc: str | None
+    supplied: tuple[str, list[str]] | None
+
+class Method:
+    name: str
+    doc: str
+    arguments: list[Argument]
+    result: str | None
+
 class Constructor:
     name: str
-    signature: str
     fixed: dict[str, Any]
-    renamed: dict[str, str]
-    accessors: list[str]
-    reporting: list[str]
     inputs: tuple[int, int] | None
     min_outputs: int | None
+    message_port: str | None
+    arguments: list[Argument]
+    methods: list[Method]
 
 class Spec:
     name: str
     doc: str
+    engines: str
     params: list[Param]
     constructors: list[Constructor]
 

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use clradio::Item;
-use clradio_blocks::registry;
+use clradio_blocks::spec::{self, Engines, Form, Supplied};
+use clradio_blocks::{Datum, registry};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -15,6 +17,7 @@ use crate::value::{builder, to_python};
 pub(crate) struct Spec {
     name: &'static str,
     doc: &'static str,
+    engines: &'static str,
     params: Vec<Py<Param>>,
     constructors: Vec<Py<Constructor>>,
 }
@@ -35,13 +38,98 @@ pub(crate) struct Param {
 #[pyclass(frozen, get_all, module = "clradio._core")]
 pub(crate) struct Constructor {
     name: String,
-    signature: String,
     fixed: HashMap<&'static str, Py<PyAny>>,
-    renamed: HashMap<&'static str, &'static str>,
-    accessors: Vec<&'static str>,
-    reporting: Vec<&'static str>,
     inputs: Option<(usize, usize)>,
     min_outputs: Option<usize>,
+    message_port: Option<&'static str>,
+    arguments: Vec<Py<Argument>>,
+    methods: Vec<Py<Method>>,
+}
+
+#[pyclass(frozen, get_all, module = "clradio._core")]
+pub(crate) struct Argument {
+    name: &'static str,
+    form: &'static str,
+    /// The form's type in a signature.
+    annotation: &'static str,
+    required: bool,
+    default: Py<PyAny>,
+    param: &'static str,
+    ours: bool,
+    doc: Option<&'static str>,
+    /// What GNU Radio supplies, and from which arguments.
+    supplied: Option<(&'static str, Vec<&'static str>)>,
+}
+
+#[pyclass(frozen, get_all, module = "clradio._core")]
+pub(crate) struct Method {
+    name: String,
+    doc: String,
+    arguments: Vec<Py<Argument>>,
+    result: Option<&'static str>,
+}
+
+/// Its name, and its type in a signature.
+fn spelling(form: Form) -> (&'static str, &'static str) {
+    match form {
+        Form::Flag => ("flag", "bool"),
+        Form::Int => ("int", "int"),
+        Form::Real => ("real", "float"),
+        Form::Complex => ("complex", "complex"),
+        Form::Text => ("text", "str"),
+        Form::Source => ("source", "str"),
+        Form::Names => ("names", "str"),
+        Form::Ints => ("ints", "list[int]"),
+        Form::Reals => ("reals", "list[float]"),
+        Form::Complexes => ("complexes", "list[complex]"),
+        Form::RealRows => ("real_rows", "list[list[float]]"),
+        Form::ComplexRows => ("complex_rows", "list[list[complex]]"),
+        Form::Waveform => ("waveform", "int"),
+        Form::Window => ("window", "int"),
+        Form::TagPolicy => ("tag_policy", "int"),
+    }
+}
+
+fn default<'py>(py: Python<'py>, datum: Option<&Datum>) -> PyResult<Bound<'py, PyAny>> {
+    match datum {
+        Some(Datum::Flag(flag)) => flag.into_bound_py_any(py),
+        Some(Datum::Integer(whole)) => whole.into_bound_py_any(py),
+        Some(Datum::Number(number)) => to_python(py, &(*number).into()),
+        Some(Datum::Text(text)) => text.into_bound_py_any(py),
+        Some(Datum::Numbers(numbers)) => to_python(py, &numbers.clone().into()),
+        _ => Ok(py.None().into_bound(py)),
+    }
+}
+
+fn arguments(py: Python<'_>, all: &[spec::Argument]) -> PyResult<Vec<Py<Argument>>> {
+    let one = |argument: &spec::Argument| {
+        let argument = Argument {
+            name: argument.name,
+            form: spelling(argument.form).0,
+            annotation: spelling(argument.form).1,
+            required: argument.default.is_none(),
+            default: default(py, argument.default.as_ref())?.unbind(),
+            param: argument.param,
+            ours: argument.ours,
+            doc: argument.doc,
+            supplied: argument.supplied.map(|supplied| match supplied {
+                Supplied::Taps(from) => ("taps", from.into()),
+                Supplied::Weights(length, param) => ("weights", vec![length, param]),
+            }),
+        };
+        Py::new(py, argument)
+    };
+    all.iter().map(one).collect()
+}
+
+fn method(py: Python<'_>, method: &spec::Method) -> PyResult<Py<Method>> {
+    let method = Method {
+        name: method.name.clone(),
+        doc: method.doc.clone(),
+        arguments: arguments(py, &method.arguments)?,
+        result: method.result.map(|form| spelling(form).0),
+    };
+    Py::new(py, method)
 }
 
 fn param(py: Python<'_>, param: &clradio_blocks::Param) -> PyResult<Py<Param>> {
@@ -49,7 +137,7 @@ fn param(py: Python<'_>, param: &clradio_blocks::Param) -> PyResult<Py<Param>> {
     let param = Param {
         name: param.name,
         doc: param.doc,
-        annotation: param.python_type(),
+        annotation: spelling(param.form()).1,
         default: default.transpose()?,
         settable: param.settable,
         range: param.range(),
@@ -62,13 +150,12 @@ fn constructor(py: Python<'_>, stock: &clradio_blocks::Stock) -> PyResult<Py<Con
     let fixed = stock.fixed.iter().map(|(name, value)| Ok((*name, to_python(py, value)?.unbind())));
     let constructor = Constructor {
         name: stock.name.clone(),
-        signature: stock.signature.clone(),
         fixed: fixed.collect::<PyResult<_>>()?,
-        renamed: stock.renamed.iter().copied().collect(),
-        accessors: stock.accessors.clone(),
-        reporting: stock.reporting.clone(),
         inputs: stock.inputs,
         min_outputs: stock.min_outputs,
+        message_port: stock.message_port,
+        arguments: arguments(py, &stock.arguments)?,
+        methods: stock.methods.iter().map(|each| method(py, each)).collect::<PyResult<_>>()?,
     };
     Py::new(py, constructor)
 }
@@ -79,6 +166,11 @@ pub(crate) fn catalogue(py: Python<'_>) -> PyResult<Vec<Spec>> {
         Ok(Spec {
             name: spec.name,
             doc: spec.doc,
+            engines: match spec.engines() {
+                Engines::Both => "both",
+                Engines::Native => "native",
+                Engines::OpenCl => "opencl",
+            },
             params: spec.params.iter().map(|each| param(py, each)).collect::<PyResult<_>>()?,
             constructors: spec
                 .stock

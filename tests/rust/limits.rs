@@ -50,7 +50,7 @@ fn like_the_example(spec: &Spec, seed: u64) -> BlockBuilder {
 
 /// Each whole-number parameter, with its largest value.
 fn counts(spec: &Spec) -> impl Iterator<Item = (&'static str, f64)> {
-    let whole = |param: &&Param| param.python_type() == "int";
+    let whole = |param: &&Param| param.form() == clradio_blocks::spec::Form::Int;
     spec.params.iter().filter(whole).map(|param| (param.name, param.range().unwrap().1))
 }
 

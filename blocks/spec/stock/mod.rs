@@ -1,0 +1,207 @@
+//! GNU Radio's constructors, as views of our blocks.
+
+pub(crate) mod arg;
+mod form;
+mod method;
+#[cfg(test)]
+mod tests;
+
+pub use arg::{Argument, Supplied};
+pub use form::Form;
+pub use method::{Method, Steer};
+
+use super::{Block, Settings, Spec, suggest};
+use crate::{Datum, Error, Result, Value};
+
+type Listener = fn(&Stock, &dyn Steer, &Datum) -> Result<()>;
+
+/// A stock constructor, as a view of one of our blocks.
+#[derive(Clone)]
+pub struct Stock {
+    /// The constructor's name.
+    pub name: String,
+    /// The parameters that the constructor's name implies.
+    pub fixed: Settings,
+    /// If the number of inputs follows what is connected, the fewest and the most.
+    pub inputs: Option<(usize, usize)>,
+    /// If the number of outputs follows what is connected, the fewest. The most are the block's.
+    pub min_outputs: Option<usize>,
+    /// Its arguments, in order.
+    pub arguments: Vec<Argument>,
+    /// Its getters and setters.
+    pub methods: Vec<Method>,
+    /// The name of its message port, which [`Stock::obey`] serves.
+    pub message_port: Option<&'static str>,
+    /// Tag keys, each with the method that takes such a tag's value at its very item.
+    pub tag_setters: Vec<(&'static str, &'static str)>,
+    /// A parameter, and the key with which it tags the first output after any setter.
+    pub announces: Option<(&'static str, &'static str)>,
+    /// The parameter that gives the input items in one of `declare_sample_delay`.
+    pub delay_unit: Option<&'static str>,
+    /// Under the custom tag policy, whether an input's tags go to an output.
+    pub routes_tags: Option<fn(&Block, usize, usize) -> bool>,
+    /// What the arguments' parameters need beyond their own translations.
+    adjust: fn(&str, &mut Settings) -> Result<()>,
+    listen: Listener,
+}
+
+impl Stock {
+    /// The block for a value of each argument, and the arguments that are none of its parameters.
+    pub fn block(
+        &self,
+        spec: &Spec,
+        values: &[Datum],
+    ) -> Result<(Block, Vec<(&'static str, Datum)>)> {
+        check_count(&self.name, &self.arguments, values)?;
+        let (mut settings, mut spares) = (self.fixed.clone(), Vec::new());
+        for (argument, value) in self.arguments.iter().zip(values) {
+            if argument.spare {
+                spares.push((argument.name, argument.conform(&self.name, value)?));
+            } else {
+                settings.extend(argument.settings(&self.name, value)?);
+            }
+        }
+        (self.adjust)(&self.name, &mut settings)?;
+        let builder = Block::builder(spec.name);
+        let builder = settings.into_iter().fold(builder, |all, (name, value)| all.set(name, value));
+        Ok((builder.build()?, spares))
+    }
+
+    /// Calls the named method with a value for each of its arguments.
+    pub fn call(&self, block: &dyn Steer, name: &str, values: &[Datum]) -> Result<Datum> {
+        let method = self.methods.iter().find(|method| method.name == name).ok_or_else(|| {
+            let hint = suggest(name, self.methods.iter().map(|method| &*method.name));
+            Error::invalid(format!("{} has no method {name:?}{hint}", self.name))
+        })?;
+        method.call(block, &self.name, values)
+    }
+
+    /// Follows a message on its port.
+    pub fn obey(&self, block: &dyn Steer, message: &Datum) -> Result<()> {
+        (self.listen)(self, block, message)
+    }
+
+    pub(crate) fn new(name: impl Into<String>, arguments: impl Into<Vec<Argument>>) -> Self {
+        Self {
+            name: name.into(),
+            fixed: Vec::new(),
+            inputs: None,
+            min_outputs: None,
+            arguments: arguments.into(),
+            methods: Vec::new(),
+            message_port: None,
+            tag_setters: Vec::new(),
+            announces: None,
+            delay_unit: None,
+            routes_tags: None,
+            adjust: |_, _| Ok(()),
+            listen: |stock, _, _| Err(Error::invalid(format!("{} takes no messages", stock.name))),
+        }
+    }
+
+    /// A constructor for items of any type. Its first argument is their size, which sets `vlen`.
+    pub(crate) fn of_bytes(name: &str, vlen: &'static str, second: Argument) -> Self {
+        Self::new(name, [arg::itemsize(vlen), second]).fix("type", "byte")
+    }
+
+    pub(crate) fn fix(mut self, param: &'static str, value: impl Into<Value>) -> Self {
+        self.fixed.push((param, value.into()));
+        self
+    }
+
+    /// A getter and a `set_` method for each of these arguments, or for their parameters.
+    pub(crate) fn accessors(self, names: &[&'static str]) -> Self {
+        let both = |name: &&'static str| {
+            let named = |argument: &&Argument| [argument.name, argument.param].contains(name);
+            Method::accessors(name, self.arguments.iter().find(named).expect("it is an argument"))
+        };
+        let methods: Vec<_> = names.iter().flat_map(both).collect();
+        self.methods(methods)
+    }
+
+    /// Each takes the place of an earlier one of its name.
+    pub(crate) fn methods(mut self, methods: impl IntoIterator<Item = Method>) -> Self {
+        for method in methods {
+            match self.methods.iter_mut().find(|known| known.name == method.name) {
+                Some(known) => *known = method,
+                None => self.methods.push(method),
+            }
+        }
+        self
+    }
+
+    pub(crate) fn adjusted(self, adjust: fn(&str, &mut Settings) -> Result<()>) -> Self {
+        Self { adjust, ..self }
+    }
+
+    pub(crate) fn listens(self, port: &'static str, listen: Listener) -> Self {
+        Self { message_port: Some(port), listen, ..self }
+    }
+
+    pub(crate) fn follows_tag(mut self, key: &'static str, method: &'static str) -> Self {
+        self.tag_setters.push((key, method));
+        self
+    }
+
+    pub(crate) fn announces(self, param: &'static str, key: &'static str) -> Self {
+        Self { announces: Some((param, key)), ..self }
+    }
+
+    pub(crate) fn delay_unit(self, param: &'static str) -> Self {
+        Self { delay_unit: Some(param), ..self }
+    }
+
+    pub(crate) fn routes_tags(self, route: fn(&Block, usize, usize) -> bool) -> Self {
+        Self { routes_tags: Some(route), ..self }
+    }
+
+    pub(crate) fn inputs(self, fewest: usize, most: usize) -> Self {
+        Self { inputs: Some((fewest, most)), ..self }
+    }
+
+    pub(crate) fn outputs_from(self, fewest: usize) -> Self {
+        Self { min_outputs: Some(fewest), ..self }
+    }
+}
+
+fn check_count(callee: &str, arguments: &[Argument], values: &[Datum]) -> Result<()> {
+    let (wanted, given) = (arguments.len(), values.len());
+    if wanted != given {
+        return Err(Error::invalid(format!("{callee} takes {wanted} arguments, not {given}")));
+    }
+    Ok(())
+}
+
+/// What a letter at the end of a stock name stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Letter {
+    pub letter: char,
+    /// Our name for the type.
+    pub name: &'static str,
+    pub number: Form,
+    pub list: Form,
+    pub rows: Form,
+}
+
+impl Letter {
+    pub const C: Self = Self {
+        letter: 'c',
+        name: "complex",
+        number: Form::Complex,
+        list: Form::Complexes,
+        rows: Form::ComplexRows,
+    };
+    pub const F: Self = Self {
+        letter: 'f',
+        name: "real",
+        number: Form::Real,
+        list: Form::Reals,
+        rows: Form::RealRows,
+    };
+    pub const BOTH: [Self; 2] = [Self::C, Self::F];
+
+    /// `stem` with this letter twice, for a block whose input and output have this type.
+    pub fn stock(self, stem: &str, arguments: impl Into<Vec<Argument>>) -> Stock {
+        Stock::new(format!("{stem}{0}{0}", self.letter), arguments).fix("type", self.name)
+    }
+}
