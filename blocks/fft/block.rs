@@ -10,7 +10,7 @@ use super::native::Native;
 use super::opencl::OpenCl;
 use super::root;
 use crate::spec::{
-    Engines, Letter, Method, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+    Engines, Letter, Method, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg, example,
 };
 use crate::stream::{Action, Shape};
 use crate::{Device, Item, Result, SampleType};
@@ -20,14 +20,15 @@ pub(crate) const MAX_SIZE: usize = 1 << 22;
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
         let arguments = [
-            arg::int("fft_size").sets("size"),
+            arg::int("fft_size").starts("1024").sets("size"),
             arg::flag("forward"),
-            arg::reals("window"),
+            arg::reals("window").starts("window.blackmanharris(1024)"),
             arg::flag("shift").or(false),
             arg::nthreads(),
         ];
         Stock::new(format!("fft_v{letter}c"), arguments)
             .fix("type", name)
+            .drawn([Sockets::of("fft_size")], [Sockets::of("fft_size")])
             .accessors(&["window", "nthreads"])
             .methods([Method::setter("set_window", arg::reals("window")).reporting()])
     };

@@ -15,7 +15,8 @@ use crate::fft::{root, transform::Transform};
 use crate::region::Composite;
 use crate::reshape::pick;
 use crate::spec::{
-    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg,
+    example,
 };
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Block, Item, Result, Value};
@@ -50,7 +51,7 @@ pub(crate) fn spec() -> Spec {
 
 fn stock() -> Stock {
     let arguments = [
-        arg::int("numchans").sets("channels"),
+        arg::int("numchans").starts("4").sets("channels"),
         pfb::designed_taps(&["numchans", "atten"]),
         arg::real("oversample_rate").or(1),
         pfb::attenuation(),
@@ -63,11 +64,15 @@ fn stock() -> Stock {
         settings.retain(|(_, map)| *map != Value::List(Vec::new()));
         Ok(settings)
     });
+    let channels = "(len(channel_map) or numchans)";
+    let outputs = Sockets::of(format!("{channels} if vector_output else 1"))
+        .times(format!("1 if vector_output else {channels}"));
     Stock::new("pfb.channelizer_ccf", arguments)
         .accessors(&["taps", "channel_map"])
         .methods([pfb::bank("channels"), set_map])
         .outputs_from(1)
         .delay_unit("channels")
+        .drawn([Sockets::scalar()], [outputs])
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

@@ -10,8 +10,11 @@ use crate::spec::{Engines, Form, Letter, Method, Param, Params, Recipe, Spec, ar
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
-        let arguments =
-            [arg::int("D").sets("length"), arg::flag("long_form").or(true), arg::vlen().ours()];
+        let arguments = [
+            arg::int("D").starts("32").sets("length"),
+            arg::flag("long_form").or(true),
+            arg::vlen().ours(),
+        ];
         let delay =
             Method::reading("group_delay", "Return the delay in items.", Form::Int, |block| {
                 Ok((block.real("length")? - 1.0) * (1.0 + block.real("long_form")?))

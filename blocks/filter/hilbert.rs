@@ -11,7 +11,7 @@ use crate::{Result, SampleType};
 
 pub(crate) fn spec() -> Spec {
     let arguments = [
-        arg::int("ntaps").sets("length"),
+        arg::int("ntaps").starts("65").sets("length"),
         arg::of(Form::Window, "window").or(0).supplied(Supplied::Weights("ntaps", "param")),
         arg::real("param")
             .or(6.76)

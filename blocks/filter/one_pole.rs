@@ -14,7 +14,8 @@ use crate::{Item, Result};
 
 pub(crate) fn smoothing() -> Spec {
     let stock = |letter: Letter| {
-        let stock = letter.stock("single_pole_iir_filter_", [arg::real("alpha"), arg::vlen()]);
+        let stock = letter
+            .stock("single_pole_iir_filter_", [arg::real("alpha").starts("0.1"), arg::vlen()]);
         stock.methods([Method::setter("set_taps", arg::real("alpha"))])
     };
     Spec {
@@ -43,8 +44,7 @@ pub(crate) fn smoothing() -> Spec {
 }
 
 pub(crate) fn deemphasis() -> Spec {
-    let arguments =
-        [arg::real("fs").sets("sample_rate"), arg::real("tau").or(75e-6), arg::vlen().ours()];
+    let arguments = [arg::sample_rate("fs"), arg::real("tau").or(75e-6), arg::vlen().ours()];
     Spec {
         name: "fm_deemphasis",
         doc: "The low pass 1/(1 + sτ) by the bilinear transform, matched at its corner, for each sample of a vector alone.",

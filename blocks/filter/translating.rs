@@ -13,8 +13,8 @@ pub(crate) fn spec() -> Spec {
         let arguments = [
             arg::int("decimation"),
             arg::of(types.1.list, "taps"),
-            arg::real("center_freq"),
-            arg::real("sampling_freq").sets("sample_rate"),
+            arg::real("center_freq").starts("0"),
+            arg::sample_rate("sampling_freq"),
         ];
         fir::stock("freq_xlating_fir_filter", types, Some(c), arguments)
             .accessors(&["center_freq"])

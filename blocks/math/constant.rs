@@ -8,7 +8,7 @@ use super::arithmetic::{ADD, DIVIDE, MULTIPLY, Operation, SUBTRACT};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
 use crate::spec::{
-    Argument, Engines, Letter, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+    Argument, Engines, Letter, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg, example,
 };
 use crate::{Item, Result};
 
@@ -61,7 +61,9 @@ fn spec(
 fn stock(stem: &str, more: &[Argument]) -> Vec<Stock> {
     let forms = |letter: Letter| {
         let scalar = letter.stock(stem, [&[arg::of(letter.number, "k")], more].concat());
-        let vector = letter.stock(&format!("{stem}v"), [arg::of(letter.list, "k")]);
+        let vector = letter
+            .stock(&format!("{stem}v"), [arg::of(letter.list, "k").starts("[1, 2]")])
+            .drawn([Sockets::of("len(k)")], [Sockets::of("len(k)")]);
         [scalar, vector].map(|stock| stock.accessors(&["k"]))
     };
     Letter::BOTH.into_iter().flat_map(forms).collect()

@@ -6,12 +6,16 @@ use num_complex::Complex64;
 
 use crate::device::{Arg, Chunk, Device, Kernel, Target};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Engines, Form, Method, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{
+    Engines, Form, Method, Param, Params, Recipe, Sockets, Spec, Stock, arg, example,
+};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
 /// So many arguments fit the 1024 bytes that every device takes.
 const MAX_ARGUMENTS: usize = 128;
+const COPY: &str = "__kernel void run(__global const float2 *x, __global float2 *y) \
+                    { y[get_global_id(0)] = x[get_global_id(0)]; }";
 /// The conformance test's kernel, which is the only one whose definition is known.
 const EXAMPLE: &str = "__kernel void run(__global const float2 *a, __global const float *b, __global float2 *y, float k) {
     const size_t i = get_global_id(0);
@@ -19,7 +23,7 @@ const EXAMPLE: &str = "__kernel void run(__global const float2 *a, __global cons
 }";
 
 pub(crate) fn spec() -> Spec {
-    let source = arg::of(Form::Source, "source");
+    let source = arg::of(Form::Source, "source").starts(COPY);
     let arguments = [
         source.clone(),
         arg::text("kernel").or("run"),
@@ -44,7 +48,10 @@ pub(crate) fn spec() -> Spec {
                 .settable(),
         ],
         stock: vec![
-            Stock::new("custom_kernel", arguments).accessors(&["parameters"]).methods([set_source]),
+            Stock::new("custom_kernel", arguments)
+                .accessors(&["parameters"])
+                .methods([set_source])
+                .drawn([sockets("input_types")], [sockets("output_types")]),
         ],
         engines: Engines::OpenCl,
         recipe,
@@ -56,6 +63,15 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+}
+
+/// In GRC, the first of the types counts for all ports on its side.
+fn sockets(types: &str) -> Sockets {
+    let first = format!("{types}.split(',')[0].replace(' ', '').split('*')");
+    let names = "dict(real='float', cu8='sc8', cs8='sc8', cs16='sc16')";
+    Sockets::of(format!("int(({first} + [1])[1])"))
+        .times(format!("len({types}.split(','))"))
+        .typed(format!("${{ {names}.get({first}[0], {first}[0]) }}"))
 }
 
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use super::to_complex::SCALE;
 use crate::SampleType::{Byte, Complex, Cs8, Cs16, Cu8};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Engines, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Item, Result};
 
@@ -37,7 +37,7 @@ static TO_CS16: Op = Op {
 const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
 
 pub(crate) fn spec() -> Spec {
-    let stock = |name, kind| {
+    let stock = |name, kind, part| {
         Stock::new(
             name,
             [
@@ -48,6 +48,7 @@ pub(crate) fn spec() -> Spec {
         .fix("output_type", kind)
         .fix("normalize", false)
         .accessors(&["scale_factor"])
+        .drawn([Sockets::scalar()], [Sockets::of("2 if vector else 1").typed(part)])
     };
     Spec {
         name: "from_complex",
@@ -63,8 +64,8 @@ pub(crate) fn spec() -> Spec {
             .or(true),
         ],
         stock: vec![
-            stock("complex_to_interleaved_char", "cs8"),
-            stock("complex_to_interleaved_short", "cs16"),
+            stock("complex_to_interleaved_char", "cs8", "byte"),
+            stock("complex_to_interleaved_short", "cs16", "short"),
         ],
         engines: Engines::Both,
         recipe,

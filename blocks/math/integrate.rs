@@ -23,7 +23,12 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: Letter::BOTH
-            .map(|l| l.stock("integrate_", [arg::int("decim").sets("decimation"), arg::vlen()]))
+            .map(|l| {
+                l.stock(
+                    "integrate_",
+                    [arg::int("decim").starts("10").sets("decimation"), arg::vlen()],
+                )
+            })
             .into(),
         engines: Engines::Both,
         recipe: |params| {

@@ -6,8 +6,8 @@ use super::arithmetic::{ADD, MULTIPLY};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
 use crate::spec::{
-    Engines, Form, Letter, MAX_PORTS, Method, Param, Params, Recipe, Settings, Spec, Stock, arg,
-    example,
+    Engines, Form, Letter, MAX_PORTS, Method, Param, Params, Recipe, Settings, Sockets, Spec,
+    Stock, arg, example,
 };
 use crate::{Block, Datum, Error, Result, Value};
 
@@ -60,6 +60,7 @@ fn stock(letter: Letter) -> Stock {
             stock.call(block, "set_A", std::slice::from_ref(message)).map(drop)
         })
         .routes_tags(mixes)
+        .drawn([Sockets::scalar().times("len(A[0])")], [Sockets::scalar().times("len(A)")])
 }
 
 fn flatten(matrix: &Datum) -> Result<Settings> {

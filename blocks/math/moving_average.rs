@@ -20,7 +20,8 @@ const RADIX: usize = 8;
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
-        let (length, scale) = (arg::int("length"), arg::of(letter.number, "scale"));
+        let (length, scale) =
+            (arg::int("length").starts("1000"), arg::of(letter.number, "scale").starts("0.001"));
         let doc = "Change both at one sample.";
         let both = Method::setting("set_length_and_scale", doc, [length.clone(), scale.clone()]);
         let arguments = [length, scale, arg::int("max_iter").or(4096).inert(), arg::vlen()];

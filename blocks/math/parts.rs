@@ -8,7 +8,7 @@ use super::elementwise::Elementwise;
 use crate::SampleType::{Complex, Real};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::{map, zip};
-use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Engines, Param, Recipe, Sockets, Spec, Stock, arg, example};
 use crate::{Item, Result};
 
 const SOURCE: &str = include_str!("parts.cl");
@@ -69,11 +69,13 @@ pub(crate) fn split() -> Spec {
 }
 
 pub(crate) fn join() -> Spec {
+    let stock = Stock::new("float_to_complex", [arg::vlen()]).inputs(1, 2);
+    let part = || Sockets::of("vlen");
     Spec {
         name: "from_real_and_imaginary",
         doc: "y = x₀ + j · x₁. With one input, x₁ is 0.",
         params: vec![Param::vlen(), Param::count("inputs", 1, 2, "The number of inputs.").or(2)],
-        stock: vec![Stock::new("float_to_complex", [arg::vlen()]).inputs(1, 2)],
+        stock: vec![stock.drawn([part(), part().optional()], [part()])],
         engines: Engines::Both,
         recipe: |params| {
             let inputs = params.count("inputs");

@@ -8,7 +8,7 @@ use super::elementwise::Elementwise;
 use crate::SampleType::{self, Complex};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::{map, zip};
-use crate::spec::{Argument, Engines, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Argument, Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Item, Result};
 
@@ -25,13 +25,14 @@ static SWAP: Op = op("swap_parts", |x, y| map(x, y, |a: Complex32| Complex32::ne
 const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
 
 pub(crate) fn spec() -> Spec {
-    let stock = |name, kind, swap: &[Argument]| {
+    let stock = |name, kind, part, swap: &[Argument]| {
         let (vector, scale) =
             (arg::flag("vector_input").or(false), arg::real("scale_factor").or(1.0));
         Stock::new(name, [&[vector], swap, &[scale]].concat())
             .fix("type", kind)
             .fix("normalize", false)
             .accessors(&["scale_factor"])
+            .drawn([Sockets::of("2 if vector_input else 1").typed(part)], [Sockets::scalar()])
     };
     Spec {
         name: "to_complex",
@@ -49,8 +50,8 @@ pub(crate) fn spec() -> Spec {
             Param::vlen(),
         ],
         stock: vec![
-            stock("interleaved_char_to_complex", "cs8", &[]),
-            stock("interleaved_short_to_complex", "cs16", &[arg::flag("swap").or(false)])
+            stock("interleaved_char_to_complex", "cs8", "byte", &[]),
+            stock("interleaved_short_to_complex", "cs16", "short", &[arg::flag("swap").or(false)])
                 .accessors(&["swap"]),
         ],
         engines: Engines::Both,

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::peak::Peak;
 use crate::fft::block::MAX_SIZE;
 use crate::region::Composite;
-use crate::spec::{Engines, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
 pub(crate) fn spec() -> Spec {
-    let stock = Stock::new("correlator_cc", [arg::int("size"), arg::int("averages").or(1)]);
+    let stock =
+        Stock::new("correlator_cc", [arg::int("size").starts("1024"), arg::int("averages").or(1)]);
+    let outputs = [Sockets::scalar(), Sockets::scalar().optional(), Sockets::of("size").optional()];
     Spec {
         name: "correlator",
         doc: "The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ \
@@ -21,7 +23,7 @@ pub(crate) fn spec() -> Spec {
             Param::count("averages", 1, 1 << 30, "The frames in each output.").or(1),
             Param::count("outputs", 1, 3, "The number of outputs.").or(3),
         ],
-        stock: vec![stock.outputs_from(1)],
+        stock: vec![stock.outputs_from(1).drawn([Sockets::scalar().times("2")], outputs)],
         engines: Engines::Both,
         recipe,
         example: |rng| {

@@ -17,7 +17,11 @@ use crate::{Block, Item, Result};
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
-        let arguments = [arg::int("length"), arg::int("max_lag"), arg::int("decimation").or(1)];
+        let arguments = [
+            arg::int("length").starts("1000"),
+            arg::int("max_lag").starts("100"),
+            arg::int("decimation").or(1),
+        ];
         Stock::new(format!("envelope_correlator_{letter}f"), arguments).fix("type", name)
     };
     Spec {

@@ -8,14 +8,14 @@ use crate::fft::block::MAX_SIZE;
 use crate::math::integrate;
 use crate::region::Composite;
 use crate::reshape::pick;
-use crate::spec::{Engines, Letter, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Engines, Letter, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
         let arguments = [
-            arg::int("size"),
+            arg::int("size").starts("1024"),
             arg::reals("window").or_empty(),
             arg::real("overlap").or(0.0),
             arg::int("averages").or(1),
@@ -25,6 +25,7 @@ pub(crate) fn spec() -> Spec {
         Stock::new(format!("power_spectrum_{letter}f"), arguments)
             .fix("type", name)
             .accessors(&["window"])
+            .drawn([Sockets::scalar()], [Sockets::of("size")])
     };
     Spec {
         name: "power_spectrum",

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use crate::SampleType::Complex;
 use crate::fft::block::MAX_SIZE;
 use crate::region::Composite;
-use crate::spec::{Engines, MAX_PORTS, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Engines, MAX_PORTS, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
 
 pub(crate) fn spec() -> Spec {
+    let arguments =
+        [arg::int("size").starts("1024"), arg::int("inputs").or(2), arg::flag("spectra").or(false)];
+    let stock = Stock::new("spectral_correlator_vcf", arguments)
+        .drawn([Sockets::of("size").times("inputs")], [Sockets::of("size").times("inputs - 1")]);
     Spec {
         name: "spectral_correlator",
         doc: "N times the magnitude of the circular correlation of each further input with the first, on vectors of N \
@@ -25,10 +29,7 @@ pub(crate) fn spec() -> Spec {
             .or(2),
             Param::flag("spectra", "Whether the inputs have been transformed already.").or(false),
         ],
-        stock: vec![Stock::new(
-            "spectral_correlator_vcf",
-            [arg::int("size"), arg::int("inputs").or(2), arg::flag("spectra").or(false)],
-        )],
+        stock: vec![stock],
         engines: Engines::Both,
         recipe,
         example: |rng| {

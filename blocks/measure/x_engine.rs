@@ -13,19 +13,25 @@ use crate::math::elementwise::Elementwise;
 use crate::native::simd::map;
 use crate::region::Composite;
 use crate::region::Wire;
-use crate::spec::{Engines, MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, arg, example};
+use crate::spec::{
+    Engines, MAX_PORTS, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+};
 use crate::{Block, Item, Result};
 
 const FORMATS: &[&str] = &["complex", "cs8", "packed"];
 
 pub(crate) fn spec() -> Spec {
     let arguments = [
-        arg::int("antennas"),
-        arg::int("channels"),
-        arg::int("integration"),
+        arg::int("antennas").starts("2"),
+        arg::int("channels").starts("256"),
+        arg::int("integration").starts("1000"),
         arg::int("polarizations").or(1),
         arg::text("format").or("complex"),
     ];
+    let inputs = Sockets::of("channels")
+        .times("antennas * (1 if format == 'packed' else polarizations)")
+        .typed("${ 'complex' if format == 'complex' else 'sc8' }");
+    let output = Sockets::of("channels * antennas * (antennas + 1) // 2 * polarizations ** 2");
     Spec {
         name: "x_engine",
         doc: "Sums x[a, p] · conj(x[b, q]) over T spectra, for every channel, antennas a ≥ b and polarizations p and q. \
@@ -46,7 +52,7 @@ pub(crate) fn spec() -> Spec {
             Param::flag("vector_input", "Whether there is one complex input, ordered by antenna, polarization and channel.")
                 .or(false),
         ],
-        stock: vec![Stock::new("x_engine", arguments)],
+        stock: vec![Stock::new("x_engine", arguments).drawn([inputs], [output])],
         engines: Engines::Both,
         recipe,
         example,

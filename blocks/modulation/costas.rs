@@ -61,7 +61,11 @@ pub(crate) fn spec() -> Spec {
 }
 
 fn stock() -> Stock {
-    let arguments = [arg::real("loop_bw"), arg::int("order"), arg::flag("use_snr").or(false)];
+    let arguments = [
+        arg::real("loop_bw").starts("0.0628"),
+        arg::int("order").starts("2"),
+        arg::flag("use_snr").or(false),
+    ];
     let getters = [
         ("error", "error"),
         ("get_alpha", "alpha"),

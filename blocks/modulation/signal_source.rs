@@ -57,9 +57,9 @@ pub(crate) fn spec() -> Spec {
 
 fn stock(Letter { letter, name, number, .. }: Letter) -> Stock {
     let arguments = [
-        arg::real("sampling_freq").sets("sample_rate"),
+        arg::sample_rate("sampling_freq"),
         arg::of(Form::Waveform, "waveform").translated(from_stock_waveform),
-        arg::real("wave_freq").sets("frequency"),
+        arg::real("wave_freq").starts("1000").sets("frequency"),
         arg::real("ampl").sets("amplitude"),
         arg::of(number, "offset").or(0),
         arg::real("phase").or(0),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::spec::{
-    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Spec, Stock, arg, example,
+    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Sockets, Spec, Stock, arg, example,
 };
 use crate::stream::{Action, Rate, Retime, Shape};
 use crate::{Datum, Device, Item, Result};
@@ -13,10 +13,12 @@ use crate::{Datum, Device, Item, Result};
 const MAX_BYTES: usize = 1 << 29;
 
 pub(crate) fn spec() -> Spec {
+    let streams = || Sockets::of("vlen").times("num_inputs");
     let doc = "Change the delay, by adding zeros or leaving items out.";
-    let stock = Stock::of_bytes("delay", "vlen", arg::int("delay"))
+    let stock = Stock::of_bytes("delay", "vlen", arg::int("delay").starts("0"))
         .inputs(1, MAX_PORTS)
         .outputs_from(1)
+        .drawn([streams()], [streams()])
         .methods([
             Method::getter("dly", Form::Int, "delay"),
             Method::setting("set_dly", doc, [arg::int("d").sets("delay")]),

@@ -24,7 +24,9 @@ pub(crate) fn keep_one_in_n() -> Spec {
             Param::any_type(),
             Param::vlen(),
         ],
-        stock: vec![Stock::of_bytes("keep_one_in_n", "vlen", arg::int("n")).accessors(&["n"])],
+        stock: vec![
+            Stock::of_bytes("keep_one_in_n", "vlen", arg::int("n").starts("10")).accessors(&["n"]),
+        ],
         engines: Engines::Both,
         recipe: |params| {
             let (item, n) = (params.item(), params.count("n"));

@@ -7,12 +7,14 @@ use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Engines, MAX_PORTS, Param, Recipe, Settings, Spec, Stock, arg, example};
+use crate::spec::{
+    Engines, MAX_PORTS, Param, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+};
 use crate::stream::{Action, Gather, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
 pub(crate) fn vector_to_streams() -> Spec {
-    let streams = arg::int("nstreams").sets("outputs");
+    let streams = arg::int("nstreams").starts("2").sets("outputs");
     Spec {
         name: "vector_to_streams",
         doc: "Gives each part of a vector to an output of its own.",
@@ -21,7 +23,10 @@ pub(crate) fn vector_to_streams() -> Spec {
             Param::any_type(),
             Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
         ],
-        stock: vec![Stock::of_bytes("vector_to_streams", "output_vlen", streams)],
+        stock: vec![
+            Stock::of_bytes("vector_to_streams", "output_vlen", streams)
+                .drawn([whole()], [parts()]),
+        ],
         engines: Engines::Both,
         recipe: |params| {
             let part = Item::new(params.sample_type(), params.count("output_vlen"));
@@ -40,17 +45,28 @@ pub(crate) fn streams_to_vector() -> Spec {
             Param::any_type(),
             Param::vlen(),
         ],
-        stock: vec![Stock::of_bytes(
-            "streams_to_vector",
-            "vlen",
-            arg::int("nstreams").sets("inputs"),
-        )],
+        stock: vec![
+            Stock::of_bytes(
+                "streams_to_vector",
+                "vlen",
+                arg::int("nstreams").starts("2").sets("inputs"),
+            )
+            .drawn([parts()], [whole()]),
+        ],
         engines: Engines::Both,
         recipe: |params| {
             Ok(Arc::new(Merge { part: params.item(), streams: params.count("inputs") }))
         },
         example: |rng| example(rng, "inputs", "vlen"),
     }
+}
+
+fn parts() -> Sockets {
+    Sockets::of("vlen").times("nstreams")
+}
+
+fn whole() -> Sockets {
+    Sockets::of("vlen * nstreams")
 }
 
 fn example(rng: &mut Rng, ports: &'static str, vlen: &'static str) -> Settings {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Engines, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
 use crate::stream::{Action, Rate, Shape};
 use crate::{Device, Item, Result, SampleType};
 
@@ -14,7 +14,7 @@ pub(crate) fn stream_to_vector() -> Spec {
         name: "stream_to_vector",
         doc: "Groups every `length` items into one.",
         params: params(Param::vlen()),
-        stock: vec![stock("stream_to_vector", "vlen")],
+        stock: vec![stock("stream_to_vector", "vlen").drawn([small()], [large()])],
         engines: Engines::Both,
         recipe: |params| {
             let (part, whole, length) = items(params, "vlen")?;
@@ -37,7 +37,7 @@ pub(crate) fn vector_to_stream() -> Spec {
         params: params(
             Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
         ),
-        stock: vec![stock("vector_to_stream", "output_vlen")],
+        stock: vec![stock("vector_to_stream", "output_vlen").drawn([large()], [small()])],
         engines: Engines::Both,
         recipe: |params| {
             let (part, whole, length) = items(params, "output_vlen")?;
@@ -63,7 +63,15 @@ fn params(part: Param) -> Vec<Param> {
 }
 
 fn stock(name: &str, part: &'static str) -> Stock {
-    Stock::of_bytes(name, part, arg::int("nitems_per_block").sets("length"))
+    Stock::of_bytes(name, part, arg::int("nitems_per_block").starts("1024").sets("length"))
+}
+
+fn small() -> Sockets {
+    Sockets::of("vlen")
+}
+
+fn large() -> Sockets {
+    Sockets::of("vlen * nitems_per_block")
 }
 
 /// The small item, the large one, and their ratio.

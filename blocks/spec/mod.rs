@@ -11,5 +11,5 @@ pub use declaration::{Engines, Spec};
 pub(crate) use declaration::{Recipe, Settings};
 pub use param::Param;
 pub(crate) use param::{MAX_PORTS, Params};
-pub use stock::{Argument, Form, Method, Steer, Stock, Supplied};
+pub use stock::{Argument, Form, Method, Sockets, Steer, Stock, Supplied};
 pub(crate) use stock::{Letter, arg};

@@ -27,6 +27,7 @@ class Argument:
     annotation: str
     required: bool
     default: Any
+    starting: str
     param: str
     ours: bool
     doc: str | None
@@ -46,6 +47,9 @@ class Constructor:
     message_port: str | None
     arguments: list[Argument]
     methods: list[Method]
+    callbacks: list[tuple[str, str]]
+    sockets: list[list[tuple[str, str, str | None, bool]]] | None
+    def typical_ports(self) -> tuple[Ports, Ports]: ...
 
 class Spec:
     name: str

@@ -44,6 +44,23 @@ pub(crate) struct Constructor {
     message_port: Option<&'static str>,
     arguments: Vec<Py<Argument>>,
     methods: Vec<Py<Method>>,
+    /// Each method that changes just one argument, with that argument.
+    callbacks: Vec<(String, &'static str)>,
+    /// For GRC's inputs and outputs: the vector length, the number, the type, and whether optional.
+    sockets: Option<[Vec<Sockets>; 2]>,
+}
+
+type Sockets = (String, String, Option<String>, bool);
+
+#[pymethods]
+impl Constructor {
+    /// Its inputs and outputs with the arguments' starting values.
+    fn typical_ports(&self) -> PyResult<(Ports, Ports)> {
+        let mut all = registry().iter().flat_map(|spec| spec.stock.iter().map(move |s| (spec, s)));
+        let (spec, stock) = all.find(|(_, stock)| stock.name == self.name).expect("it is listed");
+        let block = stock.typical(spec).map_err(raise)?;
+        Ok((ports(block.inputs()), ports(block.outputs())))
+    }
 }
 
 #[pyclass(frozen, get_all, module = "clradio._core")]
@@ -54,6 +71,8 @@ pub(crate) struct Argument {
     annotation: &'static str,
     required: bool,
     default: Py<PyAny>,
+    /// If it is required, its first value in GRC.
+    starting: &'static str,
     param: &'static str,
     ours: bool,
     doc: Option<&'static str>,
@@ -109,6 +128,7 @@ fn arguments(py: Python<'_>, all: &[spec::Argument]) -> PyResult<Vec<Py<Argument
             annotation: spelling(argument.form).1,
             required: argument.default.is_none(),
             default: default(py, argument.default.as_ref())?.unbind(),
+            starting: argument.starting(),
             param: argument.param,
             ours: argument.ours,
             doc: argument.doc,
@@ -146,6 +166,10 @@ fn param(py: Python<'_>, param: &clradio_blocks::Param) -> PyResult<Py<Param>> {
     Py::new(py, param)
 }
 
+fn sockets(side: Vec<spec::Sockets>) -> Vec<Sockets> {
+    side.into_iter().map(|each| (each.vlen, each.number, each.dtype, each.optional)).collect()
+}
+
 fn constructor(py: Python<'_>, stock: &clradio_blocks::Stock) -> PyResult<Py<Constructor>> {
     let fixed = stock.fixed.iter().map(|(name, value)| Ok((*name, to_python(py, value)?.unbind())));
     let constructor = Constructor {
@@ -154,6 +178,8 @@ fn constructor(py: Python<'_>, stock: &clradio_blocks::Stock) -> PyResult<Py<Con
         inputs: stock.inputs,
         min_outputs: stock.min_outputs,
         message_port: stock.message_port,
+        callbacks: stock.callbacks().map(|(method, argument)| (method.into(), argument)).collect(),
+        sockets: stock.sockets.clone().map(|sides| sides.map(sockets)),
         arguments: arguments(py, &stock.arguments)?,
         methods: stock.methods.iter().map(|each| method(py, each)).collect::<PyResult<_>>()?,
     };

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -57,6 +58,7 @@ print(len(ends) > 0, [end.alias() for end in ends if end.nitems_read(0) == 0])
 def test_an_example_runs(home, tmp_path, path):
     code = f"""
 import os
+import re
 from PyQt5 import Qt
 from support import wait_until
 from {compile_flowgraph(path, tmp_path, home).stem} import {path.stem} as example
@@ -89,3 +91,18 @@ def test_text_stays_text_in_the_code_of_an_example(home, tmp_path):
     code = ast.parse(compile_flowgraph(tmp_path / "a.grc", tmp_path, home).read_text())
     texts = [node.value for node in ast.walk(code) if isinstance(node, ast.Constant)]
     assert texts.count(AWKWARD) == len(ours) > 0
+
+
+def test_text_stays_text_and_arithmetic_stays_live_in_cpp(home, tmp_path):
+    path, text = tmp_path / "all.grc", f"{AWKWARD} True gr.sizeof_int"
+    python(ROOT / "tests" / "python" / "draw_all.py", "clradio_sig_source", path, env=home)
+    drawing = yaml.safe_load(path.read_text())
+    drawing["options"]["parameters"]["output_language"] = "cpp"
+    for block in drawing["blocks"]:
+        if block["id"] == "clradio_sig_source":
+            block["parameters"] |= {"device": text, "wave_freq": "samp_rate/3"}
+    path.write_text(yaml.safe_dump(drawing))
+    code = (compile_flowgraph(path, tmp_path, home).with_suffix("") / "everything.cpp").read_text()
+    literal = re.search(r'sig_source_c::make\(samp_rate, gr::analog::GR_COS_WAVE.*(".*")', code)[1]
+    assert ast.literal_eval(f"b{literal}").decode() == text
+    assert "->set_frequency(this->samp_rate * 1.0 / 3);" in code

@@ -33,8 +33,9 @@ pub struct Argument {
     pub supplied: Option<Supplied>,
     /// Whether it is none of the block's parameters.
     pub(super) spare: bool,
+    pub(super) start: Option<&'static str>,
     /// The parameters for its value, where that is not its one parameter's as it stands.
-    translation: Option<fn(&Datum) -> Result<Settings>>,
+    pub(super) translation: Option<fn(&Datum) -> Result<Settings>>,
 }
 
 impl Argument {
@@ -115,6 +116,7 @@ pub(crate) fn of(form: Form, name: &'static str) -> Argument {
         doc: None,
         supplied: None,
         spare: false,
+        start: None,
         translation: None,
     }
 }
@@ -141,6 +143,10 @@ pub(crate) fn text(name: &'static str) -> Argument {
 
 pub(crate) fn vlen() -> Argument {
     int("vlen").or(1)
+}
+
+pub(crate) fn sample_rate(name: &'static str) -> Argument {
+    real(name).sets("sample_rate").starts("samp_rate")
 }
 
 pub(crate) fn nthreads() -> Argument {

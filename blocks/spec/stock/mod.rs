@@ -1,12 +1,14 @@
 //! GNU Radio's constructors, as views of our blocks.
 
 pub(crate) mod arg;
+mod companion;
 mod form;
 mod method;
 #[cfg(test)]
 mod tests;
 
 pub use arg::{Argument, Supplied};
+pub use companion::Sockets;
 pub use form::Form;
 pub use method::{Method, Steer};
 
@@ -40,6 +42,8 @@ pub struct Stock {
     pub delay_unit: Option<&'static str>,
     /// Under the custom tag policy, whether an input's tags go to an output.
     pub routes_tags: Option<fn(&Block, usize, usize) -> bool>,
+    /// Its inputs and outputs in GRC, unless there is one for each of the block's, of `vlen` samples.
+    pub sockets: Option<[Vec<Sockets>; 2]>,
     /// What the arguments' parameters need beyond their own translations.
     adjust: fn(&str, &mut Settings) -> Result<()>,
     listen: Listener,
@@ -94,6 +98,7 @@ impl Stock {
             announces: None,
             delay_unit: None,
             routes_tags: None,
+            sockets: None,
             adjust: |_, _| Ok(()),
             listen: |stock, _, _| Err(Error::invalid(format!("{} takes no messages", stock.name))),
         }

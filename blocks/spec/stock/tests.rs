@@ -57,7 +57,7 @@ impl Still {
         self.stock.call(self, name, values).unwrap()
     }
 
-    fn obey(&self, message: Datum) -> Result<(), String> {
+    fn obey(&self, message: Datum) -> std::result::Result<(), String> {
         self.stock.obey(self, &message).map_err(|error| error.to_string())
     }
 }
@@ -78,22 +78,8 @@ fn pair(key: &str, value: impl Into<Datum>) -> Datum {
     Datum::Pair(Box::new([key.into(), value.into()]))
 }
 
-fn plausible(argument: &Argument) -> Datum {
-    match (argument.form, &argument.default) {
-        (Form::Window, _) => reals(&[]),
-        (_, Some(default)) => default.clone(),
-        (Form::Flag, _) => true.into(),
-        (Form::Source, _) => "{}".into(),
-        (Form::Waveform, _) => 101.into(),
-        (Form::RealRows | Form::ComplexRows, _) => rows(&[&[1.0]]),
-        (Form::Int, _) => 4.into(),
-        _ if argument.param == "sample_rate" => 48_000.into(),
-        _ => 1.into(),
-    }
-}
-
 #[test]
-fn every_constructor_and_method_takes_plausible_values_and_survives_any() {
+fn every_constructor_and_method_takes_typical_values_and_survives_any() {
     let odd = [
         Datum::Nothing,
         Datum::Integer(i128::MIN),
@@ -109,7 +95,7 @@ fn every_constructor_and_method_takes_plausible_values_and_survives_any() {
     for (spec, stock) in constructors() {
         assert!(stock.arguments.iter().all(|each| each.spare != spec.param(each.param).is_ok()));
         assert!(stock.arguments.is_sorted_by_key(|each| (each.ours, each.default.is_some())));
-        let values: Vec<_> = stock.arguments.iter().map(plausible).collect();
+        let values: Vec<_> = stock.arguments.iter().map(Argument::typical).collect();
         let block = Still::new(&stock.name, &values).unwrap();
         for getter in stock.methods.iter().filter(|method| method.arguments.is_empty()) {
             let result = block.call(&getter.name, &[]);

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from inspect import Parameter
-
-from gnuradio import analog, fft, gr
+from pathlib import Path
 
 from .. import _core
-from ..gr._classes import all_classes
-from ..gr._stock import StockBlock
-from . import hints
 from .parts import Entry, choice, field, flag, message, stream
 
 _IMPORTS = """import clradio.gr
 from gnuradio import analog
 from gnuradio.fft import window
 from gnuradio.filter import firdes"""
-_NAMESPACE = {"samp_rate": 32000, "analog": analog, "window": fft.window, "gr": gr}
 _DTYPES = {
     "int": "int",
     "float": "real",
@@ -31,42 +25,58 @@ _DTYPES = {
 _ITEM_SIZES = {"complex": 8, "float": 4, "int": 4, "short": 2, "byte": 1}
 # They are accepted for compatibility only.
 _UNSHOWN = ("nthreads", "max_iter")
+_CONSTANTS = {
+    "waveform": [f"analog.GR_{name}_WAVE" for name in ("CONST", "SIN", "COS", "SQR", "TRI", "SAW")],
+    "window": [
+        f"window.WIN_{name}" for name in ("HAMMING", "HANN", "BLACKMAN", "RECTANGULAR", "KAISER")
+    ],
+    "tag_policy": [f"gr.TPP_{name}" for name in ("ALL_TO_ALL", "ONE_TO_ONE", "CUSTOM", "DONT")],
+}
+_COMMON_DOCS = {
+    "device": 'A `clradio.Device`, or a name such as "auto", "gpu" or "native".',
+    "max_buffer": "Has no effect.",
+}
+_CPP_PRELUDE = f"<%!\n{Path(__file__).with_name('cpp_value.py').read_text('ascii')}%>"
+_ITEM_SIZE = "${type.size} * ${vlen}"
 
 
 def definitions() -> list[Entry]:
-    families: dict[str, dict[str, type[StockBlock]]] = defaultdict(dict)
-    for name, cls in all_classes().items():
-        match = re.fullmatch(r"(.*_v?)([cf]{1,3})", name)
-        stem, letters = match.groups() if match else (name, "")
-        families[stem][letters] = cls
+    families: dict[str, dict[str, _core.Constructor]] = defaultdict(dict)
+    specs = {}
+    for spec in _core.catalogue():
+        for constructor in spec.constructors:
+            match = re.fullmatch(r"(.*_v?)([cf]{1,3})", constructor.name)
+            stem, letters = match.groups() if match else (constructor.name, "")
+            families[stem][letters], specs[stem] = constructor, spec
     aliases = ("add_v", "multiply_v")
     return [
-        _Family(stem, members).definition()
+        _Family(specs[stem], stem, members).definition()
         for stem, members in families.items()
         if stem not in aliases
     ]
 
 
 class _Family:
-    def __init__(self, stem: str, members: dict[str, type[StockBlock]]) -> None:
-        self.stem, self.members = stem, members
+    def __init__(self, spec: _core.Spec, stem: str, members: dict[str, _core.Constructor]) -> None:
+        self.spec, self.stem, self.members = spec, stem, members
         self.name = stem.rstrip("_").replace(".", "_")
         self.first = next(iter(members.values()))
-        self.arguments = {
-            n: a for n, a in self.first.__signature__.parameters.items() if n not in _UNSHOWN
-        }
+        self.constructor = stem + ("${type}" if len(members) > 1 else next(iter(members)))
+        self.arguments = {a.name: a for a in self.first.arguments if a.name not in _UNSHOWN}
+        self.callbacks = [each for each in self.first.callbacks if each[1] in self.arguments]
         self.any_item = "itemsize" in self.arguments
-        self.params = {param.name: param for param in self.first._spec.params}
+        self.params = {param.name: param for param in spec.params}
         # What differs from member to member: a name, and a value for each.
         self.attributes: dict[str, list[str]] = {}
 
     def definition(self) -> Entry:
-        fields = [
-            self._field(argument) for name, argument in self.arguments.items() if name != "itemsize"
-        ]
+        shown = [argument for name, argument in self.arguments.items() if name != "itemsize"]
+        fields = [self._field(argument) for argument in shown]
+        fields.append(field("device", "string", "auto", hide="part"))
+        fields.append(field("max_buffer", "int", 0, hide="all"))
         inputs, outputs = self._ports(0), self._ports(1)
-        checks = [check for name in self.arguments for check in self._checks(name)]
-        declared = self.first._declared
+        checks = [check for argument in shown for check in self._checks(argument)]
+        declared = self.first
         if self.any_item:
             fields.insert(0, field("vlen", "int", 1, hide="part"))
             checks.append("${ vlen > 0 }")
@@ -75,25 +85,64 @@ class _Family:
                 0, field("num_inputs", "int", 1 if declared.min_outputs else 2, hide="part")
             )
             checks.append(f"${{ {declared.inputs[0]} <= num_inputs <= {declared.inputs[1]} }}")
-        if self.first._message_port:
-            inputs.append(message(self.first._message_port))
-        values = [
-            f"{name}={'${type.size} * ${vlen}' if name == 'itemsize' else '${' + name + '}'}"
-            for name in self.arguments
-        ]
-        letters = "${type}" if len(self.members) > 1 else next(iter(self.members))
-        make = f"clradio.gr.{self.stem}{letters}({', '.join(values)})"
+        if declared.message_port:
+            inputs.append(message(declared.message_port))
         return {
             "id": f"clradio_{self.name}",
             "label": f"{self._label()} (clradio)",
             "category": "[clradio]",
+            "flags": ["python", "cpp"],
             "parameters": [*self._type_field(), *fields],
             "inputs": inputs,
             "outputs": outputs,
             "asserts": checks,
-            "templates": {"imports": _IMPORTS, "make": make, "callbacks": self._callbacks()},
-            "documentation": self.first.__doc__,
+            "templates": self._python(),
+            "cpp_templates": self._cpp(),
+            "documentation": self._documentation(),
         }
+
+    def _python(self) -> Entry:
+        values = [
+            f"{name}={_ITEM_SIZE if name == 'itemsize' else '${' + name + '}'}"
+            for name in [*self.arguments, *_COMMON_DOCS]
+        ]
+        return {
+            "imports": _IMPORTS,
+            "make": f"clradio.gr.{self.constructor}({', '.join(values)})",
+            "callbacks": [f"{method}(${{{name}}})" for method, name in self.callbacks],
+        }
+
+    def _cpp(self) -> Entry:
+        def value(name: str) -> str:
+            if name == "itemsize":
+                return "${type.size} * (${ cpp(vlen, 'int') })"
+            each = self._of_members(name)
+            if name in _UNSHOWN:
+                return str(each[0].default)
+            forms = {letters: argument.form for letters, argument in zip(self.members, each)}
+            form = f"{forms}[str(type)]" if len(set(forms.values())) > 1 else repr(each[0].form)
+            return f"${{ cpp({name}, {form}) }}"
+
+        cls = f"gr::clradio::{self.constructor.replace('.', '::')}"
+        values = [*(value(a.name) for a in self.first.arguments), "${ cpp(device, 'text') }"]
+        return {
+            "includes": ["#include <gnuradio/clradio/clradio.h>"],
+            "declarations": f"{cls}::sptr ${{id}};",
+            "make": f"{_CPP_PRELUDE}this->${{id}} = {cls}::make({', '.join(values)});",
+            "callbacks": [
+                f"{_CPP_PRELUDE}{method}({value(name)})" for method, name in self.callbacks
+            ],
+            "link": ["gnuradio::gnuradio-clradio"],
+            "packages": ["gnuradio-clradio"],
+        }
+
+    def _documentation(self) -> str:
+        docs = {a.name: a.doc or self.params[a.param].doc for a in self.first.arguments}
+        lines = [f"    {name}: {doc}" for name, doc in (docs | _COMMON_DOCS).items()]
+        return "\n".join([self.spec.doc, "", "Args:", *lines])
+
+    def _of_members(self, name: str) -> list[_core.Argument]:
+        return [a for member in self.members.values() for a in member.arguments if a.name == name]
 
     def _label(self) -> str:
         capitals = ("fft", "fir", "iir", "dc", "fm", "pfb", "snr")
@@ -128,83 +177,46 @@ class _Family:
         self.attributes[name] = values
         return f"${{ type.{name} }}"
 
-    def _starting(self, argument: Parameter) -> str:
-        key = f"{self.name}.{argument.name}"
-        if argument.default is Parameter.empty:
-            return hints.STARTING.get(key) or hints.STARTING[argument.name]
-        if key in hints.CONSTANTS:
-            return hints.CONSTANTS[key][0]
-        return "[]" if argument.default is None else str(argument.default)
-
-    def _field(self, argument: Parameter) -> Entry:
-        name, starting = argument.name, self._starting(argument)
-        hide = "part" if argument.kind is Parameter.KEYWORD_ONLY or name == "vlen" else "none"
-        param = self.params.get(self.first._param(name))
-        if constants := hints.CONSTANTS.get(f"{self.name}.{name}"):
-            return choice(
-                name, {constant: constant.split("_", 1)[1] for constant in constants}, starting
-            )
-        if argument.annotation == "bool":
+    def _field(self, argument: _core.Argument) -> Entry:
+        name, param = argument.name, self.params.get(argument.param)
+        default = "[]" if argument.default is None else str(argument.default)
+        starting = argument.starting if argument.required else default
+        hide = "part" if argument.ours or name == "vlen" else "none"
+        if constants := _CONSTANTS.get(argument.form):
+            labels = {constant: constant.split("_", 1)[1] for constant in constants}
+            return choice(name, labels, starting if argument.required else None)
+        if argument.form == "flag":
             return flag(name, starting == "True", hide=hide)
-        if argument.annotation == "str" and param and param.choices:
+        if param and param.choices:
             return {
                 **choice(name, {word: word for word in param.choices}, starting),
                 "dtype": "string",
             }
-        dtypes = [_DTYPES.get(cls._annotation(name), "raw") for cls in self.members.values()]
+        dtypes = [_DTYPES.get(each.annotation, "raw") for each in self._of_members(name)]
         return field(name, self._by_type(f"{name}_type", dtypes), starting, hide=hide)
 
-    def _checks(self, name: str) -> list[str]:
-        param = self.params.get(self.first._param(name))
-        if (
-            name == "itemsize"
-            or not param
-            or not param.range
-            or f"{self.name}.{name}" in hints.CONSTANTS
-        ):
+    def _checks(self, argument: _core.Argument) -> list[str]:
+        name, param = argument.name, self.params.get(argument.param)
+        if not param or not param.range:
             return []
         low, high = param.range
         lower = "" if low < -1e300 else "0 < " if 0 < low < 1e-300 else f"{low:.15g} <= "
         upper = "" if high > 1e300 else f" <= {high:.15g}"
         return [f"${{ {lower}{name}{upper} }}"] if lower or upper else []
 
-    def _callbacks(self) -> list[str]:
-        by_param = {self.first._param(name): name for name in self.arguments}
-        named = (
-            (accessor, by_param.get(self.first._param(accessor)))
-            for accessor in self.first._declared.accessors
-        )
-        return [
-            f"set_{accessor}(${{{name}}})" for accessor, name in named if name
-        ] + hints.CALLBACKS.get(self.name, [])
-
-    def _sample_types(self, cls: type[StockBlock], side: int) -> list[str]:
-        def value(argument: Parameter) -> object:
-            text = "8" if argument.name == "itemsize" else self._starting(argument)
-            return text if argument.annotation == "str" else eval(text, dict(_NAMESPACE))
-
-        ours = ("device", "max_buffer")
-        params, _ = cls._sort(
-            {n: value(a) for n, a in cls.__signature__.parameters.items() if n not in ours}
-        )
-        return [
-            kind.replace("real", "float")
-            for kind, _ in _core.describe(cls._spec.name, params)[side]
-        ]
-
     def _ports(self, side: int) -> list[Entry]:
-        declared, vlen = (
-            self.first._declared,
-            "vlen" if self.any_item or "vlen" in self.arguments else "1",
-        )
-        types = [self._sample_types(cls, side) for cls in self.members.values()]
-        if self.name in hints.PORTS:
-            ports = hints.PORTS[self.name][side]
+        declared, vlen = self.first, "vlen" if self.any_item or "vlen" in self.arguments else "1"
+        types = [
+            [kind.replace("real", "float") for kind, _ in member.typical_ports()[side]]
+            for member in self.members.values()
+        ]
+        if declared.sockets:
+            ports = declared.sockets[side]
         elif side == 0 and declared.inputs:
-            ports = [hints.Port(vlen, "num_inputs")]
+            ports = [(vlen, "num_inputs", None, False)]
         else:
             fewest = (side and declared.min_outputs) or len(types[0])
-            ports = [hints.Port(vlen, optional=index >= fewest) for index in range(len(types[0]))]
+            ports = [(vlen, "1", None, index >= fewest) for index in range(len(types[0]))]
 
         def dtype(index: int) -> str:
             return (
@@ -214,6 +226,6 @@ class _Family:
             )
 
         return [
-            stream(port.dtype or dtype(index), port.vlen, port.number, optional=port.optional)
-            for index, port in enumerate(ports)
+            stream(given or dtype(index), length, number, optional=optional)
+            for index, (length, number, given, optional) in enumerate(ports)
         ]
