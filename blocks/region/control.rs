@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::stream::{Action, Node, Shape};
+use crate::stream::{Action, Node};
 use crate::{Block, Device, Result, Spec, Value};
 
 /// Reads and changes the parameters of a running block, from any thread.
@@ -33,7 +33,7 @@ struct Mail {
 /// What the block is to do from an input item on.
 struct Change {
     item: u64,
-    shape: Shape,
+    block: Block,
     action: Action,
     /// The parameters that were set for it.
     set: Vec<&'static str>,
@@ -92,7 +92,7 @@ impl Control {
         let names = values.iter().map(|(name, _)| Ok(spec.param(name)?.name));
         let mut set = names.collect::<Result<Vec<_>>>()?;
         let changed = block.retuned(values)?;
-        let (shape, action) = (changed.shape.clone(), changed.recipe.action(&self.0.device)?);
+        let action = changed.recipe.action(&self.0.device)?;
         let _superseded = {
             let mut mail = self.0.mail.lock();
             mail.readings.retain(|(name, _)| !set.contains(name));
@@ -102,7 +102,7 @@ impl Control {
             set.extend(superseded.iter().flat_map(|change| &change.set));
             set.sort_unstable();
             set.dedup();
-            mail.changes.push_back(Change { item, shape, action, set });
+            mail.changes.push_back(Change { item, block: changed.clone(), action, set });
             superseded
         };
         *block = changed;
@@ -139,12 +139,15 @@ impl Control {
         Ok(!changes.is_empty())
     }
 
-    /// Hands the node the changes that are due, and tells whether there were any.
-    pub(super) fn steer(&self, node: &mut Node) -> bool {
-        let taken = node.taken();
+    /// Hands the node the changes that are due, and returns the block that the last of them made.
+    pub(super) fn steer(&self, node: &mut Node) -> Option<Block> {
+        let (taken, mut latest) = (node.taken(), None);
         let due = || self.0.mail.lock().changes.pop_front_if(|change| change.item <= taken);
-        let adopt = |Change { shape, action, set, .. }| node.adopt(shape, action, &set);
-        std::iter::from_fn(due).map(adopt).count() > 0
+        while let Some(Change { block, action, set, .. }) = due() {
+            node.adopt(block.shape.clone(), action, &set);
+            latest = Some(block);
+        }
+        latest
     }
 
     /// The item at which the next change is due.

@@ -1,7 +1,6 @@
 //! The samples of one output that are on their way to the host.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use crate::Result;
 use crate::device::Download;
@@ -53,11 +52,6 @@ impl Outbox {
             .map(Download::bytes)
             .sum::<usize>()
             .saturating_sub(self.read)
-    }
-
-    /// Sleeps until some bytes have arrived, or for `limit`.
-    pub fn wait_for(&self, limit: Duration) -> Result<()> {
-        self.downloads.front().map_or(Ok(()), |download| download.wait_for(limit).map(drop))
     }
 
     /// Fills `output` with the next bytes, waiting for them if need be.

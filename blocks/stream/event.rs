@@ -49,6 +49,12 @@ impl Tag {
         }
     }
 
+    /// The key, the value and the source of one that a block made. With no source, that is false.
+    pub fn own_parts(&self) -> Option<[Datum; 3]> {
+        let Self::Own { key, value, source } = self else { return None };
+        Some([(*key).into(), value.clone(), source.as_deref().map_or(false.into(), Datum::from)])
+    }
+
     /// The host's own tag, if it is one of this type.
     pub fn host<T: HostTag>(&self) -> Option<&T> {
         let Self::Host(tag) = self else { return None };

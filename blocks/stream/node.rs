@@ -93,6 +93,11 @@ impl Node {
         (extends || matches!(self.action, Action::Transform(_)), extends)
     }
 
+    /// Tags the next item of the first output.
+    pub fn tag_next(&mut self, tag: Tag) {
+        self.progress.emit(0, self.progress.made[0], tag);
+    }
+
     /// Passes on the tags that came after their items had been taken.
     pub fn pass_late_tags(&mut self) {
         self.progress.pass_on(&self.shape, &self.clock, self.taken());

@@ -1,0 +1,216 @@
+//! Puts a region together from its blocks, and takes it apart again.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU8};
+
+use parking_lot::Mutex;
+
+use super::entry::Entry;
+use super::exit::Exit;
+use super::forming::Starter;
+use super::pilot::Pilot;
+use super::report::Record;
+use super::rings::Door;
+use super::step::Core;
+use super::{Listen, Member, Ring, Rings, Wiring};
+use crate::region::{Network, Wire};
+use crate::stream::UNLIMITED;
+
+/// From so many blocks on, an OpenCL batch is larger, or its launches would take longer than it.
+const MANY_BLOCKS: usize = 16;
+
+pub(super) struct Region {
+    pub places: Vec<Place>,
+    pub entries: Vec<Entry>,
+    /// In the order of the network's.
+    pub exits: Vec<Mutex<Exit>>,
+    pub core: Mutex<Core>,
+    pub layout: Layout,
+    pub record: Arc<Record>,
+    /// Whether the worker will look at the entries in time without being told to.
+    pub expecting: AtomicBool,
+}
+
+/// A block in its region.
+pub(super) struct Place {
+    pub member: Arc<Member>,
+    pub rings: Arc<dyn Rings>,
+    pub wiring: Wiring,
+    pub vertex: usize,
+    /// The entries and the exits that its thread tends.
+    pub entries: Vec<usize>,
+    pub exits: Vec<usize>,
+    /// Whether another block's thread tends an entry that it reads.
+    pub follows: bool,
+    /// The [`Listen`] with which its thread last went to sleep.
+    pub listening: AtomicU8,
+}
+
+/// What follows from the connections.
+#[derive(Default)]
+pub(super) struct Layout {
+    /// For each vertex, the items that the ring of each input would hold.
+    pub capacities: Vec<Vec<usize>>,
+    pub exit_of: HashMap<Wire, usize>,
+    /// The blocks with no input, each with the most items in a batch.
+    pub sources: Vec<(usize, usize)>,
+    /// For each vertex, whether it has several inputs that all come from the same streams. One of
+    /// them is then ahead only by the others' delay.
+    pub balanced: Vec<bool>,
+    /// The inputs of the other vertices with several, each with its port.
+    pub joins: Vec<(usize, usize)>,
+    /// The rings inside: each one's writer, its vertex and its readers.
+    pub inner: Vec<(Door, usize, Vec<Door>)>,
+    /// Whether one stream may have to wait for another that the region itself holds up.
+    pub looped: bool,
+    /// Whether an entry's writer may be waiting for what an exit gives.
+    pub self_paced: bool,
+}
+
+impl Region {
+    /// The blocks come after those that feed them. `outside` tells which rings are connected by
+    /// way of other blocks.
+    pub fn new(starters: Vec<Starter>, outside: impl FnMut(&Ring) -> usize) -> Self {
+        let device = starters[0].member.device().clone();
+        let (mut network, mut layout) = (Network::new(&device), Layout::default());
+        let (mut places, mut entries) = (Vec::<Place>::new(), Vec::<Entry>::new());
+        let (mut wires, mut readers) = (HashMap::new(), HashMap::<usize, Vec<Door>>::new());
+        for (index, Starter { member, node, rings, wiring }) in starters.into_iter().enumerate() {
+            let (mut inputs, mut tended, mut horizons) = (Vec::new(), Vec::new(), Vec::new());
+            for (port, (ring, item)) in wiring.inputs.iter().zip(&node.shape.inputs).enumerate() {
+                let door = Door { rings: rings.clone(), member: index, port, ring: ring.clone() };
+                let (wire, entry) = *wires.entry(ring.id).or_insert_with(|| {
+                    let vertex = network.add_inputs(&[*item]);
+                    layout.capacities.push(Vec::new());
+                    tended.push(entries.len());
+                    entries.push(Entry::new(vertex, item.bytes(), &device));
+                    ((vertex, 0), Some(entries.len() - 1))
+                });
+                horizons.push(entry.map(|entry| entries[entry].gathered.clone()));
+                match entry {
+                    Some(entry) => entries[entry].readers.push(door),
+                    None => readers.entry(ring.id).or_default().push(door),
+                }
+                inputs.push(wire);
+            }
+            let follows = horizons.iter().flatten().count() > tended.len();
+            member.control.recount(horizons.into_iter().collect::<Option<_>>().unwrap_or_default());
+            let (vertex, sender) = (network.add_node(node, &inputs), rings.clone());
+            network.vertices[vertex].pilot =
+                Some(Pilot::new(&member, wiring.fresh, move |message| sender.publish(message)));
+            layout.capacities.push(wiring.inputs.iter().map(|ring| ring.capacity).collect());
+            let outputs = wiring.outputs.iter().enumerate();
+            wires.extend(outputs.map(|(port, ring)| (ring.id, ((vertex, port), None))));
+            let (exits, listening) = (Vec::new(), AtomicU8::new(Listen::Ended as u8));
+            let entries = tended;
+            places.push(Place { member, rings, wiring, vertex, entries, exits, follows, listening });
+        }
+        let exits = open_exits(&mut network, &mut places, &mut layout, readers);
+        size_batches(&network, &mut entries, &mut layout, places.len());
+        find_joins(&network, &mut layout);
+        find_loops(&entries, &exits, &mut layout, outside);
+        let record = Arc::new(Record::new(&network, &places, &entries, &exits));
+        Self {
+            core: Mutex::new(Core::new(network, places.len(), &layout)),
+            exits: exits.into_iter().map(Mutex::new).collect(),
+            places,
+            entries,
+            layout,
+            record,
+            expecting: AtomicBool::new(false),
+        }
+    }
+
+    /// Gives each block its node back, with the output that no ring has taken yet.
+    pub fn disband(&self) {
+        let network = &mut self.core.lock().network;
+        for place in &self.places {
+            let (vertex, mut state) = (&mut network.vertices[place.vertex], place.member.state.lock());
+            (state.node, vertex.pilot) = (vertex.node.take(), None);
+            state.cargoes.resize_with(place.wiring.outputs.len(), Default::default);
+            for mut exit in place.exits.iter().map(|exit| self.exits[*exit].lock()) {
+                if !exit.closed {
+                    state.cargoes[exit.door.port] = std::mem::take(&mut exit.cargo);
+                }
+            }
+        }
+    }
+}
+
+/// `readers` has the region's own of each ring that it writes.
+fn open_exits(
+    network: &mut Network,
+    places: &mut [Place],
+    layout: &mut Layout,
+    mut readers: HashMap<usize, Vec<Door>>,
+) -> Vec<Exit> {
+    let mut exits = Vec::new();
+    for (member, place) in places.iter_mut().enumerate() {
+        let mut cargoes = std::mem::take(&mut place.member.state.lock().cargoes).into_iter();
+        for (port, ring) in place.wiring.outputs.iter().enumerate() {
+            let door = Door { rings: place.rings.clone(), member, port, ring: ring.clone() };
+            let (inner, cargo) = (readers.remove(&ring.id).unwrap_or_default(), cargoes.next());
+            if inner.len() >= ring.readers {
+                layout.inner.push((door, place.vertex, inner));
+                continue;
+            }
+            network.add_exit((place.vertex, port));
+            layout.exit_of.insert((place.vertex, port), exits.len());
+            place.exits.push(exits.len());
+            let size = network.vertices[place.vertex].outlets[port].item.bytes();
+            exits.push(Exit::new(door, inner, size, cargo.unwrap_or_default().resumed()));
+        }
+    }
+    exits
+}
+
+/// A batch is as long as keeps each door's share within the device's. Many doors together get no
+/// more than four would.
+fn size_batches(network: &Network, entries: &mut [Entry], layout: &mut Layout, blocks: usize) {
+    let device = network.device();
+    let larger = !device.is_native() && blocks >= MANY_BLOCKS;
+    let bytes = (device.batch_bytes() << (2 * u8::from(larger))).min(device.launch_bytes());
+    let share = |size: usize, doors: usize| (bytes / size / doors.div_ceil(4).max(1)).max(1);
+    let exit = |wire: Wire| match layout.exit_of.get(&wire) {
+        Some(_) => {
+            let size = network.vertices[wire.0].outlets[wire.1].item.bytes();
+            share(size, layout.exit_of.len()) as i64
+        }
+        None => UNLIMITED,
+    };
+    let (rooms, doors) = (network.room(exit, |_, _, room| room), entries.len());
+    let batch = |vertex: usize, size| rooms[vertex].clamp(1, share(size, doors) as i64) as usize;
+    entries.iter_mut().for_each(|entry| entry.batch = batch(entry.vertex, entry.size));
+    for vertex in network.sources() {
+        let size = network.vertices[vertex].outlets[0].item.bytes();
+        layout.sources.push((vertex, batch(vertex, size)));
+    }
+}
+
+fn find_joins(network: &Network, layout: &mut Layout) {
+    // For each vertex, the entries and sources that its samples come from.
+    let mut roots: Vec<BTreeSet<usize>> = Vec::new();
+    for (index, vertex) in network.vertices.iter().enumerate() {
+        let each = || vertex.inputs.iter().map(|(from, _)| &roots[*from]);
+        let mut all: BTreeSet<_> = each().flatten().copied().collect();
+        let balanced = each().all(|own| *own == all);
+        layout.looped |= !balanced && each().map(BTreeSet::len).sum::<usize>() > all.len();
+        layout.balanced.push(balanced && vertex.inputs.len() > 1);
+        layout.joins.extend((0..vertex.inputs.len()).filter(|_| !balanced).map(|port| (index, port)));
+        all.extend(vertex.inputs.is_empty().then_some(index));
+        roots.push(all);
+    }
+}
+
+fn find_loops(
+    entries: &[Entry],
+    exits: &[Exit],
+    layout: &mut Layout,
+    mut outside: impl FnMut(&Ring) -> usize,
+) {
+    let from: HashSet<_> = entries.iter().map(|entry| outside(&entry.readers[0].ring)).collect();
+    let to: HashSet<_> = exits.iter().map(|exit| outside(&exit.door.ring)).collect();
+    layout.self_paced = !from.is_disjoint(&to);
+    layout.looped |= from.union(&to).count() < entries.len() + exits.len();
+}

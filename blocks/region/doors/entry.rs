@@ -1,0 +1,200 @@
+//! A ring that a region reads. Its items are gathered into the pool's memory, once for all readers.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::rings::Door;
+use crate::fusion::Piece;
+use crate::native::threads;
+use crate::region::Network;
+use crate::{Device, Event, HostBuffer, Result};
+
+/// The worker copies up to so many bytes itself, since waking a thread would take as long.
+const SHORT_COPY: usize = 256 << 10;
+
+pub(super) struct Entry {
+    /// The thread of the first one tends the ring, and consumes for all.
+    pub readers: Vec<Door>,
+    pub vertex: usize,
+    pub size: usize,
+    /// The most items in a batch.
+    pub batch: usize,
+    /// The items that have been consumed.
+    pub gathered: Arc<AtomicU64>,
+    device: Device,
+    /// Held during a copy, and locked before `queue`.
+    open: Mutex<Batch>,
+    queue: Mutex<(Status, VecDeque<Batch>)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Status {
+    /// The items that have been gathered, but not launched.
+    pub staged: usize,
+    /// The most that may be.
+    pub allowed: usize,
+    /// The items that were left in the ring.
+    pub left: usize,
+    /// When the latest came.
+    pub latest: Option<Instant>,
+    /// Whether no more will be gathered.
+    pub ended: bool,
+}
+
+impl Status {
+    /// Whether the region's readers keep it from taking what is there.
+    pub fn is_held(&self) -> bool {
+        !self.ended && self.left > 0 && self.staged >= self.allowed
+    }
+}
+
+#[derive(Default)]
+struct Batch {
+    /// Each with the bytes that it holds.
+    buffers: Vec<(HostBuffer, usize)>,
+    items: usize,
+    tags: Vec<Event>,
+    /// The bytes of the batch before. A slow stream doesn't need large buffers.
+    expected: usize,
+}
+
+impl Entry {
+    pub fn new(vertex: usize, size: usize, device: &Device) -> Self {
+        Self {
+            readers: Vec::new(),
+            vertex,
+            size,
+            batch: 1,
+            gathered: Arc::default(),
+            device: device.clone(),
+            open: Mutex::default(),
+            queue: Mutex::default(),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        self.queue.lock().0
+    }
+
+    /// Lets so many items be staged, counting from the last launch.
+    pub fn allow(&self, items: i64) {
+        self.queue.lock().0.allowed = usize::try_from(items.max(0)).unwrap_or(usize::MAX);
+    }
+
+    /// Whether more could be gathered, were it there.
+    pub fn has_room(&self) -> bool {
+        self.room(&self.status()) > 0
+    }
+
+    /// A second batch fills while the first waits for its launch.
+    fn room(&self, status: &Status) -> usize {
+        status.allowed.min(2 * self.batch).saturating_sub(status.staged)
+    }
+
+    /// Takes what is allowed, on the thread that tends the ring. Tells whether anything changed.
+    pub fn gather(&self, now: Instant) -> Result<bool> {
+        self.copy(&mut self.open.lock(), now, usize::MAX)
+    }
+
+    /// The same on the worker, if it is little and that thread isn't at it.
+    pub fn gather_little(&self, now: Instant) -> Result<()> {
+        let most = SHORT_COPY / self.size;
+        self.open.try_lock().map_or(Ok(()), |mut open| self.copy(&mut open, now, most).map(drop))
+    }
+
+    fn copy(&self, open: &mut Batch, now: Instant, most: usize) -> Result<bool> {
+        let (before, Door { rings, port, .. }) = (self.status(), &self.readers[0]);
+        if before.ended {
+            return Ok(false);
+        }
+        let (mut outcome, mut items, mut left, mut done) = (Ok(()), 0, 0, false);
+        rings.read(*port, &mut |bytes, ended| {
+            let available = bytes.len() / self.size;
+            items = Some(available.min(self.room(&before))).filter(|n| *n <= most).unwrap_or(0);
+            (left, done) = (available - items, ended);
+            outcome = self.stage(open, &bytes[..items * self.size]);
+        });
+        outcome?;
+        if items > 0 {
+            self.gathered.fetch_add(items as u64, Ordering::Release);
+            for (index, reader) in self.readers.iter().enumerate().rev() {
+                reader.rings.consume(reader.port, items, index == 0);
+            }
+        }
+        let status = &mut self.queue.lock().0;
+        status.left = left;
+        status.ended |= done && left == 0;
+        status.latest = if items > 0 { Some(now) } else { status.latest };
+        Ok(items > 0 || status.ended || (left > 0) != (before.left > 0))
+    }
+
+    fn stage(&self, open: &mut Batch, mut bytes: &[u8]) -> Result<()> {
+        let (Door { rings, port, .. }, items) = (&self.readers[0], bytes.len() / self.size);
+        if items > 0 {
+            let first = self.gathered.load(Ordering::Relaxed);
+            let event = |(at, tag)| Event { port: 0, offset: first + at as u64, tag };
+            open.tags.extend(rings.tags(*port, items).into_iter().map(event));
+        }
+        while !bytes.is_empty() {
+            let rest = (self.batch - open.items) * self.size;
+            let part = bytes.split_off(..bytes.len().min(rest)).unwrap_or_default();
+            let fits = |(buffer, used): &mut (HostBuffer, usize)| {
+                buffer.bytes_mut().len() - *used >= part.len()
+            };
+            if !open.buffers.last_mut().is_some_and(fits) {
+                let wanted = open.expected.max(open.items * self.size + part.len()) * 3 / 2;
+                let bytes = wanted.next_power_of_two().min(rest);
+                open.buffers.push((HostBuffer::new(&self.device, bytes)?, 0));
+            }
+            if let Some((buffer, used)) = open.buffers.last_mut() {
+                threads::copy(part, &mut buffer.bytes_mut()[*used..][..part.len()]);
+                *used += part.len();
+            }
+            open.items += part.len() / self.size;
+            let (status, full) = &mut *self.queue.lock();
+            status.staged += part.len() / self.size;
+            full.extend((open.items == self.batch).then(|| self.close(open)));
+        }
+        Ok(())
+    }
+
+    fn close(&self, open: &mut Batch) -> Batch {
+        std::mem::replace(open, Batch { expected: open.items * self.size, ..Batch::default() })
+    }
+
+    /// Uploads the next batch and hands it to its readers. Returns its items.
+    pub fn launch(&self, network: &mut Network) -> Result<usize> {
+        if self.status().staged == 0 {
+            return Ok(0);
+        }
+        let full = || self.queue.lock().1.pop_front();
+        let Batch { buffers, items, tags, .. } = full().unwrap_or_else(|| {
+            let mut open = self.open.lock();
+            full().unwrap_or_else(|| self.close(&mut open))
+        });
+        {
+            let status = &mut self.queue.lock().0;
+            status.staged -= items;
+            status.allowed = status.allowed.saturating_sub(items);
+        }
+        let uploads = buffers.into_iter().map(|(buffer, used)| buffer.upload(used).map(Piece::Stored));
+        let mut pieces = uploads.collect::<Result<Vec<_>>>()?;
+        // Each reader would join them for itself.
+        if self.readers.len() > 1 {
+            pieces = vec![Piece::Stored(network.fuser.join(pieces, 1)?)];
+        }
+        tags.into_iter().for_each(|event| network.tag(self.vertex, event));
+        network.route(self.vertex, vec![pieces]).map(|()| items)
+    }
+
+    /// Gathers no more, and tells the ring's writer so.
+    pub fn cut(&self) {
+        let _no_copy = self.open.lock();
+        self.queue.lock().0.ended = true;
+        self.readers[0].rings.close_input(self.readers[0].port);
+    }
+}

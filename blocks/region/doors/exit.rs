@@ -1,0 +1,134 @@
+//! A ring that a region writes for other blocks.
+
+use super::cargo::Cargo;
+use super::rings::Door;
+use crate::Result;
+
+pub(super) struct Exit {
+    pub door: Door,
+    /// The region's own readers of the ring, which pass its items unread.
+    pub inner: Vec<Door>,
+    pub size: usize,
+    pub cargo: Cargo,
+    /// The items in the ring, at the last look.
+    pub fill: usize,
+    /// Whether one of its readers has ended.
+    pub forsaken: bool,
+    /// Whether all that it will ever give has been sent.
+    pub complete: bool,
+    pub closed: bool,
+    /// Whether items have arrived for which the ring had no space.
+    pub blocked: bool,
+    /// If the worker waits for the readers: what they had taken, and how much more is news.
+    pub watch: Option<(i64, u64)>,
+}
+
+impl Exit {
+    pub fn new(door: Door, inner: Vec<Door>, size: usize, cargo: Cargo) -> Self {
+        Self {
+            door,
+            inner,
+            size,
+            cargo,
+            fill: 0,
+            forsaken: false,
+            complete: false,
+            closed: false,
+            blocked: false,
+            watch: None,
+        }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.door.ring.capacity
+    }
+
+    /// The items that the slowest reader has taken. One that reads past the writer moves it back.
+    pub fn taken(&self) -> i64 {
+        self.cargo.delivered as i64 - self.fill as i64
+    }
+
+    /// The items that the ring could take beyond those that it is owed.
+    pub fn room(&self) -> i64 {
+        self.capacity() as i64 - self.fill as i64 - self.cargo.owed() as i64
+    }
+
+    /// The bytes that a delivery could copy, as of the last look.
+    pub fn deliverable(&self) -> usize {
+        self.cargo.owed().min(self.capacity().saturating_sub(self.fill)) * self.size
+    }
+
+    /// Whether its thread has to wake when a reader takes items.
+    pub fn listens(&self) -> bool {
+        !self.closed && (self.blocked || self.watch.is_some())
+    }
+
+    /// Sees how far the readers are.
+    pub fn look(&mut self) {
+        if self.closed {
+            return self.cargo.jettison();
+        }
+        let (Door { rings, port, ring, .. }, mut space) = (&self.door, 0);
+        rings.write(*port, &mut |free, done| (space, self.forsaken) = (free.len() / self.size, done));
+        self.fill = ring.capacity.saturating_sub(space);
+        // As the scheduler does, it goes on for any other readers until the ring is full.
+        if (self.forsaken && space == 0) || (self.complete && self.cargo.owed() == 0) {
+            self.close();
+        }
+    }
+
+    /// Moves what has arrived into the ring, as far as it fits, and tells whether there was any.
+    pub fn deliver(&mut self) -> Result<bool> {
+        let ready = if self.closed { 0 } else { self.cargo.ready(self.size)? };
+        let (Door { rings, port, .. }, mut items) = (&self.door, 0);
+        if ready > 0 {
+            let mut tags = Ok(Vec::new());
+            rings.write(*port, &mut |free, _| {
+                items = ready.min(free.len() / self.size);
+                tags = self.cargo.unload(&mut free[..items * self.size], self.size);
+            });
+            tags?.iter().for_each(|(item, tag)| rings.tag(*port, *item, tag));
+        }
+        if items > 0 {
+            rings.produce(*port, items, true);
+            self.inner.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));
+        }
+        self.blocked = items < ready;
+        self.look();
+        Ok(items > 0)
+    }
+
+    /// Whether the readers have done what the worker waits for.
+    pub fn has_news(&mut self) -> bool {
+        let (taken, drained) = (self.taken(), self.cargo.owed() == 0);
+        let news = |(seen, step): &mut (i64, u64)| {
+            taken.abs_diff(*seen) >= if drained { 1 } else { *step }
+        };
+        self.watch.take_if(news).is_some()
+    }
+
+    pub fn close(&mut self) {
+        if !std::mem::replace(&mut self.closed, true) {
+            self.blocked = false;
+            self.cargo.jettison();
+            self.door.rings.close_output(self.door.port);
+        }
+    }
+}
+
+/// An exit, as the worker saw it at the start of a step.
+pub(super) struct Look {
+    pub room: i64,
+    pub taken: i64,
+    pub capacity: usize,
+    pub closed: bool,
+    pub forsaken: bool,
+}
+
+impl Look {
+    pub fn at(exit: &mut Exit) -> Self {
+        exit.look();
+        let Exit { closed, forsaken, .. } = *exit;
+        Self { room: exit.room(), taken: exit.taken(), capacity: exit.capacity(), closed, forsaken }
+    }
+}

@@ -1,0 +1,142 @@
+//! Finds which of the blocks that have started belong together, from the rings that they share.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::assembly::Region;
+use super::worker::Run;
+use super::{Member, Ring, Rings, Wiring};
+use crate::Device;
+use crate::spec::Engines;
+use crate::stream::Node;
+
+/// A block that has started, and has no region yet.
+pub(super) struct Starter {
+    pub member: Arc<Member>,
+    pub node: Node,
+    pub rings: Arc<dyn Rings>,
+    pub wiring: Wiring,
+}
+
+static STARTERS: Mutex<Vec<Starter>> = Mutex::new(Vec::new());
+
+pub(super) fn enter(starter: Starter) {
+    STARTERS.lock().push(starter);
+}
+
+/// For a block that stops before any of its flowgraph was served.
+pub(super) fn leave(member: &Arc<Member>) {
+    for starter in STARTERS.lock().extract_if(.., |other| Arc::ptr_eq(&other.member, member)) {
+        member.state.lock().node = Some(starter.node);
+    }
+}
+
+/// Forms the regions of all blocks that are connected with this one.
+pub(super) fn form_around(member: &Arc<Member>) {
+    let mut starters = STARTERS.lock();
+    let Some(own) = starters.iter().find(|other| Arc::ptr_eq(&other.member, member)) else {
+        return;
+    };
+    let mut sets = joined_by(starters.iter().map(|starter| &starter.wiring));
+    let mut set_of = |wiring: &Wiring| rings(wiring).next().map(|ring| sets.find(ring.group));
+    let wanted = set_of(&own.wiring);
+    let connected = starters.extract_if(.., |other| set_of(&other.wiring) == wanted).collect();
+    regions(connected).into_iter().for_each(Run::begin);
+}
+
+/// Splits connected blocks into regions.
+pub(super) fn regions(starters: Vec<Starter>) -> Vec<Region> {
+    let wirings: Vec<_> = starters.iter().map(|starter| starter.wiring.clone()).collect();
+    let (mut homes, mut sets) = (HashMap::<usize, Device>::new(), Sets::default());
+    // For each ring, a block on each device that has a port there.
+    let mut users = HashMap::<usize, Vec<(Device, usize)>>::new();
+    let order = in_order(&wirings);
+    for &index in &order {
+        let Starter { member, wiring, .. } = &starters[index];
+        // A block that always runs on the CPU stays in the region that feeds it.
+        let fed_on = wiring.inputs.iter().find_map(|ring| homes.get(&ring.id));
+        let follows = member.spec.engines() == Engines::Native;
+        let home = fed_on.filter(|_| follows).unwrap_or(member.device()).clone();
+        homes.extend(wiring.outputs.iter().map(|ring| (ring.id, home.clone())));
+        for ring in rings(wiring) {
+            let known = users.entry(ring.id).or_default();
+            match known.iter().find(|(device, _)| device.shares_memory_with(&home)) {
+                Some((_, other)) => sets.join(*other, index),
+                None => known.push((home.clone(), index)),
+            }
+        }
+    }
+    let roots: Vec<_> = (0..starters.len()).map(|index| sets.find(index)).collect();
+    let mut starters: Vec<_> = starters.into_iter().map(Some).collect();
+    let mut all = Vec::new();
+    for root in (0..roots.len()).filter(|index| roots[*index] == *index) {
+        let own = order.iter().filter(|index| roots[**index] == root);
+        let others = wirings.iter().zip(&roots).filter(|(_, other)| **other != root);
+        let mut outside = joined_by(others.map(|(wiring, _)| wiring));
+        let own = own.filter_map(|index| starters[*index].take()).collect();
+        all.push(Region::new(own, |ring| outside.find(ring.group)));
+    }
+    all
+}
+
+fn rings(wiring: &Wiring) -> impl Iterator<Item = &Ring> {
+    wiring.inputs.iter().chain(&wiring.outputs)
+}
+
+/// The groups of rings, as these blocks join them.
+fn joined_by<'a>(wirings: impl Iterator<Item = &'a Wiring>) -> Sets {
+    let mut sets = Sets::default();
+    for wiring in wirings {
+        rings(wiring).zip(rings(wiring).skip(1)).for_each(|(a, b)| sets.join(a.group, b.group));
+    }
+    sets
+}
+
+/// Each block after those that feed it, and each branch as a whole, so that its samples are still
+/// in the cache.
+fn in_order(wirings: &[Wiring]) -> Vec<usize> {
+    let mut readers: HashMap<usize, Vec<usize>> =
+        wirings.iter().flat_map(|wiring| &wiring.outputs).map(|ring| (ring.id, Vec::new())).collect();
+    let mut unmet = vec![0; wirings.len()];
+    for (index, wiring) in wirings.iter().enumerate() {
+        for ring in &wiring.inputs {
+            readers.entry(ring.id).and_modify(|all| {
+                all.push(index);
+                unmet[index] += 1;
+            });
+        }
+    }
+    let mut ready: Vec<_> = (0..wirings.len()).filter(|index| unmet[*index] == 0).collect();
+    ready.sort_by(|a, b| wirings[*b].name.cmp(&wirings[*a].name));
+    let mut order = Vec::new();
+    while let Some(index) = ready.pop() {
+        order.push(index);
+        for &reader in wirings[index].outputs.iter().flat_map(|ring| &readers[&ring.id]) {
+            unmet[reader] -= 1;
+            ready.extend((unmet[reader] == 0).then_some(reader));
+        }
+    }
+    order
+}
+
+/// Disjoint sets of numbers. Each number is alone until it is joined.
+#[derive(Default)]
+struct Sets(HashMap<usize, usize>);
+
+impl Sets {
+    fn find(&mut self, number: usize) -> usize {
+        let root = std::iter::successors(Some(number), |at| self.0.get(at).copied()).last();
+        let root = root.unwrap_or(number);
+        self.0.entry(number).and_modify(|parent| *parent = root);
+        root
+    }
+
+    fn join(&mut self, first: usize, second: usize) {
+        let (first, second) = (self.find(first), self.find(second));
+        if first != second {
+            self.0.insert(second, first);
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! One of our blocks in another program's flowgraph.
+
+use std::any::Any;
+use std::sync::{Arc, Once};
+
+use parking_lot::Mutex;
+
+use super::cargo::Cargo;
+use super::pilot::{Orders, Timed};
+use super::report::Record;
+use super::worker::Run;
+use super::{Alignment, Listen, Rings, Wiring, forming, roll};
+use crate::spec::{Engines, Steer};
+use crate::stream::Node;
+use crate::{Block, Control, Datum, Device, Error, Result, Spec, Stock, Value};
+
+/// The ports on one side of a block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ports {
+    /// The fewest that must be connected.
+    pub fewest: usize,
+    /// The most that can be.
+    pub most: usize,
+    /// The bytes in each one's items. The last counts for any further ports.
+    pub sizes: Vec<usize>,
+}
+
+/// A block that a scheduler starts, serves and stops.
+pub struct Member {
+    pub(super) spec: &'static Spec,
+    pub(super) stock: Option<&'static Stock>,
+    pub(super) control: Control,
+    pub(super) orders: Mutex<Orders>,
+    pub(super) state: Mutex<State>,
+    spares: Mutex<Vec<(&'static str, Datum)>>,
+    /// Its outputs, and the inputs that they came from, when it was made.
+    rate: (usize, usize),
+    ports: [Ports; 2],
+    companion: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+pub(super) struct State {
+    pub name: Arc<str>,
+    /// `None` while a network has it.
+    pub node: Option<Node>,
+    /// For each output, what was on its way when the last run stopped.
+    pub cargoes: Vec<Cargo>,
+    /// Its region, and its index there.
+    pub run: Option<(Arc<Run>, usize)>,
+    pub record: Option<Arc<Record>>,
+    pub failure: Option<Error>,
+}
+
+impl Member {
+    /// Opens the device on which a kind of block runs for a name.
+    pub fn open(spec: &Spec, name: &str) -> Result<Device> {
+        static ANNOUNCED: Once = Once::new();
+        if spec.engines() == Engines::Native {
+            return Device::open("native");
+        }
+        let (device, chosen) = (Device::open(name)?, name.trim().eq_ignore_ascii_case("auto"));
+        if chosen {
+            let name = if device.is_native() { "the native CPU engine" } else { device.name() };
+            ANNOUNCED.call_once(|| log::info!("the device \"auto\" is {name}"));
+        }
+        // With no GPU, a block that needs OpenCL takes a CPU driver.
+        match spec.engines() {
+            Engines::OpenCl if chosen && device.is_native() => Device::open("cpu"),
+            _ => Ok(device),
+        }
+    }
+
+    /// Finds a stock constructor.
+    pub fn constructor(name: &str) -> Result<(&'static Spec, &'static Stock)> {
+        let mut all = crate::registry().iter().flat_map(|s| s.stock.iter().map(move |c| (s, c)));
+        let found = all.find(|(_, stock)| stock.name == name);
+        found.ok_or_else(|| Error::invalid(format!("there is no constructor {name:?}")))
+    }
+
+    /// What a stock constructor makes of its arguments.
+    pub fn stock(name: &str, arguments: &[Datum], device: &Device) -> Result<Arc<Self>> {
+        let (spec, stock) = Self::constructor(name)?;
+        let (block, spares) = stock.block(spec, arguments)?;
+        let member = Self::make(&block, Some(stock), device)?;
+        *member.spares.lock() = spares;
+        let setters = stock.tag_setters.iter().map(|&(key, method)| (key.into(), method.into()));
+        member.orders.lock().tag_setters.extend(setters);
+        Ok(member)
+    }
+
+    /// Any block, with no methods.
+    pub fn new(block: &Block, device: &Device) -> Result<Arc<Self>> {
+        Self::make(block, None, device)
+    }
+
+    fn make(block: &Block, stock: Option<&'static Stock>, device: &Device) -> Result<Arc<Self>> {
+        let (control, node) = Control::new(block, device)?;
+        let mut ports = [block.inputs(), block.outputs()].map(|items| {
+            let sizes = items.iter().map(|item| item.bytes()).collect();
+            Ports { fewest: items.len(), most: items.len(), sizes }
+        });
+        let varying = stock.and_then(|stock| stock.inputs);
+        if let Some((fewest, most)) = varying {
+            ports[0] = Ports { fewest, most, sizes: vec![block.inputs()[0].bytes()] };
+        }
+        if let Some(fewest) = stock.and_then(|stock| stock.min_outputs) {
+            (ports[1].fewest, ports[1].most) = (fewest, varying.map_or(ports[1].most, |n| n.1));
+        }
+        let (name, cargoes) = (format!("a new {}", block.kind()).into(), Vec::new());
+        let state =
+            State { name, node: Some(node), cargoes, run: None, record: None, failure: None };
+        let member = Arc::new(Self {
+            spec: Spec::named(block.kind())?,
+            stock,
+            control,
+            orders: Mutex::default(),
+            state: Mutex::new(state),
+            spares: Mutex::default(),
+            rate: block.rate(),
+            ports,
+            companion: Mutex::default(),
+        });
+        roll::enrol(&member);
+        Ok(member)
+    }
+
+    /// Its inputs, and its outputs.
+    pub fn ports(&self) -> &[Ports; 2] {
+        &self.ports
+    }
+
+    /// Output items, and the input items that they came from when it was made.
+    pub fn rate(&self) -> (usize, usize) {
+        self.rate
+    }
+
+    /// The names of its message input and its message output, if it has them.
+    pub fn message_ports(&self) -> [Option<&'static str>; 2] {
+        let aligns = self.orders.lock().alignment.is_some();
+        [self.stock.and_then(|stock| stock.message_port), aligns.then_some(Alignment::PORT)]
+    }
+
+    /// The tag policy that its arguments ask for, as GNU Radio numbers them.
+    pub fn tag_policy(&self) -> Option<u32> {
+        let arguments = self.stock.iter().flat_map(|stock| &stock.arguments);
+        let mut policies = arguments.filter(|argument| argument.form == crate::spec::Form::TagPolicy);
+        let asked = policies.find_map(|argument| self.spare(argument.name).integer());
+        asked.map(|policy| policy as u32).or(self.orders.lock().alignment.map(|_| 0))
+    }
+
+    /// Where it runs.
+    pub fn device(&self) -> &Device {
+        self.control.device()
+    }
+
+    /// The handle that changes its parameters.
+    pub fn control(&self) -> &Control {
+        &self.control
+    }
+
+    /// Its name in its latest flowgraph.
+    pub fn name(&self) -> Arc<str> {
+        self.state.lock().name.clone()
+    }
+
+    /// The error with which it ended its latest run, if it did.
+    pub fn failure(&self) -> Option<Error> {
+        self.state.lock().failure.clone()
+    }
+
+    /// Calls one of the stock block's methods.
+    pub fn call(&self, method: &str, arguments: &[Datum]) -> Result<Datum> {
+        self.declaration()?.call(self, method, arguments)
+    }
+
+    /// Follows a message. A wrong one is logged, and the stream goes on.
+    pub fn obey(&self, message: &Datum) {
+        if let Err(error) = self.declaration().and_then(|stock| stock.obey(self, message)) {
+            let port = self.message_ports()[0].unwrap_or_default();
+            log::warn!("{} ignores a message on {port}: {error}", self.name());
+        }
+    }
+
+    /// Has `set_<name>` called with the value of each tag `key` on input 0, at that tag's item.
+    pub fn set_from_tags(&self, name: &str, key: &str) -> Result<()> {
+        let (stock, method) = (self.declaration()?, format!("set_{name}"));
+        if self.ports[0].most == 0 || !stock.methods.iter().any(|known| known.name == method) {
+            return Err(Error::invalid(format!("{} has no {method}, or no input", stock.name)));
+        }
+        let setters = &mut self.orders.lock().tag_setters;
+        setters.retain(|(known, _)| known != key);
+        setters.push((key.into(), method));
+        Ok(())
+    }
+
+    /// Makes it read the sequence numbers with which its inputs start.
+    pub fn align(&self, alignment: Alignment) {
+        self.orders.lock().alignment = Some(alignment);
+    }
+
+    /// The sequence number of its first input item, once that is known.
+    pub fn first_number(&self) -> Option<u64> {
+        self.orders.lock().first_number
+    }
+
+    /// Keeps something alive for as long as the block is.
+    pub fn keep(&self, companion: Box<dyn Any + Send>) {
+        let _earlier = self.companion.lock().replace(companion);
+    }
+
+    fn declaration(&self) -> Result<&'static Stock> {
+        self.stock.ok_or_else(|| Error::invalid(format!("{} has no methods", self.spec.name)))
+    }
+
+    /// Prepares for a run. Every block of a flowgraph must have started before any is served.
+    pub fn start(self: &Arc<Self>, rings: Arc<dyn Rings>, wiring: Wiring) {
+        if let Some(node) = self.prepare(&wiring) {
+            forming::enter(forming::Starter { member: self.clone(), node, rings, wiring });
+        }
+    }
+
+    /// Does what its doors need, on the block's own thread, and tells what to wait for.
+    pub fn serve(self: &Arc<Self>) -> Listen {
+        let run = || self.state.lock().run.clone();
+        let found = run().or_else(|| {
+            forming::form_around(self);
+            run()
+        });
+        found.map_or(Listen::Ended, |(run, index)| run.serve(index))
+    }
+
+    /// Ends its run. Once all of a region's blocks have stopped, their rings are left alone.
+    pub fn stop(self: &Arc<Self>) {
+        forming::leave(self);
+        let run = self.state.lock().run.take();
+        run.into_iter().for_each(|(run, _)| run.leave());
+    }
+
+    /// Takes the node, ready for its place, unless the block has failed.
+    pub(super) fn prepare(&self, wiring: &Wiring) -> Option<Node> {
+        let mut state = self.state.lock();
+        state.name = wiring.name.as_str().into();
+        if wiring.fresh {
+            (state.failure, state.cargoes) = (None, Vec::new());
+        }
+        let (failed, node) = (state.failure.is_some(), state.node.take());
+        drop(state);
+        let Some(mut node) = node else {
+            self.fail(Error::invalid("it is already running in another flowgraph"));
+            return None;
+        };
+        match (!failed).then(|| self.fit(&mut node, wiring)) {
+            Some(Ok(())) => return Some(node),
+            Some(Err(error)) => self.fail(error),
+            None => {}
+        }
+        self.state.lock().node = Some(node);
+        None
+    }
+
+    fn fit(&self, node: &mut Node, wiring: &Wiring) -> Result<()> {
+        let (inputs, outputs) = (wiring.inputs.len(), wiring.outputs.len());
+        let rewired = (node.shape.inputs.len(), node.shape.outputs.len()) != (inputs, outputs);
+        if rewired || (wiring.fresh && node.clock.inputs > 0) {
+            let changed = self.control.restart(node, |block| block.with_ports(inputs, outputs))?;
+            self.orders.lock().changed |= changed;
+        }
+        node.recount()?;
+        self.control.recount(Vec::new());
+        node.progress.tagging = super::pilot::tagging(self, wiring);
+        Ok(())
+    }
+
+    pub(super) fn fail(&self, error: Error) {
+        log::error!("{} ends the flowgraph: {error}", self.name());
+        self.state.lock().failure = Some(error);
+    }
+}
+
+impl Steer for Member {
+    fn get(&self, name: &str) -> Result<Value> {
+        self.control.get(name)
+    }
+
+    fn set_all(&self, values: Vec<(&str, Value)>) -> Result<()> {
+        self.control.set_all(values)
+    }
+
+    fn set_at(&self, at: Option<u64>, name: &'static str, value: Value, key: Option<&'static str>) {
+        let timed = Timed { item: at, soonest: self.control.horizon(), name, value, key };
+        self.orders.lock().add(timed);
+    }
+
+    fn spare(&self, name: &str) -> Datum {
+        let spares = self.spares.lock();
+        spares.iter().find(|(known, _)| *known == name).map_or(Datum::Nothing, |s| s.1.clone())
+    }
+
+    fn set_spare(&self, name: &str, value: Datum) {
+        if let Some(spare) = self.spares.lock().iter_mut().find(|(known, _)| *known == name) {
+            spare.1 = value;
+        }
+    }
+}

@@ -1,0 +1,440 @@
+//! What a region's worker does each time that it wakes, and what the threads at its doors do.
+//!
+//! Nothing here sleeps or reads a clock, so that a made-up scheduler can drive it.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use super::assembly::{Layout, Place, Region};
+use super::ending::Ending;
+use super::exit::{Exit, Look};
+use super::pacer::{LATE, Pacer, SOON};
+use super::report::Moment;
+use super::{Listen, cargo};
+use crate::native::threads;
+use crate::region::Network;
+use crate::stream::UNLIMITED;
+use crate::{Download, Result};
+
+/// The batches that may be on the device at once.
+const UNDER_WAY: usize = 2;
+/// How long an output waits for the inputs whose tags belong on it, if none is in sight, and if
+/// some are.
+const PATIENCE: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(250)];
+/// An entry that is silent for so long may be waiting for the region's own output.
+const SILENCE: Duration = Duration::from_micros(200);
+/// How far the counters of the rings inside may lag.
+const LAG: Duration = Duration::from_millis(100);
+/// The bytes by which one input of a balanced join may be ahead.
+const MOST_SKEW: usize = 1 << 27;
+
+/// What only the worker touches.
+pub(super) struct Core {
+    pub network: Network,
+    pub ending: Ending,
+    pacer: Pacer,
+    /// For each batch on the device, its last download.
+    under_way: VecDeque<Download>,
+    /// The batches whose output has not been taken, as far as the pacer cares.
+    marks: VecDeque<Mark>,
+    /// Whether anything may be held back for its tags.
+    holding: bool,
+    delivered: Option<Instant>,
+    /// What all exits' readers had taken, at the last step.
+    taken: i64,
+    /// The items that each ring inside has counted, and when they last caught up if they lag.
+    counted: (Vec<u64>, Option<Instant>),
+}
+
+struct Mark {
+    /// Its share of a full batch, if more room would have made it larger.
+    held: Option<f64>,
+    /// The items that each exit had been sent, and then those that each join had been given.
+    ends: Vec<u64>,
+    arrived: Option<Instant>,
+    slow: bool,
+}
+
+/// What the worker waits for.
+pub(super) enum Next {
+    Nothing,
+    /// News from a door, or the download, or the time.
+    Wait(Option<Download>, Option<Instant>),
+    End,
+}
+
+impl Core {
+    pub fn new(network: Network, blocks: usize, layout: &Layout) -> Self {
+        Self {
+            network,
+            ending: Ending::default(),
+            pacer: Pacer::new(blocks),
+            under_way: VecDeque::new(),
+            marks: VecDeque::new(),
+            holding: false,
+            delivered: None,
+            taken: 0,
+            counted: (vec![0; layout.inner.len()], None),
+        }
+    }
+}
+
+/// The earliest time at which something is due.
+struct Alarm {
+    now: Instant,
+    next: Option<Instant>,
+}
+
+impl Alarm {
+    /// Tells whether the time has come, and otherwise remembers it.
+    fn has_come(&mut self, time: Instant) -> bool {
+        if time > self.now {
+            self.next = Some(self.next.map_or(time, |next| next.min(time)));
+        }
+        time <= self.now
+    }
+}
+
+impl Region {
+    pub fn step(&self, now: Instant) -> Result<Next> {
+        let (core, mut alarm) = (&mut *self.core.lock(), Alarm { now, next: None });
+        self.expecting.store(false, Ordering::SeqCst);
+        let mut moved = self.deliver(core, now)?;
+        let looks = self.look(core, now);
+        self.pace(core, &looks, &mut alarm);
+        let to_generate = self.allow(core, &looks, now)?;
+        let launch = self.is_due(core, &to_generate, &mut alarm);
+        if launch {
+            self.launch(core, &to_generate, now)?;
+        } else {
+            moved |= self.release(core, &mut alarm)?;
+        }
+        let held = self.entries.iter().any(|entry| entry.status().is_held());
+        let idle = !launch && core.under_way.is_empty();
+        let stands = idle && self.entries.iter().all(|entry| entry.status().staged == 0);
+        let wants_room = held || to_generate.contains(&0);
+        if let Some(time) = core.pacer.stuck(stands && wants_room && self.layout.looped, now) {
+            moved |= alarm.has_come(time);
+        }
+        let ended = self.see_to_endings(core);
+        let ended = ended || core.ending.deadline().is_some_and(|time| alarm.has_come(time));
+        if core.counted.1.is_some_and(|since| ended || alarm.has_come(since + LAG)) {
+            self.count_inner_rings(core);
+        }
+        let moment = Moment { busy: !idle, pressing: self.watch(core, &looks, wants_room, stands) };
+        self.record.note(self, moment, now);
+        self.places.iter().for_each(|place| self.wake_if_needed(place));
+        if ended {
+            return Ok(Next::End);
+        }
+        if launch || moved || std::mem::take(&mut core.ending.changed) {
+            return Ok(Next::Nothing);
+        }
+        Ok(Next::Wait(core.under_way.front().map(|last| last.slice(0, 0)), alarm.next))
+    }
+
+    /// Hands what has arrived to the rings that have space, and tells whether there was any.
+    fn deliver(&self, core: &mut Core, now: Instant) -> Result<bool> {
+        // A batch that is ready goes first, so that the device works during the copy.
+        let full = self.entries.iter().any(|entry| entry.status().staged >= entry.batch);
+        let waiting = core.under_way.len();
+        while let Some(last) = core.under_way.front()
+            && last.has_arrived()?
+        {
+            core.under_way.pop_front();
+        }
+        if full && waiting == 1 && core.under_way.is_empty() && !core.network.device().is_native() {
+            return Ok(true);
+        }
+        // A blocked exit is its own thread's job.
+        let free = self.exits.iter().map(|exit| exit.lock()).filter(|exit| !exit.blocked);
+        let mut exits: Vec<_> = free.filter(|exit| exit.cargo.owed() > 0).collect();
+        let bytes = exits.iter().map(|exit| exit.deliverable()).sum();
+        let mut jobs: Vec<_> = exits.iter_mut().map(|exit| (&mut **exit, Ok(false))).collect();
+        threads::copy_each(&mut jobs, bytes, |(exit, outcome)| *outcome = exit.deliver());
+        let any = jobs.into_iter().try_fold(false, |any, (_, outcome)| Ok(any | outcome?))?;
+        core.delivered = if any { Some(now) } else { core.delivered };
+        Ok(false)
+    }
+
+    fn look(&self, core: &mut Core, now: Instant) -> Vec<Look> {
+        let looks: Vec<_> = self.exits.iter().map(|exit| Look::at(&mut exit.lock())).collect();
+        let taken = looks.iter().map(|look| look.taken).sum();
+        if std::mem::replace(&mut core.taken, taken) != taken {
+            core.pacer.moved();
+        }
+        core.ending.note(looks.iter().all(|look| look.forsaken || look.closed), now);
+        looks
+    }
+
+    /// Tells the pacer which output has been taken, and how long the rest has waited.
+    fn pace(&self, core: &mut Core, looks: &[Look], alarm: &mut Alarm) {
+        let Core { marks, pacer, network, under_way, .. } = core;
+        for mark in marks.iter_mut().rev().skip(under_way.len()) {
+            mark.arrived.get_or_insert(alarm.now);
+        }
+        // A reader may leave a remainder, so half a ring counts as nothing.
+        let at_exits = looks.iter().map(|look| match look.closed {
+            true => UNLIMITED,
+            false => look.taken + look.capacity.div_ceil(2) as i64,
+        });
+        let at_joins = self.layout.joins.iter().map(|&(vertex, port)| {
+            let taken = network.vertices[vertex].node.as_ref().map_or(0, |node| node.taken());
+            taken as i64 + self.layout.capacities[vertex][port].div_ceil(2) as i64
+        });
+        let reached: Vec<_> = at_exits.chain(at_joins).collect();
+        let is_taken = |mark: &mut Mark| {
+            mark.arrived.is_some() && mark.ends.iter().zip(&reached).all(|(end, at)| *end as i64 <= *at)
+        };
+        while let Some(mark) = marks.pop_front_if(is_taken) {
+            pacer.taken(mark.held, mark.slow);
+        }
+        let since = marks.front().and_then(|mark| mark.arrived);
+        if pacer.waiting(since, alarm.now) {
+            marks.iter_mut().filter(|mark| mark.arrived.is_some()).for_each(|mark| mark.slow = true);
+            if pacer.is_ahead() {
+                alarm.has_come(alarm.now + LATE);
+            }
+        } else if let Some(since) = since {
+            alarm.has_come(since + SOON);
+        }
+    }
+
+    /// Gives each entry its room, and returns the items that each source may make.
+    fn allow(&self, core: &mut Core, looks: &[Look], now: Instant) -> Result<Vec<usize>> {
+        let Core { network, pacer, ending, .. } = core;
+        let exit = |wire| {
+            let look = self.layout.exit_of.get(&wire).map(|exit| &looks[*exit]);
+            look.filter(|look| !look.closed).map_or(UNLIMITED, |look| look.room)
+        };
+        let edge = |vertex: usize, port: usize, room: i64| match &network.vertices[vertex].node {
+            _ if ending.is_exhausted(vertex) => UNLIMITED,
+            Some(node) if self.layout.balanced[vertex] => {
+                let most = MOST_SKEW / node.shape.inputs[port].bytes();
+                room + node.pending(port).min(most.max(1)) as i64
+            }
+            _ => room,
+        };
+        let rooms = network.room(exit, edge);
+        let last = ending.last_items(network, &self.layout, looks);
+        let room = |vertex: usize, batch| (rooms[vertex] + pacer.lead(batch)).min(last(vertex));
+        for entry in &self.entries {
+            entry.allow(room(entry.vertex, entry.batch));
+            entry.gather_little(now)?;
+        }
+        let items = |&(vertex, batch)| room(vertex, batch).clamp(0, batch as i64) as usize;
+        let to_generate = self.layout.sources.iter().map(items).collect();
+        ending.cut_off(self, last);
+        Ok(to_generate)
+    }
+
+    fn is_due(&self, core: &Core, to_generate: &[usize], alarm: &mut Alarm) -> bool {
+        let (pacer, statuses) = (&core.pacer, self.entries.iter().map(|entry| (entry, entry.status())));
+        let sources = self.layout.sources.iter().zip(to_generate).filter(|(_, items)| **items > 0);
+        let mut due = pacer.due(alarm.now);
+        let mut any = false;
+        for ((_, batch), items) in sources {
+            any = true;
+            due = if pacer.hurries(*items as f64 / *batch as f64) { alarm.now } else { due };
+        }
+        for (entry, status) in statuses.filter(|(_, status)| status.staged > 0) {
+            any = true;
+            let share = status.staged as f64 / entry.batch as f64;
+            if share >= 1.0 || status.ended || (status.is_held() && pacer.hurries(share)) {
+                due = alarm.now;
+            } else if let (true, Some(latest)) = (self.layout.self_paced, status.latest) {
+                // Input that came just after the last output, and then no more, waits for the next.
+                let echo = core.delivered.map_or(Duration::ZERO, |then| latest - then);
+                due = due.min(latest + SILENCE.max(2 * echo));
+            }
+        }
+        // After a launch it looks again in any case, which spares a live stream's doors a call.
+        let come = (any || due > alarm.now) && alarm.has_come(due);
+        self.expecting.store(due > alarm.now && !self.layout.self_paced, Ordering::SeqCst);
+        come && core.under_way.len() < UNDER_WAY
+    }
+
+    /// Takes a batch from each entry and source through the network.
+    fn launch(&self, core: &mut Core, to_generate: &[usize], now: Instant) -> Result<()> {
+        let (network, mut held) = (&mut core.network, None::<f64>);
+        let mut hold = |items: usize, batch: usize| {
+            held = Some(held.unwrap_or(0.0).max(items as f64 / batch as f64));
+        };
+        network.patient = true;
+        for entry in &self.entries {
+            let (status, items) = (entry.status(), entry.launch(network)?);
+            if items > 0 && status.is_held() {
+                hold(items, entry.batch);
+            }
+        }
+        for (&(vertex, batch), &items) in self.layout.sources.iter().zip(to_generate) {
+            network.generate(vertex, items)?;
+            if items > 0 {
+                hold(items, batch);
+            }
+        }
+        let (mut ends, made) = self.send(core)?;
+        let given = |&(vertex, port): &(usize, usize)| {
+            let node = core.network.vertices[vertex].node.as_ref();
+            node.map_or(0, |node| node.taken() + node.pending(port) as u64)
+        };
+        ends.extend(self.layout.joins.iter().map(given));
+        // A batch with no output, as behind a closed gate, proves nothing about the readers.
+        let held = held.filter(|_| made);
+        if held.is_some() || core.pacer.is_ahead() {
+            core.marks.push_back(Mark { held, ends, arrived: None, slow: false });
+        }
+        (core.pacer.launched, core.holding) = (Some(now), true);
+        core.counted.1.get_or_insert(now);
+        Ok(())
+    }
+
+    /// Runs what waits in the network, and starts its output on the way. Returns the items that
+    /// each exit has been sent, and whether any are new.
+    fn send(&self, core: &mut Core) -> Result<(Vec<u64>, bool)> {
+        core.network.drain_from(0)?;
+        let downloads = cargo::download(&mut core.network)?;
+        let made = downloads.iter().any(Option::is_some);
+        for download in downloads.iter().rev().flatten() {
+            if !download.has_arrived()? {
+                core.under_way.push_back(download.slice(0, 0));
+                break;
+            }
+        }
+        let load = |(index, download): (usize, Option<Download>)| {
+            let (wire, cargo) = (core.network.exits[index], &mut self.exits[index].lock().cargo);
+            cargo.load(&mut core.network, wire, download);
+            cargo.sent
+        };
+        Ok((downloads.into_iter().enumerate().map(load).collect(), made))
+    }
+
+    /// Lets go of what was held back for tags, if those are slow to come. Tells whether it did.
+    fn release(&self, core: &mut Core, alarm: &mut Alarm) -> Result<bool> {
+        let statuses = || self.entries.iter().map(|entry| entry.status());
+        let in_sight = statuses().any(|status| status.staged + status.left > 0);
+        let over = !in_sight && statuses().any(|status| status.ended);
+        let Some(launched) = core.pacer.launched.filter(|_| core.holding) else { return Ok(false) };
+        let nodes = core.network.vertices.iter().filter_map(|vertex| vertex.node.as_ref());
+        let exits = self.exits.iter().map(|exit| exit.lock());
+        core.holding = nodes.into_iter().any(|node| node.available() > 0)
+            || exits.into_iter().any(|exit| exit.cargo.released < exit.cargo.sent);
+        if !core.holding || !(over || alarm.has_come(launched + PATIENCE[usize::from(in_sight)])) {
+            return Ok(false);
+        }
+        self.flush(core).map(|()| true)
+    }
+
+    fn flush(&self, core: &mut Core) -> Result<()> {
+        (core.network.patient, core.holding) = (false, false);
+        self.send(core)?;
+        for exit in &self.exits {
+            let cargo = &mut exit.lock().cargo;
+            cargo.released = cargo.sent;
+        }
+        Ok(())
+    }
+
+    /// Runs what the entries have taken, for a scheduler that is about to empty its rings.
+    pub fn pause(&self) -> Result<()> {
+        let core = &mut *self.core.lock();
+        while self.entries.iter().any(|entry| entry.status().staged > 0) {
+            self.entries.iter().try_for_each(|entry| entry.launch(&mut core.network).map(drop))?;
+            self.send(core)?;
+        }
+        self.flush(core)?;
+        self.count_inner_rings(core);
+        core.under_way.clear();
+        Ok(())
+    }
+
+    /// Lets the scheduler's counters of the blocks inside catch up.
+    fn count_inner_rings(&self, core: &mut Core) {
+        for ((writer, vertex, readers), counted) in self.layout.inner.iter().zip(&mut core.counted.0) {
+            let node = core.network.vertices[*vertex].node.as_ref();
+            let made = node.map_or(*counted, |node| node.progress.made[writer.port]);
+            while *counted < made {
+                let items = (made - *counted).min(writer.ring.capacity.max(1) as u64) as usize;
+                writer.rings.produce(writer.port, items, false);
+                readers.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));
+                *counted += items as u64;
+            }
+        }
+        core.counted.1 = None;
+    }
+
+    /// Has the exits tell of their readers, where the worker waits for those. Returns for each
+    /// whether its readers hold the region up.
+    fn watch(&self, core: &Core, looks: &[Look], wants_room: bool, stands: bool) -> Vec<bool> {
+        let watch = |(exit, look): (&parking_lot::Mutex<Exit>, &Look)| {
+            let (mut exit, unread) = (exit.lock(), look.capacity as i64 - look.room);
+            let crowded = 2 * unread > look.capacity as i64;
+            let waits = (wants_room && stands && unread > 0)
+                || (crowded && (wants_room || !core.marks.is_empty()));
+            exit.watch = waits.then(|| (look.taken, exit.cargo.owed() as u64 / 4 + 1));
+            exit.blocked || (wants_room && stands && crowded)
+        };
+        self.exits.iter().zip(looks).map(watch).collect()
+    }
+
+    /// What a block's thread has to wait for.
+    fn listen(&self, place: &Place) -> (Listen, bool) {
+        let entries = || place.entries.iter().map(|entry| &self.entries[*entry]);
+        let inputs = entries().any(|entry| {
+            let status = entry.status();
+            !status.ended && (status.left == 0 || entry.has_room())
+        });
+        match (inputs, place.exits.iter().any(|exit| self.exits[*exit].lock().listens())) {
+            (true, true) => (Listen::Briefly, true),
+            (true, false) => (Listen::Inputs, true),
+            (false, true) => (Listen::Outputs, true),
+            // It waits on the side where less happens.
+            _ if place.follows || !place.entries.is_empty() => (Listen::Outputs, false),
+            _ => (Listen::Inputs, false),
+        }
+    }
+
+    fn wake_if_needed(&self, place: &Place) {
+        if place.entries.is_empty() && place.exits.is_empty() {
+            return;
+        }
+        let ((wanted, needed), actual) = (self.listen(place), place.listening.load(Ordering::SeqCst));
+        let mut entries = place.entries.iter().map(|entry| &self.entries[*entry]);
+        let to_gather = entries.any(|entry| entry.status().left > 0 && entry.has_room());
+        // A reader may have moved between the worker's look and its watch.
+        let has_news = |exit: &usize| {
+            let mut exit = self.exits[*exit].lock();
+            exit.watch.is_some_and(|(seen, _)| Look::at(&mut exit).taken != seen && !exit.blocked)
+        };
+        if (needed && actual != wanted as u8) || to_gather || place.exits.iter().any(has_news) {
+            place.rings.wake();
+        }
+    }
+
+    /// Does what a block's doors need, on its own thread. Also tells whether the worker has news.
+    pub fn serve(&self, index: usize, now: Instant) -> Result<(Listen, bool)> {
+        let (place, mut news) = (&self.places[index], false);
+        // While it is here, the worker's wake-ups are needless but harmless.
+        place.listening.store(Listen::Ended as u8, Ordering::SeqCst);
+        for mut exit in place.exits.iter().map(|exit| self.exits[*exit].lock()) {
+            if exit.listens() {
+                exit.deliver()?;
+                news |= exit.has_news() || exit.closed || exit.forsaken;
+            }
+        }
+        for entry in place.entries.iter().map(|entry| &self.entries[*entry]) {
+            if entry.gather(now)? {
+                let status = entry.status();
+                news |= !self.expecting.load(Ordering::SeqCst)
+                    || status.ended
+                    || status.is_held()
+                    || status.staged >= entry.batch;
+            }
+        }
+        let (listen, _) = self.listen(place);
+        place.listening.store(listen as u8, Ordering::SeqCst);
+        Ok((listen, news))
+    }
+}
+

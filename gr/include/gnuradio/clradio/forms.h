@@ -1,0 +1,76 @@
+// How the classes of clradio.h pass their arguments and results. Not for other use.
+#pragma once
+
+#include <gnuradio/analog/sig_source_waveform.h>
+#include <gnuradio/clradio/block.h>
+#include <gnuradio/fft/window.h>
+
+#include <string_view>
+#include <type_traits>
+
+namespace gr::clradio::forms {
+
+template <class Name>
+using if_text = std::enable_if_t<std::is_convertible_v<const Name&, std::string_view>, int>;
+
+template <class T>
+pmt::pmt_t to_pmt(const T& value)
+{
+    if constexpr (std::is_same_v<T, bool>) {
+        return pmt::from_bool(value);
+    } else if constexpr (std::is_enum_v<T>) {
+        return pmt::from_long(value);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        return pmt::intern(value);
+    } else if constexpr (std::is_integral_v<T>) {
+        return value < 0 ? pmt::from_long(value) : pmt::from_uint64(value);
+    } else if constexpr (std::is_convertible_v<T, std::complex<double>>) {
+        return pmt::from_complex(std::complex<double>(value));
+    } else if constexpr (std::is_convertible_v<typename T::value_type, std::complex<double>>) {
+        const std::vector<std::complex<double>> numbers(value.begin(), value.end());
+        return pmt::init_c64vector(numbers.size(), numbers);
+    } else {
+        const auto rows = pmt::make_vector(value.size(), pmt::PMT_NIL);
+        for (size_t row = 0; row < value.size(); row++)
+            pmt::vector_set(rows, row, to_pmt(value[row]));
+        return rows;
+    }
+}
+
+template <class T>
+T from_number(std::complex<double> number)
+{
+    if constexpr (std::is_arithmetic_v<T>)
+        return static_cast<T>(number.real());
+    else
+        return static_cast<T>(number);
+}
+
+template <class T>
+T from_pmt(const pmt::pmt_t& value)
+{
+    if constexpr (std::is_same_v<T, bool>) {
+        return pmt::to_bool(value);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        return pmt::symbol_to_string(value);
+    } else if constexpr (std::is_enum_v<T> || std::is_integral_v<T>) {
+        return pmt::is_uint64(value) ? T(pmt::to_uint64(value)) : T(pmt::to_long(value));
+    } else if constexpr (std::is_convertible_v<T, std::complex<double>>) {
+        return from_number<T>(pmt::to_complex(value));
+    } else if constexpr (std::is_convertible_v<typename T::value_type, std::complex<double>>) {
+        T numbers;
+        for (const auto number : pmt::c64vector_elements(value))
+            numbers.push_back(from_number<typename T::value_type>(number));
+        return numbers;
+    } else {
+        T rows;
+        for (size_t row = 0; row < pmt::length(value); row++)
+            rows.push_back(from_pmt<typename T::value_type>(pmt::vector_ref(value, row)));
+        return rows;
+    }
+}
+
+//! The stock window of an odd length. The core names a wrong length better than its design would.
+CLRADIO_API pmt::pmt_t weights(gr::fft::window::win_type window, int64_t length, double param);
+
+} // namespace gr::clradio::forms

@@ -1,0 +1,157 @@
+#include "rings.h"
+#include "values.h"
+
+#include <gnuradio/clradio/block.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace gr::clradio {
+namespace {
+
+using abi::core;
+
+io_signature::sptr signature(const abi::ports& ports)
+{
+    std::vector<int> sizes(ports.sizes, ports.sizes + ports.count);
+    sizes.resize(std::max<size_t>(sizes.size(), 1));
+    return io_signature::makev(ports.fewest, ports.most, sizes);
+}
+
+abi::member* make_member(const std::string& constructor, const std::vector<pmt::pmt_t>& arguments,
+                         const std::string& device)
+{
+    abi::member* made = nullptr;
+    answer reply;
+    reply.check(core().make(constructor.c_str(), lent(arguments).get(), device.c_str(), &made, reply));
+    return made;
+}
+
+std::string block_name(std::string constructor)
+{
+    std::replace(constructor.begin(), constructor.end(), '.', '_');
+    return "clradio_" + constructor;
+}
+
+} // namespace
+
+block::block(const std::string& constructor, const std::vector<pmt::pmt_t>& arguments,
+             const std::string& device)
+    : block(block_name(constructor), member(make_member(constructor, arguments, device), core().release))
+{
+}
+
+block::block(const std::string& name, member made)
+    : gr::block(name, signature(core().describe(made.get()).inputs),
+                signature(core().describe(made.get()).outputs)),
+      d_core(std::move(made))
+{
+    const auto own = core().describe(d_core.get());
+    d_rings = std::make_unique<rings>(*this, own.message_output);
+    set_relative_rate(own.interpolation, own.decimation);
+    if (own.tag_policy >= 0)
+        set_tag_propagation_policy(tag_propagation_policy_t(own.tag_policy));
+    if (own.message_input) {
+        message_port_register_in(pmt::intern(own.message_input));
+        set_msg_handler(pmt::intern(own.message_input), [this](const pmt::pmt_t& message) {
+            core().obey(d_core.get(), lent(message).get());
+        });
+    }
+}
+
+block::~block() = default;
+
+std::string block::device() const { return core().describe(d_core.get()).device; }
+
+uint64_t block::interpolation() const { return core().describe(d_core.get()).interpolation; }
+
+uint64_t block::decimation() const { return core().describe(d_core.get()).decimation; }
+
+std::string block::failure() const
+{
+    answer reply;
+    core().failure(d_core.get(), reply);
+    return reply.texts.at(0);
+}
+
+void block::set_from_tags(const std::string& name, const std::string& key)
+{
+    answer reply;
+    reply.check(core().set_from_tags(d_core.get(), name.c_str(), (key.empty() ? name : key).c_str(), reply));
+}
+
+pmt::pmt_t block::call(const char* method, const std::vector<pmt::pmt_t>& arguments) const
+{
+    answer reply;
+    reply.check(core().call(d_core.get(), method, lent(arguments).get(), reply));
+    return reply.texts.empty() ? reply.value : pmt::intern(reply.texts[0]);
+}
+
+bool block::start()
+{
+    d_rings->start(d_core.get());
+    return true;
+}
+
+bool block::stop()
+{
+    core().stop(d_core.get());
+    keep_tags_from_scheduler(false);
+    return true;
+}
+
+void block::forecast(int, gr_vector_int& required)
+{
+    for (size_t port = 0; port < required.size(); port++)
+        required[port] = core().needs(d_core.get(), port);
+}
+
+// A block of a region stays in this call until the region ends. Its rings move meanwhile, by other
+// threads too, and the scheduler would take an empty input or a full output for the block's end.
+int block::general_work(int, gr_vector_int&, gr_vector_const_void_star&, gr_vector_void_star&)
+{
+    keep_tags_from_scheduler(false);
+    auto listen = core().serve(d_core.get());
+    while (listen != abi::listen::ended && !d_rings->is_lone()) {
+        d_rings->wait(listen);
+        follow_messages();
+        listen = core().serve(d_core.get());
+    }
+    keep_tags_from_scheduler(true);
+    return listen == abi::listen::ended ? WORK_DONE : WORK_CALLED_PRODUCE;
+}
+
+void block::follow_messages()
+{
+    for (const auto& [port, _] : msg_queue) {
+        while (const auto message = has_msg_handler(port) ? delete_head_nowait(port) : nullptr)
+            dispatch_msg(port, message);
+    }
+}
+
+// After each call the scheduler would pass on the tags that the core already has.
+void block::keep_tags_from_scheduler(bool keep)
+{
+    if (keep) {
+        d_policy = tag_propagation_policy();
+        set_tag_propagation_policy(TPP_DONT);
+    } else if (d_policy != TPP_DONT) {
+        set_tag_propagation_policy(std::exchange(d_policy, TPP_DONT));
+    }
+}
+
+std::string report(const gr::top_block_sptr& top)
+{
+    answer reply;
+    core().report(top->edge_list().c_str(), reply);
+    return reply.texts.at(0);
+}
+
+std::vector<std::string> failures(const gr::top_block_sptr& top)
+{
+    answer reply;
+    core().failures(top->edge_list().c_str(), reply);
+    return reply.texts;
+}
+
+} // namespace gr::clradio

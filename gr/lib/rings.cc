@@ -1,0 +1,246 @@
+#include "rings.h"
+
+#include "values.h"
+
+#include <gnuradio/clradio/block.h>
+
+#include <boost/thread/thread.hpp>
+
+#include <set>
+
+namespace gr::clradio {
+namespace {
+
+using lock = gr::thread::scoped_lock;
+
+bool is_ours(const block_sptr& other) { return dynamic_cast<block*>(other.get()) != nullptr; }
+
+// The same for all rings that other blocks than ours connect.
+uintptr_t group_of(gr::buffer* start)
+{
+    std::set<gr::buffer*> found{ start };
+    std::set<block_sptr> seen;
+    std::vector<gr::buffer*> unvisited{ start };
+    const auto add = [&](const buffer_sptr& ring) {
+        if (found.insert(ring.get()).second)
+            unvisited.push_back(ring.get());
+    };
+    const auto cross = [&](const block_sptr& other) {
+        if (is_ours(other) || !seen.insert(other).second)
+            return;
+        const auto detail = other->detail();
+        for (int port = 0; port < detail->ninputs(); port++)
+            add(detail->input(port)->buffer());
+        for (int port = 0; port < detail->noutputs(); port++)
+            add(detail->output(port));
+    };
+    while (!unvisited.empty()) {
+        const auto ring = unvisited.back();
+        unvisited.pop_back();
+        cross(ring->link());
+        for (size_t n = 0; n < ring->nreaders(); n++)
+            cross(ring->reader(n)->link());
+    }
+    return reinterpret_cast<uintptr_t>(*found.begin());
+}
+
+void tell(block_detail* other, bool tpb_detail::*changed,
+          gr::thread::condition_variable tpb_detail::*condition)
+{
+    {
+        const lock guard(other->d_tpb.mutex);
+        other->d_tpb.*changed = true;
+    }
+    (other->d_tpb.*condition).notify_one();
+}
+
+} // namespace
+
+struct host_calls {
+    static rings& of(void* block) { return *static_cast<rings*>(block); }
+
+    static abi::window readable(void* block, size_t port) noexcept
+    {
+        const auto& [reader, buffer, _] = of(block).d_inputs[port];
+        const lock guard(*buffer->mutex());
+        return { const_cast<void*>(reader->read_pointer()),
+                 reader->items_available() * buffer->get_sizeof_item(), buffer->done() };
+    }
+
+    static abi::window writable(void* block, size_t port) noexcept
+    {
+        const auto buffer = of(block).d_outputs[port].buffer;
+        const lock guard(*buffer->mutex());
+        return { buffer->write_pointer(), buffer->space_available() * buffer->get_sizeof_item(),
+                 buffer->done() };
+    }
+
+    // The reader would add its own delay, but its tags go to blocks with other delays too.
+    static void tags(void* block, size_t port, size_t items, void* list,
+                     void (*add)(void*, size_t, void*)) noexcept
+    {
+        const auto& [reader, buffer, _] = of(block).d_inputs[port];
+        const lock guard(*buffer->mutex());
+        const auto first = reader->nitems_read();
+        const auto end = buffer->get_tags_lower_bound(first + items);
+        for (auto each = buffer->get_tags_lower_bound(first); each != end; ++each)
+            add(list, each->first - first, new tag_t(each->second));
+    }
+
+    static void tell_writer(const rings::input& input)
+    {
+        tell(input.writer, &tpb_detail::output_changed, &tpb_detail::output_cond);
+    }
+
+    static void tell_readers(const rings::output& output)
+    {
+        for (const auto reader : output.readers)
+            tell(reader, &tpb_detail::input_changed, &tpb_detail::input_cond);
+    }
+
+    static void consume(void* block, size_t port, size_t items, bool notify) noexcept
+    {
+        of(block).d_inputs[port].reader->update_read_pointer(items);
+        if (notify)
+            tell_writer(of(block).d_inputs[port]);
+    }
+
+    static void produce(void* block, size_t port, size_t items, bool notify) noexcept
+    {
+        // The scheduler tells a lone block's readers.
+        if (of(block).d_lone)
+            return of(block).d_detail->produce(port, items);
+        of(block).d_outputs[port].buffer->update_write_pointer(items);
+        if (notify)
+            tell_readers(of(block).d_outputs[port]);
+    }
+
+    static void add_tag(void* block, size_t port, size_t item, tag_t tag)
+    {
+        const auto buffer = of(block).d_outputs[port].buffer;
+        tag.offset = buffer->nitems_written() + item;
+        buffer->add_item_tag(tag);
+    }
+
+    static void pass_tag(void* block, size_t port, size_t item, const void* tag) noexcept
+    {
+        add_tag(block, port, item, *static_cast<const tag_t*>(tag));
+    }
+
+    static void make_tag(void* block, size_t port, size_t item, const abi::value* parts) noexcept
+    {
+        tag_t tag;
+        tag.key = to_pmt(parts[0]);
+        tag.value = to_pmt(parts[1]);
+        tag.srcid = to_pmt(parts[2]);
+        add_tag(block, port, item, tag);
+    }
+
+    static void close_input(void* block, size_t port) noexcept
+    {
+        of(block).d_inputs[port].buffer->set_done(true);
+        tell_writer(of(block).d_inputs[port]);
+    }
+
+    static void close_output(void* block, size_t port) noexcept
+    {
+        of(block).d_outputs[port].buffer->set_done(true);
+        tell_readers(of(block).d_outputs[port]);
+    }
+
+    static void wake(void* block) noexcept { of(block).d_detail->d_tpb.notify_msg(); }
+
+    static void publish(void* block, const abi::value* message) noexcept
+    {
+        of(block).d_owner.message_port_pub(of(block).d_message_output, to_pmt(*message));
+    }
+
+    static bool tag_has_key(const void* tag, const char* key, size_t length) noexcept
+    {
+        const auto& own = static_cast<const tag_t*>(tag)->key;
+        return own && pmt::is_symbol(own) && pmt::symbol_to_string(own) == std::string_view(key, length);
+    }
+
+    static void tag_value(const void* tag, abi::reply to) noexcept
+    {
+        to.take(to.context, lent(static_cast<const tag_t*>(tag)->value).get());
+    }
+
+    static void drop_tag(void* tag) noexcept { delete static_cast<tag_t*>(tag); }
+};
+
+const abi::host rings::host = {
+    host_calls::readable,    host_calls::writable,  host_calls::tags,
+    host_calls::consume,     host_calls::produce,   host_calls::pass_tag,
+    host_calls::make_tag,    host_calls::close_input, host_calls::close_output,
+    host_calls::wake,        host_calls::publish,   host_calls::tag_has_key,
+    host_calls::tag_value,   host_calls::drop_tag,
+};
+
+rings::rings(gr::block& owner, const char* message_output)
+    : d_owner(owner), d_message_output(pmt::intern(message_output ? message_output : ""))
+{
+    if (message_output)
+        owner.message_port_register_out(d_message_output);
+}
+
+void rings::start(const abi::member* core)
+{
+    const auto detail = d_owner.detail();
+    const bool fresh = d_last_detail.lock() != detail;
+    d_last_detail = detail;
+    d_detail = detail.get();
+    d_inputs.clear();
+    d_outputs.clear();
+    d_lone = false;
+    if (detail->done())
+        return;
+
+    std::vector<abi::ring> all;
+    // The rings point into these.
+    std::vector<std::string> names;
+    names.reserve(detail->ninputs() + detail->noutputs());
+    const auto describe = [&](gr::buffer* ring, unsigned tag_delay, std::string neighbours) {
+        d_lone |= ring->get_mapping_type() != buffer_mapping_type::double_mapped;
+        all.push_back({ reinterpret_cast<uintptr_t>(ring), group_of(ring), ring->bufsize() - 1,
+                        ring->nreaders(), tag_delay,
+                        names.emplace_back(std::move(neighbours)).c_str() });
+    };
+    for (int port = 0; port < detail->ninputs(); port++) {
+        const auto reader = detail->input(port).get();
+        const auto ring = reader->buffer().get();
+        d_inputs.push_back({ reader, ring, ring->link()->detail().get() });
+        describe(ring, reader->sample_delay(), ring->link()->alias());
+    }
+    for (int port = 0; port < detail->noutputs(); port++) {
+        auto& own = d_outputs.emplace_back(output{ detail->output(port).get(), {} });
+        std::string others;
+        for (size_t n = 0; n < own.buffer->nreaders(); n++) {
+            const auto reader = own.buffer->reader(n)->link();
+            own.readers.push_back(reader->detail().get());
+            if (!is_ours(reader))
+                others += (others.empty() ? "" : ", ") + reader->alias();
+        }
+        describe(own.buffer, 0, others);
+    }
+    const auto name = d_owner.alias();
+    const abi::wiring wiring{ name.c_str(), all.data(), d_inputs.size(), d_outputs.size(),
+                              uint32_t(d_owner.tag_propagation_policy()), fresh, d_lone };
+    abi::core().start(core, &host, this, &wiring);
+}
+
+void rings::wait(abi::listen listen)
+{
+    boost::this_thread::interruption_point();
+    auto& news = d_detail->d_tpb;
+    lock guard(news.mutex);
+    if (listen == abi::listen::inputs)
+        news.input_cond.wait(guard, [&] { return news.input_changed; });
+    else if (listen == abi::listen::outputs)
+        news.output_cond.wait(guard, [&] { return news.output_changed; });
+    else if (!news.output_changed && !news.input_changed)
+        news.output_cond.timed_wait(guard, boost::posix_time::milliseconds(1));
+    news.input_changed = news.output_changed = false;
+}
+
+} // namespace gr::clradio

@@ -1,0 +1,56 @@
+// A block's rings, which the core reads and writes from any of its region's threads.
+#pragma once
+
+#include "table.h"
+
+#include <gnuradio/block.h>
+#include <gnuradio/block_detail.h>
+
+#include <string>
+#include <vector>
+
+namespace gr::clradio {
+
+// Its plain pointers hold from start() until the flowgraph next changes, which is after every block
+// has stopped. Owning ones would keep a disconnected reader on its ring, and stall the writer.
+class rings
+{
+public:
+    rings(gr::block& owner, const char* message_output);
+
+    // Tells the core of the block's place, unless the block had ended before a pause.
+    void start(const abi::member* core);
+
+    // A custom buffer may move its items, unless its readers and its writer are all in a call. So a
+    // block on one works only in the scheduler's calls.
+    bool is_lone() const { return d_lone; }
+
+    // Sleeps until a neighbour, a message or the core has news, or the thread is interrupted.
+    void wait(abi::listen listen);
+
+private:
+    struct input {
+        buffer_reader* reader;
+        gr::buffer* buffer;
+        block_detail* writer;
+    };
+    struct output {
+        gr::buffer* buffer;
+        std::vector<block_detail*> readers;
+    };
+
+    static const abi::host host;
+
+    gr::block& d_owner;
+    const pmt::pmt_t d_message_output;
+    block_detail* d_detail = nullptr;
+    // After unlock() a block keeps its detail, and so its stream.
+    std::weak_ptr<block_detail> d_last_detail;
+    std::vector<input> d_inputs;
+    std::vector<output> d_outputs;
+    bool d_lone = false;
+
+    friend struct host_calls;
+};
+
+} // namespace gr::clradio

@@ -1,0 +1,123 @@
+// The interface between the C++ block and the Rust core. src/abi.rs mirrors it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace gr::clradio::abi {
+
+constexpr uint32_t version = 1;
+
+enum class kind : uint32_t { nothing, flag, integer, natural, number, text, numbers, list, pair };
+
+// It borrows its data: UTF-8, pairs of doubles, or further values.
+struct value {
+    kind type;
+    uint64_t bits;
+    double real, imaginary;
+    const void* data;
+    size_t count;
+};
+
+// Takes a value that lasts only for the call.
+struct reply {
+    void* context;
+    void (*take)(void* context, const value* result);
+};
+
+// After a failure, the reply has the message.
+enum class status : uint32_t { ok, invalid, failed };
+
+// What a block's thread waits for.
+enum class listen : uint8_t { inputs, outputs, briefly, ended };
+
+struct window {
+    void* data;
+    size_t bytes;
+    bool done;
+};
+
+// How the core reaches a block's rings. Any thread may call, and nothing may throw.
+struct host {
+    window (*readable)(void* block, size_t port);
+    window (*writable)(void* block, size_t port);
+    // The core owns each tag that it gets, until drop_tag.
+    void (*tags)(void* block, size_t port, size_t items, void* list,
+                 void (*add)(void* list, size_t item, void* tag));
+    void (*consume)(void* block, size_t port, size_t items, bool notify);
+    void (*produce)(void* block, size_t port, size_t items, bool notify);
+    void (*pass_tag)(void* block, size_t port, size_t item, const void* tag);
+    // The parts are its key, its value and its source.
+    void (*make_tag)(void* block, size_t port, size_t item, const value* parts);
+    void (*close_input)(void* block, size_t port);
+    void (*close_output)(void* block, size_t port);
+    void (*wake)(void* block);
+    void (*publish)(void* block, const value* message);
+    bool (*tag_has_key)(const void* tag, const char* key, size_t length);
+    void (*tag_value)(const void* tag, reply to);
+    void (*drop_tag)(void* tag);
+};
+
+struct ring {
+    uintptr_t id, group;
+    size_t capacity, readers;
+    uint64_t tag_delay;
+    const char* neighbours;
+};
+
+struct wiring {
+    const char* name;
+    // Those of the inputs, and then those of the outputs.
+    const ring* rings;
+    size_t inputs, outputs;
+    uint32_t tag_policy;
+    bool fresh;
+    // Whether its rings may be touched only during its own calls.
+    bool lone;
+};
+
+struct ports {
+    size_t fewest, most;
+    const size_t* sizes;
+    size_t count;
+};
+
+// Its pointers last as long as the member. A message port that it lacks is null.
+struct description {
+    ports inputs, outputs;
+    uint64_t interpolation, decimation;
+    const char *message_input, *message_output, *device;
+    // Below 0, the default stays.
+    int32_t tag_policy;
+};
+
+struct member;
+
+struct table {
+    uint32_t version;
+    // The arguments are a list.
+    status (*make)(const char* constructor, const value* arguments, const char* device,
+                   member** made, reply to);
+    void (*release)(member*);
+    description (*describe)(const member*);
+    status (*call)(const member*, const char* method, const value* arguments, reply to);
+    status (*set_from_tags)(const member*, const char* name, const char* key, reply to);
+    void (*obey)(const member*, const value* message);
+    void (*failure)(const member*, reply to);
+    void (*start)(const member*, const host*, void* block, const wiring*);
+    // For a lone block: the items that an input must have for a call.
+    size_t (*needs)(const member*, size_t port);
+    listen (*serve)(const member*);
+    void (*stop)(const member*);
+    // These take a flowgraph's list of edges, and reply with text and with a list of texts.
+    void (*report)(const char* edges, reply to);
+    void (*failures)(const char* edges, reply to);
+    // The levels are 1 for errors, 2 for warnings and 3 for notes.
+    void (*set_logger)(void (*log)(uint32_t level, const char* text));
+};
+
+// The library links the core. Python's module gets the one that the package has loaded, since a
+// second copy would be a second pool.
+const table& core();
+
+} // namespace gr::clradio::abi

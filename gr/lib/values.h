@@ -1,0 +1,50 @@
+// PMTs, to and from the core's values.
+#pragma once
+
+#include "table.h"
+
+#include <pmt/pmt.h>
+
+#include <complex>
+#include <string>
+#include <vector>
+
+namespace gr::clradio {
+
+// Holds what a value borrows.
+class lent
+{
+public:
+    explicit lent(const pmt::pmt_t& value, int depth = 0);
+    explicit lent(const std::vector<pmt::pmt_t>& list);
+    lent(lent&&) = default;
+
+    const abi::value* get() const { return &d_value; }
+
+private:
+    void hold(abi::kind type, const std::vector<pmt::pmt_t>& parts, int depth);
+
+    abi::value d_value{};
+    std::vector<char> d_text;
+    std::vector<std::complex<double>> d_numbers;
+    std::vector<lent> d_parts;
+    std::vector<abi::value> d_values;
+};
+
+pmt::pmt_t to_pmt(const abi::value& value);
+
+// Keeps what the core replies.
+class answer
+{
+public:
+    operator abi::reply();
+
+    // Throws the message of a failure.
+    const answer& check(abi::status status) const;
+
+    pmt::pmt_t value = pmt::PMT_NIL;
+    // Text does not become a symbol, which would never be freed.
+    std::vector<std::string> texts;
+};
+
+} // namespace gr::clradio

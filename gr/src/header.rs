@@ -1,0 +1,131 @@
+//! Writes gnuradio/clradio/clradio.h, with a class for each constructor that the blocks declare.
+
+use std::fmt::Write;
+
+use clradio_blocks::spec::{Argument, Form, Method, Supplied};
+use clradio_blocks::{Datum, Spec, Stock, registry};
+
+const START: &str = "\
+// clradio's blocks, under their stock names. This file is generated from their declarations.
+//
+// Each make() takes the stock arguments, then any further ones, and then a device's name. Arguments
+// with defaults can be left out before the name, as far as that is not taken for one of them.
+#pragma once
+
+#include <gnuradio/clradio/block.h>
+#include <gnuradio/clradio/forms.h>
+";
+
+fn main() -> std::io::Result<()> {
+    let mut text = String::from(START);
+    for spec in registry() {
+        spec.stock.iter().for_each(|stock| text += &class(spec, stock));
+    }
+    let path = std::env::args_os().nth(1).ok_or(std::io::Error::other("give the header's path"))?;
+    std::fs::write(path, text)
+}
+
+fn class(spec: &Spec, stock: &Stock) -> String {
+    let (space, name) = match stock.name.split_once('.') {
+        Some((module, name)) => (format!("gr::clradio::{module}"), name),
+        None => ("gr::clradio".into(), &*stock.name),
+    };
+    let mut text = format!("\nnamespace {space} {{\n//! {}\n", spec.doc);
+    for argument in &stock.arguments {
+        let doc = argument.doc.or(spec.param(argument.param).ok().map(|param| param.doc));
+        let _ = writeln!(text, "//! - {}: {}", argument.name, doc.unwrap_or_default());
+    }
+    let makers = makers(name, stock);
+    let methods: String = stock.methods.iter().map(method).collect();
+    format!(
+        "{text}class {name} : public block\n{{\npublic:\n    using sptr = std::shared_ptr<{name}>;\n    \
+         using block::block;\n{makers}{methods}}};\n}}\n"
+    )
+}
+
+fn makers(class: &str, Stock { name, arguments, .. }: &Stock) -> String {
+    let value = |argument: &Argument| match argument.supplied {
+        Some(Supplied::Weights(length, param)) => format!("forms::weights({}, {length}, {param})", argument.name),
+        _ => format!("forms::to_pmt({})", argument.name),
+    };
+    let with_default = |argument: &Argument| match default(argument) {
+        Some(default) => format!("{} = {default}", declaration(argument)),
+        None => declaration(argument),
+    };
+    let all = arguments.iter().map(with_default).chain(["const std::string& device = \"auto\"".into()]);
+    let mut text = format!(
+        "\n    static sptr make({})\n    {{\n        return gnuradio::make_block_sptr<{class}>(\n            \
+         \"{name}\", std::vector<pmt::pmt_t>{{{}}}, device);\n    }}\n",
+        listed(all),
+        listed(arguments.iter().map(value))
+    );
+    // A template, since a pointer to text would sooner become a flag than a string.
+    for (given, next) in arguments.iter().enumerate().filter(|(_, next)| next.default.is_some()) {
+        if cpp_type(next.form) != "std::string" {
+            let (first, rest) = arguments.split_at(given);
+            let taken = first.iter().map(declaration).chain(["const Name& device".into()]);
+            let passed = first.iter().map(|argument| argument.name.into());
+            let passed = passed.chain(rest.iter().filter_map(default)).chain(["std::string(device)".into()]);
+            let _ = write!(
+                text,
+                "\n    template <class Name, forms::if_text<Name> = 0>\n    static sptr make({})\n    {{\n        \
+                 return make({});\n    }}\n",
+                listed(taken),
+                listed(passed)
+            );
+        }
+    }
+    text
+}
+
+fn method(Method { name, doc, arguments, result, .. }: &Method) -> String {
+    let values = listed(arguments.iter().map(|argument| format!("forms::to_pmt({})", argument.name)));
+    let call = format!("this->call(\"{name}\", {{{values}}})");
+    let (returns, body) = match result.map(cpp_type) {
+        Some(returns) => (returns, format!("return forms::from_pmt<{returns}>({call})")),
+        None => ("void", call),
+    };
+    let constant = if result.is_some() && arguments.is_empty() { " const" } else { "" };
+    let arguments = listed(arguments.iter().map(declaration));
+    format!("\n    //! {doc}\n    {returns} {name}({arguments}){constant} {{ {body}; }}\n")
+}
+
+fn cpp_type(form: Form) -> &'static str {
+    match form {
+        Form::Flag => "bool",
+        Form::Int => "int64_t",
+        Form::Real => "double",
+        Form::Complex => "gr_complex",
+        Form::Text | Form::Source | Form::Names => "std::string",
+        Form::Ints => "std::vector<int>",
+        Form::Reals => "std::vector<float>",
+        Form::Complexes => "std::vector<gr_complex>",
+        Form::RealRows => "std::vector<std::vector<float>>",
+        Form::ComplexRows => "std::vector<std::vector<gr_complex>>",
+        Form::Waveform => "gr::analog::gr_waveform_t",
+        Form::Window => "gr::fft::window::win_type",
+        Form::TagPolicy => "gr::block::tag_propagation_policy_t",
+    }
+}
+
+fn declaration(Argument { name, form, .. }: &Argument) -> String {
+    match cpp_type(*form) {
+        large if large.starts_with("std::") => format!("const {large}& {name}"),
+        small => format!("{small} {name}"),
+    }
+}
+
+fn default(argument: &Argument) -> Option<String> {
+    let kind = cpp_type(argument.form);
+    Some(match argument.default.as_ref()? {
+        Datum::Flag(flag) => flag.to_string(),
+        Datum::Integer(whole) => format!("{kind}({whole})"),
+        Datum::Number(number) => format!("{kind}({:?})", number.re),
+        Datum::Text(text) => format!("{kind}({text:?})"),
+        _ => format!("{kind}()"),
+    })
+}
+
+fn listed(parts: impl Iterator<Item = String>) -> String {
+    Vec::from_iter(parts).join(", ")
+}

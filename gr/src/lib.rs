@@ -1,0 +1,214 @@
+//! The C table through which the GNU Radio block in lib/ reaches the core. No panic crosses it.
+
+mod abi;
+mod rings;
+
+use std::ffi::CString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use clradio_blocks::region::doors::{self, Listen, Lone, Member, Ring, Wiring};
+use clradio_blocks::{Datum, ErrorKind, Result};
+use parking_lot::Mutex;
+
+pub use abi::Table;
+use abi::{Description, Reply, Status, Text, Value};
+use rings::Foreign;
+
+macro_rules! sources {
+    ($($path:literal),*) => { &[$(($path, include_str!(concat!("../", $path)))),*] };
+}
+
+/// The files from which Python's module is built, each with its path.
+pub const MODULE_SOURCES: &[(&str, &str)] = sources![
+    "include/gnuradio/clradio/block.h",
+    "lib/block.cc",
+    "lib/rings.cc",
+    "lib/rings.h",
+    "lib/table.h",
+    "lib/values.cc",
+    "lib/values.h",
+    "python/CMakeLists.txt",
+    "python/module.cc"
+];
+
+/// What a C++ block holds.
+pub struct Handle {
+    member: Arc<Member>,
+    /// Those of its description.
+    names: [Option<CString>; 3],
+    lone: Mutex<Option<(Lone, Foreign)>>,
+}
+
+impl Handle {
+    /// For a block that Python has made.
+    pub fn new(member: Arc<Member>) -> Box<Self> {
+        let [input, output] = member.message_ports();
+        let names = [input, output, Some(member.device().name())];
+        let names = names.map(|name| name.map(|name| CString::new(name).unwrap_or_default()));
+        Box::new(Self { member, names, lone: Mutex::new(None) })
+    }
+}
+
+/// The table.
+#[unsafe(no_mangle)]
+pub extern "C" fn clradio_core() -> &'static Table {
+    &Table {
+        version: abi::VERSION,
+        make,
+        release,
+        describe,
+        call,
+        set_from_tags,
+        obey,
+        failure,
+        start,
+        needs,
+        serve,
+        stop,
+        report,
+        failures,
+        set_logger,
+    }
+}
+
+fn caught<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+fn answer(reply: Reply, work: impl FnOnce() -> Result<Datum>) -> Status {
+    let (status, datum) = match caught(work) {
+        Some(Ok(datum)) => (Status::Ok, datum),
+        Some(Err(error)) if error.kind() == ErrorKind::Invalid => (Status::Invalid, Datum::Text(error.to_string())),
+        Some(Err(error)) => (Status::Failed, Datum::Text(error.to_string())),
+        None => (Status::Failed, Datum::Text("clradio met an internal error".into())),
+    };
+    reply.give(datum);
+    status
+}
+
+extern "C" fn make(
+    constructor: Text,
+    arguments: &Value,
+    device: Text,
+    made: &mut Option<Box<Handle>>,
+    reply: Reply,
+) -> Status {
+    answer(reply, || {
+        let name = constructor.read();
+        let device = Member::open(Member::constructor(&name)?.0, &device.read())?;
+        *made = Some(Handle::new(Member::stock(&name, &arguments.read_list(), &device)?));
+        Ok(Datum::Nothing)
+    })
+}
+
+extern "C" fn release(handle: Box<Handle>) {
+    caught(|| drop(handle));
+}
+
+extern "C" fn describe(Handle { member, names, .. }: &Handle) -> Description {
+    let ports = member.ports().each_ref().map(|doors::Ports { fewest, most, sizes }| abi::Ports {
+        fewest: *fewest,
+        most: *most,
+        sizes: sizes.as_ptr(),
+        count: sizes.len(),
+    });
+    Description {
+        ports,
+        rate: <[usize; 2]>::from(member.rate()).map(|items| items as u64),
+        names: names.each_ref().map(|name| name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr())),
+        tag_policy: member.tag_policy().map_or(-1, u32::cast_signed),
+    }
+}
+
+extern "C" fn call(handle: &Handle, method: Text, arguments: &Value, reply: Reply) -> Status {
+    answer(reply, || handle.member.call(&method.read(), &arguments.read_list()))
+}
+
+extern "C" fn set_from_tags(handle: &Handle, name: Text, key: Text, reply: Reply) -> Status {
+    answer(reply, || handle.member.set_from_tags(&name.read(), &key.read()).map(|()| Datum::Nothing))
+}
+
+extern "C" fn obey(handle: &Handle, message: &Value) {
+    caught(|| handle.member.obey(&message.read()));
+}
+
+extern "C" fn failure(handle: &Handle, reply: Reply) {
+    let message = || handle.member.failure().map(|error| error.to_string()).unwrap_or_default();
+    answer(reply, || Ok(Datum::Text(message())));
+}
+
+extern "C" fn start(handle: &Handle, host: &'static abi::Host, block: abi::Block, place: &abi::Wiring) {
+    // SAFETY: the wiring has a ring for each port.
+    let rings = unsafe { abi::slice(place.rings, place.inputs + place.outputs) };
+    let mut rings = rings.iter().map(|ring| Ring {
+        id: ring.id,
+        group: ring.group,
+        capacity: ring.capacity,
+        readers: ring.readers,
+        tag_delay: ring.tag_delay,
+        neighbours: ring.neighbours.read(),
+    });
+    let wiring = Wiring {
+        name: place.name.read(),
+        inputs: rings.by_ref().take(place.inputs).collect(),
+        outputs: rings.collect(),
+        policy: place.tag_policy.into(),
+        fresh: place.fresh,
+    };
+    // A block that could not start ends as soon as it is served.
+    caught(|| match (Foreign { host, block }, place.lone) {
+        (rings, true) => *handle.lone.lock() = Lone::start(&handle.member, &wiring).map(|lone| (lone, rings)),
+        (rings, false) => handle.member.start(Arc::new(rings), wiring),
+    });
+}
+
+extern "C" fn needs(handle: &Handle, port: usize) -> usize {
+    caught(|| handle.lone.lock().as_ref().map(|(lone, _)| lone.needs(port))).flatten().unwrap_or(0)
+}
+
+extern "C" fn serve(handle: &Handle) -> u8 {
+    let listen = caught(|| match &mut *handle.lone.lock() {
+        Some((lone, rings)) => if rings.take_turn(lone) { Listen::Inputs } else { Listen::Ended },
+        None => handle.member.serve(),
+    });
+    listen.unwrap_or(Listen::Ended) as u8
+}
+
+extern "C" fn stop(handle: &Handle) {
+    caught(|| {
+        *handle.lone.lock() = None;
+        handle.member.stop();
+    });
+}
+
+extern "C" fn report(edges: Text, reply: Reply) {
+    answer(reply, || Ok(Datum::Text(doors::report(&edges.read()))));
+}
+
+extern "C" fn failures(edges: Text, reply: Reply) {
+    let message = |member: Arc<Member>| Some(Datum::Text(format!("{}: {}", member.name(), member.failure()?)));
+    answer(reply, || Ok(Datum::List(doors::members_in(&edges.read()).into_iter().filter_map(message).collect())));
+}
+
+struct Logger(abi::Logger);
+
+impl log::Log for Logger {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        let text = CString::new(record.args().to_string().replace('\0', " ")).unwrap_or_default();
+        // SAFETY: the text outlives the call.
+        unsafe { (self.0)(record.level() as u32, text.as_ptr()) };
+    }
+
+    fn flush(&self) {}
+}
+
+extern "C" fn set_logger(logger: abi::Logger) {
+    if log::set_logger(Box::leak(Box::new(Logger(logger)))).is_ok() {
+        log::set_max_level(log::LevelFilter::Info);
+    }
+}
