@@ -10,12 +10,27 @@ use super::native::Native;
 use super::opencl::OpenCl;
 use super::root;
 use crate::spec::{
-    Engines, Letter, Method, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    Declaration, Letter, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
+    refuse,
 };
 use crate::stream::{Action, Shape};
 use crate::{Device, Item, Result, SampleType};
 
 pub(crate) const MAX_SIZE: usize = 1 << 22;
+
+params! {
+    struct Params {
+        /// N.
+        size: usize = count(1, MAX_SIZE),
+        /// Whether the exponent's sign is minus.
+        forward: bool = flag().or(true),
+        /// w: N weights, or none.
+        window: Vec<f64> = reals(0, MAX_SIZE).or_none().settable(),
+        /// Whether 0 Hz is at index ⌊N/2⌋: in the output if forward, otherwise in the input.
+        shift: bool = flag().or(false),
+        kind: SampleType = sample_type(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
@@ -32,25 +47,15 @@ pub(crate) fn spec() -> Spec {
             .accessors(&["window", "nthreads"])
             .methods([Method::setter("set_window", arg::reals("window")).reporting()])
     };
-    Spec {
+    Declaration::<Params> {
         name: "fft",
-        doc: "Y[k] = Σ w[n] · x[n] · exp(∓j2πkn/N), on vectors of N samples. Neither direction is scaled.",
-        params: vec![
-            Param::count("size", 1, MAX_SIZE, "N."),
-            Param::flag("forward", "Whether the exponent's sign is minus.").or(true),
-            Param::reals("window", 0, MAX_SIZE, "w: N weights, or none.").or([0.0; 0]).settable(),
-            Param::flag(
-                "shift",
-                "Whether 0 Hz is at index ⌊N/2⌋: in the output if forward, otherwise in the input.",
-            )
-            .or(false),
-            Param::sample_type(),
-        ],
+        doc: "Y[k] = Σ w[n] · x[n] · exp(∓j2πkn/N), on vectors of N samples. Neither direction \
+              is scaled.",
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example,
     }
+    .into()
 }
 
 #[derive(Clone)]
@@ -67,24 +72,14 @@ pub(super) struct Fft {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (size, forward, window) =
-        (params.count("size"), params.flag("forward"), params.list("window"));
+    let (size, forward, window) = (params.size, params.forward, &params.window);
     if !window.is_empty() && window.len() != size {
-        return Err(
-            params.refuse("window", &format!("must have 0 or {size} values, not {}", window.len()))
-        );
+        return Err(refuse!(params.window, "must have 0 or {size} values, not {}", window.len()));
     }
-    let shift = if params.flag("shift") { size / 2 } else { 0 };
+    let shift = if params.shift { size / 2 } else { 0 };
     let (input_shift, output_shift) = if forward { (0, shift) } else { (shift, 0) };
-    let window = window.iter().map(|weight| weight.re as f32).collect();
-    Ok(Arc::new(Fft {
-        size,
-        forward,
-        window,
-        input: params.sample_type(),
-        input_shift,
-        output_shift,
-    }))
+    let window = window.iter().map(|weight| *weight as f32).collect();
+    Ok(Arc::new(Fft { size, forward, window, input: params.kind, input_shift, output_shift }))
 }
 
 impl Fft {

@@ -15,38 +15,46 @@ use crate::fft::{root, transform::Transform};
 use crate::region::Composite;
 use crate::reshape::pick;
 use crate::spec::{
-    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg,
-    example,
+    Declaration, Form, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    params, refuse,
 };
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Block, Item, Result, Value};
 
 const MAX_CHANNELS: usize = 1 << 16;
 
+params! {
+    struct Params {
+        /// M.
+        channels: usize = count(1, MAX_CHANNELS),
+        /// The low pass, at the input's rate. With none, a Kaiser one is designed that passes 80%
+        /// of a channel.
+        taps: Vec<f64> = reals(0, MAX_TAPS).or_none().settable(),
+        /// M divided by a whole number.
+        oversample_rate: f64 = between(1.0, MAX_CHANNELS as f64).or(1),
+        /// The channel for each output. With none, all in order.
+        channel_map: Vec<f64> = reals(0, MAX_CHANNELS).or_none().settable(),
+        /// Whether one output has all channels as a vector, or each has its own.
+        vector_output: bool = flag().or(true),
+        /// How many of the map's channels to give. 0 means all.
+        outputs: usize = count(0, MAX_PORTS).or(0),
+        /// Whether an output stands at the first input of its group, as in a FIR filter, or at the
+        /// last.
+        align_first: bool = flag().or(false),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
-    Spec {
+    Declaration::<Params> {
         name: "channelizer",
-        doc: "Splits a stream into M channels. Channel c is mixed down from c · fs/M, filtered and decimated by \
-              M/oversample_rate. So with 4 channels, 0, +fs/4, fs/2 and −fs/4 come out in that order.",
-        params: vec![
-            Param::count("channels", 1, MAX_CHANNELS, "M."),
-            Param::reals("taps", 0, MAX_TAPS, "The low pass, at the input's rate. With none, a Kaiser one is designed that passes 80% of a channel.")
-                .or([0.0; 0])
-                .settable(),
-            Param::between("oversample_rate", 1.0, MAX_CHANNELS as f64, "M divided by a whole number.").or(1),
-            Param::reals("channel_map", 0, MAX_CHANNELS, "The channel for each output. With none, all in order.")
-                .or([0.0; 0])
-                .settable(),
-            Param::flag("vector_output", "Whether one output has all channels as a vector, or each has its own.").or(true),
-            Param::count("outputs", 0, MAX_PORTS, "How many of the map's channels to give. 0 means all.").or(0),
-            Param::flag("align_first", "Whether an output stands at the first input of its group, as in a FIR filter, or at the last.")
-                .or(false),
-        ],
+        doc: "Splits a stream into M channels. Channel c is mixed down from c · fs/M, filtered \
+              and decimated by M/oversample_rate. So with 4 channels, 0, +fs/4, fs/2 and −fs/4 \
+              come out in that order.",
         stock: vec![stock()],
-        engines: Engines::Both,
         recipe,
         example,
     }
+    .into()
 }
 
 fn stock() -> Stock {
@@ -83,7 +91,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let chosen = block.part(pick::samples(shape.outputs[0], map), &[all]);
     block.tune(all);
     block.tune(chosen);
-    if params.flag("vector_output") {
+    if params.vector_output {
         return block.done(vec![chosen]);
     }
     let (split, _) =
@@ -92,22 +100,25 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
 }
 
 fn channel_map(params: &Params) -> Result<Vec<usize>> {
-    let (channels, given) = (params.count("channels"), params.reals("channel_map"));
+    let (channels, given) = (params.channels, params.channel_map.clone());
     if let Some(wrong) =
         given.iter().find(|c| c.fract() != 0.0 || !(0.0..channels as f64).contains(c))
     {
-        let problem = format!("must hold whole numbers from 0 to {}, not {wrong}", channels - 1);
-        return Err(params.refuse("channel_map", &problem));
+        return Err(refuse!(
+            params.channel_map,
+            "must hold whole numbers from 0 to {}, not {wrong}",
+            channels - 1
+        ));
     }
     let mut map: Vec<_> = given.into_iter().map(|channel| channel as usize).collect();
     if map.is_empty() {
         map.extend(0..channels);
     }
-    match params.count("outputs") {
+    match params.outputs {
         0 => {}
         outputs if outputs <= map.len() => map.truncate(outputs),
         outputs => {
-            return Err(params.refuse("channel_map", &format!("must cover all {outputs} outputs")));
+            return Err(refuse!(params.channel_map, "must cover all {outputs} outputs"));
         }
     }
     Ok(map)
@@ -128,12 +139,14 @@ pub(super) struct Bank {
 
 impl Bank {
     fn new(params: &Params) -> Result<Self> {
-        let (channels, mut taps) = (params.count("channels"), params.reals("taps"));
-        let ratio = channels as f64 / params.real("oversample_rate");
+        let (channels, mut taps) = (params.channels, params.taps.clone());
+        let ratio = channels as f64 / params.oversample_rate;
         let decimation = ratio.round() as usize;
         if (ratio - decimation as f64).abs() > 1e-5 * ratio {
-            let problem = format!("must be {channels} divided by a whole number, not by {ratio}");
-            return Err(params.refuse("oversample_rate", &problem));
+            return Err(refuse!(
+                params.oversample_rate,
+                "must be {channels} divided by a whole number, not by {ratio}"
+            ));
         }
         if taps.is_empty() {
             taps = low_pass(1.0, channels as f64, 0.5, 0.2, Window::Kaiser(7.0))?;
@@ -142,7 +155,7 @@ impl Bank {
         let taps = taps.into_iter().rev().map(|tap| tap as f32).collect();
         // The second convention is GNU Radio's.
         let (first, head_start) =
-            if params.flag("align_first") { (0, 0) } else { (decimation - 1, decimation + 1) };
+            if params.align_first { (0, 0) } else { (decimation - 1, decimation + 1) };
         Ok(Self { channels, decimation, taps, first, head_start })
     }
 

@@ -9,7 +9,8 @@ use super::polyphase::Polyphase;
 use super::{direct_native, direct_opencl, overlap_save_native, overlap_save_opencl};
 use crate::device::{Chunk, Device, Source, Target};
 use crate::modulation::oscillator::{self, Rotation, phasor};
-use crate::spec::{Param, Params, Recipe};
+use crate::spec::Recipe;
+use crate::spec::field::{self, Field};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -19,20 +20,22 @@ pub(super) const MAX_DECIMATION: usize = 1 << 24;
 const BREAK_EVEN_NATIVE: usize = 80;
 const BREAK_EVEN_OPENCL: usize = 160;
 
-/// The parameters that every FIR block has.
-pub(super) fn params() -> Vec<Param> {
-    let decimation =
-        Param::count("decimation", 1, MAX_DECIMATION, "D, the inputs for each output.");
-    vec![taps(), decimation.or(1), Param::sample_type(), taps_type()]
+pub(super) fn decimation() -> Field<usize> {
+    field::count(1, MAX_DECIMATION).doc("D, the inputs for each output.").or(1)
 }
 
-pub(super) fn taps() -> Param {
-    Param::numbers("taps", 1, MAX_TAPS, "h, the impulse response.").settable()
+pub(super) fn taps() -> Field<Vec<Complex64>> {
+    field::numbers(1, MAX_TAPS).doc("h, the impulse response.").real_with("taps_type").settable()
 }
 
-pub(super) fn taps_type() -> Param {
+/// Without taps, the block designs its own.
+pub(super) fn optional_taps() -> Field<Vec<Complex64>> {
+    field::numbers(0, MAX_TAPS).real_with("taps_type").or_none().settable()
+}
+
+pub(super) fn taps_type() -> Field<&'static str> {
     let doc = "The type of the taps. `auto` looks at them.";
-    Param::choice("taps_type", &["auto", "real", "complex"], doc).or("auto")
+    field::choice(&["auto", "real", "complex"]).doc(doc).or("auto")
 }
 
 /// y[m] = Σ h[k] · x[mD − k], after x is mixed down by `mixer`, if there is one.
@@ -68,10 +71,9 @@ impl Convolution {
     }
 
     /// From the parameters `taps`, `taps_type` and `type`.
-    pub fn new(params: &Params) -> Result<Self> {
-        let filter =
-            Self::of(params.list_of_type("taps", "taps_type")?.into(), params.sample_type());
-        Ok(if params.choice("taps_type") == "complex" { filter.complex() } else { filter })
+    pub fn new(taps: &[Complex64], taps_type: &str, input: SampleType) -> Self {
+        let filter = Self::of(taps.into(), input);
+        if taps_type == "complex" { filter.complex() } else { filter }
     }
 
     /// With a complex output, whatever the taps.

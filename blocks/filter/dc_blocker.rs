@@ -5,8 +5,19 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
-use crate::Result;
-use crate::spec::{Engines, Form, Letter, Method, Param, Params, Recipe, Spec, arg, example};
+use crate::spec::{Declaration, Form, Letter, Method, Recipe, Spec, arg, example, params};
+use crate::{Result, SampleType};
+
+params! {
+    struct Params {
+        /// D. A larger one makes a narrower notch.
+        length: usize = count(1, MAX_TAPS / 4).or(32),
+        /// The long form is flatter, and delays by 2D − 2 items in place of D − 1.
+        long_form: bool = flag().or(true),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
@@ -21,22 +32,11 @@ pub(crate) fn spec() -> Spec {
             });
         letter.stock("dc_blocker_", arguments).methods([delay])
     };
-    Spec {
+    Declaration::<Params> {
         name: "dc_blocker",
-        doc: "Subtracts from the delayed input its mean over D items, taken twice in a row, or four times in the long form.",
-        params: vec![
-            Param::count("length", 1, MAX_TAPS / 4, "D. A larger one makes a narrower notch.")
-                .or(32),
-            Param::flag(
-                "long_form",
-                "The long form is flatter, and delays by 2D − 2 items in place of D − 1.",
-            )
-            .or(true),
-            Param::sample_type(),
-            Param::vlen(),
-        ],
+        doc: "Subtracts from the delayed input its mean over D items, taken twice in a row, or \
+              four times in the long form.",
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![
@@ -46,11 +46,12 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (length, mut taps) = (params.count("length"), vec![-1.0]);
-    for _ in 0..if params.flag("long_form") { 4 } else { 2 } {
+    let (length, mut taps) = (params.length, vec![-1.0]);
+    for _ in 0..if params.long_form { 4 } else { 2 } {
         let (mut sum, at) = (0.0, |n: usize| taps.get(n).copied().unwrap_or(0.0));
         let mean = |n: usize| {
             sum += at(n) - n.checked_sub(length).map_or(0.0, at);
@@ -61,5 +62,5 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let middle = taps.len() / 2;
     taps[middle] += 1.0;
     let taps = taps.into_iter().map(Complex64::from).collect();
-    Ok(Convolution::of(taps, params.sample_type()).for_vectors(params.count("vlen")))
+    Ok(Convolution::of(taps, params.kind).for_vectors(params.vlen))
 }

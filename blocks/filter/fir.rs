@@ -1,9 +1,21 @@
 //! The FIR filter.
 
 use fastrand::Rng;
+use num_complex::Complex64;
 
 use super::convolution::{self, Convolution};
-use crate::spec::{Argument, Engines, Letter, Param, Settings, Spec, Stock, arg, example};
+use crate::SampleType;
+use crate::spec::{Argument, Declaration, Letter, Settings, Spec, Stock, arg, example, params};
+
+params! {
+    struct Params {
+        taps: Vec<Complex64> = convolution::taps(),
+        decimation: usize = convolution::decimation(),
+        kind: SampleType = sample_type(),
+        taps_type: &'static str = convolution::taps_type(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
@@ -14,15 +26,15 @@ pub(crate) fn spec() -> Spec {
         .map(|types| filter("fir_filter", types, arg::vlen().ours()));
     let fast = [(c, c), (c, f), (f, f)]
         .map(|types| filter("fft_filter", types, arg::nthreads()).accessors(&["nthreads"]));
-    Spec {
+    Declaration::<Params> {
         name: "fir_filter",
-        doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a vector alone. It chooses the direct or the overlap-save form.",
-        params: [convolution::params(), vec![Param::vlen()]].concat(),
+        doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a \
+              vector alone. It chooses the direct or the overlap-save form.",
         stock: [&direct[..], &fast].concat(),
-        engines: Engines::Both,
         recipe: |params| {
-            let filter = Convolution::new(params)?.decimating(params.count("decimation"));
-            Ok(filter.for_vectors(params.count("vlen")))
+            let filter = Convolution::new(&params.taps, params.taps_type, params.kind)
+                .decimating(params.decimation);
+            Ok(filter.for_vectors(params.vlen))
         },
         example: |rng| {
             let mut settings = example(rng);
@@ -36,6 +48,7 @@ pub(crate) fn spec() -> Spec {
             settings
         },
     }
+    .into()
 }
 
 /// A stock filter, whose name ends with the letters of its input, output and taps.

@@ -6,8 +6,18 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
 use super::design::Window;
-use crate::spec::{Engines, Form, Param, Params, Recipe, Spec, Stock, Supplied, arg, example};
+use crate::spec::{Declaration, Form, Recipe, Spec, Stock, Supplied, arg, example, params, refuse};
 use crate::{Result, SampleType};
+
+params! {
+    struct Params {
+        /// The number of taps. An even one gains a tap.
+        length: usize = count(2, MAX_TAPS),
+        /// A weight for each tap. With none, Hamming's.
+        window: Vec<f64> = reals(0, MAX_TAPS + 1).or_none(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let arguments = [
@@ -17,28 +27,23 @@ pub(crate) fn spec() -> Spec {
             .or(6.76)
             .spare("The window's parameter, such as a Kaiser window's beta."),
     ];
-    Spec {
+    Declaration::<Params> {
         name: "hilbert",
-        doc: "The analytic signal: the real input, delayed by ⌊length/2⌋, plus j times its Hilbert transform.",
-        params: vec![
-            Param::count("length", 2, MAX_TAPS, "The number of taps. An even one gains a tap."),
-            Param::reals("window", 0, MAX_TAPS + 1, "A weight for each tap. With none, Hamming's.")
-                .or([0.0; 0]),
-            Param::vlen(),
-        ],
+        doc: "The analytic signal: the real input, delayed by ⌊length/2⌋, plus j times its \
+              Hilbert transform.",
         stock: vec![Stock::new("hilbert_fc", arguments)],
-        engines: Engines::Both,
         recipe,
         example: |rng| vec![("length", (1 + example::size(rng, 300)).into())],
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let length = params.count("length") | 1;
-    let window = match params.reals("window") {
+    let length = params.length | 1;
+    let window = match params.window.clone() {
         weights if weights.is_empty() => Window::Hamming.weights(length)?,
         weights if weights.len() == length => weights,
-        _ => return Err(params.refuse("window", &format!("must have 0 or {length} values"))),
+        _ => return Err(refuse!(params.window, "must have 0 or {length} values")),
     };
     let ideal = |n: usize| match n as i64 - length as i64 / 2 {
         t if t % 2 == 0 => (0.0, 0.0),
@@ -47,10 +52,10 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     // The gain is 1 at a quarter of the sample rate.
     let gain: f64 = (0..length).map(ideal).map(|(tap, sign)| tap * sign).sum();
     if gain.abs() < 1e-9 {
-        return Err(params.refuse("window", "leaves nothing of so short a filter"));
+        return Err(refuse!(params.window, "leaves nothing of so short a filter"));
     }
     let mut taps: Vec<_> =
         (0..length).map(|n| Complex64::new(0.0, ideal(n).0 / gain.abs())).collect();
     taps[length / 2] = Complex64::ONE;
-    Ok(Convolution::of(taps, SampleType::Real).for_vectors(params.count("vlen")))
+    Ok(Convolution::of(taps, SampleType::Real).for_vectors(params.vlen))
 }

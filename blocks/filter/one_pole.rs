@@ -8,9 +8,18 @@ use num_complex::Complex64;
 
 use super::scan::{Recursion, Scan};
 use crate::device::{Chunk, Device, Source, Target};
-use crate::spec::{Engines, Letter, Method, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Letter, Method, Recipe, Spec, Stock, arg, example, params, refuse};
 use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Item, Result};
+use crate::{Item, Result, SampleType};
+
+params! {
+    struct Smoothing {
+        /// α.
+        alpha: f64 = between(0.0, 1.0).settable(),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn smoothing() -> Spec {
     let stock = |letter: Letter| {
@@ -18,19 +27,13 @@ pub(crate) fn smoothing() -> Spec {
             .stock("single_pole_iir_filter_", [arg::real("alpha").starts("0.1"), arg::vlen()]);
         stock.methods([Method::setter("set_taps", arg::real("alpha"))])
     };
-    Spec {
+    Declaration::<Smoothing> {
         name: "one_pole",
         doc: "y[n] = α · x[n] + (1 − α) · y[n − 1], for each sample of a vector alone.",
-        params: vec![
-            Param::between("alpha", 0.0, 1.0, "α.").settable(),
-            Param::sample_type(),
-            Param::vlen(),
-        ],
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe: |params| {
-            let alpha = params.real("alpha");
-            Ok(Arc::new(OnePole { item: params.item(), gains: [alpha, 0.0], pole: 1.0 - alpha }))
+            let (item, alpha) = (Item::new(params.kind, params.vlen), params.alpha);
+            Ok(Arc::new(OnePole { item, gains: [alpha, 0.0], pole: 1.0 - alpha }))
         },
         example: |rng| {
             let alpha = 1.0 / example::size(rng, 1_000_000) as f64;
@@ -41,44 +44,46 @@ pub(crate) fn smoothing() -> Spec {
             ]
         },
     }
+    .into()
+}
+
+params! {
+    struct Deemphasis {
+        /// The input's rate in hertz.
+        sample_rate: f64 = positive(),
+        /// τ in seconds: 75e-6 in the Americas and Korea, 50e-6 elsewhere.
+        tau: f64 = positive().or(75e-6).settable(),
+        kind: SampleType = sample_type().or("real"),
+        vlen: usize = vlen(),
+    }
 }
 
 pub(crate) fn deemphasis() -> Spec {
     let arguments = [arg::sample_rate("fs"), arg::real("tau").or(75e-6), arg::vlen().ours()];
-    Spec {
+    Declaration::<Deemphasis> {
         name: "fm_deemphasis",
-        doc: "The low pass 1/(1 + sτ) by the bilinear transform, matched at its corner, for each sample of a vector alone.",
-        params: vec![
-            Param::positive("sample_rate", "The input's rate in hertz."),
-            Param::positive(
-                "tau",
-                "τ in seconds: 75e-6 in the Americas and Korea, 50e-6 elsewhere.",
-            )
-            .or(75e-6)
-            .settable(),
-            Param::sample_type().or("real"),
-            Param::vlen(),
-        ],
+        doc: "The low pass 1/(1 + sτ) by the bilinear transform, matched at its corner, for \
+              each sample of a vector alone.",
         stock: vec![Stock::new("fm_deemph", arguments)],
-        engines: Engines::Both,
         recipe: recipe_deemphasis,
         example: |rng| {
             vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)]
         },
     }
+    .into()
 }
 
-fn recipe_deemphasis(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let least = 1.0 / (std::f64::consts::PI * params.real("sample_rate"));
-    if params.real("tau") <= least {
-        let problem = format!(
+fn recipe_deemphasis(params: &Deemphasis) -> Result<Arc<dyn Recipe>> {
+    let least = 1.0 / (std::f64::consts::PI * params.sample_rate);
+    if params.tau <= least {
+        return Err(refuse!(
+            params.tau,
             "must be above {least:.3e} at this sample rate, or its corner is past half of it"
-        );
-        return Err(params.refuse("tau", &problem));
+        ));
     }
-    let corner = (0.5 / (params.real("tau") * params.real("sample_rate"))).tan();
+    let corner = (0.5 / (params.tau * params.sample_rate)).tan();
     let (gain, pole) = (corner / (1.0 + corner), (1.0 - corner) / (1.0 + corner));
-    Ok(Arc::new(OnePole { item: params.item(), gains: [gain; 2], pole }))
+    Ok(Arc::new(OnePole { item: Item::new(params.kind, params.vlen), gains: [gain; 2], pole }))
 }
 
 /// y[n] = gains[0] · x[n] + gains[1] · x[n − 1] + pole · y[n − 1]

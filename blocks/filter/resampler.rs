@@ -6,42 +6,46 @@ use fastrand::Rng;
 use num_complex::Complex64;
 use num_integer::Integer;
 
-use super::convolution::{self, Convolution, MAX_DECIMATION, MAX_TAPS};
+use super::convolution::{self, Convolution, MAX_DECIMATION};
 use super::design::{Window, low_pass};
 use super::fir;
 use super::polyphase::Polyphase;
 use crate::spec::{
-    Argument, Engines, Letter, Method, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+    Argument, Declaration, Letter, Method, Recipe, Settings, Spec, Stock, arg, example, params,
+    refuse,
 };
 use crate::stream::Rate;
-use crate::{Error, Result, Value};
+use crate::{Error, Result, SampleType, Value};
 
 const MAX_INTERPOLATION: usize = 1 << 20;
 const DEFAULT_BANDWIDTH: f64 = 0.4;
 
+params! {
+    struct Params {
+        /// I.
+        interpolation: usize = count(1, MAX_INTERPOLATION).or(1),
+        /// D.
+        decimation: usize = count(1, MAX_DECIMATION).or(1),
+        /// The filter, at I times the input's rate. With none, a Kaiser low pass of gain 1 is
+        /// designed.
+        taps: Vec<Complex64> = convolution::optional_taps(),
+        /// Where a designed filter's pass band ends, as a fraction of the lower rate. 0 means 0.4.
+        fractional_bw: f64 = between(0.0, 0.5).or(0),
+        /// Whether to leave out the outputs from before the filter is full.
+        skip_start: bool = flag().or(false),
+        kind: SampleType = sample_type(),
+        taps_type: &'static str = convolution::taps_type(),
+        vlen: usize = vlen(),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
     let types = [(Letter::C, Letter::C), (Letter::C, Letter::F), (Letter::F, Letter::F)];
-    Spec {
+    Declaration::<Params> {
         name: "resampler",
-        doc: "Puts I − 1 zeros after each input, filters, and keeps every Dth result, for each sample of a vector alone.",
-        params: vec![
-            Param::count("interpolation", 1, MAX_INTERPOLATION, "I.").or(1),
-            Param::count("decimation", 1, MAX_DECIMATION, "D.").or(1),
-            optional_taps("The filter, at I times the input's rate. With none, a Kaiser low pass of gain 1 is designed."),
-            Param::between(
-                "fractional_bw",
-                0.0,
-                0.5,
-                "Where a designed filter's pass band ends, as a fraction of the lower rate. 0 means 0.4.",
-            )
-            .or(0),
-            Param::flag("skip_start", "Whether to leave out the outputs from before the filter is full.").or(false),
-            Param::sample_type(),
-            convolution::taps_type(),
-            Param::vlen(),
-        ],
+        doc: "Puts I − 1 zeros after each input, filters, and keeps every Dth result, for each \
+              sample of a vector alone.",
         stock: [types.map(interpolating), types.map(rational)].concat(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             let (up, down) = (example::size(rng, 160), example::size(rng, 160));
@@ -49,6 +53,7 @@ pub(crate) fn spec() -> Spec {
             [&example(rng, up)[..], &rates, &[("skip_start", rng.bool().into())]].concat()
         },
     }
+    .into()
 }
 
 fn interpolating(types: (Letter, Letter)) -> Stock {
@@ -90,44 +95,35 @@ fn lack_taps(settings: &Settings) -> bool {
     settings.contains(&("taps", Value::List(Vec::new())))
 }
 
-pub(super) fn optional_taps(doc: &'static str) -> Param {
-    Param::numbers("taps", 0, MAX_TAPS, doc).or([0.0; 0]).settable()
-}
-
 /// A low pass for a bank of `phases` that multiplies the rate by `ratio`. Its stop band, 70 dB down,
 /// starts at half the lower of the two rates.
-pub(super) fn default_taps(
-    params: &Params,
-    phases: usize,
-    ratio: f64,
-    bandwidth: f64,
-) -> Result<Vec<Complex64>> {
+pub(super) fn default_taps(phases: usize, ratio: f64, bandwidth: f64) -> Result<Vec<Complex64>> {
     let (lower, phases) = (ratio.min(1.0), phases as f64);
     let transition = lower * (0.5 - bandwidth);
     let taps =
-        low_pass(phases, phases, lower * 0.5 - transition / 2.0, transition, Window::Kaiser(7.0));
-    let taps =
-        taps.map_err(|error| params.refuse("taps", &format!("cannot be designed: {error}")))?;
+        low_pass(phases, phases, lower * 0.5 - transition / 2.0, transition, Window::Kaiser(7.0))?;
     Ok(taps.into_iter().map(Complex64::from).collect())
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (mut up, mut down) = (params.count("interpolation"), params.count("decimation"));
-    let mut filter = Convolution::new(params)?;
+    let (mut up, mut down) = (params.interpolation, params.decimation);
+    let mut filter = Convolution::new(&params.taps, params.taps_type, params.kind);
     if filter.length() == 0 {
         let common = up.gcd(&down);
         (up, down) = (up / common, down / common);
-        let bandwidth = match params.real("fractional_bw") {
+        let bandwidth = match params.fractional_bw {
             0.0 => DEFAULT_BANDWIDTH,
-            0.5 => return Err(params.refuse("fractional_bw", "must be below 0.5")),
+            0.5 => return Err(refuse!(params.fractional_bw, "must be below 0.5")),
             // In float32, the length of the design agrees with GNU Radio's.
             given => f64::from(given as f32),
         };
-        filter = filter.with_taps(default_taps(params, up, up as f64 / down as f64, bandwidth)?);
+        let taps = default_taps(up, up as f64 / down as f64, bandwidth);
+        filter = filter
+            .with_taps(taps.map_err(|why| refuse!(params.taps, "cannot be designed: {why}"))?);
     }
-    let skipped = if params.flag("skip_start") { filter.length().div_ceil(up) - 1 } else { 0 };
+    let skipped = if params.skip_start { filter.length().div_ceil(up) - 1 } else { 0 };
     let rate = Rate::leading(up, down).first_at((skipped * up) as i64);
-    Ok(Arc::new(Polyphase::new(filter, params.count("vlen"), up, rate)))
+    Ok(Arc::new(Polyphase::new(filter, params.vlen, up, rate)))
 }
 
 /// Taps, types and a vector length for a bank of `phases`.

@@ -2,10 +2,25 @@
 
 use std::sync::Arc;
 
+use num_complex::Complex64;
+
 use super::convolution::{self, Convolution};
 use super::fir;
-use crate::Result;
-use crate::spec::{Engines, Letter, Param, Params, Recipe, Spec, arg, example};
+use crate::spec::{Declaration, Letter, Recipe, Spec, arg, example, params, refuse};
+use crate::{Result, SampleType};
+
+params! {
+    struct Params {
+        taps: Vec<Complex64> = convolution::taps(),
+        decimation: usize = convolution::decimation(),
+        kind: SampleType = sample_type(),
+        taps_type: &'static str = convolution::taps_type(),
+        /// f, the frequency that moves to 0 Hz.
+        center_freq: f64 = real().tunable(),
+        /// fs, the input's rate in the unit of f. With 1, f is in cycles per sample.
+        sample_rate: f64 = real(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
@@ -26,19 +41,11 @@ pub(crate) fn spec() -> Spec {
                 None => Ok(()),
             })
     };
-    let tuning = vec![
-        Param::real("center_freq", "f, the frequency that moves to 0 Hz.").settable(),
-        Param::real(
-            "sample_rate",
-            "fs, the input's rate in the unit of f. With 1, f is in cycles per sample.",
-        ),
-    ];
-    Spec {
+    Declaration::<Params> {
         name: "translating_fir_filter",
-        doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2.",
-        params: [convolution::params(), tuning].concat(),
+        doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is \
+              the filter's centre, (taps − 1)/2.",
         stock: [(c, c), (c, f), (f, c), (f, f)].map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             let tuning = vec![
@@ -48,16 +55,17 @@ pub(crate) fn spec() -> Spec {
             [fir::example(rng), tuning].concat()
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (frequency, sample_rate) = (params.real("center_freq"), params.real("sample_rate"));
+    let (frequency, sample_rate) = (params.center_freq, params.sample_rate);
     if sample_rate == 0.0 {
-        return Err(params.refuse("sample_rate", "must not be 0"));
+        return Err(refuse!(params.sample_rate, "must not be 0"));
     }
     Ok(Arc::new(
-        Convolution::new(params)?
-            .decimating(params.count("decimation"))
+        Convolution::new(&params.taps, params.taps_type, params.kind)
+            .decimating(params.decimation)
             .mixing(frequency, sample_rate),
     ))
 }

@@ -9,9 +9,9 @@ use super::elementwise::Elementwise;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::zip;
 use crate::spec::{
-    Engines, Letter, MAX_PORTS, Param, Params, Recipe, Settings, Spec, Stock, arg, example,
+    Declaration, Letter, MAX_PORTS, Recipe, Settings, Spec, Stock, arg, example, params,
 };
-use crate::{Result, SampleType};
+use crate::{Item, Result, SampleType};
 
 /// One of the four operations.
 pub(crate) struct Operation {
@@ -59,6 +59,15 @@ fn quotient(a: Complex32, b: Complex32) -> Complex32 {
     a * unit.conj() / (unit.norm_sqr() * scale)
 }
 
+params! {
+    struct Params {
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+        /// The number of inputs.
+        inputs: usize = count(1, MAX_PORTS).or(2),
+    }
+}
+
 pub(crate) fn add() -> Spec {
     spec("add", "y = x₀ + x₁ + …", stock(&["add_", "add_v"], 1), |params| {
         recipe(&ADD, params)
@@ -89,16 +98,7 @@ fn spec(
     stock: Vec<Stock>,
     recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
 ) -> Spec {
-    let inputs = Param::count("inputs", 1, MAX_PORTS, "The number of inputs.").or(2);
-    Spec {
-        name,
-        doc,
-        params: vec![Param::sample_type(), Param::vlen(), inputs],
-        stock,
-        engines: Engines::Both,
-        recipe,
-        example,
-    }
+    Declaration::<Params> { name, doc, stock, recipe, example }.into()
 }
 
 fn stock(stems: &[&str], min_inputs: usize) -> Vec<Stock> {
@@ -109,10 +109,10 @@ fn stock(stems: &[&str], min_inputs: usize) -> Vec<Stock> {
 }
 
 fn recipe(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (kind, inputs) = (params.sample_type(), params.count("inputs"));
+    let (kind, inputs) = (params.kind, params.inputs);
     let rest = (1..inputs).map(|port| Formula::Input(port, kind));
     let formula = Formula::Input(0, kind).fold(operation.on(kind), rest);
-    Elementwise::new(vec![params.item(); inputs])
+    Elementwise::new(vec![Item::new(kind, params.vlen); inputs])
         .output(kind, formula, |x, _| x[1..].iter().copied().fold(x[0], operation.exact))
         .done()
 }

@@ -8,7 +8,7 @@ use crate::Item;
 use crate::SampleType::Complex;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Engines, Param, Spec, Stock, arg, example};
+use crate::spec::Spec;
 
 static CONJUGATE: Op = Op {
     name: "complex_conjugate",
@@ -24,33 +24,20 @@ pub(crate) fn product_with_conjugate() -> Formula {
 }
 
 pub(crate) fn conjugate() -> Spec {
-    Spec {
-        name: "conjugate",
-        doc: "y = conj(x)",
-        params: vec![Param::vlen()],
-        stock: vec![Stock::new("conjugate_cc", [])],
-        engines: Engines::Both,
-        recipe: |params| {
-            Elementwise::new(vec![Item::new(Complex, params.count("vlen"))])
-                .output(Complex, Formula::Input(0, Complex).map(&CONJUGATE), |x, _| x[0].conj())
-                .done()
-        },
-        example: |rng| vec![example::vlen(rng)],
-    }
+    let mut spec = Spec::of_vlen("conjugate", "y = conj(x)", "conjugate_cc", |vlen| {
+        Elementwise::new(vec![Item::new(Complex, vlen)])
+            .output(Complex, Formula::Input(0, Complex).map(&CONJUGATE), |x, _| x[0].conj())
+            .done()
+    });
+    // The stock block takes no vectors.
+    spec.stock[0].arguments.clear();
+    spec
 }
 
 pub(crate) fn multiply_conjugate() -> Spec {
-    Spec {
-        name: "multiply_conjugate",
-        doc: "y = x₀ · conj(x₁)",
-        params: vec![Param::vlen()],
-        stock: vec![Stock::new("multiply_conjugate_cc", [arg::vlen()])],
-        engines: Engines::Both,
-        recipe: |params| {
-            Elementwise::new(vec![Item::new(Complex, params.count("vlen")); 2])
-                .output(Complex, product_with_conjugate(), |x, _| x[0] * x[1].conj())
-                .done()
-        },
-        example: |rng| vec![example::vlen(rng)],
-    }
+    Spec::of_vlen("multiply_conjugate", "y = x₀ · conj(x₁)", "multiply_conjugate_cc", |vlen| {
+        Elementwise::new(vec![Item::new(Complex, vlen); 2])
+            .output(Complex, product_with_conjugate(), |x, _| x[0] * x[1].conj())
+            .done()
+    })
 }

@@ -3,14 +3,25 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use num_complex::Complex64;
 
 use super::arithmetic::{ADD, DIVIDE, MULTIPLY, Operation, SUBTRACT};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
 use crate::spec::{
-    Argument, Engines, Letter, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    Argument, Declaration, Letter, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
+    refuse,
 };
-use crate::{Item, Result};
+use crate::{Item, Result, SampleType};
+
+params! {
+    struct Params {
+        /// One constant, or one for each sample of an item, which then sets `vlen`.
+        k: Vec<Complex64> = numbers(1, 1 << 24).real_with("type").settable(),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn add() -> Spec {
     spec("add_const", "y = x + k", stock("add_const_", &[]), |params| recipe(&ADD, params))
@@ -28,8 +39,8 @@ pub(crate) fn multiply() -> Spec {
 
 pub(crate) fn divide() -> Spec {
     spec("divide_const", "y = x / k", Vec::new(), |params| {
-        if params.list("k").contains(&0.0.into()) {
-            return Err(params.refuse("k", "must be any number but 0"));
+        if params.k.contains(&0.0.into()) {
+            return Err(refuse!(params.k, "must be any number but 0"));
         }
         recipe(&DIVIDE, params)
     })
@@ -41,21 +52,7 @@ fn spec(
     stock: Vec<Stock>,
     recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
 ) -> Spec {
-    let k = Param::numbers(
-        "k",
-        1,
-        1 << 24,
-        "One constant, or one for each sample of an item, which then sets `vlen`.",
-    );
-    Spec {
-        name,
-        doc,
-        params: vec![k.settable(), Param::sample_type(), Param::vlen()],
-        stock,
-        engines: Engines::Both,
-        recipe,
-        example,
-    }
+    Declaration::<Params> { name, doc, stock, recipe, example }.into()
 }
 
 fn stock(stem: &str, more: &[Argument]) -> Vec<Stock> {
@@ -70,10 +67,9 @@ fn stock(stem: &str, more: &[Argument]) -> Vec<Stock> {
 }
 
 fn recipe(operation: &'static Operation, params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (kind, k, vlen) =
-        (params.sample_type(), params.list_of_type("k", "type")?.to_vec(), params.count("vlen"));
+    let (kind, k, vlen) = (params.kind, params.k.clone(), params.vlen);
     if k.len() > 1 && vlen > 1 && k.len() != vlen {
-        return Err(params.refuse("k", &format!("must have 1 or {vlen} values, not {}", k.len())));
+        return Err(refuse!(params.k, "must have 1 or {vlen} values, not {}", k.len()));
     }
     let formula = Formula::Input(0, kind).zip(operation.on(kind), Formula::constant(&k, kind));
     Elementwise::new(vec![Item::new(kind, vlen.max(k.len()))])

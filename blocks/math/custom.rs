@@ -7,13 +7,15 @@ use num_complex::Complex64;
 use crate::device::{Arg, Chunk, Device, Kernel, Target};
 use crate::item::MAX_ITEM_BYTES;
 use crate::spec::{
-    Engines, Form, Method, Param, Params, Recipe, Sockets, Spec, Stock, arg, example,
+    Declaration, Engines, Form, Method, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
 };
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
 /// So many arguments fit the 1024 bytes that every device takes.
 const MAX_ARGUMENTS: usize = 128;
+const TYPES: &str = "Their types, parted by commas: real, complex, int, cu8, cs8, cs16 or byte, \
+                     or a vector such as real*64.";
 const COPY: &str = "__kernel void run(__global const float2 *x, __global float2 *y) \
                     { y[get_global_id(0)] = x[get_global_id(0)]; }";
 /// The conformance test's kernel, which is the only one whose definition is known.
@@ -21,6 +23,19 @@ const EXAMPLE: &str = "__kernel void run(__global const float2 *a, __global cons
     const size_t i = get_global_id(0);
     y[i] = a[i] * b[i] + k;
 }";
+
+params! {
+    struct Params {
+        /// The OpenCL C text, which is compiled as it stands.
+        source: String = text().settable(),
+        /// The kernel's name.
+        kernel: String = text().or("run"),
+        input_types: String = text().doc(TYPES).or("complex"),
+        output_types: String = text().doc(TYPES).or("complex"),
+        /// The float arguments.
+        parameters: Vec<f64> = reals(0, MAX_ARGUMENTS).or_none().settable(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let source = arg::of(Form::Source, "source").starts(COPY);
@@ -33,27 +48,17 @@ pub(crate) fn spec() -> Spec {
     ];
     let doc = "Change to another text or file, with the same kernel name and arguments.";
     let set_source = Method::setting("set_source", doc, [source]);
-    let types = "Their types, parted by commas: real, complex, int, cu8, cs8, cs16 or byte, or a vector such as real*64.";
-    Spec {
+    Declaration::<Params> {
         name: "custom_kernel",
-        doc: "Runs an OpenCL kernel with a work item for each item. Its arguments are a buffer for each input, one for \
-              each output, and a float for each parameter. It needs no bounds check, and an OpenCL device.",
-        params: vec![
-            Param::text("source", "The OpenCL C text, which is compiled as it stands.").settable(),
-            Param::text("kernel", "The kernel's name.").or("run"),
-            Param::text("input_types", types).or("complex"),
-            Param::text("output_types", types).or("complex"),
-            Param::reals("parameters", 0, MAX_ARGUMENTS, "The float arguments.")
-                .or([0.0; 0])
-                .settable(),
-        ],
+        doc: "Runs an OpenCL kernel with a work item for each item. Its arguments are a buffer \
+              for each input, one for each output, and a float for each parameter. It needs no \
+              bounds check, and an OpenCL device.",
         stock: vec![
             Stock::new("custom_kernel", arguments)
                 .accessors(&["parameters"])
                 .methods([set_source])
                 .drawn([sockets("input_types")], [sockets("output_types")]),
         ],
-        engines: Engines::OpenCl,
         recipe,
         example: |rng| {
             vec![
@@ -63,6 +68,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .on(Engines::OpenCl)
 }
 
 /// In GRC, the first of the types counts for all ports on its side.
@@ -83,23 +89,23 @@ struct Custom {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let shape = Shape::of(items(params, "input_types")?, items(params, "output_types")?);
-    let parameters: Vec<_> =
-        params.reals("parameters").into_iter().map(|value| value as f32).collect();
+    let inputs = items(&params.input_types).map_err(|why| refuse!(params.input_types, "{why}"))?;
+    let outputs =
+        items(&params.output_types).map_err(|why| refuse!(params.output_types, "{why}"))?;
+    let shape = Shape::of(inputs, outputs);
+    let parameters: Vec<_> = params.parameters.iter().map(|value| *value as f32).collect();
     if shape.inputs.len() + shape.outputs.len() + parameters.len() > MAX_ARGUMENTS {
-        return Err(
-            params.refuse("kernel", &format!("must have at most {MAX_ARGUMENTS} arguments"))
-        );
+        return Err(refuse!(params.kernel, "must have at most {MAX_ARGUMENTS} arguments"));
     }
     Ok(Arc::new(Custom {
-        source: params.choice("source").into(),
-        name: params.choice("kernel").into(),
+        source: params.source.as_str().into(),
+        name: params.kernel.clone(),
         shape,
         parameters,
     }))
 }
 
-fn items(params: &Params, name: &str) -> Result<Vec<Item>> {
+fn items(types: &str) -> std::result::Result<Vec<Item>, String> {
     let item = |text: &str| {
         let (kind, vlen) = text.split_once('*').unwrap_or((text, "1"));
         let vlen = vlen.trim().parse().ok().filter(|vlen| (1..=MAX_ITEM_BYTES).contains(vlen))?;
@@ -109,13 +115,9 @@ fn items(params: &Params, name: &str) -> Result<Vec<Item>> {
             kind => Some(Item::new(SampleType::named(kind)?, vlen)),
         }
     };
-    let refuse = |text: &str| {
-        params.refuse(
-            name,
-            &format!("must list types such as complex or real*64, not {:?}", text.trim()),
-        )
-    };
-    params.choice(name).split(',').map(|text| item(text).ok_or_else(|| refuse(text))).collect()
+    let wrong =
+        |text: &str| format!("must list types such as complex or real*64, not {:?}", text.trim());
+    types.split(',').map(|text| item(text).ok_or_else(|| wrong(text))).collect()
 }
 
 impl Recipe for Custom {

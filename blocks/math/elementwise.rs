@@ -1,4 +1,4 @@
-//! The design that all element-wise blocks share.
+//! The recipe that all element-wise blocks share.
 
 use std::sync::Arc;
 

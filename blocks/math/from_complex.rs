@@ -9,9 +9,9 @@ use super::to_complex::SCALE;
 use crate::SampleType::{Byte, Complex, Cs8, Cs16, Cu8};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Recipe, Sockets, Spec, Stock, arg, example, params};
 use crate::stream::Rate;
-use crate::{Item, Result};
+use crate::{Item, Result, SampleType};
 
 static TO_CU8: Op = Op {
     name: "to_cu8",
@@ -36,6 +36,19 @@ static TO_CS16: Op = Op {
 
 const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
 
+params! {
+    struct Params {
+        /// The type of the output samples.
+        output_type: SampleType = one_of_types(TYPES),
+        /// Whether to multiply by the type's full scale.
+        normalize: bool = flag().or(true),
+        /// A further factor.
+        scale_factor: f64 = real().or(1).settable(),
+        /// Whether an output item is a whole sample, rather than its I or Q.
+        vector_output: bool = flag().or(true),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
     let stock = |name, kind, part| {
         Stock::new(
@@ -50,24 +63,14 @@ pub(crate) fn spec() -> Spec {
         .accessors(&["scale_factor"])
         .drawn([Sockets::scalar()], [Sockets::of("2 if vector else 1").typed(part)])
     };
-    Spec {
+    Declaration::<Params> {
         name: "from_complex",
-        doc: "Converts to integer IQ: 127.5 · (x + 1) for cu8, 128 · x for cs8 and 32768 · x for cs16, rounded and limited to the type's range.",
-        params: vec![
-            Param::choice("output_type", TYPES, "The type of the output samples."),
-            Param::flag("normalize", "Whether to multiply by the type's full scale.").or(true),
-            Param::real("scale_factor", "A further factor.").or(1).settable(),
-            Param::flag(
-                "vector_output",
-                "Whether an output item is a whole sample, rather than its I or Q.",
-            )
-            .or(true),
-        ],
+        doc: "Converts to integer IQ: 127.5 · (x + 1) for cu8, 128 · x for cs8 and 32768 · x \
+              for cs16, rounded and limited to the type's range.",
         stock: vec![
             stock("complex_to_interleaved_char", "cs8", "byte"),
             stock("complex_to_interleaved_short", "cs16", "short"),
         ],
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![
@@ -76,16 +79,16 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (convert, full_scale) = match params.choice("output_type") {
-        "cu8" => (&TO_CU8, 127.5),
-        "cs8" => (&TO_CS8, 128.0),
+    let (convert, full_scale) = match params.output_type {
+        Cu8 => (&TO_CU8, 127.5),
+        Cs8 => (&TO_CS8, 128.0),
         _ => (&TO_CS16, 32768.0),
     };
-    let scale =
-        params.real("scale_factor") * if params.flag("normalize") { full_scale } else { 1.0 };
+    let scale = params.scale_factor * if params.normalize { full_scale } else { 1.0 };
     let formula = Formula::Input(0, Complex).zip(&SCALE, Formula::real(scale)).map(convert);
     // The product is a float32 by definition, or a value near a half could round either way.
     let exact = move |part: f64| match f64::from(part as f32 * scale as f32) {
@@ -96,7 +99,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         Elementwise::new(vec![Item::COMPLEX]).output(convert.output, formula, move |x, _| {
             Complex64::new(exact(x[0].re), exact(x[0].im))
         });
-    if !params.flag("vector_output") {
+    if !params.vector_output {
         block.shape.outputs = vec![Item::new(Byte, convert.output.bytes() / 2)];
         block.shape.rate = Rate::leading(2, 1);
     }

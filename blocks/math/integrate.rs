@@ -6,22 +6,26 @@ use multiversion::multiversion;
 use num_complex::Complex64;
 
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
-use crate::spec::{Engines, Letter, Param, Recipe, Spec, arg, example};
+use crate::spec::{Declaration, Letter, Recipe, Spec, arg, example, params};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
-use crate::{Item, Result};
+use crate::{Item, Result, SampleType};
 
 /// In work items.
 const FILLS_A_DEVICE: usize = 1 << 18;
 
+params! {
+    struct Params {
+        /// D, the items in each sum.
+        decimation: usize = count(1, 1 << 30),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
-    Spec {
+    Declaration::<Params> {
         name: "integrate",
         doc: "y[m] = x[mD] + … + x[mD + D − 1], for each sample of a vector alone.",
-        params: vec![
-            Param::count("decimation", 1, 1 << 30, "D, the items in each sum."),
-            Param::sample_type(),
-            Param::vlen(),
-        ],
         stock: Letter::BOTH
             .map(|l| {
                 l.stock(
@@ -30,10 +34,9 @@ pub(crate) fn spec() -> Spec {
                 )
             })
             .into(),
-        engines: Engines::Both,
         recipe: |params| {
-            let decimation = params.count("decimation");
-            Ok(Arc::new(Integrate { item: params.item(), decimation, maximum: false }))
+            let (item, decimation) = (Item::new(params.kind, params.vlen), params.decimation);
+            Ok(Arc::new(Integrate { item, decimation, maximum: false }))
         },
         example: |rng| {
             vec![
@@ -43,6 +46,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 /// The largest of every `decimation` real items, none of which is negative.

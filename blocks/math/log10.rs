@@ -9,7 +9,8 @@ use crate::Item;
 use crate::SampleType::Real;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Engines, Param, Params, Settings, Spec, Stock, arg, example};
+use crate::spec::field::{self, Field};
+use crate::spec::{Declaration, Settings, Spec, Stock, arg, example, params};
 
 static FLOOR: Op = Op {
     name: "floored",
@@ -42,19 +43,26 @@ fn log10(x: f32) -> f32 {
     if (x > 0.0) & (x < f32::INFINITY) { value } else { special }
 }
 
+params! {
+    struct Params {
+        n: f64 = factor().or(1),
+        k: f64 = offset(),
+        floor: bool = floor(),
+        vlen: usize = vlen(),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
-    Spec {
+    Declaration::<Params> {
         name: "log10",
         doc: "y = n · log₁₀(x) + k",
-        params: Decibels::params(1),
         stock: vec![Stock::new(
             "nlog10_ff",
             [arg::real("n").or(1.0), arg::vlen(), arg::real("k").or(0.0)],
         )],
-        engines: Engines::Both,
         recipe: |params| {
-            let scale = Decibels::new(params);
-            Elementwise::new(vec![Item::new(Real, params.count("vlen"))])
+            let scale = Decibels { n: params.n, k: params.k, floor: params.floor };
+            Elementwise::new(vec![Item::new(Real, params.vlen)])
                 .output(Real, scale.formula(Formula::Input(0, Real)), move |x, _| {
                     scale.exact(x[0].re).into()
                 })
@@ -62,23 +70,34 @@ pub(crate) fn spec() -> Spec {
         },
         example,
     }
+    .into()
+}
+
+params! {
+    struct Snr {
+        n: f64 = factor().or(10),
+        k: f64 = offset(),
+        floor: bool = floor(),
+        vlen: usize = vlen(),
+        /// Whether to drop the result's sign.
+        absolute: bool = flag().or(false),
+    }
 }
 
 pub(crate) fn snr() -> Spec {
-    let absolute = Param::flag("absolute", "Whether to drop the result's sign.").or(false);
     let stock =
         Stock::new("snr_ff", [arg::real("n").or(10.0), arg::real("k").or(0.0), arg::vlen()]);
-    Spec {
+    Declaration::<Snr> {
         name: "snr",
-        doc: "y = n · log₁₀(x₀ / x₁) + k: the ratio of a signal's power to the noise's, in decibels.",
-        params: [Decibels::params(10), vec![absolute]].concat(),
+        doc: "y = n · log₁₀(x₀ / x₁) + k: the ratio of a signal's power to the noise's, in \
+              decibels.",
         stock: vec![stock.accessors(&["n", "k"])],
-        engines: Engines::Both,
         recipe: |params| {
-            let (scale, absolute) = (Decibels::new(params), params.flag("absolute"));
+            let (scale, absolute) =
+                (Decibels { n: params.n, k: params.k, floor: params.floor }, params.absolute);
             let ratio = Formula::Input(0, Real).zip(DIVIDE.on(Real), Formula::Input(1, Real));
             let signed = scale.formula(ratio);
-            Elementwise::new(vec![Item::new(Real, params.count("vlen")); 2])
+            Elementwise::new(vec![Item::new(Real, params.vlen); 2])
                 .output(Real, if absolute { signed.map(&ABSOLUTE) } else { signed }, move |x, _| {
                     let signed = scale.exact(x[0].re / x[1].re);
                     (if absolute { signed.abs() } else { signed }).into()
@@ -87,6 +106,20 @@ pub(crate) fn snr() -> Spec {
         },
         example: |rng| [example(rng), vec![("absolute", rng.bool().into())]].concat(),
     }
+    .into()
+}
+
+fn factor() -> Field<f64> {
+    field::real().doc("The factor: 10 for power in decibels, 20 for amplitude.").settable()
+}
+
+fn offset() -> Field<f64> {
+    field::real().doc("The offset.").or(0).settable()
+}
+
+fn floor() -> Field<bool> {
+    let doc = "Whether a value below 1.18e-38, the smallest normal float, counts as that.";
+    field::flag().doc(doc).or(true)
 }
 
 #[derive(Clone, Copy)]
@@ -97,25 +130,6 @@ struct Decibels {
 }
 
 impl Decibels {
-    fn params(n: i32) -> Vec<Param> {
-        vec![
-            Param::real("n", "The factor: 10 for power in decibels, 20 for amplitude.")
-                .or(n)
-                .settable(),
-            Param::real("k", "The offset.").or(0).settable(),
-            Param::flag(
-                "floor",
-                "Whether a value below 1.18e-38, the smallest normal float, counts as that.",
-            )
-            .or(true),
-            Param::vlen(),
-        ]
-    }
-
-    fn new(params: &Params) -> Self {
-        Self { n: params.real("n"), k: params.real("k"), floor: params.flag("floor") }
-    }
-
     fn formula(self, x: Formula) -> Formula {
         let logarithm = if self.floor { x.map(&FLOOR) } else { x }.map(&LOG10);
         logarithm

@@ -2,27 +2,34 @@
 
 use std::sync::Arc;
 
+use num_complex::Complex64;
+
 use super::arithmetic::{ADD, MULTIPLY};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
 use crate::spec::{
-    Engines, Form, Letter, MAX_PORTS, Method, Param, Params, Recipe, Settings, Sockets, Spec,
-    Stock, arg, example,
+    Declaration, Form, Letter, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg,
+    example, params, refuse,
 };
-use crate::{Block, Datum, Error, Result, Value};
+use crate::{Block, Datum, Error, Item, Result, SampleType, Value};
+
+params! {
+    struct Params {
+        /// A, row by row.
+        matrix: Vec<Complex64> = numbers(1, 1 << 20).real_with("type").settable(),
+        /// The columns of A.
+        inputs: usize = count(1, MAX_PORTS),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
-    Spec {
+    Declaration::<Params> {
         name: "multiply_matrix",
-        doc: "yᵢ = Σ A[i][k] · xₖ, with an output for each row of A and an input for each column.",
-        params: vec![
-            Param::numbers("matrix", 1, 1 << 20, "A, row by row.").settable(),
-            Param::count("inputs", 1, MAX_PORTS, "The columns of A."),
-            Param::sample_type(),
-            Param::vlen(),
-        ],
+        doc: "yᵢ = Σ A[i][k] · xₖ, with an output for each row of A and an input for each \
+              column.",
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             let (kind, rows, columns) =
@@ -35,6 +42,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn stock(letter: Letter) -> Stock {
@@ -80,14 +88,16 @@ fn mixes(block: &Block, input: usize, output: usize) -> bool {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (kind, inputs) = (params.sample_type(), params.count("inputs"));
-    let matrix = params.list_of_type("matrix", "type")?;
+    let (kind, inputs) = (params.kind, params.inputs);
+    let matrix = &params.matrix;
     if !matrix.len().is_multiple_of(inputs) || matrix.len() / inputs > MAX_PORTS {
-        let problem =
-            format!("must have up to {MAX_PORTS} rows of {inputs}, not {} values", matrix.len());
-        return Err(params.refuse("matrix", &problem));
+        return Err(refuse!(
+            params.matrix,
+            "must have up to {MAX_PORTS} rows of {inputs}, not {} values",
+            matrix.len()
+        ));
     }
-    let mut block = Elementwise::new(vec![params.item(); inputs]);
+    let mut block = Elementwise::new(vec![Item::new(kind, params.vlen); inputs]);
     for row in matrix.chunks(inputs).map(<[_]>::to_vec) {
         let term = |port: usize| {
             Formula::Input(port, kind).zip(MULTIPLY.on(kind), Formula::constant(&[row[port]], kind))

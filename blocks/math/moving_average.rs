@@ -12,11 +12,22 @@ use super::arithmetic::{ADD, MULTIPLY};
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::{Formula, Fuser};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Engines, Letter, Method, Param, Params, Recipe, Spec, arg, example};
+use crate::spec::{Declaration, Letter, Method, Recipe, Spec, arg, example, params, refuse};
 use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Item, Result};
+use crate::{Item, Result, SampleType};
 
 const RADIX: usize = 8;
+
+params! {
+    struct Params {
+        /// L, the items in each sum.
+        length: usize = count(1, 1 << 24).settable(),
+        /// The factor: 1/L for a mean.
+        scale: Complex64 = sample().settable(),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let stock = |letter: Letter| {
@@ -27,17 +38,10 @@ pub(crate) fn spec() -> Spec {
         let arguments = [length, scale, arg::int("max_iter").or(4096).inert(), arg::vlen()];
         letter.stock("moving_average_", arguments).accessors(&["length", "scale"]).methods([both])
     };
-    Spec {
+    Declaration::<Params> {
         name: "moving_average",
         doc: "y[n] = scale · (x[n] + … + x[n − L + 1]), for each sample of a vector alone.",
-        params: vec![
-            Param::count("length", 1, 1 << 24, "L, the items in each sum.").settable(),
-            Param::numbers("scale", 1, 1, "The factor: 1/L for a mean.").settable(),
-            Param::sample_type(),
-            Param::vlen(),
-        ],
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             let (kind, vlen) = (example::sample_type(rng), example::pick(rng, &[1, 1, 3, 64]));
@@ -49,6 +53,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 #[derive(Clone, Copy)]
@@ -59,12 +64,12 @@ struct MovingSum {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (item, length) = (params.item(), params.count("length"));
+    let (item, length) = (Item::new(params.kind, params.vlen), params.length);
     let most = MAX_ITEM_BYTES / item.bytes();
     if length > most {
-        return Err(params.refuse("length", &format!("must be at most {most} for {item}")));
+        return Err(refuse!(params.length, "must be at most {most} for {item}"));
     }
-    Ok(Arc::new(MovingSum { item, length, scale: params.list_of_type("scale", "type")?[0] }))
+    Ok(Arc::new(MovingSum { item, length, scale: params.scale }))
 }
 
 impl Recipe for MovingSum {

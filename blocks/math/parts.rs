@@ -8,7 +8,7 @@ use super::elementwise::Elementwise;
 use crate::SampleType::{Complex, Real};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::{map, zip};
-use crate::spec::{Engines, Param, Recipe, Sockets, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Recipe, Sockets, Spec, Stock, arg, example, params};
 use crate::{Item, Result};
 
 const SOURCE: &str = include_str!("parts.cl");
@@ -45,42 +45,51 @@ pub(super) fn recipe(vlen: usize, parts: &[Part]) -> Result<Arc<dyn Recipe>> {
 }
 
 pub(crate) fn real() -> Spec {
-    Spec::of_vlen("real", "y = Re x", "complex_to_real", |params| {
-        recipe(params.count("vlen"), &PARTS[..1])
-    })
+    Spec::of_vlen("real", "y = Re x", "complex_to_real", |vlen| recipe(vlen, &PARTS[..1]))
 }
 
 pub(crate) fn imaginary() -> Spec {
-    Spec::of_vlen("imaginary", "y = Im x", "complex_to_imag", |params| {
-        recipe(params.count("vlen"), &PARTS[1..])
-    })
+    Spec::of_vlen("imaginary", "y = Im x", "complex_to_imag", |vlen| recipe(vlen, &PARTS[1..]))
+}
+
+params! {
+    struct Split {
+        vlen: usize = vlen(),
+        /// The number of outputs.
+        outputs: usize = count(1, 2).or(2),
+    }
 }
 
 pub(crate) fn split() -> Spec {
-    Spec {
+    Declaration::<Split> {
         name: "real_and_imaginary",
         doc: "y₀ = Re x and y₁ = Im x",
-        params: vec![Param::vlen(), Param::count("outputs", 1, 2, "The number of outputs.").or(2)],
         stock: vec![Stock::new("complex_to_float", [arg::vlen()]).outputs_from(1)],
-        engines: Engines::Both,
-        recipe: |params| recipe(params.count("vlen"), &PARTS[..params.count("outputs")]),
+        recipe: |params| recipe(params.vlen, &PARTS[..params.outputs]),
         example: |rng| vec![example::vlen(rng), ("outputs", rng.usize(1..=2).into())],
+    }
+    .into()
+}
+
+params! {
+    struct Join {
+        vlen: usize = vlen(),
+        /// The number of inputs.
+        inputs: usize = count(1, 2).or(2),
     }
 }
 
 pub(crate) fn join() -> Spec {
     let stock = Stock::new("float_to_complex", [arg::vlen()]).inputs(1, 2);
     let part = || Sockets::of("vlen");
-    Spec {
+    Declaration::<Join> {
         name: "from_real_and_imaginary",
         doc: "y = x₀ + j · x₁. With one input, x₁ is 0.",
-        params: vec![Param::vlen(), Param::count("inputs", 1, 2, "The number of inputs.").or(2)],
         stock: vec![stock.drawn([part(), part().optional()], [part()])],
-        engines: Engines::Both,
         recipe: |params| {
-            let inputs = params.count("inputs");
+            let inputs = params.inputs;
             let second = if inputs == 2 { Formula::Input(1, Real) } else { Formula::real(0.0) };
-            Elementwise::new(vec![Item::new(Real, params.count("vlen")); inputs])
+            Elementwise::new(vec![Item::new(Real, params.vlen); inputs])
                 .output(Complex, Formula::Input(0, Real).zip(&JOIN, second), |x, _| {
                     Complex64::new(x[0].re, x.get(1).map_or(0.0, |x| x.re))
                 })
@@ -88,4 +97,5 @@ pub(crate) fn join() -> Spec {
         },
         example: |rng| vec![example::vlen(rng), ("inputs", rng.usize(1..=2).into())],
     }
+    .into()
 }

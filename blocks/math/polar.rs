@@ -63,44 +63,42 @@ pub(crate) fn angle(x: Complex64) -> f64 {
 }
 
 pub(crate) fn magnitude() -> Spec {
-    Spec::of_vlen("magnitude", "y = |x|", "complex_to_mag", |params| {
-        recipe(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm)])
+    Spec::of_vlen("magnitude", "y = |x|", "complex_to_mag", |vlen| {
+        recipe(vlen, &[(&MAGNITUDE, Complex64::norm)])
     })
 }
 
 pub(crate) fn magnitude_squared() -> Spec {
-    Spec::of_vlen("magnitude_squared", "y = |x|²", "complex_to_mag_squared", |params| {
-        recipe(params.count("vlen"), &[(&MAGNITUDE_SQUARED, |x| x.norm_sqr())])
+    Spec::of_vlen("magnitude_squared", "y = |x|²", "complex_to_mag_squared", |vlen| {
+        recipe(vlen, &[(&MAGNITUDE_SQUARED, |x| x.norm_sqr())])
     })
 }
 
 pub(crate) fn argument() -> Spec {
     let doc = "y = arg(x), from −π to π. The argument of 0 is 0.";
-    Spec::of_vlen("argument", doc, "complex_to_arg", |params| {
-        recipe(params.count("vlen"), &[(&ARGUMENT, angle)])
-    })
+    Spec::of_vlen("argument", doc, "complex_to_arg", |vlen| recipe(vlen, &[(&ARGUMENT, angle)]))
 }
 
 pub(crate) fn magnitude_and_argument() -> Spec {
     let doc = "y₀ = |x| and y₁ = arg(x)";
-    Spec::of_vlen("magnitude_and_argument", doc, "complex_to_magphase", |params| {
-        recipe(params.count("vlen"), &[(&MAGNITUDE, Complex64::norm), (&ARGUMENT, angle)])
+    Spec::of_vlen("magnitude_and_argument", doc, "complex_to_magphase", |vlen| {
+        recipe(vlen, &[(&MAGNITUDE, Complex64::norm), (&ARGUMENT, angle)])
     })
 }
 
 pub(crate) fn from_magnitude_and_argument() -> Spec {
     let doc = "y = x₀ · exp(j · x₁)";
-    Spec::of_vlen("from_magnitude_and_argument", doc, "magphase_to_complex", |params| {
+    Spec::of_vlen("from_magnitude_and_argument", doc, "magphase_to_complex", |vlen| {
         let formula = Formula::Input(0, Real).zip(&FROM_POLAR, Formula::Input(1, Real));
-        Elementwise::new(vec![Item::new(Real, params.count("vlen")); 2])
+        Elementwise::new(vec![Item::new(Real, vlen); 2])
             .output(Complex, formula, |x, _| Complex64::from_polar(x[0].re, x[1].re))
             .done()
     })
 }
 
 pub(crate) fn absolute() -> Spec {
-    Spec::of_vlen("absolute", "y = |x|, of real samples.", "abs_ff", |params| {
-        Elementwise::new(vec![Item::new(Real, params.count("vlen"))])
+    Spec::of_vlen("absolute", "y = |x|, of real samples.", "abs_ff", |vlen| {
+        Elementwise::new(vec![Item::new(Real, vlen)])
             .output(Real, Formula::Input(0, Real).map(&ABSOLUTE), |x, _| x[0].norm().into())
             .done()
     })

@@ -8,7 +8,9 @@ use super::elementwise::Elementwise;
 use crate::SampleType::{self, Complex};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::{map, zip};
-use crate::spec::{Argument, Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
+use crate::spec::{
+    Argument, Declaration, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
+};
 use crate::stream::Rate;
 use crate::{Item, Result};
 
@@ -24,6 +26,22 @@ static SWAP: Op = op("swap_parts", |x, y| map(x, y, |a: Complex32| Complex32::ne
 
 const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
 
+params! {
+    struct Params {
+        /// The type of the input samples.
+        kind: SampleType = type_among(TYPES),
+        /// Whether to divide by the type's full scale.
+        normalize: bool = flag().or(true),
+        /// A further divisor.
+        scale_factor: f64 = real().or(1).settable(),
+        /// Whether Q comes before I.
+        swap: bool = flag().or(false).settable(),
+        /// Whether an input item is whole, rather than half: a sample's I or Q.
+        vector_input: bool = flag().or(true),
+        vlen: usize = vlen(),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
     let stock = |name, kind, part, swap: &[Argument]| {
         let (vector, scale) =
@@ -34,27 +52,15 @@ pub(crate) fn spec() -> Spec {
             .accessors(&["scale_factor"])
             .drawn([Sockets::of("2 if vector_input else 1").typed(part)], [Sockets::scalar()])
     };
-    Spec {
+    Declaration::<Params> {
         name: "to_complex",
-        doc: "Converts integer IQ: (v − 127.5) / 127.5 for cu8, v / 128 for cs8, and v / 32768 for cs16.",
-        params: vec![
-            Param::choice("type", TYPES, "The type of the input samples."),
-            Param::flag("normalize", "Whether to divide by the type's full scale.").or(true),
-            Param::real("scale_factor", "A further divisor.").or(1).settable(),
-            Param::flag("swap", "Whether Q comes before I.").or(false).settable(),
-            Param::flag(
-                "vector_input",
-                "Whether an input item is whole, rather than half: a sample's I or Q.",
-            )
-            .or(true),
-            Param::vlen(),
-        ],
+        doc: "Converts integer IQ: (v − 127.5) / 127.5 for cu8, v / 128 for cs8, and v / 32768 \
+              for cs16.",
         stock: vec![
             stock("interleaved_char_to_complex", "cs8", "byte", &[]),
             stock("interleaved_short_to_complex", "cs16", "short", &[arg::flag("swap").or(false)])
                 .accessors(&["swap"]),
         ],
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![
@@ -66,29 +72,30 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (kind, swap) = (params.sample_type(), params.flag("swap"));
+    let (kind, swap) = (params.kind, params.swap);
     let (convert, zero, full_scale) = match kind {
         SampleType::Cu8 => (&FROM_CU8, 127.5, 127.5),
         SampleType::Cs8 => (&FROM_CS8, 0.0, 128.0),
         _ => (&FROM_CS16, 0.0, 32768.0),
     };
-    let divisor =
-        params.real("scale_factor") * if params.flag("normalize") { full_scale } else { 1.0 };
+    let divisor = params.scale_factor * if params.normalize { full_scale } else { 1.0 };
     if !(divisor.recip() as f32).is_finite() {
-        return Err(params.refuse("scale_factor", "must be far enough from 0 to divide by"));
+        return Err(refuse!(params.scale_factor, "must be far enough from 0 to divide by"));
     }
     // Every device rounds a product correctly, but not a quotient, which could miss full scale.
     let scaled = Formula::Input(0, kind).map(convert).zip(&SCALE, Formula::real(divisor.recip()));
     let formula = if swap { scaled.map(&SWAP) } else { scaled };
-    let mut block = Elementwise::new(vec![params.item()]).output(Complex, formula, move |x, _| {
+    let item = Item::new(kind, params.vlen);
+    let mut block = Elementwise::new(vec![item]).output(Complex, formula, move |x, _| {
         let (i, q) = if swap { (x[0].im, x[0].re) } else { (x[0].re, x[0].im) };
         Complex64::new(i - zero, q - zero) / divisor
     });
-    if !params.flag("vector_input") {
-        block.shape.inputs = vec![Item::new(SampleType::Byte, params.item().bytes() / 2)];
+    if !params.vector_input {
+        block.shape.inputs = vec![Item::new(SampleType::Byte, item.bytes() / 2)];
         block.shape.rate = Rate::trailing(1, 2);
     }
     block.done()

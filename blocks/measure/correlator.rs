@@ -5,26 +5,32 @@ use std::sync::Arc;
 use super::peak::Peak;
 use crate::fft::block::MAX_SIZE;
 use crate::region::Composite;
-use crate::spec::{Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Recipe, Sockets, Spec, Stock, arg, example, params};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
+
+params! {
+    struct Params {
+        /// N. Make it several times the largest lag.
+        size: usize = count(2, MAX_SIZE),
+        /// The frames in each output.
+        averages: usize = count(1, 1 << 30).or(1),
+        /// The number of outputs.
+        outputs: usize = count(1, 3).or(3),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let stock =
         Stock::new("correlator_cc", [arg::int("size").starts("1024"), arg::int("averages").or(1)]);
     let outputs = [Sockets::scalar(), Sockets::scalar().optional(), Sockets::of("size").optional()];
-    Spec {
+    Declaration::<Params> {
         name: "correlator",
-        doc: "The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ \
-              of its peak, to a fraction of a sample, and positive if x₁ comes later. Output 1 is its complex value \
-              there. Output 2 is a vector of its values at whole lags, with lag 0 at index ⌊N/2⌋.",
-        params: vec![
-            Param::count("size", 2, MAX_SIZE, "N. Make it several times the largest lag."),
-            Param::count("averages", 1, 1 << 30, "The frames in each output.").or(1),
-            Param::count("outputs", 1, 3, "The number of outputs.").or(3),
-        ],
+        doc: "The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. \
+              Output 0 is the lag τ of its peak, to a fraction of a sample, and positive if x₁ \
+              comes later. Output 1 is its complex value there. Output 2 is a vector of its \
+              values at whole lags, with lag 0 at index ⌊N/2⌋.",
         stock: vec![stock.outputs_from(1).drawn([Sockets::scalar().times("2")], outputs)],
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![
@@ -34,10 +40,11 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (size, averages) = (params.count("size"), params.count("averages"));
+    let (size, averages) = (params.size, params.averages);
     let mut block = Composite::new(vec![Item::COMPLEX; 2], Rate::trailing(1, size * averages), 0);
     let fft = Block::builder("fft").set("size", size);
     let mut spectra = [block.input(0), block.input(1)];
@@ -54,5 +61,5 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let mirrored = block.block(fft.set("shift", true), &[mean])?;
     let (peak, _) = block.part(Arc::new(Peak { size }), &[mean, mirrored]);
     let correlation = block.block(Block::builder("conjugate"), &[mirrored])?;
-    block.done([(peak, 0), (peak, 1), correlation][..params.count("outputs")].into())
+    block.done([(peak, 0), (peak, 1), correlation][..params.outputs].into())
 }

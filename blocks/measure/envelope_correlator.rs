@@ -11,9 +11,21 @@ use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::filter::dot::dot;
 use crate::native::threads;
 use crate::region::Composite;
-use crate::spec::{Engines, Letter, Param, Params, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Letter, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
-use crate::{Block, Item, Result};
+use crate::{Block, Item, Result, SampleType};
+
+params! {
+    struct Params {
+        /// The samples in a frame.
+        length: usize = count(1, 1 << 22),
+        /// S. The search runs from −S to S − 1.
+        max_lag: usize = count(1, 1 << 22),
+        /// The last of every so many frames is analysed.
+        decimation: usize = count(1, 1 << 30).or(1),
+        kind: SampleType = sample_type(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
@@ -24,20 +36,13 @@ pub(crate) fn spec() -> Spec {
         ];
         Stock::new(format!("envelope_correlator_{letter}f"), arguments).fix("type", name)
     };
-    Spec {
+    Declaration::<Params> {
         name: "envelope_correlator",
-        doc: "For a frame, the largest ρ(s) = Σ x₀[n + s] · x₁[n] / √(Σ x₀[n + s]² · Σ x₁[n]²) on output 0, and its s on \
-              output 1: the delay that aligns x₁. The sums cover the overlap, and ρ is −2 where they are 0. Complex \
-              samples are replaced by their magnitudes.",
-        params: vec![
-            Param::count("length", 1, 1 << 22, "The samples in a frame."),
-            Param::count("max_lag", 1, 1 << 22, "S. The search runs from −S to S − 1."),
-            Param::count("decimation", 1, 1 << 30, "The last of every so many frames is analysed.")
-                .or(1),
-            Param::sample_type(),
-        ],
+        doc: "For a frame, the largest ρ(s) = Σ x₀[n + s] · x₁[n] / √(Σ x₀[n + s]² · Σ x₁[n]²) \
+              on output 0, and its s on output 1: the delay that aligns x₁. The sums cover the \
+              overlap, and ρ is −2 where they are 0. Complex samples are replaced by their \
+              magnitudes.",
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![
@@ -48,11 +53,11 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (kind, length, every) =
-        (params.sample_type(), params.count("length"), params.count("decimation"));
+    let (kind, length, every) = (params.kind, params.length, params.decimation);
     let mut block =
         Composite::new(vec![Item::new(kind, 1); 2], Rate::trailing(1, length * every), 0);
     let mut frames = [block.input(0), block.input(1)];
@@ -63,7 +68,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
             *wire = block.block(Block::builder("magnitude"), &[*wire])?;
         }
     }
-    let sizes = Sizes { length, reach: params.count("max_lag") };
+    let sizes = Sizes { length, reach: params.max_lag };
     let coefficients = block.part(Arc::new(Step { sizes, search: false }), &frames);
     let (best, _) = block.part(Arc::new(Step { sizes, search: true }), &[coefficients]);
     block.done(vec![(best, 0), (best, 1)])

@@ -8,9 +8,29 @@ use crate::fft::block::MAX_SIZE;
 use crate::math::integrate;
 use crate::region::Composite;
 use crate::reshape::pick;
-use crate::spec::{Engines, Letter, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
+use crate::spec::{
+    Declaration, Letter, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
+};
 use crate::stream::Rate;
-use crate::{Block, Item, Result};
+use crate::{Block, Item, Result, SampleType};
+
+params! {
+    struct Params {
+        /// N.
+        size: usize = count(1, MAX_SIZE),
+        /// N weights. With none, Blackman-Harris.
+        window: Vec<f64> = reals(0, MAX_SIZE).or_none().settable(),
+        /// The fraction of a frame that the next one shares.
+        overlap: f64 = between(0.0, 0.99).or(0),
+        /// The frames in each output.
+        averages: usize = count(1, 1 << 30).or(1),
+        /// Whether a bin is the frames' mean, or holds their largest.
+        mode: &'static str = choice(&["mean", "max"]).or("mean"),
+        /// Whether to give 10 · log₁₀ of the power.
+        decibels: bool = flag().or(true),
+        kind: SampleType = sample_type(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
@@ -27,33 +47,11 @@ pub(crate) fn spec() -> Spec {
             .accessors(&["window"])
             .drawn([Sockets::scalar()], [Sockets::of("size")])
     };
-    Spec {
+    Declaration::<Params> {
         name: "power_spectrum",
-        doc: "Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on a bin reads 1, or 0 dB.",
-        params: vec![
-            Param::count("size", 1, MAX_SIZE, "N."),
-            Param::reals("window", 0, MAX_SIZE, "N weights. With none, Blackman-Harris.")
-                .or([0.0; 0])
-                .settable(),
-            Param::between(
-                "overlap",
-                0.0,
-                0.99,
-                "The fraction of a frame that the next one shares.",
-            )
-            .or(0),
-            Param::count("averages", 1, 1 << 30, "The frames in each output.").or(1),
-            Param::choice(
-                "mode",
-                &["mean", "max"],
-                "Whether a bin is the frames' mean, or holds their largest.",
-            )
-            .or("mean"),
-            Param::flag("decibels", "Whether to give 10 · log₁₀ of the power.").or(true),
-            Param::sample_type(),
-        ],
+        doc: "Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on \
+              a bin reads 1, or 0 dB.",
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             let averages = example::size(rng, 20);
@@ -68,28 +66,29 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (kind, size, averages) =
-        (params.sample_type(), params.count("size"), params.count("averages"));
-    let window = match params.reals("window") {
+    let (kind, size, averages) = (params.kind, params.size, params.averages);
+    let window = match params.window.clone() {
         weights if weights.is_empty() => Window::BlackmanHarris.weights(size)?,
         weights if weights.len() == size => weights,
         weights => {
-            return Err(params.refuse(
-                "window",
-                &format!("must have 0 or {size} values, not {}", weights.len()),
+            return Err(refuse!(
+                params.window,
+                "must have 0 or {size} values, not {}",
+                weights.len()
             ));
         }
     };
-    let mean = params.choice("mode") == "mean";
+    let mean = params.mode == "mean";
     let gain = window.iter().sum::<f64>() * if mean { (averages as f64).sqrt() } else { 1.0 };
     if gain.abs() < 1e-20 {
-        return Err(params.refuse("window", "must not sum to 0"));
+        return Err(refuse!(params.window, "must not sum to 0"));
     }
     let window: Vec<_> = window.into_iter().map(|weight| weight / gain).collect();
-    let hop = ((size as f64 * (1.0 - params.real("overlap"))).round() as usize).max(1);
+    let hop = ((size as f64 * (1.0 - params.overlap)).round() as usize).max(1);
     let rate = Rate::leading(1, hop * averages).first_at((size - 1 + hop * (averages - 1)) as i64);
 
     let mut block = Composite::new(vec![Item::new(kind, 1)], rate, size - hop);
@@ -108,7 +107,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     } else if averages > 1 {
         power = block.part(integrate::maximum(Item::new(Real, size), averages), &[power]);
     }
-    if params.flag("decibels") {
+    if params.decibels {
         power = block.block(Block::builder("log10").set("n", 10), &[power])?;
     }
     block.done(vec![power])

@@ -5,32 +5,32 @@ use std::sync::Arc;
 use crate::SampleType::Complex;
 use crate::fft::block::MAX_SIZE;
 use crate::region::Composite;
-use crate::spec::{Engines, MAX_PORTS, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
+use crate::spec::{Declaration, MAX_PORTS, Recipe, Sockets, Spec, Stock, arg, example, params};
 use crate::stream::Rate;
 use crate::{Block, Item, Result};
+
+params! {
+    struct Params {
+        /// N.
+        size: usize = count(1, MAX_SIZE),
+        /// The number of inputs. There is one output fewer.
+        inputs: usize = count(2, MAX_PORTS).or(2),
+        /// Whether the inputs have been transformed already.
+        spectra: bool = flag().or(false),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let arguments =
         [arg::int("size").starts("1024"), arg::int("inputs").or(2), arg::flag("spectra").or(false)];
     let stock = Stock::new("spectral_correlator_vcf", arguments)
         .drawn([Sockets::of("size").times("inputs")], [Sockets::of("size").times("inputs - 1")]);
-    Spec {
+    Declaration::<Params> {
         name: "spectral_correlator",
-        doc: "N times the magnitude of the circular correlation of each further input with the first, on vectors of N \
-              samples. An input that is delayed by d peaks at index ⌊N/2⌋ − d.",
-        params: vec![
-            Param::count("size", 1, MAX_SIZE, "N."),
-            Param::count(
-                "inputs",
-                2,
-                MAX_PORTS,
-                "The number of inputs. There is one output fewer.",
-            )
-            .or(2),
-            Param::flag("spectra", "Whether the inputs have been transformed already.").or(false),
-        ],
+        doc: "N times the magnitude of the circular correlation of each further input with the \
+              first, on vectors of N samples. An input that is delayed by d peaks at index \
+              ⌊N/2⌋ − d.",
         stock: vec![stock],
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![
@@ -40,14 +40,15 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (size, inputs) = (params.count("size"), params.count("inputs"));
+    let (size, inputs) = (params.size, params.inputs);
     let mut block = Composite::new(vec![Item::new(Complex, size); inputs], Rate::leading(1, 1), 0);
     let fft = Block::builder("fft").set("size", size);
     let mut spectra: Vec<_> = (0..inputs).map(|port| block.input(port)).collect();
-    for spectrum in spectra.iter_mut().filter(|_| !params.flag("spectra")) {
+    for spectrum in spectra.iter_mut().filter(|_| !params.spectra) {
         *spectrum = block.block(fft.clone(), &[*spectrum])?;
     }
     let mut outputs = Vec::new();

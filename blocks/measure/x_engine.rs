@@ -14,11 +14,31 @@ use crate::native::simd::map;
 use crate::region::Composite;
 use crate::region::Wire;
 use crate::spec::{
-    Engines, MAX_PORTS, Param, Params, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    Declaration, MAX_PORTS, Recipe, Settings, Sockets, Spec, Stock, arg, check_size, example,
+    params, refuse,
 };
 use crate::{Block, Item, Result};
 
 const FORMATS: &[&str] = &["complex", "cs8", "packed"];
+
+params! {
+    struct Params {
+        /// A.
+        antennas: usize = count(1, MAX_PORTS / 2),
+        /// F, the channels in each input vector.
+        channels: usize = count(1, 1 << 22),
+        /// T.
+        integration: usize = count(1, 1 << 40),
+        /// P.
+        polarizations: usize = count(1, 2).or(1),
+        /// `cs8` is divided by 127. `packed` has one input for each antenna, with a byte for each
+        /// polarization of each channel: four bits of I above four of Q, divided by 7, where −8
+        /// reads as 0.
+        format: &'static str = choice(FORMATS).or("complex"),
+        /// Whether there is one complex input, ordered by antenna, polarization and channel.
+        vector_input: bool = flag().or(false),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let arguments = [
@@ -32,50 +52,31 @@ pub(crate) fn spec() -> Spec {
         .times("antennas * (1 if format == 'packed' else polarizations)")
         .typed("${ 'complex' if format == 'complex' else 'sc8' }");
     let output = Sockets::of("channels * antennas * (antennas + 1) // 2 * polarizations ** 2");
-    Spec {
+    Declaration::<Params> {
         name: "x_engine",
-        doc: "Sums x[a, p] · conj(x[b, q]) over T spectra, for every channel, antennas a ≥ b and polarizations p and q. \
-              With B = A(A + 1)/2, a sum is at index (f · B + a(a + 1)/2 + b) · P² + p · P + q of an output vector. \
-              Inputs 0 to A − 1 are the first polarization, and any further ones the second.",
-        params: vec![
-            Param::count("antennas", 1, MAX_PORTS / 2, "A."),
-            Param::count("channels", 1, 1 << 22, "F, the channels in each input vector."),
-            Param::count("integration", 1, 1 << 40, "T."),
-            Param::count("polarizations", 1, 2, "P.").or(1),
-            Param::choice(
-                "format",
-                FORMATS,
-                "`cs8` is divided by 127. `packed` has one input for each antenna, with a byte for each polarization of \
-                 each channel: four bits of I above four of Q, divided by 7, where −8 reads as 0.",
-            )
-            .or("complex"),
-            Param::flag("vector_input", "Whether there is one complex input, ordered by antenna, polarization and channel.")
-                .or(false),
-        ],
+        doc: "Sums x[a, p] · conj(x[b, q]) over T spectra, for every channel, antennas a ≥ b \
+              and polarizations p and q. With B = A(A + 1)/2, a sum is at index (f · B + a(a + \
+              1)/2 + b) · P² + p · P + q of an output vector. Inputs 0 to A − 1 are the first \
+              polarization, and any further ones the second.",
         stock: vec![Stock::new("x_engine", arguments).drawn([inputs], [output])],
-        engines: Engines::Both,
         recipe,
         example,
     }
+    .into()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (antennas, polarizations) = (params.count("antennas"), params.count("polarizations"));
-    let (channels, format) = (params.count("channels"), params.choice("format"));
-    let core = Visibilities {
-        antennas,
-        polarizations,
-        channels,
-        integration: params.count("integration"),
-    };
-    params.check_size(core.shape().outputs[0])?;
+    let (antennas, polarizations) = (params.antennas, params.polarizations);
+    let (channels, format) = (params.channels, params.format);
+    let core = Visibilities { antennas, polarizations, channels, integration: params.integration };
+    check_size(params.block, core.shape().outputs[0])?;
     if format == "packed" && polarizations != 2 {
-        return Err(params.refuse("polarizations", "must be 2 for packed samples"));
+        return Err(refuse!(params.polarizations, "must be 2 for packed samples"));
     }
-    if params.flag("vector_input") {
+    if params.vector_input {
         return match format {
             "complex" => Ok(Arc::new(core)),
-            _ => Err(params.refuse("format", "must be complex for a vector input")),
+            _ => Err(refuse!(params.format, "must be complex for a vector input")),
         };
     }
     let item = Item::new(if format == "complex" { Complex } else { Cs8 }, channels);

@@ -9,45 +9,45 @@ use num_complex::{Complex32, Complex64};
 use crate::device::{Chunk, Device, Target};
 use crate::item::{narrow, widen};
 use crate::spec::{
-    Argument, Engines, Form, Method, Param, Params, Recipe, Spec, Stock, arg, example,
+    Argument, Declaration, Engines, Form, Method, Recipe, Spec, Stock, arg, example, params, refuse,
 };
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, Value};
 
+params! {
+    struct Params {
+        /// The loop's bandwidth, in radians per sample.
+        loop_bw: f64 = between(0.0, f64::MAX).settable(),
+        /// The points of the constellation: 2, 4 or 8.
+        order: usize = count(2, 8),
+        /// The damping factor.
+        damping: f64 = between(0.0, f64::MAX).settable().or(FRAC_1_SQRT_2),
+        /// α and β, in place of those that bandwidth and damping give.
+        gains: Vec<f64> = reals(0, 2).or_none().settable(),
+        /// Whether decisions are soft, by each sample's power over `noise`.
+        use_snr: bool = flag().or(false),
+        /// The noise's power.
+        noise: f64 = positive().or(1).settable(),
+        /// The loop's phase, in radians.
+        phase: f64 = real().or(0).settable(),
+        /// The loop's frequency, in radians per sample.
+        frequency: f64 = real().or(0).settable(),
+        /// The lowest frequency.
+        min_freq: f64 = real().or(-1).settable(),
+        /// The highest frequency.
+        max_freq: f64 = real().or(1).settable(),
+        /// The number of outputs.
+        outputs: usize = count(1, 4).or(1),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
-    let from_zero = |name, doc| Param::between(name, 0.0, f64::MAX, doc).settable();
-    Spec {
+    Declaration::<Params> {
         name: "costas_loop",
-        doc: "Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. Further outputs give the \
-              loop's frequency, phase and error. It runs on the native engine, whatever the device.",
-        params: vec![
-            from_zero("loop_bw", "The loop's bandwidth, in radians per sample."),
-            Param::count("order", 2, 8, "The points of the constellation: 2, 4 or 8."),
-            from_zero("damping", "The damping factor.").or(FRAC_1_SQRT_2),
-            Param::reals(
-                "gains",
-                0,
-                2,
-                "α and β, in place of those that bandwidth and damping give.",
-            )
-            .or([0.0; 0])
-            .settable(),
-            Param::flag(
-                "use_snr",
-                "Whether decisions are soft, by each sample's power over `noise`.",
-            )
-            .or(false),
-            Param::positive("noise", "The noise's power.").or(1).settable(),
-            Param::real("phase", "The loop's phase, in radians.").or(0).settable(),
-            Param::real("frequency", "The loop's frequency, in radians per sample.")
-                .or(0)
-                .settable(),
-            Param::real("min_freq", "The lowest frequency.").or(-1).settable(),
-            Param::real("max_freq", "The highest frequency.").or(1).settable(),
-            Param::count("outputs", 1, 4, "The number of outputs.").or(1),
-        ],
+        doc: "Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. \
+              Further outputs give the loop's frequency, phase and error. It runs on the \
+              native engine, whatever the device.",
         stock: vec![stock()],
-        engines: Engines::Native,
         recipe,
         example: |rng| {
             vec![
@@ -58,6 +58,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .on(Engines::Native)
 }
 
 fn stock() -> Stock {
@@ -185,26 +186,25 @@ struct Loop {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (order, bandwidth, damping) =
-        (params.count("order"), params.real("loop_bw"), params.real("damping"));
+    let (order, bandwidth, damping) = (params.order, params.loop_bw, params.damping);
     if !order.is_power_of_two() {
-        return Err(params.refuse("order", &format!("must be 2, 4 or 8, not {order}")));
+        return Err(refuse!(params.order, "must be 2, 4 or 8, not {order}"));
     }
     let scale = 4.0 * bandwidth / (1.0 + 2.0 * damping * bandwidth + bandwidth * bandwidth);
-    let (alpha, beta) = match params.reals("gains")[..] {
+    let (alpha, beta) = match params.gains[..] {
         [] => (scale * damping, scale * bandwidth),
         [alpha, beta] if alpha >= 0.0 && beta >= 0.0 => (alpha, beta),
-        _ => return Err(params.refuse("gains", "must be two numbers from 0 up, or none")),
+        _ => return Err(refuse!(params.gains, "must be two numbers from 0 up, or none")),
     };
     Ok(Arc::new(Loop {
         order,
         alpha,
         beta,
-        noise: params.flag("use_snr").then(|| params.real("noise")),
-        limits: (params.real("min_freq"), params.real("max_freq")),
-        outputs: params.count("outputs"),
-        phase: params.real("phase"),
-        frequency: params.real("frequency"),
+        noise: params.use_snr.then_some(params.noise),
+        limits: (params.min_freq, params.max_freq),
+        outputs: params.outputs,
+        phase: params.phase,
+        frequency: params.frequency,
         error: 0.0,
     }))
 }

@@ -12,30 +12,32 @@ use super::oscillator;
 use crate::SampleType::{Complex, Real};
 use crate::device::{Chunk, Device, Source, Target};
 use crate::filter::scan::{Recursion, Scan, in_two_floats};
-use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
+
+params! {
+    struct Params {
+        /// Radians per sample for an input of 1.
+        sensitivity: f64 = real().settable(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let stock =
         Stock::new("frequency_modulator_fc", [arg::real("sensitivity"), arg::vlen().ours()]);
-    Spec {
+    Declaration::<Params> {
         name: "frequency_modulator",
-        doc: "y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector alone.",
-        params: vec![
-            Param::real("sensitivity", "Radians per sample for an input of 1.").settable(),
-            Param::vlen(),
-        ],
+        doc: "y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector \
+              alone.",
         stock: vec![stock.accessors(&["sensitivity"])],
-        engines: Engines::Both,
         recipe: |params| {
-            Ok(Arc::new(Modulator {
-                turns: params.real("sensitivity") / TAU,
-                vlen: params.count("vlen"),
-            }))
+            Ok(Arc::new(Modulator { turns: params.sensitivity / TAU, vlen: params.vlen }))
         },
         example: |rng| vec![("sensitivity", (5.0 * example::real(rng)).into()), example::vlen(rng)],
     }
+    .into()
 }
 
 struct Modulator {

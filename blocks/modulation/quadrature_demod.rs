@@ -10,28 +10,31 @@ use crate::fusion::{Formula, Fuser};
 use crate::math::arithmetic::MULTIPLY;
 use crate::math::conjugate::product_with_conjugate;
 use crate::math::polar::{ARGUMENT, angle};
-use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
+params! {
+    struct Params {
+        /// The output for a step of one radian.
+        gain: f64 = real().or(1).settable(),
+        vlen: usize = vlen(),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
-    Spec {
+    Declaration::<Params> {
         name: "quadrature_demod",
-        doc: "y[n] = gain · arg(x[n] · conj(x[n − 1])), for each sample of a vector alone. The first output is 0.",
-        params: vec![
-            Param::real("gain", "The output for a step of one radian.").or(1).settable(),
-            Param::vlen(),
-        ],
+        doc: "y[n] = gain · arg(x[n] · conj(x[n − 1])), for each sample of a vector alone. The \
+              first output is 0.",
         stock: vec![
             Stock::new("quadrature_demod_cf", [arg::real("gain"), arg::vlen().ours()])
                 .accessors(&["gain"]),
         ],
-        engines: Engines::Both,
-        recipe: |params| {
-            Ok(Arc::new(QuadratureDemod { gain: params.real("gain"), vlen: params.count("vlen") }))
-        },
+        recipe: |params| Ok(Arc::new(QuadratureDemod { gain: params.gain, vlen: params.vlen })),
         example: |rng| vec![("gain", (4.0 * example::real(rng)).into()), example::vlen(rng)],
     }
+    .into()
 }
 
 struct QuadratureDemod {

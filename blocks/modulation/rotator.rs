@@ -8,26 +8,30 @@ use num_complex::{Complex32, Complex64};
 use super::oscillator::{self, Rotation, phasor};
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::native::threads;
-use crate::spec::{Engines, Param, Recipe, Spec, Steer, Stock, arg, example};
+use crate::spec::{Declaration, Recipe, Spec, Steer, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Datum, Error, Item, Result};
+
+params! {
+    struct Params {
+        /// Radians for each sample.
+        phase_inc: f64 = real().or(0).tunable(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let tagging = arg::flag("tag_inc_updates")
         .or(false)
         .spare("Whether to tag the item at which a message takes effect.");
     let stock = Stock::new("rotator_cc", [arg::real("phase_inc").or(0.0), tagging]);
-    Spec {
+    Declaration::<Params> {
         name: "rotator",
         doc: "y[n] = x[n] · exp(j · n · phase_inc)",
-        params: vec![Param::real("phase_inc", "Radians for each sample.").or(0).settable()],
         stock: vec![stock.accessors(&["phase_inc"]).listens("cmd", obey)],
-        engines: Engines::Both,
-        recipe: |params| {
-            Ok(Arc::new(Rotator { step: oscillator::from_radians(params.real("phase_inc")) }))
-        },
+        recipe: |params| Ok(Arc::new(Rotator { step: oscillator::from_radians(params.phase_inc) })),
         example: |rng| vec![("phase_inc", (10.0 * example::real(rng)).into())],
     }
+    .into()
 }
 
 fn obey(_: &Stock, block: &dyn Steer, message: &Datum) -> Result<()> {

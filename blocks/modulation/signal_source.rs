@@ -12,8 +12,8 @@ use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::item::narrow;
 use crate::native::threads;
 use crate::spec::{
-    Engines, Form, Letter, Method, Param, Params, Recipe, Settings, Spec, Steer, Stock, arg,
-    example,
+    Declaration, Form, Letter, Method, Recipe, Settings, Spec, Steer, Stock, arg, example, params,
+    refuse,
 };
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Datum, Error, Item, Result, SampleType};
@@ -22,23 +22,32 @@ const WAVEFORMS: &[&str] = &["constant", "sine", "cosine", "square", "triangle",
 /// GNU Radio numbers the same waveforms from here on.
 const FIRST_STOCK_WAVEFORM: i128 = 100;
 
+params! {
+    struct Params {
+        /// The wave.
+        waveform: &'static str = choice(WAVEFORMS).or("cosine").settable(),
+        /// In the unit of the sample rate.
+        frequency: f64 = real().tunable(),
+        /// With 1, the frequency is in cycles per sample.
+        sample_rate: f64 = real().tunable(),
+        /// The factor.
+        amplitude: f64 = real().or(1).settable(),
+        /// What is added.
+        offset: Complex64 = sample().or(0).settable(),
+        /// φ of the next sample, in radians.
+        phase: f64 = real().or(0).tunable(),
+        /// The type of the output samples.
+        kind: SampleType = sample_type(),
+    }
+}
+
 pub(crate) fn spec() -> Spec {
-    Spec {
+    Declaration::<Params> {
         name: "signal_source",
-        doc: "y = amplitude · wave + offset. A complex sine or cosine is exp(jφ). The square, triangle and sawtooth \
-              run from 0 to 1, and their imaginary part is a quarter of a period later.",
-        params: vec![
-            Param::choice("waveform", WAVEFORMS, "The wave.").or("cosine").settable(),
-            Param::real("frequency", "In the unit of the sample rate.").settable(),
-            Param::real("sample_rate", "With 1, the frequency is in cycles per sample.").settable(),
-            Param::real("amplitude", "The factor.").or(1).settable(),
-            Param::numbers("offset", 1, 1, "What is added.").or(0).settable(),
-            Param::real("phase", "φ of the next sample, in radians.").or(0).settable(),
-            Param::choice("type", &["real", "complex"], "The type of the output samples.")
-                .or("complex"),
-        ],
+        doc: "y = amplitude · wave + offset. A complex sine or cosine is exp(jφ). The square, \
+              triangle and sawtooth run from 0 to 1, and their imaginary part is a quarter of \
+              a period later.",
         stock: Letter::BOTH.map(stock).into(),
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             let kind = example::sample_type(rng);
@@ -53,6 +62,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 fn stock(Letter { letter, name, number, .. }: Letter) -> Stock {
@@ -128,16 +138,16 @@ struct Wave {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    if params.real("sample_rate") == 0.0 && params.choice("waveform") != "constant" {
-        return Err(params.refuse("sample_rate", "must not be 0, but for a constant"));
+    if params.sample_rate == 0.0 && params.waveform != "constant" {
+        return Err(refuse!(params.sample_rate, "must not be 0, but for a constant"));
     }
-    let phase = oscillator::from_radians(params.real("phase"));
-    let step = oscillator::step(params.real("frequency"), params.real("sample_rate"));
+    let phase = oscillator::from_radians(params.phase);
+    let step = oscillator::step(params.frequency, params.sample_rate);
     Ok(Arc::new(Wave {
-        kind: params.sample_type(),
-        waveform: WAVEFORMS.iter().position(|name| *name == params.choice("waveform")).unwrap_or(0),
-        amplitude: params.real("amplitude"),
-        offset: params.list_of_type("offset", "type")?[0],
+        kind: params.kind,
+        waveform: WAVEFORMS.iter().position(|name| *name == params.waveform).unwrap_or(0),
+        amplitude: params.amplitude,
+        offset: params.offset,
         rotation: Rotation { phase, step },
     }))
 }

@@ -5,12 +5,24 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::spec::{
-    Engines, Form, MAX_PORTS, Method, Param, Params, Recipe, Sockets, Spec, Stock, arg, example,
+    Declaration, Form, MAX_PORTS, Method, Recipe, Sockets, Spec, Stock, arg, example, params,
+    refuse,
 };
 use crate::stream::{Action, Rate, Retime, Shape};
-use crate::{Datum, Device, Item, Result};
+use crate::{Datum, Device, Item, Result, SampleType};
 
 const MAX_BYTES: usize = 1 << 29;
+
+params! {
+    struct Params {
+        /// The delay in items.
+        delay: usize = count(0, MAX_BYTES).settable(),
+        /// The number of inputs, and of outputs.
+        inputs: usize = count(1, MAX_PORTS).or(1),
+        kind: SampleType = any_type(),
+        vlen: usize = vlen(),
+    }
+}
 
 pub(crate) fn spec() -> Spec {
     let streams = || Sockets::of("vlen").times("num_inputs");
@@ -27,17 +39,11 @@ pub(crate) fn spec() -> Spec {
             let delay = if let Datum::Pair(pair) = message { &pair[1] } else { message };
             stock.call(block, "set_dly", std::slice::from_ref(delay)).map(drop)
         });
-    Spec {
+    Declaration::<Params> {
         name: "delay",
-        doc: "Puts `delay` zeros before each stream. A setter adds more zeros, or leaves items out.",
-        params: vec![
-            Param::count("delay", 0, MAX_BYTES, "The delay in items.").settable(),
-            Param::count("inputs", 1, MAX_PORTS, "The number of inputs, and of outputs.").or(1),
-            Param::any_type(),
-            Param::vlen(),
-        ],
+        doc: "Puts `delay` zeros before each stream. A setter adds more zeros, or leaves items \
+              out.",
         stock: vec![stock],
-        engines: Engines::Both,
         recipe,
         example: |rng| {
             vec![
@@ -48,6 +54,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 struct Delay {
@@ -56,12 +63,12 @@ struct Delay {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (item, items) = (params.item(), params.count("delay"));
+    let (item, items) = (Item::new(params.kind, params.vlen), params.delay);
     let most = MAX_BYTES / item.bytes();
     if items > most {
-        return Err(params.refuse("delay", &format!("must be at most {most} for {item}")));
+        return Err(refuse!(params.delay, "must be at most {most} for {item}"));
     }
-    Ok(Arc::new(Delay { ports: vec![item; params.count("inputs")], items }))
+    Ok(Arc::new(Delay { ports: vec![item; params.inputs], items }))
 }
 
 impl Recipe for Delay {

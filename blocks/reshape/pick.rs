@@ -5,31 +5,28 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
-use crate::spec::{Engines, Param, Recipe, Spec, Stock, arg, example};
+use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Gather, Processor, Rate, Retime, Shape, Span};
 use crate::{Item, Result, SampleType};
 
+params! {
+    struct Params {
+        /// The inputs for each output. A new value starts a new count.
+        n: usize = count(1, 1 << 31).settable(),
+        kind: SampleType = any_type(),
+        vlen: usize = vlen(),
+    }
+}
+
 pub(crate) fn keep_one_in_n() -> Spec {
-    Spec {
+    Declaration::<Params> {
         name: "keep_one_in_n",
         doc: "Keeps the last of every `n` items.",
-        params: vec![
-            Param::count(
-                "n",
-                1,
-                1 << 31,
-                "The inputs for each output. A new value starts a new count.",
-            )
-            .settable(),
-            Param::any_type(),
-            Param::vlen(),
-        ],
         stock: vec![
             Stock::of_bytes("keep_one_in_n", "vlen", arg::int("n").starts("10")).accessors(&["n"]),
         ],
-        engines: Engines::Both,
         recipe: |params| {
-            let (item, n) = (params.item(), params.count("n"));
+            let (item, n) = (Item::new(params.kind, params.vlen), params.n);
             let shape =
                 Shape::new(item, item).at(Rate::trailing(1, n).moving_items(Retime::Restart));
             Ok(Arc::new(Pick { shape, run: item.vlen, places: vec![0] }))
@@ -42,6 +39,7 @@ pub(crate) fn keep_one_in_n() -> Spec {
             ]
         },
     }
+    .into()
 }
 
 /// Vectors of `size` samples that start `hop` apart, which is at most `size`.

@@ -8,43 +8,52 @@ use num_complex::Complex64;
 use crate::device::{Chunk, Device, Target};
 use crate::item::MAX_ITEM_BYTES;
 use crate::spec::{
-    Engines, MAX_PORTS, Param, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    Declaration, MAX_PORTS, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
 };
 use crate::stream::{Action, Gather, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
+params! {
+    struct Splitting {
+        /// The number of outputs.
+        outputs: usize = count(1, MAX_PORTS),
+        kind: SampleType = any_type(),
+        /// The samples in an output item.
+        output_vlen: usize = count(1, MAX_ITEM_BYTES).or(1),
+    }
+}
+
 pub(crate) fn vector_to_streams() -> Spec {
     let streams = arg::int("nstreams").starts("2").sets("outputs");
-    Spec {
+    Declaration::<Splitting> {
         name: "vector_to_streams",
         doc: "Gives each part of a vector to an output of its own.",
-        params: vec![
-            Param::count("outputs", 1, MAX_PORTS, "The number of outputs."),
-            Param::any_type(),
-            Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
-        ],
         stock: vec![
             Stock::of_bytes("vector_to_streams", "output_vlen", streams)
                 .drawn([whole()], [parts()]),
         ],
-        engines: Engines::Both,
         recipe: |params| {
-            let part = Item::new(params.sample_type(), params.count("output_vlen"));
-            Ok(Arc::new(Split { part, streams: params.count("outputs") }))
+            let part = Item::new(params.kind, params.output_vlen);
+            Ok(Arc::new(Split { part, streams: params.outputs }))
         },
         example: |rng| example(rng, "outputs", "output_vlen"),
+    }
+    .into()
+}
+
+params! {
+    struct Joining {
+        /// The number of inputs.
+        inputs: usize = count(1, MAX_PORTS),
+        kind: SampleType = any_type(),
+        vlen: usize = vlen(),
     }
 }
 
 pub(crate) fn streams_to_vector() -> Spec {
-    Spec {
+    Declaration::<Joining> {
         name: "streams_to_vector",
         doc: "Joins an item of each input into one vector.",
-        params: vec![
-            Param::count("inputs", 1, MAX_PORTS, "The number of inputs."),
-            Param::any_type(),
-            Param::vlen(),
-        ],
         stock: vec![
             Stock::of_bytes(
                 "streams_to_vector",
@@ -53,12 +62,13 @@ pub(crate) fn streams_to_vector() -> Spec {
             )
             .drawn([parts()], [whole()]),
         ],
-        engines: Engines::Both,
         recipe: |params| {
-            Ok(Arc::new(Merge { part: params.item(), streams: params.count("inputs") }))
+            let part = Item::new(params.kind, params.vlen);
+            Ok(Arc::new(Merge { part, streams: params.inputs }))
         },
         example: |rng| example(rng, "inputs", "vlen"),
     }
+    .into()
 }
 
 fn parts() -> Sockets {

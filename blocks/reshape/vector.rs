@@ -5,19 +5,27 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Engines, Param, Params, Recipe, Sockets, Spec, Stock, arg, example};
+use crate::spec::field::{self, Field};
+use crate::spec::{Declaration, Recipe, Sockets, Spec, Stock, arg, example, params, refuse};
 use crate::stream::{Action, Rate, Shape};
 use crate::{Device, Item, Result, SampleType};
 
+params! {
+    struct Grouping {
+        length: usize = length(),
+        kind: SampleType = any_type(),
+        vlen: usize = vlen(),
+    }
+}
+
 pub(crate) fn stream_to_vector() -> Spec {
-    Spec {
+    Declaration::<Grouping> {
         name: "stream_to_vector",
         doc: "Groups every `length` items into one.",
-        params: params(Param::vlen()),
         stock: vec![stock("stream_to_vector", "vlen").drawn([small()], [large()])],
-        engines: Engines::Both,
         recipe: |params| {
-            let (part, whole, length) = items(params, "vlen")?;
+            let (part, length) = (Item::new(params.kind, params.vlen), params.length);
+            let whole = joined(part, length).map_err(|why| refuse!(params.length, "{why}"))?;
             Ok(Arc::new(Regroup(Shape::new(part, whole).at(Rate::trailing(1, length)))))
         },
         example: |rng| {
@@ -28,19 +36,26 @@ pub(crate) fn stream_to_vector() -> Spec {
             ]
         },
     }
+    .into()
+}
+
+params! {
+    struct Splitting {
+        length: usize = length(),
+        kind: SampleType = any_type(),
+        /// The samples in an output item.
+        output_vlen: usize = count(1, MAX_ITEM_BYTES).or(1),
+    }
 }
 
 pub(crate) fn vector_to_stream() -> Spec {
-    Spec {
+    Declaration::<Splitting> {
         name: "vector_to_stream",
         doc: "Splits every item into `length`.",
-        params: params(
-            Param::count("output_vlen", 1, MAX_ITEM_BYTES, "The samples in an output item.").or(1),
-        ),
         stock: vec![stock("vector_to_stream", "output_vlen").drawn([large()], [small()])],
-        engines: Engines::Both,
         recipe: |params| {
-            let (part, whole, length) = items(params, "output_vlen")?;
+            let (part, length) = (Item::new(params.kind, params.output_vlen), params.length);
+            let whole = joined(part, length).map_err(|why| refuse!(params.length, "{why}"))?;
             Ok(Arc::new(Regroup(Shape::new(whole, part).at(Rate::trailing(length, 1)))))
         },
         example: |rng| {
@@ -52,14 +67,11 @@ pub(crate) fn vector_to_stream() -> Spec {
             ]
         },
     }
+    .into()
 }
 
-fn params(part: Param) -> Vec<Param> {
-    vec![
-        Param::count("length", 1, MAX_ITEM_BYTES, "The small items in a large one."),
-        Param::any_type(),
-        part,
-    ]
+fn length() -> Field<usize> {
+    field::count(1, MAX_ITEM_BYTES).doc("The small items in a large one.")
 }
 
 fn stock(name: &str, part: &'static str) -> Stock {
@@ -74,17 +86,12 @@ fn large() -> Sockets {
     Sockets::of("vlen * nitems_per_block")
 }
 
-/// The small item, the large one, and their ratio.
-fn items(params: &Params, part: &str) -> Result<(Item, Item, usize)> {
-    let (part, length) =
-        (Item::new(params.sample_type(), params.count(part)), params.count("length"));
+fn joined(part: Item, length: usize) -> std::result::Result<Item, String> {
     let most = MAX_ITEM_BYTES / part.bytes();
     if length > most {
-        return Err(
-            params.refuse("length", &format!("must be at most {most} for {part}, not {length}"))
-        );
+        return Err(format!("must be at most {most} for {part}, not {length}"));
     }
-    Ok((part, Item::new(part.sample_type, part.vlen * length), length))
+    Ok(Item::new(part.sample_type, part.vlen * length))
 }
 
 struct Regroup(Shape);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Param, Params, Recipe, Spec};
+use super::{Param, Recipe, Spec, check_size, refusal};
 use crate::stream::Shape;
 use crate::{Error, Item, Result, SampleType, Value};
 
@@ -12,7 +12,8 @@ use crate::{Error, Item, Result, SampleType, Value};
 #[derive(Clone)]
 pub struct Block {
     spec: &'static Spec,
-    params: Arc<Params>,
+    /// For each of its parameters.
+    values: Arc<[Value]>,
     pub(crate) recipe: Arc<dyn Recipe>,
     pub(crate) shape: Shape,
 }
@@ -54,12 +55,16 @@ impl Block {
 
     /// The value of a parameter.
     pub fn get(&self, name: &str) -> Result<&Value> {
-        Ok(&self.params.values[self.spec.param(name)?.name])
+        Ok(&self.values[self.spec.index(name)?])
+    }
+
+    fn settings(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        self.spec.params.iter().map(|param| param.name).zip(&*self.values)
     }
 
     /// This block with parameters changed, whether or not they are settable.
     pub(crate) fn with(&self, changes: Vec<(&str, Value)>) -> Result<Self> {
-        let values = self.params.values.iter().map(|(name, value)| (*name, value.clone()));
+        let values = self.settings().map(|(name, value)| (name, value.clone()));
         let set = |builder: BlockBuilder, (name, value)| builder.set(name, value);
         values.chain(changes).fold(Self::builder(self.kind()), set).build()
     }
@@ -85,17 +90,17 @@ impl Block {
         for change in &changes {
             name = change.0;
             if !self.spec.param(name)?.settable {
-                return Err(self.params.refuse(name, "cannot change once the block is made"));
+                return Err(refusal(self.kind(), name, "cannot change once the block is made"));
             }
         }
         let block = self.with(changes)?;
         if block.outputs().len() != self.outputs().len() {
-            return Err(self.params.refuse(name, "would change the number of outputs"));
+            return Err(refusal(self.kind(), name, "would change the number of outputs"));
         }
         let ports = |block: &Self| [block.inputs(), block.outputs()].concat();
         match ports(self).into_iter().zip(ports(&block)).find(|(old, new)| old != new) {
             Some((old, new)) => {
-                Err(self.params.refuse(name, &format!("would change a port from {old} to {new}")))
+                Err(refusal(self.kind(), name, &format!("would change a port from {old} to {new}")))
             }
             None => Ok(block),
         }
@@ -104,7 +109,9 @@ impl Block {
 
 impl fmt::Debug for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let values = self.params.values.iter().map(|(name, value)| format!("{name} = {value}"));
+        let values = BTreeMap::from_iter(self.settings())
+            .into_iter()
+            .map(|(name, value)| format!("{name} = {value}"));
         write!(f, "{}({})", self.kind(), values.collect::<Vec<_>>().join(", "))
     }
 }
@@ -127,7 +134,7 @@ impl BlockBuilder {
         for name in self.values.keys() {
             spec.param(name)?;
         }
-        let mut params = Params { block: spec.name, values: BTreeMap::new() };
+        let mut values = Vec::new();
         for param in &spec.params {
             let inferred = self.upstream.and_then(|item| match param.name {
                 "type" => Some(item.sample_type.name().into()),
@@ -140,29 +147,52 @@ impl BlockBuilder {
                     Some(value) => param.check(value),
                     None => Err(format!("is required, and must be {}", param.allowed())),
                 };
-            let value = value.map_err(|problem| params.refuse(param.name, &problem))?;
-            params.values.insert(param.name, value);
+            values.push(value.map_err(|problem| refusal(spec.name, param.name, &problem))?);
         }
-        // A design may take long, and much memory.
-        if params.values.contains_key("vlen") {
-            let typed = params.values.contains_key("type");
-            let kind = if typed { params.sample_type() } else { SampleType::Real };
-            params.check_size(Item::new(kind, params.count("vlen")))?;
-        }
-        let recipe = (spec.recipe)(&params)?;
+        spec.check_together(&values)?;
+        let recipe = (spec.recipe)(spec, &values)?;
         let shape = recipe.shape();
-        shape.inputs.iter().chain(&shape.outputs).try_for_each(|item| params.check_size(*item))?;
-        Ok(Block { spec, params: Arc::new(params), recipe, shape })
+        shape
+            .inputs
+            .iter()
+            .chain(&shape.outputs)
+            .try_for_each(|item| check_size(spec.name, *item))?;
+        Ok(Block { spec, values: values.into(), recipe, shape })
     }
 }
 
 impl Spec {
     /// Finds one of its parameters.
     pub fn param(&self, name: &str) -> Result<&Param> {
-        self.params.iter().find(|param| param.name == name).ok_or_else(|| {
+        Ok(&self.params[self.index(name)?])
+    }
+
+    fn index(&self, name: &str) -> Result<usize> {
+        self.params.iter().position(|param| param.name == name).ok_or_else(|| {
             let hint = suggest(name, self.params.iter().map(|param| param.name));
             Error::invalid(format!("{} has no parameter {name:?}{hint}", self.name))
         })
+    }
+
+    /// The checks across parameters that many blocks share.
+    fn check_together(&self, values: &[Value]) -> Result<()> {
+        let named = |name| self.params.iter().position(|p| p.name == name).map(|i| &values[i]);
+        // A recipe may take long, and much memory, so this can't wait for its ports.
+        if let Some(Value::Number(vlen)) = named("vlen") {
+            let kind = if let Some(Value::Text(kind)) = named("type") { kind } else { "real" };
+            let kind = SampleType::named(kind).unwrap_or(SampleType::Real);
+            check_size(self.name, Item::new(kind, vlen.re as usize))?;
+        }
+        for (param, value) in self.params.iter().zip(values) {
+            if let (Some(choice), Value::List(list)) = (param.real_with, value)
+                && named(choice) == Some(&"real".into())
+                && let Some(x) = list.iter().find(|x| x.im != 0.0)
+            {
+                let problem = format!("must be real when {choice} is, not {x}");
+                return Err(refusal(self.name, param.name, &problem));
+            }
+        }
+        Ok(())
     }
 }
 

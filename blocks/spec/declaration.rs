@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use super::{Param, Params, Stock, arg, example};
+use super::{Fields, Param, Stock, arg, example, params};
 use crate::device::Device;
 use crate::stream::{Action, Shape};
 use crate::{Result, Value};
@@ -23,11 +23,42 @@ pub struct Spec {
     pub params: Vec<Param>,
     /// Its constructors in GNU Radio: the stock ones that it stands in for, or our own.
     pub stock: Vec<Stock>,
-    pub(crate) engines: Engines,
-    /// Checks the parameters against each other, and works out what the block does.
-    pub(crate) recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
-    /// Random parameters for the conformance test.
+    engines: Engines,
+    pub(super) recipe: Box<Cook>,
     pub(crate) example: fn(&mut Rng) -> Settings,
+}
+
+/// Takes a checked value for each parameter.
+type Cook = dyn Fn(&Spec, &[Value]) -> Result<Arc<dyn Recipe>> + Send + Sync;
+
+/// A [`Spec`] as a block's file writes it, with the struct of its parameters.
+pub(crate) struct Declaration<P> {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub stock: Vec<Stock>,
+    /// Checks the parameters against each other, and works out what the block does.
+    pub recipe: fn(&P) -> Result<Arc<dyn Recipe>>,
+    /// Random parameters for the conformance test.
+    pub example: fn(&mut Rng) -> Settings,
+}
+
+impl<P: Fields> Declaration<P> {
+    pub fn on(self, engines: Engines) -> Spec {
+        Spec { engines, ..self.into() }
+    }
+}
+
+impl<P: Fields> From<Declaration<P>> for Spec {
+    fn from(Declaration { name, doc, stock, recipe, example }: Declaration<P>) -> Self {
+        let recipe: Box<Cook> = Box::new(move |spec, values| recipe(&P::read(spec, values)));
+        Self { name, doc, params: P::declare(), stock, engines: Engines::Both, recipe, example }
+    }
+}
+
+params! {
+    struct OnlyVlen {
+        vlen: usize = vlen(),
+    }
 }
 
 impl Spec {
@@ -53,16 +84,15 @@ impl Spec {
         name: &'static str,
         doc: &'static str,
         stock: &str,
-        recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
+        recipe: fn(usize) -> Result<Arc<dyn Recipe>>,
     ) -> Self {
-        let (params, stock) = (vec![Param::vlen()], vec![Stock::new(stock, [arg::vlen()])]);
         Self {
             name,
             doc,
-            params,
-            stock,
+            params: OnlyVlen::declare(),
+            stock: vec![Stock::new(stock, [arg::vlen()])],
             engines: Engines::Both,
-            recipe,
+            recipe: Box::new(move |spec, values| recipe(OnlyVlen::read(spec, values).vlen)),
             example: |rng| vec![example::vlen(rng)],
         }
     }

@@ -3,13 +3,15 @@
 mod block;
 mod declaration;
 pub(crate) mod example;
+pub(crate) mod field;
 mod param;
 mod stock;
 
 pub use block::{Block, BlockBuilder, suggest};
+pub(crate) use declaration::{Declaration, Recipe, Settings};
 pub use declaration::{Engines, Spec};
-pub(crate) use declaration::{Recipe, Settings};
+pub(crate) use field::{Fields, params, refuse};
 pub use param::Param;
-pub(crate) use param::{MAX_PORTS, Params};
+pub(crate) use param::{MAX_PORTS, check_size, refusal};
 pub use stock::{Argument, Form, Method, Sockets, Steer, Stock, Supplied};
 pub(crate) use stock::{Letter, arg};

@@ -1,18 +1,16 @@
-//! Parameters: their declarations, their checks, and a block's checked values.
-
-use std::collections::BTreeMap;
+//! A parameter's declaration and its checks.
 
 use num_complex::Complex64;
 
 use super::Form;
 use crate::item::{MAX_ITEM_BYTES, narrow};
-use crate::{Error, Item, SampleType, Value};
+use crate::{Error, Item, Value};
 
 /// The most inputs or outputs of one block.
 pub(crate) const MAX_PORTS: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+pub(super) enum Kind {
     Flag,
     Count { min: usize, max: usize },
     Real { min: f64, max: f64 },
@@ -32,74 +30,17 @@ pub struct Param {
     pub default: Option<Value>,
     /// Whether it can change while the block runs.
     pub settable: bool,
+    /// Whether a phase that it drives goes on after a setter, unlike a new block's.
+    pub(crate) drives_phase: bool,
+    /// The choice that, if it is `real`, allows no complex values here.
+    pub(super) real_with: Option<&'static str>,
     kind: Kind,
 }
 
 impl Param {
-    fn new(name: &'static str, kind: Kind, doc: &'static str) -> Self {
-        Self { name, doc, default: None, settable: false, kind }
-    }
-
-    pub(crate) fn flag(name: &'static str, doc: &'static str) -> Self {
-        Self::new(name, Kind::Flag, doc)
-    }
-
-    pub(crate) fn count(name: &'static str, min: usize, max: usize, doc: &'static str) -> Self {
-        Self::new(name, Kind::Count { min, max }, doc)
-    }
-
-    pub(crate) fn real(name: &'static str, doc: &'static str) -> Self {
-        Self::between(name, f64::MIN, f64::MAX, doc)
-    }
-
-    pub(crate) fn between(name: &'static str, min: f64, max: f64, doc: &'static str) -> Self {
-        Self::new(name, Kind::Real { min, max }, doc)
-    }
-
-    pub(crate) fn positive(name: &'static str, doc: &'static str) -> Self {
-        Self::between(name, f64::MIN_POSITIVE, f64::MAX, doc)
-    }
-
-    pub(crate) fn text(name: &'static str, doc: &'static str) -> Self {
-        Self::new(name, Kind::Text, doc)
-    }
-
-    pub(crate) fn choice(
-        name: &'static str,
-        choices: &'static [&'static str],
-        doc: &'static str,
-    ) -> Self {
-        Self::new(name, Kind::Choice(choices), doc)
-    }
-
-    pub(crate) fn reals(name: &'static str, min: usize, max: usize, doc: &'static str) -> Self {
-        Self::new(name, Kind::List { min, max, complex: false }, doc)
-    }
-
-    pub(crate) fn numbers(name: &'static str, min: usize, max: usize, doc: &'static str) -> Self {
-        Self::new(name, Kind::List { min, max, complex: true }, doc)
-    }
-
-    /// The `type` of blocks that take real or complex samples.
-    pub(crate) fn sample_type() -> Self {
-        Self::choice("type", &["real", "complex"], "The type of the input samples.").or("complex")
-    }
-
-    pub(crate) fn vlen() -> Self {
-        Self::count("vlen", 1, MAX_ITEM_BYTES, "The samples in an item.").or(1)
-    }
-
-    pub(crate) fn or(self, default: impl Into<Value>) -> Self {
-        Self { default: Some(default.into()), ..self }
-    }
-
-    pub(crate) fn settable(self) -> Self {
-        Self { settable: true, ..self }
-    }
-
-    /// The `type` of blocks that only move samples.
-    pub(crate) fn any_type() -> Self {
-        Self::choice("type", SampleType::NAMES, "The type of the samples.").or("complex")
+    pub(super) fn of(kind: Kind) -> Self {
+        let (settable, drives_phase) = (false, false);
+        Self { name: "", doc: "", default: None, settable, drives_phase, real_with: None, kind }
     }
 
     /// The least and the most that it can be, if it is one number.
@@ -158,7 +99,7 @@ impl Param {
         }
     }
 
-    /// Returns the value in the form that [`Params`] expects, or what is wrong with it.
+    /// Returns the value in the form that its field expects, or what is wrong with it.
     pub(super) fn check(&self, value: Value) -> Result<Value, String> {
         // Blocks compute in f32, so a value must be finite there.
         let fits =
@@ -198,74 +139,15 @@ impl Param {
     }
 }
 
-/// The checked values of all of a block's parameters.
-///
-/// Asking for one that the block did not declare, or as another kind, is a bug in the block, which
-/// the conformance test meets at once.
-#[derive(Clone, Debug)]
-pub(crate) struct Params {
-    pub(super) block: &'static str,
-    pub(super) values: BTreeMap<&'static str, Value>,
+pub(crate) fn check_size(block: &str, item: Item) -> Result<(), Error> {
+    if item.bytes() > MAX_ITEM_BYTES {
+        let problem = format!("must keep within {MAX_ITEM_BYTES} bytes, which {item} exceed");
+        return Err(refusal(block, "an item", &problem));
+    }
+    Ok(())
 }
 
-impl Params {
-    pub fn flag(&self, name: &str) -> bool {
-        let Value::Flag(flag) = self.values[name] else { unreachable!("{name} is a flag") };
-        flag
-    }
-
-    pub fn real(&self, name: &str) -> f64 {
-        let Value::Number(number) = self.values[name] else { unreachable!("{name} is a number") };
-        number.re
-    }
-
-    pub fn count(&self, name: &str) -> usize {
-        self.real(name) as usize
-    }
-
-    pub fn choice(&self, name: &str) -> &str {
-        let Value::Text(text) = &self.values[name] else { unreachable!("{name} is a choice") };
-        text
-    }
-
-    pub fn list(&self, name: &str) -> &[Complex64] {
-        let Value::List(list) = &self.values[name] else { unreachable!("{name} is a list") };
-        list
-    }
-
-    pub fn reals(&self, name: &str) -> Vec<f64> {
-        self.list(name).iter().map(|x| x.re).collect()
-    }
-
-    /// A list that must be real if the choice `kind` is.
-    pub fn list_of_type(&self, name: &str, kind: &str) -> Result<&[Complex64], Error> {
-        match self.list(name).iter().find(|x| x.im != 0.0) {
-            Some(x) if self.choice(kind) == "real" => {
-                Err(self.refuse(name, &format!("must be real when {kind} is, not {x}")))
-            }
-            _ => Ok(self.list(name)),
-        }
-    }
-
-    pub fn sample_type(&self) -> SampleType {
-        SampleType::named(self.choice("type")).expect("the choices of `type` are sample types")
-    }
-
-    /// The item that `type` and `vlen` describe.
-    pub fn item(&self) -> Item {
-        Item::new(self.sample_type(), self.count("vlen"))
-    }
-
-    pub fn check_size(&self, item: Item) -> Result<(), Error> {
-        if item.bytes() > MAX_ITEM_BYTES {
-            let problem = format!("must keep within {MAX_ITEM_BYTES} bytes, which {item} exceed");
-            return Err(self.refuse("an item", &problem));
-        }
-        Ok(())
-    }
-
-    /// An error about one parameter.
-    pub fn refuse(&self, name: &str, problem: &str) -> Error {
-        Error::invalid(format!("{}: {name} {problem}", self.block))
-    }
+/// An error about one parameter.
+pub(crate) fn refusal(block: &str, name: &str, problem: &str) -> Error {
+    Error::invalid(format!("{block}: {name} {problem}"))
 }
