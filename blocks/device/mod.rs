@@ -50,6 +50,14 @@ pub enum Transfer {
     Staged,
 }
 
+/// What computes on a device.
+#[derive(Clone, Copy)]
+pub(crate) enum Engine {
+    Native,
+    /// With the limits that its kernels must fit.
+    OpenCl(Limits),
+}
+
 /// An OpenCL device or the native engine.
 ///
 /// Every handle to one device shares a context, a buffer pool and queues, from any thread. They are
@@ -143,6 +151,10 @@ impl Device {
     #[doc(hidden)]
     pub fn is_native(&self) -> bool {
         self.context.driver.is_none()
+    }
+
+    pub(crate) fn engine(&self) -> Engine {
+        self.limits().map_or(Engine::Native, Engine::OpenCl)
     }
 
     /// The limits that kernels must fit, or `None` on the native engine.

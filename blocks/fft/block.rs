@@ -6,15 +6,17 @@ use fastrand::Rng;
 use num_complex::Complex64;
 use rustfft::FftPlanner;
 
+use super::frames::Fft;
 use super::native::Native;
 use super::opencl::OpenCl;
 use super::root;
+use crate::device::{Device, Engine};
 use crate::spec::{
     Declaration, Letter, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
     refuse,
 };
 use crate::stream::{Action, Shape};
-use crate::{Device, Item, Result, SampleType};
+use crate::{Item, Result, SampleType};
 
 pub(crate) const MAX_SIZE: usize = 1 << 22;
 
@@ -58,19 +60,6 @@ pub(crate) fn spec() -> Spec {
     .into()
 }
 
-#[derive(Clone)]
-pub(super) struct Fft {
-    pub size: usize,
-    pub forward: bool,
-    /// Empty for none.
-    pub window: Arc<[f32]>,
-    pub input: SampleType,
-    /// The transform's point `n` is input `n + input_shift`, and its bin `k` is output
-    /// `k + output_shift`, both around the circle.
-    pub input_shift: usize,
-    pub output_shift: usize,
-}
-
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (size, forward, window) = (params.size, params.forward, &params.window);
     if !window.is_empty() && window.len() != size {
@@ -82,21 +71,15 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     Ok(Arc::new(Fft { size, forward, window, input: params.kind, input_shift, output_shift }))
 }
 
-impl Fft {
-    pub fn sizes(&self) -> (usize, usize) {
-        (self.size * self.input.bytes(), self.size)
-    }
-}
-
 impl Recipe for Fft {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(self.input, self.size), Item::new(SampleType::Complex, self.size))
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        Ok(Action::Transform(match device.limits() {
-            None => Arc::new(Native::new(self)),
-            Some(limits) => Arc::new(OpenCl::new(self, device, limits)?),
+        Ok(Action::Transform(match device.engine() {
+            Engine::Native => Arc::new(Native::new(self)),
+            Engine::OpenCl(limits) => Arc::new(OpenCl::new(self, device, limits)?),
         }))
     }
 

@@ -7,6 +7,7 @@
 pub(crate) mod block;
 mod bluestein;
 mod butterfly;
+mod frames;
 mod native;
 mod opencl;
 pub(crate) mod plan;

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
-use super::block::Fft;
+use super::frames::Fft;
 use crate::fusion::Framer;
 use crate::native::threads;
 

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use parking_lot::Mutex;
 
-use super::block::Fft;
+use super::frames::Fft;
 use super::transform::Transform;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Limits, Source, Target};

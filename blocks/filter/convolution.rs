@@ -1,24 +1,16 @@
-//! The decimating convolution that the FIR blocks share, and the choice of its form.
+//! The decimating convolution that the FIR blocks share.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::polyphase::Polyphase;
-use super::{direct_native, direct_opencl, overlap_save_native, overlap_save_opencl};
 use crate::device::{Chunk, Device, Source, Target};
 use crate::modulation::oscillator::{self, Rotation, phasor};
-use crate::spec::Recipe;
 use crate::spec::field::{self, Field};
-use crate::stream::{Action, Processor, Rate, Shape, Span};
-use crate::{Item, Result, SampleType};
+use crate::{Result, SampleType};
 
 pub(super) const MAX_TAPS: usize = 1 << 20;
 pub(super) const MAX_DECIMATION: usize = 1 << 24;
-/// The multiply-adds for each input sample at which overlap-save costs as much as the direct form.
-const BREAK_EVEN_NATIVE: usize = 80;
-const BREAK_EVEN_OPENCL: usize = 160;
 
 pub(super) fn decimation() -> Field<usize> {
     field::count(1, MAX_DECIMATION).doc("D, the inputs for each output.").or(1)
@@ -41,7 +33,8 @@ pub(super) fn taps_type() -> Field<&'static str> {
 /// y[m] = Σ h[k] · x[mD − k], after x is mixed down by `mixer`, if there is one.
 #[derive(Clone)]
 pub(super) struct Convolution {
-    taps: Arc<[Complex64]>,
+    /// As they were given, with no mixer in them.
+    pub given: Arc<[Complex64]>,
     pub decimation: usize,
     pub input: SampleType,
     pub output: SampleType,
@@ -67,7 +60,7 @@ impl Convolution {
     pub fn of(taps: Vec<Complex64>, input: SampleType) -> Self {
         let complex = taps.iter().any(|tap| tap.im != 0.0);
         let output = if complex { SampleType::Complex } else { input };
-        Self { taps: taps.into(), decimation: 1, input, output, mixer: None }
+        Self { given: taps.into(), decimation: 1, input, output, mixer: None }
     }
 
     /// From the parameters `taps`, `taps_type` and `type`.
@@ -82,7 +75,7 @@ impl Convolution {
     }
 
     pub fn with_taps(self, taps: Vec<Complex64>) -> Self {
-        Self { taps: taps.into(), ..self }
+        Self { given: taps.into(), ..self }
     }
 
     pub fn decimating(self, decimation: usize) -> Self {
@@ -94,27 +87,19 @@ impl Convolution {
     }
 
     /// How far the mixer turns in so many samples.
-    fn turn(&self, samples: f64) -> u64 {
+    pub fn turn(&self, samples: f64) -> u64 {
         self.mixer.map_or(0, |(frequency, sample_rate)| {
             oscillator::step(frequency * samples, sample_rate)
         })
     }
 
     /// The phase that moving the taps up adds at the filter's centre.
-    fn centre_phase(&self) -> u64 {
+    pub fn centre_phase(&self) -> u64 {
         self.turn((self.length() - 1) as f64 / 2.0)
     }
 
-    /// The filter for each sample of a vector alone.
-    pub fn for_vectors(self, vlen: usize) -> Arc<dyn Recipe> {
-        match (vlen, Rate::leading(1, self.decimation)) {
-            (1, _) => Arc::new(self),
-            (_, rate) => Arc::new(Polyphase::new(self, vlen, 1, rate)),
-        }
-    }
-
     pub fn length(&self) -> usize {
-        self.taps.len()
+        self.given.len()
     }
 
     pub fn mixes(&self) -> bool {
@@ -125,7 +110,7 @@ impl Convolution {
     /// outputs to be mixed down.
     pub fn taps(&self) -> Vec<Complex64> {
         let step = self.turn(1.0);
-        self.taps.iter().zip(0..).map(|(tap, k)| tap * phasor(step.wrapping_mul(k))).collect()
+        self.given.iter().zip(0..).map(|(tap, k)| tap * phasor(step.wrapping_mul(k))).collect()
     }
 
     /// The same, starting with the one for the oldest sample.
@@ -142,7 +127,7 @@ impl Convolution {
     }
 
     pub fn has_complex_taps(&self) -> bool {
-        self.mixes() || self.taps.iter().any(|tap| tap.im != 0.0)
+        self.mixes() || self.given.iter().any(|tap| tap.im != 0.0)
     }
 
     /// Taps as a kernel reads them.
@@ -165,88 +150,8 @@ impl Convolution {
             .code(include_str!("convolution.cl"))
     }
 
-    fn form(&self, device: &Device) -> Result<Box<dyn Form>> {
-        let per_tap = self.input.floats() * if self.has_complex_taps() { 2 } else { 1 };
-        let cost = self.length().div_ceil(self.decimation) * per_tap;
-        Ok(match device.limits() {
-            None if cost <= BREAK_EVEN_NATIVE => Box::new(direct_native::Direct::new(self)),
-            None => Box::new(overlap_save_native::OverlapSave::new(self)),
-            Some(limits) if cost <= BREAK_EVEN_OPENCL => {
-                Box::new(direct_opencl::Direct::new(self, device, limits)?)
-            }
-            Some(limits) => Box::new(overlap_save_opencl::OverlapSave::new(self, device, limits)?),
-        })
-    }
-
     /// The inputs by which overlap-save advances with transforms of `size`: a whole number of outputs.
     pub fn hop(&self, size: usize) -> usize {
         (size + 1 - self.length()) / self.decimation * self.decimation
-    }
-}
-
-impl Recipe for Convolution {
-    fn shape(&self) -> Shape {
-        Shape::new(Item::new(self.input, 1), Item::new(self.output, 1))
-            .at(Rate::leading(1, self.decimation))
-            .with_tunable_history(self.length() - 1)
-    }
-
-    fn action(&self, device: &Device) -> Result<Action> {
-        let step = self.turn(1.0).wrapping_mul(self.decimation as u64).wrapping_neg();
-        Ok(Action::Process(Box::new(Filter {
-            form: self.form(device)?,
-            block: self.clone(),
-            next: Rotation { phase: self.centre_phase().wrapping_neg(), step },
-        })))
-    }
-
-    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let step = self.turn(1.0);
-        let x: Vec<_> = inputs[0]
-            .iter()
-            .zip(0..)
-            .map(|(x, n)| x * phasor(step.wrapping_mul(n).wrapping_add(self.centre_phase())).conj())
-            .collect();
-        let output =
-            |n: usize| self.taps.iter().zip(x[..=n].iter().rev()).map(|(tap, x)| tap * x).sum();
-        vec![(0..x.len()).step_by(self.decimation).map(output).collect()]
-    }
-}
-
-struct Filter {
-    block: Convolution,
-    form: Box<dyn Form>,
-    /// For the next output.
-    next: Rotation,
-}
-
-impl Processor for Filter {
-    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        if span.outputs == 0 {
-            return Ok(());
-        }
-        let (decimation, size) = (self.block.decimation, self.block.input.bytes());
-        let x = inputs[0].slice(
-            span.lead as usize * size,
-            ((span.outputs - 1) * decimation + self.block.length()) * size,
-        );
-        self.form.filter(&x, &mut outputs[0], span.outputs, self.next)?;
-        self.next = self.next.after(span.outputs as u64);
-        Ok(())
-    }
-
-    fn skip(&mut self, outputs: u64) {
-        self.next = self.next.after(outputs);
-    }
-
-    /// A retuned mixer keeps its phase at the filter's centre, so a signal's phase doesn't jump.
-    fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
-        if let Some(previous) = previous.downcast_ref::<Self>() {
-            self.next.phase = previous
-                .next
-                .phase
-                .wrapping_add(previous.block.centre_phase())
-                .wrapping_sub(self.block.centre_phase());
-        }
     }
 }

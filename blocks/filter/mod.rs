@@ -1,23 +1,22 @@
 //! Filters and resamplers.
+//!
+//! [`convolution`] defines a FIR filter, [`direct`], [`overlap_save`] and [`polyphase`] compute one,
+//! and [`forms`] chooses among them for the blocks.
 
 pub(crate) mod arbitrary_resampler;
 pub(crate) mod channelizer;
-mod channelizer_native;
 mod convolution;
 pub(crate) mod dc_blocker;
 pub mod design;
-mod direct_native;
-mod direct_opencl;
+mod direct;
 pub(crate) mod dot;
 pub(crate) mod fir;
+mod forms;
 pub(crate) mod hilbert;
 pub(crate) mod one_pole;
-mod overlap_save_native;
-mod overlap_save_opencl;
+mod overlap_save;
 mod pfb;
 mod polyphase;
-mod polyphase_native;
-mod polyphase_opencl;
 pub(crate) mod resampler;
 pub(crate) mod scan;
 pub(crate) mod translating;

@@ -7,7 +7,7 @@ use multiversion::multiversion;
 use num_complex::Complex64;
 
 use super::scan::{Recursion, Scan};
-use crate::device::{Chunk, Device, Source, Target};
+use crate::device::{Chunk, Device, Engine, Source, Target};
 use crate::spec::{Declaration, Letter, Method, Recipe, Spec, Stock, arg, example, params, refuse};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
@@ -101,7 +101,7 @@ impl Recipe for OnePole {
 
     fn action(&self, device: &Device) -> Result<Action> {
         let width = self.item.vlen * self.item.sample_type.floats();
-        let Some(limits) = device.limits() else {
+        let Engine::OpenCl(limits) = device.engine() else {
             return Ok(Action::process(Native { block: *self, states: vec![0.0; width] }));
         };
         let recursion =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use multiversion::multiversion;
 use num_complex::Complex64;
 
-use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::device::{Arg, Chunk, Device, Engine, Kernel, Source, Target};
 use crate::spec::{Declaration, Letter, Recipe, Spec, arg, example, params};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result, SampleType};
@@ -81,9 +81,9 @@ impl Recipe for Integrate {
     fn action(&self, device: &Device) -> Result<Action> {
         let source =
             Source::default().flag("MAXIMUM", self.maximum).code(include_str!("integrate.cl"));
-        Ok(Action::Process(match device.limits() {
-            None => Box::new(Native { block: *self, sums: vec![0.0; self.width()] }),
-            Some(limits) => Box::new(OpenCl {
+        Ok(Action::Process(match device.engine() {
+            Engine::Native => Box::new(Native { block: *self, sums: vec![0.0; self.width()] }),
+            Engine::OpenCl(limits) => Box::new(OpenCl {
                 block: *self,
                 kernel: device.kernel(&source, limits.group)?,
                 group: limits.group,

@@ -6,6 +6,4 @@ mod peak;
 pub(crate) mod power_spectrum;
 pub(crate) mod spectral_correlator;
 mod visibilities;
-mod visibilities_native;
-mod visibilities_opencl;
 pub(crate) mod x_engine;

@@ -10,7 +10,7 @@ use wide::f32x8;
 
 use super::oscillator;
 use crate::SampleType::{Complex, Real};
-use crate::device::{Chunk, Device, Source, Target};
+use crate::device::{Chunk, Device, Engine, Source, Target};
 use crate::filter::scan::{Recursion, Scan, in_two_floats};
 use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
@@ -52,7 +52,7 @@ impl Recipe for Modulator {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let Some(limits) = device.limits() else {
+        let Engine::OpenCl(limits) = device.engine() else {
             return Ok(Action::process(Native { turns: self.turns, phases: vec![0; self.vlen] }));
         };
         let source =

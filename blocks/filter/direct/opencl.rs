@@ -1,8 +1,8 @@
 //! The direct form on OpenCL.
 
-use super::convolution::{Convolution, Form};
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
+use crate::filter::convolution::{Convolution, Form};
 use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
 
@@ -52,7 +52,7 @@ impl Direct {
         let source = (block.source().flag("PREMIXES", premixed.is_some()))
             .define("RUN", RUN)
             .define("MAX_DEPTH", max_depth)
-            .code(include_str!("direct_tiled.cl"));
+            .code(include_str!("tiled.cl"));
         Ok(Self {
             kernel: device.kernel(&source, group)?,
             taps: block.table(device, &(0..decimation * depth).map(tap).collect::<Vec<_>>())?,
@@ -65,7 +65,7 @@ impl Direct {
 
     fn in_teams(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
         let team = (block.length() / 8).next_power_of_two().min(limits.group);
-        let source = block.source().define("TEAM", team).code(include_str!("direct_team.cl"));
+        let source = block.source().define("TEAM", team).code(include_str!("team.cl"));
         Ok(Self {
             kernel: device.kernel(&source, limits.group)?,
             taps: block.table(device, &block.reversed_taps())?,

@@ -4,10 +4,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 use num_complex::Complex32;
 
-use super::convolution::{Convolution, Form};
-use super::dot::{Rows, TOGETHER};
 use crate::Result;
 use crate::device::{Chunk, Target};
+use crate::filter::convolution::{Convolution, Form};
+use crate::filter::dot::{Rows, TOGETHER};
 use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
 use crate::native::threads;

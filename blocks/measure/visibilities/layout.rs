@@ -1,18 +1,12 @@
-//! The sums of an X-engine. A signal is one polarization of one antenna.
+//! Which products are summed, and over which spectra.
 
-use num_complex::Complex64;
-
-use super::{visibilities_native, visibilities_opencl};
-use crate::SampleType::Complex;
-use crate::spec::Recipe;
-use crate::stream::{Action, Rate, Shape, Span};
-use crate::{Device, Item, Result};
+use crate::stream::Span;
 
 /// The most spectra that are summed in plain f32 before joining the total.
 const STRETCH: usize = 1024;
 
 #[derive(Clone, Copy)]
-pub(super) struct Visibilities {
+pub(in crate::measure) struct Visibilities {
     pub antennas: usize,
     pub polarizations: usize,
     pub channels: usize,
@@ -20,7 +14,7 @@ pub(super) struct Visibilities {
 }
 
 /// Some spectra of one integration.
-pub(super) struct Stretch {
+pub(in crate::measure) struct Stretch {
     pub first: usize,
     pub count: usize,
     /// Whether they start the integration.
@@ -64,33 +58,5 @@ impl Visibilities {
             }
             (count > 0).then_some(stretch)
         })
-    }
-}
-
-impl Recipe for Visibilities {
-    fn shape(&self) -> Shape {
-        let [input, output] = [self.signals(), self.products()]
-            .map(|count| Item::new(Complex, count * self.channels));
-        Shape::new(input, output).at(Rate::trailing(1, self.integration))
-    }
-
-    fn action(&self, device: &Device) -> Result<Action> {
-        Ok(match device.limits() {
-            None => Action::process(visibilities_native::Sums::new(*self)),
-            Some(limits) => Action::process(visibilities_opencl::Sums::new(*self, device, limits)?),
-        })
-    }
-
-    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let (channels, mut sums) = (self.channels, Vec::new());
-        for spectra in inputs[0].chunks_exact(self.integration * self.signals() * channels) {
-            for f in 0..channels {
-                sums.extend(self.pairs().map(|(i, j)| -> Complex64 {
-                    let times = spectra.chunks(self.signals() * channels);
-                    times.map(|x| x[i * channels + f] * x[j * channels + f].conj()).sum()
-                }));
-            }
-        }
-        vec![sums]
     }
 }

@@ -4,10 +4,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 use num_complex::Complex32;
 
-use super::dot::{Rows, TOGETHER};
-use super::polyphase::Polyphase;
+use super::layout::Polyphase;
 use crate::Result;
 use crate::device::{Chunk, Target};
+use crate::filter::dot::{Rows, TOGETHER};
 use crate::item::narrow;
 use crate::native::threads;
 use crate::stream::{Processor, Span};

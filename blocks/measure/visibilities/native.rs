@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 use num_complex::{Complex32, Complex64};
 
-use super::visibilities::Visibilities;
+use super::layout::Visibilities;
 use crate::Result;
 use crate::device::{Chunk, Target};
 use crate::filter::dot::dot;

@@ -1,10 +1,10 @@
 //! The overlap-save form on OpenCL.
 
-use super::convolution::{Convolution, Form};
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Limits, Target};
 use crate::fft::transform::Transform;
 use crate::fft::{convolution_spectrum, plan};
+use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
 
 pub(super) struct OverlapSave {

@@ -1,24 +1,30 @@
 //! The polyphase channelizer.
 
+mod bank;
+mod native;
+mod opencl;
+
 use std::sync::Arc;
 
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use super::channelizer_native::Native;
+use self::bank::Bank;
+use self::native::Native;
+use self::opencl::OpenCl;
 use super::convolution::MAX_TAPS;
 use super::design::{Window, low_pass};
 use super::pfb;
 use crate::SampleType::Complex;
-use crate::device::{Arg, Chunk, Device, Source, Target};
-use crate::fft::{root, transform::Transform};
+use crate::device::{Device, Engine};
+use crate::fft::root;
 use crate::region::Composite;
 use crate::reshape::pick;
 use crate::spec::{
     Declaration, Form, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example,
     params, refuse,
 };
-use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::stream::{Action, Rate, Shape};
 use crate::{Block, Item, Result, Value};
 
 const MAX_CHANNELS: usize = 1 << 16;
@@ -124,19 +130,6 @@ fn channel_map(params: &Params) -> Result<Vec<usize>> {
     Ok(map)
 }
 
-/// All channels, as a vector.
-#[derive(Clone)]
-pub(super) struct Bank {
-    pub channels: usize,
-    pub decimation: usize,
-    /// Reversed, and padded at the front to a multiple of `channels`.
-    pub taps: Arc<[f32]>,
-    /// The input at which the first output stands.
-    first: usize,
-    /// The steps that every mixer has taken before the first input.
-    head_start: usize,
-}
-
 impl Bank {
     fn new(params: &Params) -> Result<Self> {
         let (channels, mut taps) = (params.channels, params.taps.clone());
@@ -158,18 +151,6 @@ impl Bank {
             if params.align_first { (0, 0) } else { (decimation - 1, decimation + 1) };
         Ok(Self { channels, decimation, taps, first, head_start })
     }
-
-    /// How far the folded window of an output is rotated before its forward transform.
-    pub fn turn(&self, output: u64) -> usize {
-        let channels = self.channels as u64;
-        ((output % channels * self.decimation as u64 + (self.first + self.head_start) as u64 + 1)
-            % channels) as usize
-    }
-
-    /// The input from the oldest sample of the span's first output on.
-    pub fn windows(span: Span, input: &Chunk) -> Chunk {
-        input.suffix(input.bytes().saturating_sub(span.lead as usize * Complex.bytes()))
-    }
 }
 
 impl Recipe for Bank {
@@ -180,22 +161,10 @@ impl Recipe for Bank {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let Some(limits) = device.limits() else { return Ok(Action::process(Native::new(self))) };
-        let ends = Source::default()
-            .define("CHANNELS", self.channels)
-            .define("DEPTH", self.taps.len() / self.channels)
-            .define("DECIMATION", self.decimation);
-        let transform = Transform::forward(
-            device,
-            limits,
-            self.channels,
-            &ends.code(include_str!("channelizer.cl")),
-        )?;
-        Ok(Action::process(OpenCl {
-            bank: self.clone(),
-            transform,
-            taps: device.table(&self.taps)?,
-        }))
+        Ok(match device.engine() {
+            Engine::Native => Action::process(Native::new(self)),
+            Engine::OpenCl(limits) => Action::process(OpenCl::new(self, device, limits)?),
+        })
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -207,24 +176,6 @@ impl Recipe for Bank {
         };
         let instants = (self.first..x.len()).step_by(self.decimation);
         vec![instants.flat_map(|n| (0..channels).map(move |c| output(n, c))).collect()]
-    }
-}
-
-struct OpenCl {
-    bank: Bank,
-    transform: Transform,
-    taps: Chunk,
-}
-
-impl Processor for OpenCl {
-    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let ends = [
-            Arg::Input(&Bank::windows(span, &inputs[0])),
-            Arg::Output(&outputs[0]),
-            Arg::Input(&self.taps),
-            Arg::Count(self.bank.turn(span.first_output)),
-        ];
-        self.transform.run(span.outputs, &ends)
     }
 }
 

@@ -7,10 +7,10 @@ use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
-use super::convolution::{Convolution, Form};
 use crate::Result;
 use crate::device::{Chunk, Target};
 use crate::fft::convolution_spectrum;
+use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
 use crate::native::threads;
 

@@ -7,7 +7,7 @@ use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
-use super::channelizer::Bank;
+use super::bank::Bank;
 use crate::Result;
 use crate::device::{Chunk, Target};
 use crate::native::threads;

@@ -1,6 +1,6 @@
 //! The sums of an X-engine on OpenCL.
 
-use super::visibilities::Visibilities;
+use super::layout::Visibilities;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
 use crate::stream::{Processor, Span};

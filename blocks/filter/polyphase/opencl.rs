@@ -1,6 +1,6 @@
 //! The filter bank on OpenCL.
 
-use super::polyphase::Polyphase;
+use super::layout::Polyphase;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
 use crate::stream::{Processor, Span};

@@ -1,0 +1,15 @@
+//! The direct form of a convolution: a dot product for each output.
+
+mod native;
+mod opencl;
+
+use super::convolution::{Convolution, Form};
+use crate::Result;
+use crate::device::{Device, Engine};
+
+pub(super) fn form(block: &Convolution, device: &Device) -> Result<Box<dyn Form>> {
+    Ok(match device.engine() {
+        Engine::Native => Box::new(native::Direct::new(block)),
+        Engine::OpenCl(limits) => Box::new(opencl::Direct::new(block, device, limits)?),
+    })
+}

@@ -1,0 +1,107 @@
+//! Runs a convolution, in the form that costs least.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::convolution::{Convolution, Form};
+use super::polyphase::Polyphase;
+use super::{direct, overlap_save};
+use crate::device::{Chunk, Device, Target};
+use crate::modulation::oscillator::{Rotation, phasor};
+use crate::spec::Recipe;
+use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::{Item, Result};
+
+/// The multiply-adds for each input sample at which overlap-save costs as much as the direct form.
+const BREAK_EVEN_NATIVE: usize = 80;
+const BREAK_EVEN_OPENCL: usize = 160;
+
+impl Convolution {
+    /// The filter for each sample of a vector alone.
+    pub fn for_vectors(self, vlen: usize) -> Arc<dyn Recipe> {
+        match (vlen, Rate::leading(1, self.decimation)) {
+            (1, _) => Arc::new(self),
+            (_, rate) => Arc::new(Polyphase::new(self, vlen, 1, rate)),
+        }
+    }
+
+    fn form(&self, device: &Device) -> Result<Box<dyn Form>> {
+        let per_tap = self.input.floats() * if self.has_complex_taps() { 2 } else { 1 };
+        let cost = self.length().div_ceil(self.decimation) * per_tap;
+        let break_even = if device.is_native() { BREAK_EVEN_NATIVE } else { BREAK_EVEN_OPENCL };
+        if cost <= break_even {
+            direct::form(self, device)
+        } else {
+            overlap_save::form(self, device)
+        }
+    }
+}
+
+impl Recipe for Convolution {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::new(self.input, 1), Item::new(self.output, 1))
+            .at(Rate::leading(1, self.decimation))
+            .with_tunable_history(self.length() - 1)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let step = self.turn(1.0).wrapping_mul(self.decimation as u64).wrapping_neg();
+        Ok(Action::Process(Box::new(Filter {
+            form: self.form(device)?,
+            block: self.clone(),
+            next: Rotation { phase: self.centre_phase().wrapping_neg(), step },
+        })))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let step = self.turn(1.0);
+        let x: Vec<_> = inputs[0]
+            .iter()
+            .zip(0..)
+            .map(|(x, n)| x * phasor(step.wrapping_mul(n).wrapping_add(self.centre_phase())).conj())
+            .collect();
+        let output =
+            |n: usize| self.given.iter().zip(x[..=n].iter().rev()).map(|(tap, x)| tap * x).sum();
+        vec![(0..x.len()).step_by(self.decimation).map(output).collect()]
+    }
+}
+
+struct Filter {
+    block: Convolution,
+    form: Box<dyn Form>,
+    /// For the next output.
+    next: Rotation,
+}
+
+impl Processor for Filter {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        if span.outputs == 0 {
+            return Ok(());
+        }
+        let (decimation, size) = (self.block.decimation, self.block.input.bytes());
+        let x = inputs[0].slice(
+            span.lead as usize * size,
+            ((span.outputs - 1) * decimation + self.block.length()) * size,
+        );
+        self.form.filter(&x, &mut outputs[0], span.outputs, self.next)?;
+        self.next = self.next.after(span.outputs as u64);
+        Ok(())
+    }
+
+    fn skip(&mut self, outputs: u64) {
+        self.next = self.next.after(outputs);
+    }
+
+    /// A retuned mixer keeps its phase at the filter's centre, so a signal's phase doesn't jump.
+    fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
+        if let Some(previous) = previous.downcast_ref::<Self>() {
+            self.next.phase = previous
+                .next
+                .phase
+                .wrapping_add(previous.block.centre_phase())
+                .wrapping_sub(self.block.centre_phase());
+        }
+    }
+}

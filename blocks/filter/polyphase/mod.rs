@@ -1,0 +1,54 @@
+//! The filter bank behind the resamplers, and behind FIR filters on vectors.
+//!
+//! The taps run at `phases` times the input's rate. An output whose time falls between two of them
+//! takes their linear interpolation.
+
+mod layout;
+mod native;
+mod opencl;
+
+use num_complex::Complex64;
+
+pub(super) use layout::Polyphase;
+
+use crate::device::{Device, Engine};
+use crate::spec::Recipe;
+use crate::stream::{Action, Shape};
+use crate::{Item, Result, Value};
+
+impl Recipe for Polyphase {
+    fn shape(&self) -> Shape {
+        let (input, output) = (self.filter.input, self.filter.output);
+        Shape::new(Item::new(input, self.vlen), Item::new(output, self.vlen))
+            .at(self.rate)
+            .with_tunable_history(self.depth() - 1)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        Ok(match device.engine() {
+            Engine::Native => Action::process(native::Bank::new(self)),
+            Engine::OpenCl(limits) => Action::process(opencl::Bank::new(self, device, limits)?),
+        })
+    }
+
+    fn derived(&self, name: &str) -> Option<Value> {
+        (name == "taps_in_use").then(|| {
+            let mut taps = self.filter.taps();
+            taps.resize(self.phases * self.depth(), Complex64::ZERO);
+            taps.into()
+        })
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let (taps, x, ticks) = (self.filter.taps(), &inputs[0], 1 << self.fraction_bits());
+        let output = |m: u64, channel: usize| {
+            let time = self.rate.time_of(m) as u64;
+            let (place, fraction) = ((time / ticks) as usize, (time % ticks) as f64 / ticks as f64);
+            let tap = |k: usize| taps[k] + fraction * (taps[(k + 1).min(taps.len() - 1)] - taps[k]);
+            let terms = (place % self.phases..taps.len().min(place + 1)).step_by(self.phases);
+            terms.map(|k| tap(k) * x[(place - k) / self.phases * self.vlen + channel]).sum()
+        };
+        let items = 0..self.rate.outputs((x.len() / self.vlen) as u64);
+        vec![items.flat_map(|m| (0..self.vlen).map(move |channel| output(m, channel))).collect()]
+    }
+}

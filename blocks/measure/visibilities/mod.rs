@@ -1,0 +1,43 @@
+//! The sums of an X-engine. A signal is one polarization of one antenna.
+
+mod layout;
+mod native;
+mod opencl;
+
+use num_complex::Complex64;
+
+pub(super) use layout::Visibilities;
+
+use crate::SampleType::Complex;
+use crate::device::{Device, Engine};
+use crate::spec::Recipe;
+use crate::stream::{Action, Rate, Shape};
+use crate::{Item, Result};
+
+impl Recipe for Visibilities {
+    fn shape(&self) -> Shape {
+        let [input, output] = [self.signals(), self.products()]
+            .map(|count| Item::new(Complex, count * self.channels));
+        Shape::new(input, output).at(Rate::trailing(1, self.integration))
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        Ok(match device.engine() {
+            Engine::Native => Action::process(native::Sums::new(*self)),
+            Engine::OpenCl(limits) => Action::process(opencl::Sums::new(*self, device, limits)?),
+        })
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let (channels, mut sums) = (self.channels, Vec::new());
+        for spectra in inputs[0].chunks_exact(self.integration * self.signals() * channels) {
+            for f in 0..channels {
+                sums.extend(self.pairs().map(|(i, j)| -> Complex64 {
+                    let times = spectra.chunks(self.signals() * channels);
+                    times.map(|x| x[i * channels + f] * x[j * channels + f].conj()).sum()
+                }));
+            }
+        }
+        vec![sums]
+    }
+}
