@@ -37,6 +37,8 @@ pub(crate) struct Loan<'a> {
     pinned: &'a Pinned,
     /// What is left of the part.
     range: Range<usize>,
+    /// Into the part, if it was lent for writing. It comes from the holder's own borrow.
+    target: Option<*mut u8>,
     transfers: VecDeque<Event>,
     /// What belongs in the rest of a page in which a transfer ended, and where.
     seams: VecDeque<(Download, usize)>,
@@ -48,14 +50,9 @@ impl Pinned {
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         let placement = if device.stages() { Placement::Staging } else { Placement::Host };
         let mut lease = device.context.pool.lease(placement, bytes)?;
-        let memory = lease.host_mut().get_mut(..bytes).ok_or_else(unreachable_memory)?;
-        memory.fill(0);
-        Ok(Self {
-            device: device.clone(),
-            memory: NonNull::from(memory),
-            lease,
-            busy: Mutex::new(()),
-        })
+        lease.host_mut().get_mut(..bytes).ok_or_else(unreachable_memory)?.fill(0);
+        let memory = NonNull::slice_from_raw_parts(lease.memory().cast(), bytes);
+        Ok(Self { device: device.clone(), memory, lease, busy: Mutex::new(()) })
     }
 
     /// The memory, which lasts as long as `self` does.
@@ -78,7 +75,18 @@ impl Pinned {
             self.busy.try_lock().filter(|_| direct && start + part.len() <= self.memory.len())?;
         let (range, transfers, seams) =
             (start..start + part.len(), VecDeque::new(), VecDeque::new());
-        Some(Loan { pinned: self, range, transfers, seams, _busy: busy })
+        Some(Loan { pinned: self, range, target: None, transfers, seams, _busy: busy })
+    }
+
+    /// The same for downloads. The loan takes `part`, so that no other reference to it is in use.
+    pub(crate) fn lend_mut<'a>(
+        &'a self,
+        part: &mut &'a mut [u8],
+        device: &Device,
+    ) -> Option<Loan<'a>> {
+        let mut loan = self.lend(part, device)?;
+        loan.target = Some(std::mem::take(part).as_mut_ptr());
+        Some(loan)
     }
 }
 
@@ -108,7 +116,7 @@ impl Loan<'_> {
         }
         if seam < chunk.bytes() {
             let rest = chunk.suffix(chunk.bytes() - seam);
-            // SAFETY: the range lies in the memory, which the loan's holder leaves alone until its end.
+            // SAFETY: the range lies in the memory, which is the loan's alone until its end.
             let event =
                 unsafe { device.read_into(&rest, &self.pinned.lease, self.at(start + seam)) };
             self.transfers.push_back(event?);
@@ -140,8 +148,10 @@ impl Loan<'_> {
         Ok(())
     }
 
+    /// `offset` counts from the start of the pinned memory.
     fn at(&self, offset: usize) -> *mut u8 {
-        self.pinned.memory.cast::<u8>().as_ptr().wrapping_add(offset)
+        let target = self.target.expect("only what is lent for writing is written");
+        target.with_addr(self.pinned.memory.addr().get() + offset)
     }
 }
 

@@ -50,7 +50,8 @@ unsafe impl Sync for Mapping {}
 pub(super) struct Slot {
     pub placement: Placement,
     pub bytes: usize,
-    heap: Box<[CacheLine]>,
+    /// Not a box, whose every move would end the validity of a pointer into it.
+    heap: Vec<CacheLine>,
     buffer: Option<(Handle, Arc<Driver>)>,
     mapping: Option<Mapping>,
     /// The last command on each lane. A lane runs in order, so earlier ones end before it.
@@ -68,7 +69,7 @@ impl Slot {
         let mut slot = Self {
             placement,
             bytes,
-            heap: Box::default(),
+            heap: Vec::new(),
             buffer: None,
             mapping: None,
             last: Mutex::default(),
@@ -77,8 +78,8 @@ impl Slot {
         match driver.filter(|_| placement != Placement::Host) {
             Some(driver) => slot.create_buffer(driver)?,
             None => {
-                slot.heap = bytemuck::try_zeroed_slice_box(bytes / size_of::<CacheLine>())
-                    .map_err(|()| {
+                slot.heap =
+                    bytemuck::try_zeroed_vec(bytes / size_of::<CacheLine>()).map_err(|()| {
                         Error::new(
                             ErrorKind::Memory,
                             format!("the host has no room for {bytes} bytes"),
@@ -170,7 +171,7 @@ impl Slot {
     }
 
     /// The mapped memory, once the map has ended.
-    fn mapped(&self) -> Option<NonNull<[u8]>> {
+    pub fn mapped(&self) -> Option<NonNull<[u8]>> {
         let Mapping { start, bytes, ready } = self.mapping.as_ref()?;
         if !matches!(ready.is_done(), Ok(true)) {
             return None;
@@ -184,6 +185,15 @@ impl Slot {
     }
 
     /// The memory that the host can reach now: all of a host or staging slot, or what is mapped.
+    pub fn memory(&mut self) -> NonNull<[u8]> {
+        self.mapped().unwrap_or_else(|| {
+            let start = NonNull::new(self.heap.as_mut_ptr()).unwrap_or(NonNull::dangling());
+            NonNull::slice_from_raw_parts(start.cast(), self.heap.len() * size_of::<CacheLine>())
+        })
+    }
+
+    /// The same as a reference, which covers it all. So it is not for the slot of a `Pinned`, whose
+    /// parts have different users.
     pub fn host(&self) -> &[u8] {
         match self.mapped() {
             // SAFETY: the map lasts while `self` is borrowed. `Download` reads staging memory only
@@ -194,11 +204,8 @@ impl Slot {
     }
 
     pub fn host_mut(&mut self) -> &mut [u8] {
-        match self.mapped() {
-            // SAFETY: as in `host`, and the pool leases out no slot with a command in flight.
-            Some(mut memory) => unsafe { memory.as_mut() },
-            None => bytemuck::cast_slice_mut(&mut self.heap),
-        }
+        // SAFETY: as in `host`, and the pool leases out no slot with a command in flight.
+        unsafe { self.memory().as_mut() }
     }
 
     pub fn record(&self, lane: Lane, event: &Event, writes: bool) {

@@ -288,7 +288,7 @@ impl<'a> Drain<'a> {
             }
         };
         if let Some(pinned) = pinned {
-            self.loan = pinned.lend(bytes, &result.device);
+            self.loan = pinned.lend_mut(bytes, &result.device);
         }
         let Some(loan) = &mut self.loan else {
             result.download()?.into_iter().for_each(|download| self.outbox.push(download));

@@ -47,10 +47,14 @@ impl Memory {
         unsafe { &*self.pointer() }
     }
 
-    #[expect(clippy::mut_from_ref, reason = "the memory is the array's, not this description's")]
-    pub(crate) fn write(&self) -> &mut [u8] {
-        // SAFETY: as above, and it passes no output that overlaps another array of the call.
-        unsafe { &mut *self.pointer() }
+    pub(crate) fn write(&mut self) -> &mut [u8] {
+        self.write_pinned().0
+    }
+
+    fn write_pinned(&mut self) -> (&mut [u8], Option<&clradio_blocks::Pinned>) {
+        // SAFETY: as above, and it passes no output that overlaps another array of the call. `self`
+        // is borrowed for as long as the slice, so there is one at a time.
+        (unsafe { &mut *self.pointer() }, self.pinned())
     }
 
     fn pinned(&self) -> Option<&clradio_blocks::Pinned> {
@@ -76,7 +80,7 @@ impl DeviceBytes {
     }
 
     /// Fills memory of the same size.
-    fn download(&self, py: Python<'_>, memory: Memory) -> PyResult<()> {
+    fn download(&self, py: Python<'_>, mut memory: Memory) -> PyResult<()> {
         let download = || {
             let (mut rest, mut target) = (self.0.clone(), memory.write());
             while rest.bytes() > 0 {
@@ -242,7 +246,7 @@ impl Exchange {
         py: Python<'_>,
         inputs: Vec<Source>,
         generated: usize,
-        outputs: Option<Vec<Memory>>,
+        mut outputs: Option<Vec<Memory>>,
     ) -> PyResult<Vec<DeviceBytes>> {
         let (mut interruption, mut looked) = (None, Instant::now());
         let outcome = py.detach(|| {
@@ -253,10 +257,8 @@ impl Exchange {
                 Source::Device(array) => Input::Device(array.get().0.clone()),
                 Source::Host(memory) => Input::Host(memory.read(), memory.pinned()),
             });
-            let on_host = outputs
-                .iter()
-                .flatten()
-                .map(|memory| Output::Host(memory.write(), memory.pinned()));
+            let on_host = outputs.iter_mut().flatten().map(Memory::write_pinned);
+            let on_host = on_host.map(|(bytes, pinned)| Output::Host(bytes, pinned));
             let outputs = on_host.chain(arrays.iter_mut().map(Output::Device)).collect();
             let mut go_on = || {
                 if looked.elapsed() > LOOK {

@@ -71,7 +71,7 @@ impl Reader {
     }
 
     /// Returns the bytes that it wrote, which are fewer than the memory's only at the end.
-    fn fill(&self, py: Python<'_>, memory: Memory) -> PyResult<usize> {
+    fn fill(&self, py: Python<'_>, mut memory: Memory) -> PyResult<usize> {
         py.detach(|| self.recording.lock().fill(memory.write())).map_err(raise)
     }
 }
