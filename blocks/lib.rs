@@ -10,6 +10,7 @@ mod fft;
 mod filter;
 mod fusion;
 mod item;
+mod level;
 mod math;
 mod measure;
 mod modulation;
@@ -26,9 +27,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use filter::design;
 pub use item::{Item, Sample, SampleType};
 pub use native::threads::copy;
-pub use region::{
-    Control, DeviceArray, Exchange, Graph, Input, MAX_BLOCKS, NodeId, Output, Port,
-};
+pub use region::{Control, DeviceArray, Exchange, Graph, Input, MAX_BLOCKS, NodeId, Output, Port};
 pub use registry::registry;
 pub use spec::{Block, BlockBuilder, Param, Spec, Stock, suggest};
 pub use stream::{Event, HostTag, Tag};

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::spec::{Spec, suggest};
-use crate::{Error, Result, fft, filter, math, measure, modulation, reshape};
+use crate::{Error, Result, fft, filter, level, math, measure, modulation, reshape};
 
 static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
     vec![
@@ -41,6 +41,7 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         reshape::streams::vector_to_streams(),
         reshape::pick::keep_one_in_n(),
         reshape::delay::spec(),
+        reshape::skip_head::spec(),
         fft::block::spec(),
         filter::fir::spec(),
         filter::translating::spec(),
@@ -51,6 +52,7 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         filter::dc_blocker::spec(),
         filter::one_pole::smoothing(),
         filter::one_pole::deemphasis(),
+        level::power_squelch::spec(),
         modulation::signal_source::spec(),
         modulation::rotator::spec(),
         modulation::quadrature_demod::spec(),

@@ -2,10 +2,10 @@
 
 use super::array::DeviceArray;
 use super::outbox::Outbox;
-use crate::stream::{Event, Tag};
 use super::{Control, Graph, Network, Port, Wire};
 use crate::device::{Loan, Pinned};
 use crate::fusion::Piece;
+use crate::stream::{Event, Tag};
 use crate::{Device, Error, Item, Result};
 
 /// Where an input's bytes are. Those in the given pinned memory need no copy.
@@ -133,8 +133,8 @@ impl Exchange {
         })?;
         self.graph.each_node(|control, node| control.observe(node));
         if !self.keeps_tags {
- (0..outputs.len()).for_each(|output| _ = self.take_tags(output, u64::MAX));
-}
+            (0..outputs.len()).for_each(|output| _ = self.take_tags(output, u64::MAX));
+        }
         Ok(outputs)
     }
 

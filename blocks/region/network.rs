@@ -84,10 +84,17 @@ impl Network {
     }
 
     fn add_vertex(&mut self, node: Option<Node>, items: &[Item]) -> usize {
-        let outlet = |&item| Outlet { item, sink: None, kept: None, tags: Vec::new(), settled: u64::MAX, readers: Vec::new() };
+        let outlet = |&item| Outlet {
+            item,
+            sink: None,
+            kept: None,
+            tags: Vec::new(),
+            settled: u64::MAX,
+            readers: Vec::new(),
+        };
         self.vertices.push(Vertex {
             node,
- pilot: None,
+            pilot: None,
             inputs: Vec::new(),
             outlets: items.iter().map(outlet).collect(),
         });

@@ -77,7 +77,11 @@ impl Network {
             let dry = |(port, (from, _)): (usize, &Wire)| {
                 all[*from] && node.as_ref().is_some_and(|node| node.pending(port) == 0)
             };
-            all.push(if inputs.is_empty() { ended(index) } else { inputs.iter().enumerate().any(dry) });
+            all.push(if inputs.is_empty() {
+                ended(index)
+            } else {
+                inputs.iter().enumerate().any(dry)
+            });
         }
         all
     }

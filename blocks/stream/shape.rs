@@ -34,7 +34,7 @@ impl Shape {
 
     pub fn of(inputs: Vec<Item>, outputs: Vec<Item>) -> Self {
         let (rate, bounded) = (Rate::leading(1, 1), Vec::new());
-Self { inputs, outputs, rate, bounded, history: 0, recall: 0, recursive: false }
+        Self { inputs, outputs, rate, bounded, history: 0, recall: 0, recursive: false }
     }
 
     pub fn at(self, rate: Rate) -> Self {
@@ -48,7 +48,11 @@ Self { inputs, outputs, rate, bounded, history: 0, recall: 0, recursive: false }
     }
 
     pub fn count(&self, output: usize) -> Count {
-        if self.bounded.contains(&output) { Count::AtMost(self.rate) } else { Count::Exact(self.rate) }
+        if self.bounded.contains(&output) {
+            Count::AtMost(self.rate)
+        } else {
+            Count::Exact(self.rate)
+        }
     }
 
     pub fn is_bounded(&self) -> bool {

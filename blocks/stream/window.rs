@@ -6,10 +6,10 @@
 use super::queue::Queue;
 use super::rate::Clock;
 use super::{Processor, Shape, Span, Tally};
-use crate::{Item, Result};
 use crate::device::{Buffer, Chunk};
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
+use crate::{Item, Result};
 
 /// Below this, a copy costs less than the extra launch for a seam.
 const LONG_ON_HOST: usize = 64 << 10;
@@ -55,7 +55,7 @@ pub(super) fn run(
         history.fit(shape, fuser)?;
     }
     let total = clock.due(items as u64) as usize;
- let mut all = Tally { made: vec![0; shape.outputs.len()], ..Tally::default() };
+    let mut all = Tally { made: vec![0; shape.outputs.len()], ..Tally::default() };
     let mut buffers = shape
         .outputs
         .iter()
@@ -68,7 +68,9 @@ pub(super) fn run(
             let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
             let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);
             let mut targets: Vec<_> = parts
-                .map(|((buffer, item), made)| buffer.part(made * item.bytes(), outputs * item.bytes()))
+                .map(|((buffer, item), made)| {
+                    buffer.part(made * item.bytes(), outputs * item.bytes())
+                })
                 .collect();
             processor.run(
                 Span { first_input, inputs: count, first_output, outputs, lead },
@@ -86,7 +88,9 @@ pub(super) fn run(
         }
     }
     let piece = |((buffer, item), made): ((Buffer, &Item), &usize)| {
-        Vec::from_iter((*made > 0).then(|| Piece::Stored(buffer.freeze().slice(0, made * item.bytes()))))
+        Vec::from_iter(
+            (*made > 0).then(|| Piece::Stored(buffer.freeze().slice(0, made * item.bytes()))),
+        )
     };
     Ok((buffers.into_iter().zip(&shape.outputs).zip(&all.made).map(piece).collect(), all))
 }

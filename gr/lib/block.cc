@@ -23,7 +23,8 @@ abi::member* make_member(const std::string& constructor, const std::vector<pmt::
 {
     abi::member* made = nullptr;
     answer reply;
-    reply.check(core().make(constructor.c_str(), lent(arguments).get(), device.c_str(), &made, reply));
+    reply.check(
+        core().make(constructor.c_str(), lent(arguments).get(), device.c_str(), &made, reply));
     return made;
 }
 
@@ -37,7 +38,8 @@ std::string block_name(std::string constructor)
 
 block::block(const std::string& constructor, const std::vector<pmt::pmt_t>& arguments,
              const std::string& device)
-    : block(block_name(constructor), member(make_member(constructor, arguments, device), core().release))
+    : block(block_name(constructor),
+            member(make_member(constructor, arguments, device), core().release))
 {
 }
 
@@ -77,7 +79,8 @@ std::string block::failure() const
 void block::set_from_tags(const std::string& name, const std::string& key)
 {
     answer reply;
-    reply.check(core().set_from_tags(d_core.get(), name.c_str(), (key.empty() ? name : key).c_str(), reply));
+    reply.check(core().set_from_tags(d_core.get(), name.c_str(), (key.empty() ? name : key).c_str(),
+                                     reply));
 }
 
 pmt::pmt_t block::call(const char* method, const std::vector<pmt::pmt_t>& arguments) const

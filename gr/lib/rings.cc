@@ -158,7 +158,8 @@ struct host_calls {
     static bool tag_has_key(const void* tag, const char* key, size_t length) noexcept
     {
         const auto& own = static_cast<const tag_t*>(tag)->key;
-        return own && pmt::is_symbol(own) && pmt::symbol_to_string(own) == std::string_view(key, length);
+        return own && pmt::is_symbol(own) &&
+               pmt::symbol_to_string(own) == std::string_view(key, length);
     }
 
     static void tag_value(const void* tag, abi::reply to) noexcept
@@ -170,11 +171,10 @@ struct host_calls {
 };
 
 const abi::host rings::host = {
-    host_calls::readable,    host_calls::writable,  host_calls::tags,
-    host_calls::consume,     host_calls::produce,   host_calls::pass_tag,
-    host_calls::make_tag,    host_calls::close_input, host_calls::close_output,
-    host_calls::wake,        host_calls::publish,   host_calls::tag_has_key,
-    host_calls::tag_value,   host_calls::drop_tag,
+    host_calls::readable,     host_calls::writable, host_calls::tags,     host_calls::consume,
+    host_calls::produce,      host_calls::pass_tag, host_calls::make_tag, host_calls::close_input,
+    host_calls::close_output, host_calls::wake,     host_calls::publish,  host_calls::tag_has_key,
+    host_calls::tag_value,    host_calls::drop_tag,
 };
 
 rings::rings(gr::block& owner, const char* message_output)
@@ -224,8 +224,13 @@ void rings::start(const abi::member* core)
         describe(own.buffer, 0, others);
     }
     const auto name = d_owner.alias();
-    const abi::wiring wiring{ name.c_str(), all.data(), d_inputs.size(), d_outputs.size(),
-                              uint32_t(d_owner.tag_propagation_policy()), fresh, d_lone };
+    const abi::wiring wiring{ name.c_str(),
+                              all.data(),
+                              d_inputs.size(),
+                              d_outputs.size(),
+                              uint32_t(d_owner.tag_propagation_policy()),
+                              fresh,
+                              d_lone };
     abi::core().start(core, &host, this, &wiring);
 }
 

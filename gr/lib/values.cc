@@ -19,8 +19,8 @@ std::vector<number> widened(const std::vector<T>& elements)
 
 std::vector<number> numbers_of(const pmt::pmt_t& vector)
 {
-#define CLRADIO_TRY(type)              \
-    if (pmt::is_##type##vector(vector)) \
+#define CLRADIO_TRY(type)                                                                          \
+    if (pmt::is_##type##vector(vector))                                                            \
         return widened(pmt::type##vector_elements(vector));
     CLRADIO_TRY(f32)
     CLRADIO_TRY(c32)
@@ -46,7 +46,8 @@ std::vector<pmt::pmt_t> elements_of(const pmt::pmt_t& value)
         return elements;
     }
     for (size_t n = 0; n < pmt::length(value); n++)
-        elements.push_back(pmt::is_tuple(value) ? pmt::tuple_ref(value, n) : pmt::vector_ref(value, n));
+        elements.push_back(pmt::is_tuple(value) ? pmt::tuple_ref(value, n)
+                                                : pmt::vector_ref(value, n));
     return elements;
 }
 

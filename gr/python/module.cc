@@ -35,14 +35,15 @@ PYBIND11_MODULE(_block, module)
     if (!loaded || loaded->version != abi::version)
         throw py::import_error("the block was built for another version of clradio");
 
-    py::class_<python_block, gr::block, gr::basic_block, std::shared_ptr<python_block>>(module, "block")
+    py::class_<python_block, gr::block, gr::basic_block, std::shared_ptr<python_block>>(module,
+                                                                                        "block")
         .def(py::init([](const std::string& name, uintptr_t member) {
             return gnuradio::make_block_sptr<python_block>(name, member);
         }))
-        .def("set_msg_handler",
-             [](python_block& self, const pmt::pmt_t& port, const std::function<void(pmt::pmt_t)>& handler) {
-                 self.set_msg_handler(port, handler);
-             });
+        .def("set_msg_handler", [](python_block& self, const pmt::pmt_t& port,
+                                   const std::function<void(pmt::pmt_t)>& handler) {
+            self.set_msg_handler(port, handler);
+        });
 }
 
 } // namespace gr::clradio

@@ -165,10 +165,14 @@ impl Value {
                 Kind::Integer => Datum::Integer(self.bits.cast_signed().into()),
                 Kind::Natural => Datum::Integer(self.bits.into()),
                 Kind::Number => Datum::Number(self.number),
-                Kind::Text => Datum::Text(String::from_utf8_lossy(slice(self.data.cast(), self.count)).into()),
+                Kind::Text => {
+                    Datum::Text(String::from_utf8_lossy(slice(self.data.cast(), self.count)).into())
+                }
                 Kind::Numbers => Datum::Numbers(slice(self.data.cast(), self.count).into()),
                 Kind::List => Datum::List(parts().collect()),
-                Kind::Pair => Vec::from_iter(parts()).try_into().map_or(Datum::Nothing, Datum::Pair),
+                Kind::Pair => {
+                    Vec::from_iter(parts()).try_into().map_or(Datum::Nothing, Datum::Pair)
+                }
             }
         }
     }
@@ -187,7 +191,13 @@ impl Value {
 
     /// It borrows from `datum`, and from what it adds to `lists`.
     fn of(datum: &Datum, lists: &mut Vec<Vec<Self>>) -> Self {
-        let plain = |kind, bits| Self { kind, bits, number: Complex64::ZERO, data: std::ptr::null(), count: 0 };
+        let plain = |kind, bits| Self {
+            kind,
+            bits,
+            number: Complex64::ZERO,
+            data: std::ptr::null(),
+            count: 0,
+        };
         let borrowing = |kind, data, count| Self { data, count, ..plain(kind, 0) };
         let mut nested = |kind, parts: &[Datum]| {
             let values: Vec<_> = parts.iter().map(|part| Self::of(part, lists)).collect();

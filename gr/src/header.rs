@@ -45,14 +45,17 @@ fn class(spec: &Spec, stock: &Stock) -> String {
 
 fn makers(class: &str, Stock { name, arguments, .. }: &Stock) -> String {
     let value = |argument: &Argument| match argument.supplied {
-        Some(Supplied::Weights(length, param)) => format!("forms::weights({}, {length}, {param})", argument.name),
+        Some(Supplied::Weights(length, param)) => {
+            format!("forms::weights({}, {length}, {param})", argument.name)
+        }
         _ => format!("forms::to_pmt({})", argument.name),
     };
     let with_default = |argument: &Argument| match default(argument) {
         Some(default) => format!("{} = {default}", declaration(argument)),
         None => declaration(argument),
     };
-    let all = arguments.iter().map(with_default).chain(["const std::string& device = \"auto\"".into()]);
+    let all =
+        arguments.iter().map(with_default).chain(["const std::string& device = \"auto\"".into()]);
     let mut text = format!(
         "\n    static sptr make({})\n    {{\n        return gnuradio::make_block_sptr<{class}>(\n            \
          \"{name}\", std::vector<pmt::pmt_t>{{{}}}, device);\n    }}\n",
@@ -65,7 +68,8 @@ fn makers(class: &str, Stock { name, arguments, .. }: &Stock) -> String {
             let (first, rest) = arguments.split_at(given);
             let taken = first.iter().map(declaration).chain(["const Name& device".into()]);
             let passed = first.iter().map(|argument| argument.name.into());
-            let passed = passed.chain(rest.iter().filter_map(default)).chain(["std::string(device)".into()]);
+            let passed =
+                passed.chain(rest.iter().filter_map(default)).chain(["std::string(device)".into()]);
             let _ = write!(
                 text,
                 "\n    template <class Name, forms::if_text<Name> = 0>\n    static sptr make({})\n    {{\n        \
@@ -79,7 +83,8 @@ fn makers(class: &str, Stock { name, arguments, .. }: &Stock) -> String {
 }
 
 fn method(Method { name, doc, arguments, result, .. }: &Method) -> String {
-    let values = listed(arguments.iter().map(|argument| format!("forms::to_pmt({})", argument.name)));
+    let values =
+        listed(arguments.iter().map(|argument| format!("forms::to_pmt({})", argument.name)));
     let call = format!("this->call(\"{name}\", {{{values}}})");
     let (returns, body) = match result.map(cpp_type) {
         Some(returns) => (returns, format!("return forms::from_pmt<{returns}>({call})")),

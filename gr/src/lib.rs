@@ -79,7 +79,9 @@ fn caught<T>(work: impl FnOnce() -> T) -> Option<T> {
 fn answer(reply: Reply, work: impl FnOnce() -> Result<Datum>) -> Status {
     let (status, datum) = match caught(work) {
         Some(Ok(datum)) => (Status::Ok, datum),
-        Some(Err(error)) if error.kind() == ErrorKind::Invalid => (Status::Invalid, Datum::Text(error.to_string())),
+        Some(Err(error)) if error.kind() == ErrorKind::Invalid => {
+            (Status::Invalid, Datum::Text(error.to_string()))
+        }
         Some(Err(error)) => (Status::Failed, Datum::Text(error.to_string())),
         None => (Status::Failed, Datum::Text("clradio met an internal error".into())),
     };
@@ -116,7 +118,9 @@ extern "C" fn describe(Handle { member, names, .. }: &Handle) -> Description {
     Description {
         ports,
         rate: <[usize; 2]>::from(member.rate()).map(|items| items as u64),
-        names: names.each_ref().map(|name| name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr())),
+        names: names
+            .each_ref()
+            .map(|name| name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr())),
         tag_policy: member.tag_policy().map_or(-1, u32::cast_signed),
     }
 }
@@ -126,7 +130,9 @@ extern "C" fn call(handle: &Handle, method: Text, arguments: &Value, reply: Repl
 }
 
 extern "C" fn set_from_tags(handle: &Handle, name: Text, key: Text, reply: Reply) -> Status {
-    answer(reply, || handle.member.set_from_tags(&name.read(), &key.read()).map(|()| Datum::Nothing))
+    answer(reply, || {
+        handle.member.set_from_tags(&name.read(), &key.read()).map(|()| Datum::Nothing)
+    })
 }
 
 extern "C" fn obey(handle: &Handle, message: &Value) {
@@ -138,7 +144,12 @@ extern "C" fn failure(handle: &Handle, reply: Reply) {
     answer(reply, || Ok(Datum::Text(message())));
 }
 
-extern "C" fn start(handle: &Handle, host: &'static abi::Host, block: abi::Block, place: &abi::Wiring) {
+extern "C" fn start(
+    handle: &Handle,
+    host: &'static abi::Host,
+    block: abi::Block,
+    place: &abi::Wiring,
+) {
     // SAFETY: the wiring has a ring for each port.
     let rings = unsafe { abi::slice(place.rings, place.inputs + place.outputs) };
     let mut rings = rings.iter().map(|ring| Ring {
@@ -158,7 +169,9 @@ extern "C" fn start(handle: &Handle, host: &'static abi::Host, block: abi::Block
     };
     // A block that could not start ends as soon as it is served.
     caught(|| match (Foreign { host, block }, place.lone) {
-        (rings, true) => *handle.lone.lock() = Lone::start(&handle.member, &wiring).map(|lone| (lone, rings)),
+        (rings, true) => {
+            *handle.lone.lock() = Lone::start(&handle.member, &wiring).map(|lone| (lone, rings))
+        }
         (rings, false) => handle.member.start(Arc::new(rings), wiring),
     });
 }
@@ -169,7 +182,13 @@ extern "C" fn needs(handle: &Handle, port: usize) -> usize {
 
 extern "C" fn serve(handle: &Handle) -> u8 {
     let listen = caught(|| match &mut *handle.lone.lock() {
-        Some((lone, rings)) => if rings.take_turn(lone) { Listen::Inputs } else { Listen::Ended },
+        Some((lone, rings)) => {
+            if rings.take_turn(lone) {
+                Listen::Inputs
+            } else {
+                Listen::Ended
+            }
+        }
         None => handle.member.serve(),
     });
     listen.unwrap_or(Listen::Ended) as u8
@@ -187,8 +206,12 @@ extern "C" fn report(edges: Text, reply: Reply) {
 }
 
 extern "C" fn failures(edges: Text, reply: Reply) {
-    let message = |member: Arc<Member>| Some(Datum::Text(format!("{}: {}", member.name(), member.failure()?)));
-    answer(reply, || Ok(Datum::List(doors::members_in(&edges.read()).into_iter().filter_map(message).collect())));
+    let message = |member: Arc<Member>| {
+        Some(Datum::Text(format!("{}: {}", member.name(), member.failure()?)))
+    };
+    answer(reply, || {
+        Ok(Datum::List(doors::members_in(&edges.read()).into_iter().filter_map(message).collect()))
+    });
 }
 
 struct Logger(abi::Logger);

@@ -74,16 +74,21 @@ impl Foreign {
     pub fn take_turn(&self, lone: &mut Lone) -> bool {
         let [sizes, outputs] = lone.item_bytes();
         // SAFETY: each port's bytes are asked for once, and last used before any is passed.
-        let inputs: Vec<_> = (0..sizes.len()).map(|port| unsafe { self.readable(port) }.0).collect();
+        let inputs: Vec<_> =
+            (0..sizes.len()).map(|port| unsafe { self.readable(port) }.0).collect();
         // SAFETY: as above.
-        let mut outputs: Vec<_> = (0..outputs.len()).map(|port| unsafe { self.writable(port) }.0).collect();
+        let mut outputs: Vec<_> =
+            (0..outputs.len()).map(|port| unsafe { self.writable(port) }.0).collect();
         let tags = inputs.iter().zip(sizes).enumerate().flat_map(|(port, (ring, size))| {
             let event = move |(item, tag)| Event { port, offset: item as u64, tag };
             self.tags(port, ring.len() / size).into_iter().map(event)
         });
         let Some(turn) = lone.work(&inputs, tags.collect(), &mut outputs) else { return false };
         turn.tags.iter().for_each(|event| self.tag(event.port, event.offset as usize, &event.tag));
-        turn.consumed.iter().enumerate().for_each(|(port, items)| self.consume(port, *items, false));
+        turn.consumed
+            .iter()
+            .enumerate()
+            .for_each(|(port, items)| self.consume(port, *items, false));
         turn.produced.iter().enumerate().for_each(|(port, items)| self.produce(port, *items, true));
         turn.messages.iter().for_each(|message| self.publish(message));
         true
@@ -126,7 +131,9 @@ impl Rings for Foreign {
             unsafe { (self.host.pass_tag)(self.block, output, item, *tag) };
         } else if let Some(parts) = tag.own_parts() {
             // SAFETY: see the type.
-            Value::lend(&parts, |parts| unsafe { (self.host.make_tag)(self.block, output, item, parts) });
+            Value::lend(&parts, |parts| unsafe {
+                (self.host.make_tag)(self.block, output, item, parts)
+            });
         }
     }
 

@@ -7,10 +7,10 @@ from . import _core
 
 
 def main() -> int:
-    if sys.argv[1:2] == ["install-grc"]:
-        from ._grc.install import main as install
+    if sys.argv[1:2] in (["install-gr"], ["install-grc"]):
+        from ._install import main as install
 
-        return install(sys.argv[2:])
+        return install(sys.argv[1], sys.argv[2:])
     # Python's own handler would wait for the command to return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _core.main(sys.argv)

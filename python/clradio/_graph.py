@@ -108,9 +108,12 @@ class Graph:
             # An empty list has no type that should count for the rest of the stream.
             if any(sizes) or count:
                 self._exchange = exchange
-            kept = exchange.run(
+            made, kept = exchange.run(
                 given, count, None if resident else list(map(_arrays.memory, outputs))
             )
+            # A gate may give less than was planned.
+            shapes = [_arrays.shape_of(*pair) for pair in zip(results, made)]
+            outputs = [y if y.shape == shape else y[: shape[0]] for y, (shape, _) in zip(outputs, shapes)]
             outputs += [DeviceArray(data, *shape) for data, shape in zip(kept, shapes)]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 

@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use clradio::Item;
 use clradio_blocks::spec::{self, Engines, Form, Supplied};
 use clradio_blocks::{Datum, registry};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::raise;
 use crate::value::{builder, to_python};
+use crate::{datum, raise};
 
 /// One kind of block.
 #[pyclass(frozen, get_all, module = "clradio._core")]
@@ -109,17 +108,6 @@ fn spelling(form: Form) -> (&'static str, &'static str) {
     }
 }
 
-fn default<'py>(py: Python<'py>, datum: Option<&Datum>) -> PyResult<Bound<'py, PyAny>> {
-    match datum {
-        Some(Datum::Flag(flag)) => flag.into_bound_py_any(py),
-        Some(Datum::Integer(whole)) => whole.into_bound_py_any(py),
-        Some(Datum::Number(number)) => to_python(py, &(*number).into()),
-        Some(Datum::Text(text)) => text.into_bound_py_any(py),
-        Some(Datum::Numbers(numbers)) => to_python(py, &numbers.clone().into()),
-        _ => Ok(py.None().into_bound(py)),
-    }
-}
-
 fn arguments(py: Python<'_>, all: &[spec::Argument]) -> PyResult<Vec<Py<Argument>>> {
     let one = |argument: &spec::Argument| {
         let argument = Argument {
@@ -127,7 +115,8 @@ fn arguments(py: Python<'_>, all: &[spec::Argument]) -> PyResult<Vec<Py<Argument
             form: spelling(argument.form).0,
             annotation: spelling(argument.form).1,
             required: argument.default.is_none(),
-            default: default(py, argument.default.as_ref())?.unbind(),
+            default: datum::to_python(py, argument.default.as_ref().unwrap_or(&Datum::Nothing))?
+                .unbind(),
             starting: argument.starting(),
             param: argument.param,
             ours: argument.ours,

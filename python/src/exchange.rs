@@ -240,14 +240,15 @@ impl Exchange {
         Ok(self.lock()?.plan(&bytes, generated))
     }
 
-    /// Runs what was planned. Without `outputs`, the results stay on the device.
+    /// Runs what was planned, and gives each output's bytes. Without `outputs`, the results stay
+    /// on the device.
     fn run(
         &self,
         py: Python<'_>,
         inputs: Vec<Source>,
         generated: usize,
         mut outputs: Option<Vec<Memory>>,
-    ) -> PyResult<Vec<DeviceBytes>> {
+    ) -> PyResult<(Vec<usize>, Vec<DeviceBytes>)> {
         let (mut interruption, mut looked) = (None, Instant::now());
         let outcome = py.detach(|| {
             let mut exchange = self.lock()?;
@@ -267,8 +268,9 @@ impl Exchange {
                 }
                 interruption.is_none()
             };
-            exchange.run(inputs.collect(), generated, outputs, &mut go_on).map_err(raise)?;
-            Ok(arrays.into_iter().map(DeviceBytes).collect())
+            let made =
+                exchange.run(inputs.collect(), generated, outputs, &mut go_on).map_err(raise)?;
+            Ok((made, arrays.into_iter().map(DeviceBytes).collect()))
         });
         interruption.map_or(outcome, Err)
     }

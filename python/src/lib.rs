@@ -1,11 +1,14 @@
 //! `clradio._core`, the native half of the Python package.
 
 mod catalogue;
+mod datum;
 mod design;
 mod device;
 mod exchange;
+mod logger;
+mod lone;
+mod member;
 mod recording;
-mod stage;
 mod value;
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -40,11 +43,17 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<exchange::Exchange>()?;
     module.add_class::<exchange::Pinned>()?;
     module.add_class::<recording::Reader>()?;
-    module.add_class::<stage::Stage>()?;
+    module.add_class::<member::Member>()?;
+    module.add_class::<lone::Lone>()?;
     module.add_function(wrap_pyfunction!(device::devices, module)?)?;
     module.add_function(wrap_pyfunction!(catalogue::catalogue, module)?)?;
     module.add_function(wrap_pyfunction!(catalogue::describe, module)?)?;
     module.add_function(wrap_pyfunction!(design::taps, module)?)?;
-    module.add_function(wrap_pyfunction!(stage::keep_thread_state, module)?)?;
+    module.add_function(wrap_pyfunction!(logger::log_to, module)?)?;
+    module.add_function(wrap_pyfunction!(member::gr_failures, module)?)?;
+    module.add_function(wrap_pyfunction!(member::gr_halt, module)?)?;
+    module.add_function(wrap_pyfunction!(member::gr_report, module)?)?;
+    module.add_function(wrap_pyfunction!(member::gr_sources, module)?)?;
+    module.add_function(wrap_pyfunction!(member::gr_table, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -26,7 +26,7 @@ pub(crate) fn builder(kind: &str, params: &Bound<'_, PyDict>) -> PyResult<BlockB
 }
 
 /// Takes flags, text, numbers and sequences of numbers, NumPy's included.
-fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
+pub(crate) fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
     let number = |object: &Bound<'_, PyAny>| {
         object.extract::<Complex64>().map_err(|_| {
             let kind = object.get_type().name().map(|name| name.to_string()).unwrap_or_default();

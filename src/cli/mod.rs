@@ -26,7 +26,13 @@ enum Command {
     Check(check::Options),
     /// Measure the reference workloads on a device
     Bench(bench::Options),
-    /// Add the blocks to GNU Radio Companion
+    /// Build the C++ block for GNU Radio, and add the blocks to Companion
+    #[command(disable_help_flag = true)]
+    InstallGr {
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<OsString>,
+    },
+    /// Only add the blocks to GNU Radio Companion
     #[command(disable_help_flag = true)]
     InstallGrc {
         #[arg(allow_hyphen_values = true)]
@@ -42,9 +48,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Check(options)) => check::run(&options),
         Ok(Command::Bench(options)) => bench::run(&options),
         Ok(Command::Run(options)) => run::run(&options),
-        // The wheel's launcher takes this command before it gets here.
-        Ok(Command::InstallGrc { .. }) => Err(anyhow::anyhow!(
-            "the GNU Radio blocks are in the Python package: install it, and run `python3 -m clradio install-grc`"
+        // The wheel's launcher takes these commands before they get here.
+        Ok(Command::InstallGr { .. } | Command::InstallGrc { .. }) => Err(anyhow::anyhow!(
+            "the GNU Radio blocks are in the Python package: install it, and run `python3 -m clradio install-gr`"
         )),
         Err(usage) => {
             let _ = usage.print();

@@ -128,10 +128,13 @@ impl Worker {
             let (start, (sample, item)) = (self.passed[1][output], self.sizes[1][output]);
             self.passed[1][output] += bytes as u64;
             let due = self.exchange.take_tags(output, self.passed[1][output].div_ceil(item as u64));
-            let place = |offset: u64| (offset * item as u64).saturating_sub(start) as usize / sample;
+            let place =
+                |offset: u64| (offset * item as u64).saturating_sub(start) as usize / sample;
             let tags = due
                 .into_iter()
-                .filter_map(|(offset, tag)| Some(ItemTag { index: place(offset), tag: own_form(&tag)? }))
+                .filter_map(|(offset, tag)| {
+                    Some(ItemTag { index: place(offset), tag: own_form(&tag)? })
+                })
                 .collect();
             self.report(Report::Output(
                 output,

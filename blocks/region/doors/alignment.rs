@@ -66,7 +66,10 @@ impl Aligner {
         let starts = (0..numbers.len()).map(start).collect::<Result<Vec<u64>>>()?;
         let first = starts.iter().copied().max().unwrap_or(0);
         member.orders.lock().first_number = Some(first);
-        (self.publish)(&Datum::Pair(Box::new(["synctimestamp".into(), Datum::Integer(first.into())])));
+        (self.publish)(&Datum::Pair(Box::new([
+            "synctimestamp".into(),
+            Datum::Integer(first.into()),
+        ])));
         Ok(starts.into_iter().map(|start| first - start).collect())
     }
 }

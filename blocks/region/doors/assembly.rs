@@ -104,7 +104,16 @@ impl Region {
             wires.extend(outputs.map(|(port, ring)| (ring.id, ((vertex, port), None))));
             let (exits, listening) = (Vec::new(), AtomicU8::new(Listen::Ended as u8));
             let entries = tended;
-            places.push(Place { member, rings, wiring, vertex, entries, exits, follows, listening });
+            places.push(Place {
+                member,
+                rings,
+                wiring,
+                vertex,
+                entries,
+                exits,
+                follows,
+                listening,
+            });
         }
         let exits = open_exits(&mut network, &mut places, &mut layout, readers);
         size_batches(&network, &mut entries, &mut layout, places.len());
@@ -126,7 +135,8 @@ impl Region {
     pub fn disband(&self) {
         let network = &mut self.core.lock().network;
         for place in &self.places {
-            let (vertex, mut state) = (&mut network.vertices[place.vertex], place.member.state.lock());
+            let (vertex, mut state) =
+                (&mut network.vertices[place.vertex], place.member.state.lock());
             (state.node, vertex.pilot) = (vertex.node.take(), None);
             state.cargoes.resize_with(place.wiring.outputs.len(), Default::default);
             for mut exit in place.exits.iter().map(|exit| self.exits[*exit].lock()) {
@@ -197,7 +207,9 @@ fn find_joins(network: &Network, layout: &mut Layout) {
         let balanced = each().all(|own| *own == all);
         layout.looped |= !balanced && each().map(BTreeSet::len).sum::<usize>() > all.len();
         layout.balanced.push(balanced && vertex.inputs.len() > 1);
-        layout.joins.extend((0..vertex.inputs.len()).filter(|_| !balanced).map(|port| (index, port)));
+        layout
+            .joins
+            .extend((0..vertex.inputs.len()).filter(|_| !balanced).map(|port| (index, port)));
         all.extend(vertex.inputs.is_empty().then_some(index));
         roots.push(all);
     }

@@ -41,14 +41,20 @@ impl Ending {
     }
 
     /// For each entry's or source's vertex, the items after which it is to end.
-    pub fn last_items(&self, network: &Network, layout: &Layout, looks: &[Look]) -> impl Fn(usize) -> i64 + use<> {
+    pub fn last_items(
+        &self,
+        network: &Network,
+        layout: &Layout,
+        looks: &[Look],
+    ) -> impl Fn(usize) -> i64 + use<> {
         let exit = |wire| {
             let look = layout.exit_of.get(&wire).map(|exit| &looks[*exit]);
             let is_cut = |look: &&Look| look.closed && !self.is_exhausted(wire.0);
             look.filter(is_cut).map_or(UNLIMITED, |look| look.room)
         };
         let edge = |vertex: usize, port: usize, room: i64| {
-            layout.capacities[vertex][port] as i64 + if self.is_exhausted(vertex) { 0 } else { room }
+            layout.capacities[vertex][port] as i64
+                + if self.is_exhausted(vertex) { 0 } else { room }
         };
         let any = !self.exhausted.is_empty() || looks.iter().any(|look| look.closed);
         let rooms = if any { network.room(exit, edge) } else { Vec::new() };

@@ -181,7 +181,8 @@ impl Entry {
             status.staged -= items;
             status.allowed = status.allowed.saturating_sub(items);
         }
-        let uploads = buffers.into_iter().map(|(buffer, used)| buffer.upload(used).map(Piece::Stored));
+        let uploads =
+            buffers.into_iter().map(|(buffer, used)| buffer.upload(used).map(Piece::Stored));
         let mut pieces = uploads.collect::<Result<Vec<_>>>()?;
         // Each reader would join them for itself.
         if self.readers.len() > 1 {

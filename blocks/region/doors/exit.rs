@@ -69,7 +69,9 @@ impl Exit {
             return self.cargo.jettison();
         }
         let (Door { rings, port, ring, .. }, mut space) = (&self.door, 0);
-        rings.write(*port, &mut |free, done| (space, self.forsaken) = (free.len() / self.size, done));
+        rings.write(*port, &mut |free, done| {
+            (space, self.forsaken) = (free.len() / self.size, done)
+        });
         self.fill = ring.capacity.saturating_sub(space);
         // As the scheduler does, it goes on for any other readers until the ring is full.
         if (self.forsaken && space == 0) || (self.complete && self.cargo.owed() == 0) {

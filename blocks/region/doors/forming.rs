@@ -97,8 +97,11 @@ fn joined_by<'a>(wirings: impl Iterator<Item = &'a Wiring>) -> Sets {
 /// Each block after those that feed it, and each branch as a whole, so that its samples are still
 /// in the cache.
 fn in_order(wirings: &[Wiring]) -> Vec<usize> {
-    let mut readers: HashMap<usize, Vec<usize>> =
-        wirings.iter().flat_map(|wiring| &wiring.outputs).map(|ring| (ring.id, Vec::new())).collect();
+    let mut readers: HashMap<usize, Vec<usize>> = wirings
+        .iter()
+        .flat_map(|wiring| &wiring.outputs)
+        .map(|ring| (ring.id, Vec::new()))
+        .collect();
     let mut unmet = vec![0; wirings.len()];
     for (index, wiring) in wirings.iter().enumerate() {
         for ring in &wiring.inputs {

@@ -68,7 +68,11 @@ impl Lone {
     pub fn item_bytes(&self) -> [Vec<usize>; 2] {
         let (inputs, own) = self.network.vertices.split_at(self.fed.len());
         let sizes = |vertices: &[Vertex]| {
-            vertices.iter().flat_map(|vertex| &vertex.outlets).map(|outlet| outlet.item.bytes()).collect()
+            vertices
+                .iter()
+                .flat_map(|vertex| &vertex.outlets)
+                .map(|outlet| outlet.item.bytes())
+                .collect()
         };
         [sizes(inputs), sizes(own)]
     }
@@ -78,7 +82,9 @@ impl Lone {
     pub fn needs(&self, port: usize) -> usize {
         let owes = self.cargoes.iter().any(|cargo| cargo.owed() > 0);
         let node = self.network.vertices[self.fed.len()].node.as_ref();
-        usize::from(!owes && port < self.fed.len() && node.is_some_and(|node| node.pending(port) == 0))
+        usize::from(
+            !owes && port < self.fed.len() && node.is_some_and(|node| node.pending(port) == 0),
+        )
     }
 
     /// Takes items from the front of `inputs`, which have these tags, and puts items at the front
@@ -89,17 +95,26 @@ impl Lone {
         tags: Vec<Event>,
         outputs: &mut [&mut [u8]],
     ) -> Option<Turn> {
-        guarded(|| self.take_turn(inputs, tags, outputs)).map_err(|error| self.member.fail(error)).ok()
+        guarded(|| self.take_turn(inputs, tags, outputs))
+            .map_err(|error| self.member.fail(error))
+            .ok()
     }
 
-    fn take_turn(&mut self, inputs: &[&[u8]], tags: Vec<Event>, outputs: &mut [&mut [u8]]) -> Result<Turn> {
+    fn take_turn(
+        &mut self,
+        inputs: &[&[u8]],
+        tags: Vec<Event>,
+        outputs: &mut [&mut [u8]],
+    ) -> Result<Turn> {
         let (own, device) = (self.fed.len(), self.member.device().clone());
         if (inputs.len(), outputs.len()) != (own, self.cargoes.len()) {
             return Err(Error::invalid("the scheduler's ports don't match the block's"));
         }
         let [input_sizes, output_sizes] = self.item_bytes();
         let exit = |(vertex, port): (usize, usize)| match vertex == own {
-            true => (outputs[port].len() / output_sizes[port]) as i64 - self.cargoes[port].owed() as i64,
+            true => {
+                (outputs[port].len() / output_sizes[port]) as i64 - self.cargoes[port].owed() as i64
+            }
             false => UNLIMITED,
         };
         let (rooms, mut turn) = (self.network.room(exit, |_, _, room| room), Turn::default());
@@ -119,17 +134,20 @@ impl Lone {
             (self.fed[port], self.launched) = (self.fed[port] + items as u64, Instant::now());
         }
         if own == 0 {
-            self.network.generate(own, rooms[own].clamp(0, device.batch_bytes() as i64 / 8) as usize)?;
+            self.network
+                .generate(own, rooms[own].clamp(0, device.batch_bytes() as i64 / 8) as usize)?;
         }
         self.network.drain_from(0)?;
-        let impatient = self.launched.elapsed() >= PATIENCE && inputs.iter().any(|ring| ring.is_empty());
+        let impatient =
+            self.launched.elapsed() >= PATIENCE && inputs.iter().any(|ring| ring.is_empty());
         for (port, download) in cargo::download(&mut self.network)?.into_iter().enumerate() {
             let (cargo, size) = (&mut self.cargoes[port], output_sizes[port]);
             cargo.load(&mut self.network, (own, port), download);
             // With no room for the input that would settle it, an output can't wait either.
             let cramped = rooms[..own].iter().any(|room| *room <= 0);
             cargo.released = if impatient || cramped { cargo.sent } else { cargo.released };
-            let items = ((cargo.released - cargo.delivered) as usize).min(outputs[port].len() / size);
+            let items =
+                ((cargo.released - cargo.delivered) as usize).min(outputs[port].len() / size);
             let tags = cargo.unload(&mut outputs[port][..items * size], size)?.into_iter();
             turn.tags.extend(tags.map(|(item, tag)| Event { port, offset: item as u64, tag }));
             turn.produced.push(items);

@@ -1,6 +1,5 @@
 //! One of our blocks in another program's flowgraph.
 
-use std::any::Any;
 use std::sync::{Arc, Once};
 
 use parking_lot::Mutex;
@@ -36,7 +35,6 @@ pub struct Member {
     /// Its outputs, and the inputs that they came from, when it was made.
     rate: (usize, usize),
     ports: [Ports; 2],
-    companion: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 pub(super) struct State {
@@ -118,7 +116,6 @@ impl Member {
             spares: Mutex::default(),
             rate: block.rate(),
             ports,
-            companion: Mutex::default(),
         });
         roll::enrol(&member);
         Ok(member)
@@ -143,7 +140,8 @@ impl Member {
     /// The tag policy that its arguments ask for, as GNU Radio numbers them.
     pub fn tag_policy(&self) -> Option<u32> {
         let arguments = self.stock.iter().flat_map(|stock| &stock.arguments);
-        let mut policies = arguments.filter(|argument| argument.form == crate::spec::Form::TagPolicy);
+        let mut policies =
+            arguments.filter(|argument| argument.form == crate::spec::Form::TagPolicy);
         let asked = policies.find_map(|argument| self.spare(argument.name).integer());
         asked.map(|policy| policy as u32).or(self.orders.lock().alignment.map(|_| 0))
     }
@@ -201,11 +199,6 @@ impl Member {
     /// The sequence number of its first input item, once that is known.
     pub fn first_number(&self) -> Option<u64> {
         self.orders.lock().first_number
-    }
-
-    /// Keeps something alive for as long as the block is.
-    pub fn keep(&self, companion: Box<dyn Any + Send>) {
-        let _earlier = self.companion.lock().replace(companion);
     }
 
     fn declaration(&self) -> Result<&'static Stock> {

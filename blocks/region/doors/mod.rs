@@ -30,5 +30,5 @@ pub use alignment::Alignment;
 pub use lone::{Lone, Turn};
 pub use member::{Member, Ports};
 pub use report::report;
-pub use roll::{halt_all, members_in};
 pub use rings::{Listen, Policy, Ring, Rings, Wiring};
+pub use roll::{halt_all, members_in};

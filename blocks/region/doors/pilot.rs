@@ -56,7 +56,9 @@ pub(super) fn tagging(member: &Member, wiring: &Wiring) -> Tagging {
         routes: match (wiring.policy, custom) {
             (Policy::AllToAll, _) => None,
             (Policy::OneToOne, _) => Some(Box::new(|input, output| input == output)),
-            (Policy::Custom, Some(goes)) => Some(Box::new(move |i, o| goes(&control.block(), i, o))),
+            (Policy::Custom, Some(goes)) => {
+                Some(Box::new(move |i, o| goes(&control.block(), i, o)))
+            }
             (Policy::Dont | Policy::Custom, _) => Some(Box::new(|_, _| false)),
         },
     }
@@ -93,7 +95,9 @@ impl Pilot {
             };
             match (outcome, key) {
                 (Err(error), _) => log::warn!("{} ignores a command: {error}", member.name()),
-                (Ok(()), Some(key)) => node.tag_next(Tag::Own { key, value: value.into(), source: None }),
+                (Ok(()), Some(key)) => {
+                    node.tag_next(Tag::Own { key, value: value.into(), source: None })
+                }
                 (Ok(()), None) => {}
             }
         }
@@ -102,9 +106,10 @@ impl Pilot {
 
     fn follow_tags(&mut self, node: &Node, setters: &[(String, String)]) -> Option<u64> {
         let (member, taken) = (&*self.member, node.taken());
-        let mut commands = node.progress.waiting().filter(|event| event.port == 0).filter_map(|event| {
-            setters.iter().find(|(key, _)| event.tag.has_key(key)).map(|setter| (event, setter))
-        });
+        let mut commands =
+            node.progress.waiting().filter(|event| event.port == 0).filter_map(|event| {
+                setters.iter().find(|(key, _)| event.tag.has_key(key)).map(|setter| (event, setter))
+            });
         let mut seen = 0;
         if self.obeyed.0 != taken {
             self.obeyed = (taken, 0);
@@ -117,7 +122,9 @@ impl Pilot {
             seen += usize::from(event.offset == taken);
             if event.offset < taken || seen > self.obeyed.1 {
                 self.obeyed.1 = self.obeyed.1.max(seen);
-                if let Err(error) = member.stock?.call(&AtOnce(member), method, &[event.tag.value()]) {
+                if let Err(error) =
+                    member.stock?.call(&AtOnce(member), method, &[event.tag.value()])
+                {
                     log::warn!("{} ignores the tag {key}: {error}", member.name());
                 }
             }
@@ -140,14 +147,21 @@ impl network::Pilot for Pilot {
         let next_tag = if setters.is_empty() { None } else { self.follow_tags(node, &setters) };
         let next_command = self.follow_commands(node);
         let restarted = std::mem::take(&mut member.orders.lock().changed);
-        let changed = member.control.steer(node).or(changed).or_else(|| restarted.then(|| member.control.block()));
-        if let Some(((param, key), block)) = member.stock.and_then(|stock| stock.announces).zip(changed) {
+        let changed = member
+            .control
+            .steer(node)
+            .or(changed)
+            .or_else(|| restarted.then(|| member.control.block()));
+        if let Some(((param, key), block)) =
+            member.stock.and_then(|stock| stock.announces).zip(changed)
+        {
             let (value, source) = (block.get(param)?.clone().into(), Some(member.name()));
             node.tag_next(Tag::Own { key, value, source });
         }
         // A block that reads tags, or places them by its samples, waits until all have come.
         let careful = !setters.is_empty() || node.shape.is_bounded();
-        let stops = [next_tag, next_command, member.control.next_change(), careful.then_some(settled)];
+        let stops =
+            [next_tag, next_command, member.control.next_change(), careful.then_some(settled)];
         let stop = stops.into_iter().flatten().min().unwrap_or(u64::MAX);
         Ok(usize::try_from(stop.saturating_sub(node.taken())).unwrap_or(usize::MAX))
     }

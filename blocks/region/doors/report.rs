@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::atomic::Ordering;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::members_in;
 use super::assembly::{Place, Region};
 use super::entry::Entry;
 use super::exit::Exit;
+use super::members_in;
 use super::rings::Door;
 use crate::region::Network;
 
@@ -92,15 +92,21 @@ impl Record {
         });
         let out_of = exits.iter().map(|exit| Crossing {
             from: name(&exit.door),
-            to: Some(exit.door.ring.neighbours.clone()).filter(|names| !names.is_empty()).unwrap_or("another region".into()),
+            to: Some(exit.door.ring.neighbours.clone())
+                .filter(|names| !names.is_empty())
+                .unwrap_or("another region".into()),
             size: exit.size,
             capacity: exit.capacity(),
         });
         let device = network.device();
-        let hosted = places.iter().filter(|place| !place.member.device().shares_memory_with(device));
+        let hosted =
+            places.iter().filter(|place| !place.member.device().shares_memory_with(device));
         let lists = [
             ("Fused", tallied(fused(network, places))),
-            ("On the CPU, with a round trip", tallied(hosted.map(|place| place.member.spec.name.into()))),
+            (
+                "On the CPU, with a round trip",
+                tallied(hosted.map(|place| place.member.spec.name.into())),
+            ),
         ];
         let notes = lists.into_iter().filter(|(_, list)| !list.is_empty());
         Self {
@@ -109,13 +115,17 @@ impl Record {
             notes: notes.map(|(title, list)| format!("{title}: {list}")).collect(),
             doors: into.chain(out_of).collect(),
             entries: entries.len(),
-            figures: Mutex::new(Figures { pressed: vec![Duration::ZERO; exits.len()], ..Figures::default() }),
+            figures: Mutex::new(Figures {
+                pressed: vec![Duration::ZERO; exits.len()],
+                ..Figures::default()
+            }),
         }
     }
 
     pub fn note(&self, region: &Region, moment: Moment, now: Instant) {
         let gathered = region.entries.iter().map(|entry| entry.gathered.load(Ordering::Relaxed));
-        let items = gathered.chain(region.exits.iter().map(|exit| exit.lock().cargo.given())).collect();
+        let items =
+            gathered.chain(region.exits.iter().map(|exit| exit.lock().cargo.given())).collect();
         let figures = &mut *self.figures.lock();
         figures.items = items;
         let Some((then, before)) = figures.latest.replace((now, moment)) else { return };
@@ -129,20 +139,31 @@ impl Record {
     fn describe(&self, number: usize) -> String {
         let figures = self.figures.lock();
         let seconds = figures.elapsed.as_secs_f64().max(1e-6);
-        let rate = |door: usize| figures.items.get(door).map_or(0.0, |items| *items as f64 / seconds);
+        let rate =
+            |door: usize| figures.items.get(door).map_or(0.0, |items| *items as f64 / seconds);
         let mut text = format!("Region {number} on {}: {}\n", self.device, self.blocks);
         self.notes.iter().for_each(|note| _ = writeln!(text, "  {note}"));
-        let sides = [("From the host", 0..self.entries), ("To the host", self.entries..self.doors.len())];
+        let sides =
+            [("From the host", 0..self.entries), ("To the host", self.entries..self.doors.len())];
         for (title, doors) in sides {
             for door in doors.clone().take(SHOWN) {
                 let Crossing { from, to, size, .. } = &self.doors[door];
                 let (items, bytes) = (rate(door) / 1e6, rate(door) * *size as f64 / 1e6);
-                let _ = writeln!(text, "  {title}: {from} -> {to}, {items:.3} M items/s, {bytes:.2} MB/s");
+                let _ = writeln!(
+                    text,
+                    "  {title}: {from} -> {to}, {items:.3} M items/s, {bytes:.2} MB/s"
+                );
             }
             if doors.len() > SHOWN {
                 let rest = doors.skip(SHOWN);
-                let bytes: f64 = rest.clone().map(|door| rate(door) * self.doors[door].size as f64).sum();
-                let _ = writeln!(text, "  {title}: {} more, {:.2} MB/s together", rest.len(), bytes / 1e6);
+                let bytes: f64 =
+                    rest.clone().map(|door| rate(door) * self.doors[door].size as f64).sum();
+                let _ = writeln!(
+                    text,
+                    "  {title}: {} more, {:.2} MB/s together",
+                    rest.len(),
+                    bytes / 1e6
+                );
             }
         }
         let busy = figures.busy.as_secs_f64() / seconds;
@@ -167,8 +188,12 @@ impl Record {
                  Call set_min_output_buffer({}) on that block.",
                 ((8 << 20) / size).max(4 * capacity)
             ),
-            true => format!("the input from {from}. Unless that is live, speed it up or move it to clradio."),
-            false => format!("the reader {to}. Unless that is paced, speed it up or move it to clradio."),
+            true => format!(
+                "the input from {from}. Unless that is live, speed it up or move it to clradio."
+            ),
+            false => {
+                format!("the reader {to}. Unless that is paced, speed it up or move it to clradio.")
+            }
         }
     }
 }
@@ -178,7 +203,9 @@ fn fused(network: &Network, places: &[Place]) -> impl Iterator<Item = String> {
     let mut runs = BTreeMap::<usize, Vec<&str>>::new();
     for place in places {
         let vertex = &network.vertices[place.vertex];
-        let Some((defers, extends)) = vertex.node.as_ref().map(|node| node.fuses()) else { continue };
+        let Some((defers, extends)) = vertex.node.as_ref().map(|node| node.fuses()) else {
+            continue;
+        };
         let is_sole = |(from, port): &&(usize, usize)| {
             let outlets = &network.vertices[*from].outlets;
             extends && outlets[*port].readers.len() == 1 && !network.exits.contains(&(*from, *port))

@@ -23,7 +23,8 @@ fn all() -> Vec<Arc<Member>> {
 /// Our blocks among some edges, which are lines such as `a:0->b:1`.
 pub fn members_in(edges: &str) -> Vec<Arc<Member>> {
     let edges = format!("\n{edges}");
-    let is_named = |name: &str| ["\n", "->"].iter().any(|before| edges.contains(&format!("{before}{name}:")));
+    let is_named =
+        |name: &str| ["\n", "->"].iter().any(|before| edges.contains(&format!("{before}{name}:")));
     all().into_iter().filter(|member| is_named(&member.name())).collect()
 }
 

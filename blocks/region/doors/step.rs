@@ -185,14 +185,18 @@ impl Region {
         });
         let reached: Vec<_> = at_exits.chain(at_joins).collect();
         let is_taken = |mark: &mut Mark| {
-            mark.arrived.is_some() && mark.ends.iter().zip(&reached).all(|(end, at)| *end as i64 <= *at)
+            mark.arrived.is_some()
+                && mark.ends.iter().zip(&reached).all(|(end, at)| *end as i64 <= *at)
         };
         while let Some(mark) = marks.pop_front_if(is_taken) {
             pacer.taken(mark.held, mark.slow);
         }
         let since = marks.front().and_then(|mark| mark.arrived);
         if pacer.waiting(since, alarm.now) {
-            marks.iter_mut().filter(|mark| mark.arrived.is_some()).for_each(|mark| mark.slow = true);
+            marks
+                .iter_mut()
+                .filter(|mark| mark.arrived.is_some())
+                .for_each(|mark| mark.slow = true);
             if pacer.is_ahead() {
                 alarm.has_come(alarm.now + LATE);
             }
@@ -230,7 +234,8 @@ impl Region {
     }
 
     fn is_due(&self, core: &Core, to_generate: &[usize], alarm: &mut Alarm) -> bool {
-        let (pacer, statuses) = (&core.pacer, self.entries.iter().map(|entry| (entry, entry.status())));
+        let (pacer, statuses) =
+            (&core.pacer, self.entries.iter().map(|entry| (entry, entry.status())));
         let sources = self.layout.sources.iter().zip(to_generate).filter(|(_, items)| **items > 0);
         let mut due = pacer.due(alarm.now);
         let mut any = false;
@@ -351,7 +356,9 @@ impl Region {
 
     /// Lets the scheduler's counters of the blocks inside catch up.
     fn count_inner_rings(&self, core: &mut Core) {
-        for ((writer, vertex, readers), counted) in self.layout.inner.iter().zip(&mut core.counted.0) {
+        for ((writer, vertex, readers), counted) in
+            self.layout.inner.iter().zip(&mut core.counted.0)
+        {
             let node = core.network.vertices[*vertex].node.as_ref();
             let made = node.map_or(*counted, |node| node.progress.made[writer.port]);
             while *counted < made {
@@ -399,7 +406,8 @@ impl Region {
         if place.entries.is_empty() && place.exits.is_empty() {
             return;
         }
-        let ((wanted, needed), actual) = (self.listen(place), place.listening.load(Ordering::SeqCst));
+        let ((wanted, needed), actual) =
+            (self.listen(place), place.listening.load(Ordering::SeqCst));
         let mut entries = place.entries.iter().map(|entry| &self.entries[*entry]);
         let to_gather = entries.any(|entry| entry.status().left > 0 && entry.has_room());
         // A reader may have moved between the worker's look and its watch.
@@ -437,4 +445,3 @@ impl Region {
         Ok((listen, news))
     }
 }
-

@@ -47,17 +47,23 @@ impl Run {
         });
         for (index, place) in run.region.places.iter().enumerate() {
             let mut state = place.member.state.lock();
-            (state.run, state.record) = (Some((run.clone(), index)), Some(run.region.record.clone()));
+            (state.run, state.record) =
+                (Some((run.clone(), index)), Some(run.region.record.clone()));
         }
     }
 
     pub fn serve(self: &Arc<Self>, index: usize) -> Listen {
-        if !self.come[index].swap(true, Ordering::SeqCst) && self.absent.fetch_sub(1, Ordering::SeqCst) == 1 {
+        if !self.come[index].swap(true, Ordering::SeqCst)
+            && self.absent.fetch_sub(1, Ordering::SeqCst) == 1
+        {
             let (run, mut worker) = (self.clone(), self.worker.lock());
             let thread = std::thread::Builder::new().name("clradio-region".into());
             match thread.spawn(move || run.work()) {
                 Ok(thread) => *worker = Some(thread),
-                Err(error) => self.fail(index, Error::new(ErrorKind::Memory, format!("no thread can be started: {error}"))),
+                Err(error) => self.fail(
+                    index,
+                    Error::new(ErrorKind::Memory, format!("no thread can be started: {error}")),
+                ),
             }
         }
         if self.ended.load(Ordering::SeqCst) {

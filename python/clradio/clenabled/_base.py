@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from gnuradio import gr
 
 from .. import _core
-from ..gr._block import WORK_DONE, Block, log
-from ..gr._ownership import _owned_by
-from ..gr._streams import CustomKernel
+from ..gr import _lifetime
+from ..gr._block import Block, failed_helpers
+from ..gr._fallback import WORK_DONE
+from ..gr._log import log
 
 T = TypeVar("T")
 TYPES = {1: "complex", 2: "real", 3: "int"}
@@ -48,12 +49,16 @@ class Mapped(Block):
     """One of our blocks, under the name of the subclass."""
 
     def _map(self, kind: str, on: str, **params: Any) -> None:
-        opened = CustomKernel._open(on) if kind == "custom_kernel" else on
-        Block.__init__(self, type(self).__name__, kind, params, opened)
+        Block.__init__(self, type(self).__name__, _core.Member(kind, params, on))
 
 
 def part(kind: str, on: str, **params: Any) -> Block:
-    return Block(f"clradio_{kind}", kind, params, on)
+    return Block(f"clradio_{kind}", _core.Member(kind, params, on))
+
+
+def item_sizes(block: Block) -> list[list[int]]:
+    """Those of its inputs, and those of its outputs."""
+    return [sizes for _, _, sizes in block._member.ports()]
 
 
 class Assembly(gr.hier_block2):
@@ -66,27 +71,46 @@ class Assembly(gr.hier_block2):
             for sizes in (inputs, outputs)
         )
         gr.hier_block2.__init__(self, type(self).__name__, *signatures)
+        self._parts: list[Block | Reporter] = []
+
+    def _join(self, *points: Any) -> None:
+        """Connect blocks, and remember them."""
+        blocks = (point[0] if isinstance(point, tuple) else point for point in points)
+        self._parts += [block for block in blocks if block is not self]
+        self.connect(*points)
 
     def failure(self) -> BaseException | None:
         """Return the error with which one of its blocks ended the latest run, if any did."""
-        return next(filter(None, (block.failure() for block in _owned_by(self))), None)
+        return next(filter(None, (block.failure() for block in self._parts)), None)
 
 
 class Reporter(gr.sync_block):
     """A sink that calls `report` with one item of each input."""
 
-    def __init__(self, feeder: Block, in_sig: list[Any], report: Callable[..., None]) -> None:
+    def __init__(self, in_sig: list[Any], report: Callable[..., None]) -> None:
         super().__init__("clradio_reporter", in_sig, None)
-        self._report, self._feeder = report, feeder
-        # A flowgraph keeps our blocks alive, and so they keep this one.
-        feeder._reporter = self
+        self._report = report
+        self.error: BaseException | None = None
+
+    def to_basic_block(self) -> Any:
+        _lifetime.hold(self)
+        return super().to_basic_block()
+
+    def failure(self) -> BaseException | None:
+        return self.error
+
+    def start(self) -> bool:
+        self.error = None
+        failed_helpers.discard(self)
+        return True
 
     def work(self, inputs: list[Any], _: Any) -> int:
         try:
             for items in zip(*inputs):
                 self._report(*items)
         except Exception as error:
-            self._feeder._failure = error.with_traceback(None)
-            log.error("%s ends the flowgraph: %s", self._feeder.alias(), error)
+            self.error = error.with_traceback(None)
+            failed_helpers.add(self)
+            log.error("%s ends the flowgraph: %s", self.alias(), error)
             return WORK_DONE
         return len(inputs[0])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pmt
 
-from ._base import FLOAT_TYPES, Assembly, Mapped, Reporter, decode, device, part
+from ._base import FLOAT_TYPES, Assembly, Mapped, Reporter, decode, device, item_sizes, part
 
 
 class clxcorrelate_fft_vcf(Mapped):
@@ -85,11 +85,11 @@ class clXCorrelate(Assembly):
             )
             reporter.message_port_pub(port, pmt.cons(values, pmt.PMT_NIL))
 
-        reporter = Reporter(pairs[0], [np.float32] * 2 * len(pairs), report)
+        reporter = Reporter([np.float32] * 2 * len(pairs), report)
         reporter.message_port_register_out(port)
-        self._ports(pairs[0]._stage.item_bytes()[0][:1] * num_inputs, [])
+        self._ports(item_sizes(pairs[0])[0][:1] * num_inputs, [])
         self.message_port_register_hier_out("corr")
         self.msg_connect(reporter, "corr", self, "corr")
         for index, pair in enumerate(pairs):
-            self.connect((self, 0), (pair, 0), (reporter, 2 * index))
-            self.connect((self, index + 1), (pair, 1), (reporter, 2 * index + 1))
+            self._join((self, 0), (pair, 0), (reporter, 2 * index))
+            self._join((self, index + 1), (pair, 1), (reporter, 2 * index + 1))

@@ -91,7 +91,7 @@ class clMathConst(Mapped):
 
     def set_k(self, newValue: float) -> None:
         if self._param:
-            self._stage.set(**{self._param: float(newValue)})
+            self._member.set(**{self._param: float(newValue)})
         self._k = float(newValue)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..gr import custom_kernel
-from ._base import FLOAT_TYPES, TYPES, Assembly, Mapped, decode, device, part
+from ._base import FLOAT_TYPES, TYPES, Assembly, Mapped, decode, device, item_sizes, part
 
 _TRUNCATE = """
 __kernel void run(__global const float *x, __global int *y) {
@@ -49,8 +49,8 @@ class clSignalSource(Assembly):
         convert = (
             [custom_kernel(_TRUNCATE, "run", "real", "int", device=on)] if kind == "int" else []
         )
-        self._ports([], source._stage.item_bytes()[1])
-        self.connect(source, *convert, self)
+        self._ports([], item_sizes(source)[1])
+        self._join(source, *convert, self)
 
 
 class clQuadratureDemod(Mapped):
@@ -129,9 +129,9 @@ class clFFT(Assembly):
             )
             for _ in range(num_streams)
         ]
-        self._ports(*(sizes * num_streams for sizes in streams[0]._stage.item_bytes()))
+        self._ports(*(sizes * num_streams for sizes in item_sizes(streams[0])))
         for port, stream in enumerate(streams):
-            self.connect((self, port), stream, (self, port))
+            self._join((self, port), stream, (self, port))
 
 
 class clComplexFilter(Mapped):
@@ -152,10 +152,10 @@ class clComplexFilter(Mapped):
         self._map("fir_filter", on, taps=taps, decimation=decimation)
 
     def taps(self) -> Any:
-        return self._stage.get("taps")
+        return self._member.get("taps")
 
     def set_taps2(self, taps: Sequence[complex]) -> None:
-        self._stage.set(taps=taps)
+        self._member.set(taps=taps)
 
 
 class clFilter(clComplexFilter):
@@ -215,4 +215,4 @@ class clPolyphaseChannelizer(Assembly):
             align_first=True,
         )
         self._ports([8], [8])
-        self.connect(self, bank, part("vector_to_stream", on, length=len(ch_map)), self)
+        self._join(self, bank, part("vector_to_stream", on, length=len(ch_map)), self)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio import gr
 
-from ..gr._block import WORK_DONE, Block
-from ._base import Assembly, Reporter, decode, device
+from .. import _core
+from ..gr._block import Block
+from ._base import Assembly, Reporter, decode, device, item_sizes
 
 _FORMATS = {1: "complex", 5: "cs8", 6: "packed"}
 
@@ -60,8 +60,10 @@ class clXEngine(Assembly):
             "polarizations": polarizations,
             "format": form,
         }
-        engine = _Engine(params, on, internal_synchronizer)
-        inputs, (result_bytes,) = engine._stage.item_bytes()
+        member = _core.Member("x_engine", params, on)
+        member.align(bool(internal_synchronizer), num_inputs)
+        engine = Block("clradio_x_engine", member)
+        inputs, (result_bytes,) = item_sizes(engine)
         header = {
             "sync_timestamp": int(sync_timestamp),
             "first_seq_num": -1,
@@ -88,85 +90,23 @@ class clXEngine(Assembly):
 
         def report(result: Any) -> None:
             if files:
-                files.write(result, engine.first_number)
+                first_number = member.first_number()
+                files.write(result, -1 if first_number is None else first_number)
             elif not disable_output:
                 values = pmt.init_c32vector(result.size, result.ravel().tolist())
                 reporter.message_port_pub(
                     pmt.intern("xcorr"), pmt.cons(pmt.intern("triang_matrix"), values)
                 )
 
-        reporter = Reporter(engine, [(np.complex64, (result_bytes // 8,))], report)
+        reporter = Reporter([(np.complex64, (result_bytes // 8,))], report)
         reporter.message_port_register_out(pmt.intern("xcorr"))
         self._ports(inputs, [])
         for port in range(len(inputs)):
-            self.connect((self, port), (engine, port))
-        self.connect(engine, reporter)
+            self._join((self, port), (engine, port))
+        self._join(engine, reporter)
         for name, sender in (("xcorr", reporter), ("sync", engine)):
             self.message_port_register_hier_out(name)
             self.msg_connect(sender, name, self, name)
-
-
-class _Engine(Block):
-    """Reads the sequence numbers with which the inputs start, and may align them."""
-
-    def __init__(self, params: dict[str, Any], on: str, synchronizes: bool) -> None:
-        super().__init__("clradio_x_engine", "x_engine", params, on)
-        self._antennas, self._synchronizes = params["antennas"], synchronizes
-        # Items can be left out of a ring, but not of a link.
-        self._takes_links = not synchronizes
-        self.first_number = -1
-        # For each input, the items still to leave out. None until the first call.
-        self._behind: list[int] | None = None
-        self.gateway.set_tag_propagation_policy(gr.TPP_DONT)
-        self.message_port_register_out(pmt.intern("sync"))
-
-    def _begin(self) -> None:
-        if self.gateway.detail() is not self._detail or self._synchronizes:
-            self._behind = None
-        super()._begin()
-
-    def handle_general_work(self, space: int, available: list[int], *rings: list[Any]) -> int:
-        try:
-            if self._behind is None and min(available) > 0:
-                self._behind = self._read_numbers(available)
-            if self._behind and any(self._behind):
-                for port, items in enumerate(map(min, self._behind, available)):
-                    self.gateway.consume(port, items)
-                    self._behind[port] -= items
-                return 0
-        except BaseException as error:
-            self._fail(error)
-            return WORK_DONE
-        return super().handle_general_work(space, available, *rings)
-
-    def _read_numbers(self, available: list[int]) -> list[int]:
-        numbers = [
-            self._number(port, 1 if self._synchronizes else items)
-            for port, items in enumerate(available)
-        ]
-        if not self._synchronizes:
-            self.first_number = min((n for n in numbers if n is not None), default=-1)
-            return []
-        starts = []
-        for port, number in enumerate(numbers):
-            # A second polarization without a tag goes with its first.
-            start = numbers[port % self._antennas] if number is None else number
-            if start is None:
-                raise ValueError(f"input {port} does not start with a sequence number's tag")
-            starts.append(start)
-        self.first_number = max(starts)
-        message = pmt.cons(pmt.intern("synctimestamp"), pmt.from_uint64(self.first_number))
-        self.message_port_pub(pmt.intern("sync"), message)
-        return [self.first_number - start for start in starts]
-
-    def _number(self, port: int, items: int) -> int | None:
-        tags = sorted(self.gateway.get_tags_in_window(port, 0, items), key=lambda tag: tag.offset)
-        values = (
-            pmt.to_python(tag.value)
-            for tag in tags
-            if pmt.is_uint64(tag.value) or pmt.is_integer(tag.value)
-        )
-        return next((int(value) for value in values if value >= 0), None)
 
 
 class _Files:

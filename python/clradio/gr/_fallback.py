@@ -1,0 +1,114 @@
+"""The block in Python, for where the C++ one has not been built. Each one runs by itself."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from .. import _core
+
+WORK_DONE, _CALLED_PRODUCE = -1, -2
+
+
+class PythonBlock(gr.basic_block):
+    _member: _core.Member
+
+    def _begin_in_python(self, name: str) -> None:
+        gr.basic_block.__init__(self, name, self.in_sig(), self.out_sig())
+        self._lone: _core.Lone | None = None
+        self._detail = self._policy = None
+        self.gateway.set_relative_rate(*self._member.rate())
+        if (policy := self._member.tag_policy()) is not None:
+            self.gateway.set_tag_propagation_policy(gr.tag_propagation_policy_t(policy))
+        listens, tells = self._member.message_ports()
+        if listens:
+            self.message_port_register_in(pmt.intern(listens))
+            self.set_msg_handler(pmt.intern(listens), self._on_message)
+        if tells:
+            self.message_port_register_out(pmt.intern(tells))
+
+    def in_sig(self) -> Any:
+        return _signature(*self._member.ports()[0])
+
+    def out_sig(self) -> Any:
+        return _signature(*self._member.ports()[1])
+
+    def _on_message(self, message: Any) -> None:
+        self._member.obey(_plain(message))
+
+    def start(self) -> bool:
+        # After `unlock()` a block keeps its detail, and so its stream.
+        detail, self._policy = self.gateway.detail(), self.gateway.tag_propagation_policy()
+        ports, fresh = (detail.ninputs(), detail.noutputs()), detail is not self._detail
+        self._lone = _core.Lone.start(self._member, self.alias(), ports, int(self._policy), fresh)
+        self._detail = detail
+        # The core passes tags on.
+        self.gateway.set_tag_propagation_policy(gr.TPP_DONT)
+        return True
+
+    def stop(self) -> bool:
+        self._lone = None
+        self.gateway.set_tag_propagation_policy(self._policy)
+        return True
+
+    def handle_forecast(self, _: int, inputs: int) -> list[int]:
+        return self._lone.needs(inputs) if self._lone else [0] * inputs
+
+    def handle_general_work(
+        self, space: int, available: list[int], inputs: list[Any], outputs: list[Any]
+    ) -> int:
+        gateway = self.gateway
+        tags = [
+            (port, tag.offset - gateway.nitems_read(port), _carried(tag))
+            for port, items in enumerate(available)
+            for tag in gateway.get_tags_in_window(port, 0, items)
+        ]
+        rings = [(ring, space) for ring in outputs]
+        turn = self._lone and self._lone.work(list(zip(inputs, available)), tags, rings)
+        if not turn:
+            return WORK_DONE
+        consumed, produced, placed, messages = turn
+        for port, item, tag in placed:
+            parts = map(_pmt, tag) if isinstance(tag, list) else (tag.key, tag.value, tag.srcid)
+            gateway.add_item_tag(port, gateway.nitems_written(port) + item, *parts)
+        for port, items in enumerate(consumed):
+            gateway.consume(port, items)
+        for port, items in enumerate(produced):
+            gateway.produce(port, items)
+        for message in messages:
+            gateway.message_port_pub(pmt.intern(self._member.message_ports()[1]), _pmt(message))
+        return _CALLED_PRODUCE
+
+
+def _signature(fewest: int, most: int, sizes: list[int]) -> Any:
+    return gr.py_io_signature(fewest, most, [("u1", (size,)) for size in sizes])
+
+
+def _carried(tag: Any) -> tuple[Any, str, Any]:
+    return tag, str(tag.key), partial(_plain, tag.value)
+
+
+def _plain(value: Any) -> Any:
+    """A PMT as the core takes it: a pair is a tuple, and a dictionary a list of pairs."""
+
+    def nested(part: Any) -> Any:
+        if isinstance(part, dict):
+            return [(key, nested(each)) for key, each in part.items()]
+        return list(map(nested, part)) if isinstance(part, (tuple, list, np.ndarray)) else part
+
+    try:
+        if pmt.is_pair(value) and not pmt.is_dict(value):
+            return _plain(pmt.car(value)), _plain(pmt.cdr(value))
+        return nested(pmt.to_python(value))
+    except (ValueError, TypeError, RuntimeError):
+        return None
+
+
+def _pmt(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return pmt.cons(*map(_pmt, value))
+    return pmt.from_uint64(value) if type(value) is int and value >= 0 else pmt.to_pmt(value)

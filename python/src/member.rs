@@ -1,0 +1,206 @@
+//! The core of a GNU Radio block.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use clradio_blocks::region::doors::{self, Alignment};
+use clradio_blocks::spec::{Argument, Form};
+use clradio_blocks::{Datum, Spec, Stock};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+
+use crate::datum;
+use crate::device::Device;
+use crate::raise;
+use crate::value::{builder, from_python, settings, to_python};
+
+#[pyclass(frozen, module = "clradio._core")]
+pub(crate) struct Member {
+    pub core: Arc<doors::Member>,
+    declared: Option<(&'static Spec, &'static Stock)>,
+}
+
+/// A device, or its name.
+#[derive(FromPyObject)]
+enum Place {
+    Opened(Py<Device>),
+    Named(String),
+}
+
+impl Place {
+    fn open(&self, spec: &Spec) -> clradio::Result<clradio::Device> {
+        match self {
+            Self::Opened(device) => Ok(device.get().0.clone()),
+            Self::Named(name) => doors::Member::open(spec, name),
+        }
+    }
+}
+
+fn arguments(
+    spec: &Spec,
+    declared: &[Argument],
+    values: &[Bound<'_, PyAny>],
+) -> PyResult<Vec<Datum>> {
+    let one = |(argument, value): (&Argument, &Bound<'_, PyAny>)| {
+        let flat = |value: &Bound<'_, PyAny>| {
+            from_python(spec.name, argument.param, value).map(Datum::from)
+        };
+        match argument.form {
+            _ if value.is_none() => Ok(Datum::Nothing),
+            Form::RealRows | Form::ComplexRows => {
+                value.try_iter()?.map(|row| flat(&row?)).collect::<PyResult<_>>().map(Datum::List)
+            }
+            _ => flat(value),
+        }
+    };
+    declared.iter().zip(values).map(one).collect()
+}
+
+#[pymethods]
+impl Member {
+    /// Any kind of block, with no methods.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        kind: &str,
+        params: &Bound<'_, PyDict>,
+        device: Place,
+    ) -> PyResult<Self> {
+        let builder = builder(kind, params)?;
+        let made = py.detach(|| {
+            let device = device.open(Spec::named(kind)?)?;
+            doors::Member::new(&builder.build()?, &device)
+        });
+        Ok(Self { core: made.map_err(raise)?, declared: None })
+    }
+
+    #[staticmethod]
+    fn stock(
+        py: Python<'_>,
+        name: &str,
+        values: Vec<Bound<'_, PyAny>>,
+        device: Place,
+    ) -> PyResult<Self> {
+        let (spec, stock) = doors::Member::constructor(name).map_err(raise)?;
+        let values = arguments(spec, &stock.arguments, &values)?;
+        let made = py.detach(|| doors::Member::stock(name, &values, &device.open(spec)?));
+        Ok(Self { core: made.map_err(raise)?, declared: Some((spec, stock)) })
+    }
+
+    /// An address that one C++ block takes over.
+    fn handle(&self) -> usize {
+        Box::into_raw(clradio_gr::Handle::new(self.core.clone())).expose_provenance()
+    }
+
+    /// For the inputs and for the outputs: the fewest, the most and their items' sizes.
+    fn ports(&self) -> [(usize, usize, Vec<usize>); 2] {
+        self.core.ports().clone().map(|ports| (ports.fewest, ports.most, ports.sizes))
+    }
+
+    fn rate(&self) -> (usize, usize) {
+        self.core.rate()
+    }
+
+    fn message_ports(&self) -> [Option<&'static str>; 2] {
+        self.core.message_ports()
+    }
+
+    fn tag_policy(&self) -> Option<u32> {
+        self.core.tag_policy()
+    }
+
+    fn device(&self) -> Device {
+        Device(self.core.device().clone())
+    }
+
+    fn failure(&self) -> Option<PyErr> {
+        self.core.failure().map(raise)
+    }
+
+    fn get<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &py.detach(|| self.core.control().get(name)).map_err(raise)?)
+    }
+
+    #[pyo3(signature = (**params))]
+    fn set(&self, py: Python<'_>, params: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
+        let control = self.core.control();
+        let values = settings(py.detach(|| control.kind()), params)?;
+        let values = values.iter().map(|(name, value)| (name.as_str(), value.clone())).collect();
+        py.detach(|| control.set_all(values)).map_err(raise)
+    }
+
+    fn call<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        values: Vec<Bound<'_, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let declared = self.declared.and_then(|(spec, stock)| {
+            Some((spec, stock.methods.iter().find(|method| method.name == name)?))
+        });
+        let (spec, method) =
+            declared.ok_or_else(|| PyTypeError::new_err(format!("there is no method {name}")))?;
+        let values = match arguments(spec, &method.arguments, &values) {
+            // Such a setter raises nothing for a wrong value.
+            Err(error)
+                if method.result == Some(Form::Flag)
+                    && !error.is_instance_of::<PyTypeError>(py) =>
+            {
+                log::warn!("{}", error.value(py));
+                return datum::to_python(py, &false.into());
+            }
+            values => values?,
+        };
+        datum::to_python(py, &py.detach(|| self.core.call(name, &values)).map_err(raise)?)
+    }
+
+    fn obey(&self, py: Python<'_>, message: &Bound<'_, PyAny>) {
+        let message = datum::from_python(message);
+        py.detach(|| self.core.obey(&message));
+    }
+
+    fn set_from_tags(&self, name: &str, key: &str) -> PyResult<()> {
+        self.core.set_from_tags(name, key).map_err(raise)
+    }
+
+    fn align(&self, synchronizes: bool, antennas: usize) {
+        self.core.align(Alignment { synchronizes, antennas });
+    }
+
+    fn first_number(&self) -> Option<u64> {
+        self.core.first_number()
+    }
+}
+
+/// The C table, for the C++ block.
+#[pyfunction]
+pub(crate) fn gr_table(py: Python<'_>) -> PyResult<Bound<'_, PyCapsule>> {
+    let table = NonNull::from(clradio_gr::clradio_core()).cast();
+    // SAFETY: the table is static, and the call gives a new reference or an error.
+    unsafe {
+        let capsule = pyo3::ffi::PyCapsule_New(table.as_ptr(), std::ptr::null(), None);
+        Ok(Bound::from_owned_ptr_or_err(py, capsule)?.cast_into_unchecked())
+    }
+}
+
+/// The C++ block's files, each with its path.
+#[pyfunction]
+pub(crate) fn gr_sources() -> Vec<(&'static str, &'static str)> {
+    clradio_gr::MODULE_SOURCES.into()
+}
+
+#[pyfunction]
+pub(crate) fn gr_report(py: Python<'_>, edges: &str) -> String {
+    py.detach(|| doors::report(edges))
+}
+
+#[pyfunction]
+pub(crate) fn gr_failures(edges: &str) -> Vec<PyErr> {
+    doors::members_in(edges).iter().filter_map(|member| member.failure().map(raise)).collect()
+}
+
+#[pyfunction]
+pub(crate) fn gr_halt(py: Python<'_>) {
+    py.detach(doors::halt_all);
+}
