@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import clradio
-import clradio.gr as cl
 import numpy as np
 from gnuradio import analog, blocks, gr
+from gnuradio_workloads import Library, ours_on, stock
 
 RATE, PERIOD = 48_000, 480
 
 
-def five_blocks(device: clradio.Device) -> list[Any]:
+def five_blocks(make: Library) -> list[Any]:
     taps = [1 / 31] * 31
     return [
-        cl.multiply_const_ff(1, device=device),
-        cl.fir_filter_fff(1, taps, device=device),
-        cl.abs_ff(device=device),
-        cl.fir_filter_fff(2, taps, device=device),
-        cl.interp_fir_filter_fff(2, [1, 1], device=device),
+        make("multiply_const_ff")(1),
+        make("fir_filter_fff")(1, taps),
+        make("abs_ff")(),
+        make("fir_filter_fff")(2, taps),
+        make("interp_fir_filter_fff")(2, [1, 1]),
     ]
 
 
@@ -62,9 +62,9 @@ class Speaker(gr.sync_block):
         return count
 
 
-def slow_source(device: clradio.Device) -> None:
+def slow_source(make: Library) -> None:
     top, microphone, speaker = gr.top_block(), Microphone(), Speaker(paced=False)
-    top.connect(microphone, *five_blocks(device), speaker)
+    top.connect(microphone, *five_blocks(make), speaker)
     microphone.on.set()
     top.start()
     time.sleep(4)
@@ -82,8 +82,13 @@ def slow_source(device: clradio.Device) -> None:
     top.wait()
 
 
-def fast_source(device: clradio.Device) -> None:
-    top, stages, speaker = gr.top_block(), five_blocks(device), Speaker(paced=True)
+def fast_source(make: Library) -> None:
+    until_heard("the first of five blocks", five_blocks(make))
+    until_heard("a lone block", five_blocks(make)[:1])
+
+
+def until_heard(name: str, stages: list[Any]) -> None:
+    top, speaker = gr.top_block(), Speaker(paced=True)
     top.connect(analog.sig_source_f(RATE, analog.GR_CONST_WAVE, 0, 1), *stages, speaker)
     top.start()
     time.sleep(2)
@@ -96,7 +101,9 @@ def fast_source(device: clradio.Device) -> None:
         waits.append(1e3 * (time.perf_counter() - start))
     top.stop()
     top.wait()
-    print(f"until a setter is heard: median {np.median(waits):.0f} ms, worst {max(waits):.0f} ms")
+    print(
+        f"until a setter of {name} is heard: median {np.median(waits):.0f} ms, worst {max(waits):.0f} ms"
+    )
 
 
 def resident_mb() -> float:
@@ -105,9 +112,9 @@ def resident_mb() -> float:
     return sum(int(size) for name, size in zip(fields, fields[1:]) if name == "Pss:") * 1024 / 1e6
 
 
-def full_speed(device: clradio.Device) -> None:
+def full_speed(make: Library) -> None:
     top, before = gr.top_block(), resident_mb()
-    top.connect(blocks.null_source(4), *five_blocks(device), blocks.null_sink(4))
+    top.connect(blocks.null_source(4), *five_blocks(make), blocks.null_sink(4))
     top.start()
     time.sleep(2)
     print(f"memory at full speed: {resident_mb() - before:.0f} MB more than before")
@@ -121,9 +128,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
     device = clradio.Device(parser.parse_args().device)
-    print(f"GNU Radio {gr.version()}, clradio on {device.name}")
-    for measure in (full_speed, slow_source, fast_source):
-        measure(device)
+    for name, make in {"stock": stock, f"clradio on {device.name}": ours_on(device)}.items():
+        print(f"GNU Radio {gr.version()}, {name}")
+        for measure in (full_speed, slow_source, fast_source):
+            measure(make)
 
 
 if __name__ == "__main__":

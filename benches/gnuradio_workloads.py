@@ -59,6 +59,10 @@ def stock(name: str) -> Any:
     return next(attrgetter(name)(m) for m in modules if hasattr(m, name.partition(".")[0]))
 
 
+def ours_on(device: clradio.Device) -> Library:
+    return lambda name: partial(attrgetter(name)(clradio.gr), device=device)
+
+
 class Noise(gr.sync_block):
     """Fills its ring with noise, and from then on only advances it, so that it costs nothing."""
 
@@ -125,18 +129,23 @@ def main() -> None:
         parser.error(f"no such workload: {', '.join(unknown)}")
     gr.logging().set_default_level(gr.log_levels.warn)
     device = clradio.Device(options.device)
-
-    def ours(name: str) -> Any:
-        return partial(attrgetter(name)(clradio.gr), device=device)
-
     print(f"GNU Radio {gr.version()}, clradio on {device.name}, in MS/s")
-    print(f"{'workload':12}{'stock':>9}{'large rings':>13}{'clradio':>9}{'ratio':>8}")
+    print(f"{'':12}{'default rings':>27}{'large rings':>18}{'the better':>12}")
+    print(
+        f"{'workload':12}{'stock':>9}{'clradio':>9}{'ratio':>9}{'stock':>9}{'clradio':>9}{'ratio':>12}"
+    )
     for name in options.workloads or WORKLOADS:
-        build = WORKLOADS[name]
-        variants = [build(stock), with_large_rings(build(stock)), build(ours)]
-        default, large, rate = (measure(stages, options.seconds) / 1e6 for stages in variants)
-        ratio = rate / max(default, large)
-        print(f"{name:12}{default:9.0f}{large:13.0f}{rate:9.0f}{ratio:8.1f}", flush=True)
+        rates = [
+            measure(tune(WORKLOADS[name](library)), options.seconds) / 1e6
+            for tune in (list, with_large_rings)
+            for library in (stock, ours_on(device))
+        ]
+        untuned, best = rates[1] / rates[0], max(rates[1::2]) / max(rates[::2])
+        theirs, ours, theirs_large, ours_large = (f"{rate:9.0f}" for rate in rates)
+        print(
+            f"{name:12}{theirs}{ours}{untuned:9.1f}{theirs_large}{ours_large}{best:12.1f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

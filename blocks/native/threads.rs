@@ -39,6 +39,11 @@ fn workers() -> Option<&'static rayon::ThreadPool> {
         .map(|workers| &workers.pool)
 }
 
+/// Whether a thread that spins leaves cores for the others.
+pub(crate) fn are_plenty() -> bool {
+    workers().is_some_and(|pool| pool.current_num_threads() >= 3)
+}
+
 fn in_parts<T: Send>(
     output: &mut [T],
     unit: usize,

@@ -2,6 +2,7 @@
 #include "values.h"
 
 #include <gnuradio/clradio/block.h>
+#include <gnuradio/flowgraph.h>
 
 #include <algorithm>
 #include <utility>
@@ -143,17 +144,31 @@ void block::keep_tags_from_scheduler(bool keep)
     }
 }
 
+std::vector<uint64_t> block::numbers_in(const gr::top_block_sptr& top)
+{
+    // A flat flowgraph is a flowgraph and more, but GNU Radio doesn't install its header.
+    const auto flat = std::reinterpret_pointer_cast<gr::flowgraph>(top->flatten());
+    std::vector<uint64_t> numbers;
+    for (const auto& each : flat->calc_used_blocks()) {
+        if (const auto ours = std::dynamic_pointer_cast<block>(each))
+            numbers.push_back(core().describe(ours->d_core.get()).number);
+    }
+    return numbers;
+}
+
 std::string report(const gr::top_block_sptr& top)
 {
+    const auto numbers = block::numbers_in(top);
     answer reply;
-    core().report(top->edge_list().c_str(), reply);
+    core().report({ numbers.data(), numbers.size() }, reply);
     return reply.texts.at(0);
 }
 
 std::vector<std::string> failures(const gr::top_block_sptr& top)
 {
+    const auto numbers = block::numbers_in(top);
     answer reply;
-    core().failures(top->edge_list().c_str(), reply);
+    core().failures({ numbers.data(), numbers.size() }, reply);
     return reply.texts;
 }
 

@@ -7,6 +7,7 @@
 #include <boost/thread/thread.hpp>
 
 #include <set>
+#include <utility>
 
 namespace gr::clradio {
 namespace {
@@ -155,6 +156,8 @@ struct host_calls {
         of(block).d_owner.message_port_pub(of(block).d_message_output, to_pmt(*message));
     }
 
+    static void let_go(void* block) noexcept { std::exchange(of(block).d_held, {}); }
+
     static bool tag_has_key(const void* tag, const char* key, size_t length) noexcept
     {
         const auto& own = static_cast<const tag_t*>(tag)->key;
@@ -171,10 +174,10 @@ struct host_calls {
 };
 
 const abi::host rings::host = {
-    host_calls::readable,     host_calls::writable, host_calls::tags,     host_calls::consume,
-    host_calls::produce,      host_calls::pass_tag, host_calls::make_tag, host_calls::close_input,
-    host_calls::close_output, host_calls::wake,     host_calls::publish,  host_calls::tag_has_key,
-    host_calls::tag_value,    host_calls::drop_tag,
+    host_calls::readable,     host_calls::writable,  host_calls::tags,     host_calls::consume,
+    host_calls::produce,      host_calls::pass_tag,  host_calls::make_tag, host_calls::close_input,
+    host_calls::close_output, host_calls::wake,      host_calls::publish,  host_calls::let_go,
+    host_calls::tag_has_key,  host_calls::tag_value, host_calls::drop_tag,
 };
 
 rings::rings(gr::block& owner, const char* message_output)
@@ -196,6 +199,11 @@ void rings::start(const abi::member* core)
     if (detail->done())
         return;
 
+    const auto hold = [&](const block_sptr& other) {
+        d_held.insert(d_held.end(), { other, other->detail() });
+        return other->detail().get();
+    };
+    hold(cast_to_block_sptr(d_owner.to_basic_block()));
     std::vector<abi::ring> all;
     // The rings point into these.
     std::vector<std::string> names;
@@ -209,7 +217,7 @@ void rings::start(const abi::member* core)
     for (int port = 0; port < detail->ninputs(); port++) {
         const auto reader = detail->input(port).get();
         const auto ring = reader->buffer().get();
-        d_inputs.push_back({ reader, ring, ring->link()->detail().get() });
+        d_inputs.push_back({ reader, ring, hold(ring->link()) });
         describe(ring, reader->sample_delay(), ring->link()->alias());
     }
     for (int port = 0; port < detail->noutputs(); port++) {
@@ -217,7 +225,7 @@ void rings::start(const abi::member* core)
         std::string others;
         for (size_t n = 0; n < own.buffer->nreaders(); n++) {
             const auto reader = own.buffer->reader(n)->link();
-            own.readers.push_back(reader->detail().get());
+            own.readers.push_back(hold(reader));
             if (!is_ours(reader))
                 others += (others.empty() ? "" : ", ") + reader->alias();
         }

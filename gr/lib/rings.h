@@ -11,8 +11,6 @@
 
 namespace gr::clradio {
 
-// Its plain pointers hold from start() until the flowgraph next changes, which is after every block
-// has stopped. Owning ones would keep a disconnected reader on its ring, and stall the writer.
 class rings
 {
 public:
@@ -46,6 +44,9 @@ private:
     block_detail* d_detail = nullptr;
     // After unlock() a block keeps its detail, and so its stream.
     std::weak_ptr<block_detail> d_last_detail;
+    // What the plain pointers point into, until the core lets go. Any longer, and a reader that has
+    // been disconnected would stay on its ring, and stall the writer.
+    std::vector<std::shared_ptr<void>> d_held;
     std::vector<input> d_inputs;
     std::vector<output> d_outputs;
     bool d_lone = false;

@@ -53,6 +53,8 @@ struct host {
     void (*close_output)(void* block, size_t port);
     void (*wake)(void* block);
     void (*publish)(void* block, const value* message);
+    // The last call of a run.
+    void (*let_go)(void* block);
     bool (*tag_has_key)(const void* tag, const char* key, size_t length);
     void (*tag_value)(const void* tag, reply to);
     void (*drop_tag)(void* tag);
@@ -84,11 +86,17 @@ struct ports {
 
 // Its pointers last as long as the member. A message port that it lacks is null.
 struct description {
+    uint64_t number;
     ports inputs, outputs;
     uint64_t interpolation, decimation;
     const char *message_input, *message_output, *device;
     // Below 0, the default stays.
     int32_t tag_policy;
+};
+
+struct numbers {
+    const uint64_t* data;
+    size_t count;
 };
 
 struct member;
@@ -109,9 +117,9 @@ struct table {
     size_t (*needs)(const member*, size_t port);
     listen (*serve)(const member*);
     void (*stop)(const member*);
-    // These take a flowgraph's list of edges, and reply with text and with a list of texts.
-    void (*report)(const char* edges, reply to);
-    void (*failures)(const char* edges, reply to);
+    // These take members' numbers, and reply with text and with a list of texts.
+    void (*report)(numbers, reply to);
+    void (*failures)(numbers, reply to);
     // The levels are 1 for errors, 2 for warnings and 3 for notes.
     void (*set_logger)(void (*log)(uint32_t level, const char* text));
 };

@@ -6,6 +6,7 @@
 
 #include <pybind11/functional.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 namespace py = pybind11;
 
@@ -17,6 +18,8 @@ const abi::table* loaded = nullptr;
 class python_block : public block
 {
 public:
+    using block::numbers_in;
+
     python_block(const std::string& name, uintptr_t address)
         : block(name, member(reinterpret_cast<abi::member*>(address), abi::core().release))
     {
@@ -35,6 +38,7 @@ PYBIND11_MODULE(_block, module)
     if (!loaded || loaded->version != abi::version)
         throw py::import_error("the block was built for another version of clradio");
 
+    module.def("numbers_in", &python_block::numbers_in);
     py::class_<python_block, gr::block, gr::basic_block, std::shared_ptr<python_block>>(module,
                                                                                         "block")
         .def(py::init([](const std::string& name, uintptr_t member) {

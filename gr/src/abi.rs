@@ -69,6 +69,7 @@ pub struct Host {
     pub close_output: unsafe extern "C" fn(Block, usize),
     pub wake: unsafe extern "C" fn(Block),
     pub publish: unsafe extern "C" fn(Block, *const Value),
+    pub let_go: unsafe extern "C" fn(Block),
     pub tag_has_key: unsafe extern "C" fn(*const c_void, *const u8, usize) -> bool,
     pub tag_value: unsafe extern "C" fn(*const c_void, Reply),
     pub drop_tag: unsafe extern "C" fn(*mut c_void),
@@ -105,6 +106,7 @@ pub struct Ports {
 
 #[repr(C)]
 pub struct Description {
+    pub number: u64,
     pub ports: [Ports; 2],
     pub rate: [u64; 2],
     /// The message input, the message output and the device.
@@ -116,6 +118,10 @@ pub struct Description {
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Text(*const c_char);
+
+/// Like a text, it is valid for the call that gets it.
+#[repr(C)]
+pub struct Numbers(*const u64, usize);
 
 pub type Logger = unsafe extern "C" fn(u32, *const c_char);
 
@@ -134,8 +140,8 @@ pub struct Table {
     pub(crate) needs: extern "C" fn(&Handle, usize) -> usize,
     pub(crate) serve: extern "C" fn(&Handle) -> u8,
     pub(crate) stop: extern "C" fn(&Handle),
-    pub(crate) report: extern "C" fn(Text, Reply),
-    pub(crate) failures: extern "C" fn(Text, Reply),
+    pub(crate) report: extern "C" fn(Numbers, Reply),
+    pub(crate) failures: extern "C" fn(Numbers, Reply),
     pub(crate) set_logger: extern "C" fn(Logger),
 }
 
@@ -151,6 +157,13 @@ impl Text {
     pub fn read(self) -> String {
         // SAFETY: see the type.
         unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into()
+    }
+}
+
+impl Numbers {
+    pub fn read(&self) -> &[u64] {
+        // SAFETY: see the type.
+        unsafe { slice(self.0, self.1) }
     }
 }
 

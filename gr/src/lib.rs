@@ -12,7 +12,7 @@ use clradio_blocks::{Datum, ErrorKind, Result};
 use parking_lot::Mutex;
 
 pub use abi::Table;
-use abi::{Description, Reply, Status, Text, Value};
+use abi::{Description, Numbers, Reply, Status, Text, Value};
 use rings::Foreign;
 
 macro_rules! sources {
@@ -116,6 +116,7 @@ extern "C" fn describe(Handle { member, names, .. }: &Handle) -> Description {
         count: sizes.len(),
     });
     Description {
+        number: member.number(),
         ports,
         rate: <[usize; 2]>::from(member.rate()).map(|items| items as u64),
         names: names
@@ -201,16 +202,16 @@ extern "C" fn stop(handle: &Handle) {
     });
 }
 
-extern "C" fn report(edges: Text, reply: Reply) {
-    answer(reply, || Ok(Datum::Text(doors::report(&edges.read()))));
+extern "C" fn report(numbers: Numbers, reply: Reply) {
+    answer(reply, || Ok(Datum::Text(doors::report(&doors::members(numbers.read())))));
 }
 
-extern "C" fn failures(edges: Text, reply: Reply) {
+extern "C" fn failures(numbers: Numbers, reply: Reply) {
     let message = |member: Arc<Member>| {
         Some(Datum::Text(format!("{}: {}", member.name(), member.failure()?)))
     };
     answer(reply, || {
-        Ok(Datum::List(doors::members_in(&edges.read()).into_iter().filter_map(message).collect()))
+        Ok(Datum::List(doors::members(numbers.read()).into_iter().filter_map(message).collect()))
     });
 }
 

@@ -8,9 +8,8 @@ use clradio_blocks::{Datum, Event, HostTag, Tag};
 
 use crate::abi::{self, Host, Reply, Value, Window};
 
-/// The scheduler keeps the block and its rings from `start` until all its region has stopped, and
-/// the core calls only in that time. That is what makes each call of `host` below safe.
-#[derive(Clone, Copy)]
+/// The block keeps itself and its neighbours alive from its start until this is dropped. That is
+/// what makes each call of `host` below safe.
 pub struct Foreign {
     pub host: &'static Host,
     pub block: abi::Block,
@@ -20,6 +19,13 @@ pub struct Foreign {
 unsafe impl Send for Foreign {}
 // SAFETY: as above.
 unsafe impl Sync for Foreign {}
+
+impl Drop for Foreign {
+    fn drop(&mut self) {
+        // SAFETY: see the type.
+        unsafe { (self.host.let_go)(self.block) };
+    }
+}
 
 struct ForeignTag(&'static Host, *mut c_void);
 

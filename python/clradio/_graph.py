@@ -113,7 +113,9 @@ class Graph:
             )
             # A gate may give less than was planned.
             shapes = [_arrays.shape_of(*pair) for pair in zip(results, made)]
-            outputs = [y if y.shape == shape else y[: shape[0]] for y, (shape, _) in zip(outputs, shapes)]
+            outputs = [
+                y if y.shape == shape else y[: shape[0]] for y, (shape, _) in zip(outputs, shapes)
+            ]
             outputs += [DeviceArray(data, *shape) for data, shape in zip(kept, shapes)]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 

@@ -98,6 +98,10 @@ impl Member {
         self.core.ports().clone().map(|ports| (ports.fewest, ports.most, ports.sizes))
     }
 
+    fn number(&self) -> u64 {
+        self.core.number()
+    }
+
     fn rate(&self) -> (usize, usize) {
         self.core.rate()
     }
@@ -191,13 +195,13 @@ pub(crate) fn gr_sources() -> Vec<(&'static str, &'static str)> {
 }
 
 #[pyfunction]
-pub(crate) fn gr_report(py: Python<'_>, edges: &str) -> String {
-    py.detach(|| doors::report(edges))
+pub(crate) fn gr_report(py: Python<'_>, numbers: Vec<u64>) -> String {
+    py.detach(|| doors::report(&doors::members(&numbers)))
 }
 
 #[pyfunction]
-pub(crate) fn gr_failures(edges: &str) -> Vec<PyErr> {
-    doors::members_in(edges).iter().filter_map(|member| member.failure().map(raise)).collect()
+pub(crate) fn gr_failures(numbers: Vec<u64>) -> Vec<PyErr> {
+    doors::members(&numbers).iter().filter_map(|member| member.failure().map(raise)).collect()
 }
 
 #[pyfunction]

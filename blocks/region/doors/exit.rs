@@ -1,8 +1,11 @@
 //! A ring that a region writes for other blocks.
 
+use parking_lot::MutexGuard;
+
 use super::cargo::Cargo;
 use super::rings::Door;
 use crate::Result;
+use crate::native::threads;
 
 pub(super) struct Exit {
     pub door: Door,
@@ -17,6 +20,7 @@ pub(super) struct Exit {
     /// Whether all that it will ever give has been sent.
     pub complete: bool,
     pub closed: bool,
+    just_closed: bool,
     /// Whether items have arrived for which the ring had no space.
     pub blocked: bool,
     /// If the worker waits for the readers: what they had taken, and how much more is news.
@@ -34,6 +38,7 @@ impl Exit {
             forsaken: false,
             complete: false,
             closed: false,
+ just_closed: false,
             blocked: false,
             watch: None,
         }
@@ -54,7 +59,7 @@ impl Exit {
     }
 
     /// The bytes that a delivery could copy, as of the last look.
-    pub fn deliverable(&self) -> usize {
+    fn deliverable(&self) -> usize {
         self.cargo.owed().min(self.capacity().saturating_sub(self.fill)) * self.size
     }
 
@@ -79,8 +84,7 @@ impl Exit {
         }
     }
 
-    /// Moves what has arrived into the ring, as far as it fits, and tells whether there was any.
-    pub fn deliver(&mut self) -> Result<bool> {
+    fn deliver(&mut self) -> Result<bool> {
         let ready = if self.closed { 0 } else { self.cargo.ready(self.size)? };
         let (Door { rings, port, .. }, mut items) = (&self.door, 0);
         if ready > 0 {
@@ -92,7 +96,7 @@ impl Exit {
             tags?.iter().for_each(|(item, tag)| rings.tag(*port, *item, tag));
         }
         if items > 0 {
-            rings.produce(*port, items, true);
+            rings.produce(*port, items, false);
             self.inner.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));
         }
         self.blocked = items < ready;
@@ -106,16 +110,30 @@ impl Exit {
         let news = |(seen, step): &mut (i64, u64)| {
             taken.abs_diff(*seen) >= if drained { 1 } else { *step }
         };
-        self.watch.take_if(news).is_some()
+        self.watch.take_if(news).is_some() | std::mem::take(&mut self.just_closed)
     }
 
     pub fn close(&mut self) {
         if !std::mem::replace(&mut self.closed, true) {
-            self.blocked = false;
+            (self.blocked, self.just_closed) = (false, true);
             self.cargo.jettison();
             self.door.rings.close_output(self.door.port);
         }
     }
+}
+
+/// Moves what has arrived into the rings, as far as it fits, and tells whether there was any.
+pub(super) fn deliver_all<'a>(exits: impl Iterator<Item = MutexGuard<'a, Exit>>) -> Result<bool> {
+    let mut exits: Vec<_> = exits.collect();
+    let bytes = exits.iter().map(|exit| exit.deliverable()).sum();
+    let mut jobs: Vec<_> = exits.iter_mut().map(|exit| (&mut **exit, Ok(false))).collect();
+    threads::copy_each(&mut jobs, bytes, |(exit, outcome)| *outcome = exit.deliver());
+    // Only now are the readers woken, since one of them may need all of these rings.
+    jobs.into_iter().try_fold(false, |any, (Exit { door, .. }, outcome)| {
+        let delivered = outcome?;
+        delivered.then(|| door.rings.produce(door.port, 0, true));
+        Ok(any || delivered)
+    })
 }
 
 /// An exit, as the worker saw it at the start of a step.

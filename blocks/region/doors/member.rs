@@ -35,6 +35,7 @@ pub struct Member {
     /// Its outputs, and the inputs that they came from, when it was made.
     rate: (usize, usize),
     ports: [Ports; 2],
+    number: roll::Number,
 }
 
 pub(super) struct State {
@@ -45,7 +46,9 @@ pub(super) struct State {
     pub cargoes: Vec<Cargo>,
     /// Its region, and its index there.
     pub run: Option<(Arc<Run>, usize)>,
+    /// Of its latest run, if that was in a region.
     pub record: Option<Arc<Record>>,
+    pub has_started: bool,
     pub failure: Option<Error>,
 }
 
@@ -104,11 +107,20 @@ impl Member {
         if let Some(fewest) = stock.and_then(|stock| stock.min_outputs) {
             (ports[1].fewest, ports[1].most) = (fewest, varying.map_or(ports[1].most, |n| n.1));
         }
-        let (name, cargoes) = (format!("a new {}", block.kind()).into(), Vec::new());
-        let state =
-            State { name, node: Some(node), cargoes, run: None, record: None, failure: None };
-        let member = Arc::new(Self {
-            spec: Spec::named(block.kind())?,
+        let (name, cargoes) = (block.kind().into(), Vec::new());
+        let state = State {
+            name,
+            node: Some(node),
+            cargoes,
+            run: None,
+            record: None,
+            has_started: false,
+            failure: None,
+        };
+        let spec = Spec::named(block.kind())?;
+        let member = Arc::new_cyclic(|own| Self {
+            number: roll::Number::new(own),
+            spec,
             stock,
             control,
             orders: Mutex::default(),
@@ -117,8 +129,12 @@ impl Member {
             rate: block.rate(),
             ports,
         });
-        roll::enrol(&member);
         Ok(member)
+    }
+
+    /// What tells it from every other block of the process.
+    pub fn number(&self) -> u64 {
+        self.number.0
     }
 
     /// Its inputs, and its outputs.
@@ -233,6 +249,7 @@ impl Member {
     pub(super) fn prepare(&self, wiring: &Wiring) -> Option<Node> {
         let mut state = self.state.lock();
         state.name = wiring.name.as_str().into();
+        (state.record, state.has_started) = (None, true);
         if wiring.fresh {
             (state.failure, state.cargoes) = (None, Vec::new());
         }

@@ -22,6 +22,7 @@ mod report;
 mod rings;
 mod roll;
 mod step;
+mod tending;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -31,4 +32,4 @@ pub use lone::{Lone, Turn};
 pub use member::{Member, Ports};
 pub use report::report;
 pub use rings::{Listen, Policy, Ring, Rings, Wiring};
-pub use roll::{halt_all, members_in};
+pub use roll::{halt_all, members};

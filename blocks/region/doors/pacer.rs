@@ -15,8 +15,9 @@ pub(super) const LATE: Duration = Duration::from_millis(20);
 const LONGEST_LEAD: f64 = 4.0;
 /// A paced reader takes its first few batches at once too.
 const PROOF: u32 = 3;
-/// A slow stream is launched so often, plus a little for each block, since each costs a launch.
-const INTERVAL: Duration = Duration::from_millis(5);
+/// A slow stream is launched so often, by one block and by several. Each block adds a little, since
+/// each costs a launch. A short chain stays under the 10 ms in which sound cards hand samples over.
+const INTERVAL: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(8)];
 const FOR_EACH_BLOCK: Duration = Duration::from_micros(200);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(40);
 /// A region that may be waiting for itself gets more room after so long with no progress: the
@@ -42,7 +43,7 @@ pub(super) struct Pacer {
 
 impl Pacer {
     pub fn new(blocks: usize) -> Self {
-        let interval = INTERVAL + FOR_EACH_BLOCK * blocks.saturating_sub(1) as u32;
+        let interval = INTERVAL[usize::from(blocks > 1)] + FOR_EACH_BLOCK * blocks.saturating_sub(1) as u32;
         Self {
             lead: 0.0,
             slack: 0.0,

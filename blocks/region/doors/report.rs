@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::Member;
 use super::assembly::{Place, Region};
 use super::entry::Entry;
 use super::exit::Exit;
-use super::members_in;
 use super::rings::Door;
 use crate::region::Network;
 
@@ -20,14 +20,15 @@ const TOO_OFTEN: f64 = 2000.0;
 /// Of a longer list, only so many are shown.
 const SHOWN: usize = 4;
 
-/// Describes the regions of our blocks among some edges.
-pub fn report(edges: &str) -> String {
+/// Describes the regions of some blocks.
+pub fn report(members: &[Arc<Member>]) -> String {
     let (mut records, mut alone) = (Vec::<Arc<Record>>::new(), Vec::new());
-    for member in members_in(edges) {
+    for member in members {
         let state = member.state.lock();
         match &state.record {
             Some(record) if records.iter().any(|known| Arc::ptr_eq(known, record)) => {}
             Some(record) => records.push(record.clone()),
+            None if !state.has_started => {}
             None => alone.push(format!("{} on {}", state.name, member.device().name())),
         }
     }

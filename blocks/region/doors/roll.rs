@@ -1,35 +1,43 @@
-//! All blocks that are alive, since a flowgraph tells only their names.
+//! All blocks that are alive, by number.
 
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use super::Member;
 
-static MEMBERS: Mutex<Vec<Weak<Member>>> = Mutex::new(Vec::new());
+static MEMBERS: Mutex<BTreeMap<u64, Weak<Member>>> = Mutex::new(BTreeMap::new());
 
-pub(super) fn enrol(member: &Arc<Member>) {
-    let mut members = MEMBERS.lock();
-    if members.len() == members.capacity() {
-        members.retain(|member| member.strong_count() > 0);
+/// A block's place on the roll, which it leaves on drop.
+pub(super) struct Number(pub u64);
+
+impl Number {
+    pub fn new(member: &Weak<Member>) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let number = NEXT.fetch_add(1, Ordering::Relaxed);
+        MEMBERS.lock().insert(number, member.clone());
+        Self(number)
     }
-    members.push(Arc::downgrade(member));
 }
 
-fn all() -> Vec<Arc<Member>> {
-    MEMBERS.lock().iter().filter_map(Weak::upgrade).collect()
+impl Drop for Number {
+    fn drop(&mut self) {
+        MEMBERS.lock().remove(&self.0);
+    }
 }
 
-/// Our blocks among some edges, which are lines such as `a:0->b:1`.
-pub fn members_in(edges: &str) -> Vec<Arc<Member>> {
-    let edges = format!("\n{edges}");
-    let is_named =
-        |name: &str| ["\n", "->"].iter().any(|before| edges.contains(&format!("{before}{name}:")));
-    all().into_iter().filter(|member| is_named(&member.name())).collect()
+/// The blocks with these numbers, in the order in which they were made.
+pub fn members(numbers: &[u64]) -> Vec<Arc<Member>> {
+    let all = MEMBERS.lock();
+    let numbers = std::collections::BTreeSet::from_iter(numbers);
+    numbers.into_iter().filter_map(|number| all.get(number)?.upgrade()).collect()
 }
 
 /// Keeps every region from calling its driver again, for a process that is about to exit.
 pub fn halt_all() {
-    let runs = all().into_iter().filter_map(|member| member.state.lock().run.clone());
+    let all: Vec<_> = MEMBERS.lock().values().filter_map(Weak::upgrade).collect();
+    let runs = all.into_iter().filter_map(|member| member.state.lock().run.clone());
     runs.for_each(|(run, _)| run.halt(true));
 }

@@ -1,4 +1,4 @@
-//! What a region's worker does each time that it wakes, and what the threads at its doors do.
+//! What a region's worker does each time that it wakes.
 //!
 //! Nothing here sleeps or reads a clock, so that a made-up scheduler can drive it.
 
@@ -6,13 +6,12 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::assembly::{Layout, Place, Region};
+use super::assembly::{Layout, Region};
 use super::ending::Ending;
-use super::exit::{Exit, Look};
+use super::exit::{self, Exit, Look};
 use super::pacer::{LATE, Pacer, SOON};
 use super::report::Moment;
-use super::{Listen, cargo};
-use crate::native::threads;
+use super::cargo;
 use crate::region::Network;
 use crate::stream::UNLIMITED;
 use crate::{Download, Result};
@@ -149,11 +148,7 @@ impl Region {
         }
         // A blocked exit is its own thread's job.
         let free = self.exits.iter().map(|exit| exit.lock()).filter(|exit| !exit.blocked);
-        let mut exits: Vec<_> = free.filter(|exit| exit.cargo.owed() > 0).collect();
-        let bytes = exits.iter().map(|exit| exit.deliverable()).sum();
-        let mut jobs: Vec<_> = exits.iter_mut().map(|exit| (&mut **exit, Ok(false))).collect();
-        threads::copy_each(&mut jobs, bytes, |(exit, outcome)| *outcome = exit.deliver());
-        let any = jobs.into_iter().try_fold(false, |any, (_, outcome)| Ok(any | outcome?))?;
+        let any = exit::deliver_all(free.filter(|exit| exit.cargo.owed() > 0))?;
         core.delivered = if any { Some(now) } else { core.delivered };
         Ok(false)
     }
@@ -385,63 +380,4 @@ impl Region {
         self.exits.iter().zip(looks).map(watch).collect()
     }
 
-    /// What a block's thread has to wait for.
-    fn listen(&self, place: &Place) -> (Listen, bool) {
-        let entries = || place.entries.iter().map(|entry| &self.entries[*entry]);
-        let inputs = entries().any(|entry| {
-            let status = entry.status();
-            !status.ended && (status.left == 0 || entry.has_room())
-        });
-        match (inputs, place.exits.iter().any(|exit| self.exits[*exit].lock().listens())) {
-            (true, true) => (Listen::Briefly, true),
-            (true, false) => (Listen::Inputs, true),
-            (false, true) => (Listen::Outputs, true),
-            // It waits on the side where less happens.
-            _ if place.follows || !place.entries.is_empty() => (Listen::Outputs, false),
-            _ => (Listen::Inputs, false),
-        }
-    }
-
-    fn wake_if_needed(&self, place: &Place) {
-        if place.entries.is_empty() && place.exits.is_empty() {
-            return;
-        }
-        let ((wanted, needed), actual) =
-            (self.listen(place), place.listening.load(Ordering::SeqCst));
-        let mut entries = place.entries.iter().map(|entry| &self.entries[*entry]);
-        let to_gather = entries.any(|entry| entry.status().left > 0 && entry.has_room());
-        // A reader may have moved between the worker's look and its watch.
-        let has_news = |exit: &usize| {
-            let mut exit = self.exits[*exit].lock();
-            exit.watch.is_some_and(|(seen, _)| Look::at(&mut exit).taken != seen && !exit.blocked)
-        };
-        if (needed && actual != wanted as u8) || to_gather || place.exits.iter().any(has_news) {
-            place.rings.wake();
-        }
-    }
-
-    /// Does what a block's doors need, on its own thread. Also tells whether the worker has news.
-    pub fn serve(&self, index: usize, now: Instant) -> Result<(Listen, bool)> {
-        let (place, mut news) = (&self.places[index], false);
-        // While it is here, the worker's wake-ups are needless but harmless.
-        place.listening.store(Listen::Ended as u8, Ordering::SeqCst);
-        for mut exit in place.exits.iter().map(|exit| self.exits[*exit].lock()) {
-            if exit.listens() {
-                exit.deliver()?;
-                news |= exit.has_news() || exit.closed || exit.forsaken;
-            }
-        }
-        for entry in place.entries.iter().map(|entry| &self.entries[*entry]) {
-            if entry.gather(now)? {
-                let status = entry.status();
-                news |= !self.expecting.load(Ordering::SeqCst)
-                    || status.ended
-                    || status.is_held()
-                    || status.staged >= entry.batch;
-            }
-        }
-        let (listen, _) = self.listen(place);
-        place.listening.store(listen as u8, Ordering::SeqCst);
-        Ok((listen, news))
-    }
 }

@@ -11,10 +11,15 @@ use parking_lot::{Condvar, Mutex};
 use super::Listen;
 use super::assembly::Region;
 use super::step::Next;
+use super::tending::Tended;
+use crate::native::threads;
 use crate::{Error, ErrorKind, Result};
 
 /// The longest that the worker waits for the device, so that it can be stopped.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
+
+/// How long a thread stays awake for a reader's next take, and how long before it sees to messages.
+const AWAKE: (Duration, Duration) = (Duration::from_micros(50), Duration::from_millis(2));
 
 pub(super) struct Run {
     region: Region,
@@ -73,15 +78,26 @@ impl Run {
         if self.halted.load(Ordering::SeqCst) {
             return Listen::Outputs;
         }
-        match guarded(|| self.region.serve(index, Instant::now())) {
-            Ok((listen, news)) => {
-                news.then(|| self.ring());
-                listen
+        guarded(|| self.tend(index)).unwrap_or_else(|error| {
+            self.fail(index, error);
+            Listen::Ended
+        })
+    }
+
+    /// A small ring is empty sooner than its writer could wake. So with a backlog, and with cores
+    /// to spare, the thread stays awake for as long as the reader keeps taking.
+    fn tend(&self, index: usize) -> Result<Listen> {
+        let (start, mut moved) = (Instant::now(), None);
+        loop {
+            let now = Instant::now();
+            let Tended { listen, news, backed_up } = self.region.tend(index, now)?;
+            news.then(|| self.ring());
+            moved = if backed_up == Some(true) { Some(Instant::now()) } else { moved };
+            let is_warm = moved.is_some_and(|moved| moved.elapsed() < AWAKE.0);
+            if backed_up.is_none() || !is_warm || now - start > AWAKE.1 || !threads::are_plenty() || crate::device::xp("NOSPIN") {
+                return Ok(listen);
             }
-            Err(error) => {
-                self.fail(index, error);
-                Listen::Ended
-            }
+            (0..64).for_each(|_| std::hint::spin_loop());
         }
     }
 

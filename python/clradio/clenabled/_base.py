@@ -10,7 +10,7 @@ from gnuradio import gr
 
 from .. import _core
 from ..gr import _lifetime
-from ..gr._block import Block, failed_helpers
+from ..gr._block import Block
 from ..gr._fallback import WORK_DONE
 from ..gr._log import log
 
@@ -90,18 +90,17 @@ class Reporter(gr.sync_block):
     def __init__(self, in_sig: list[Any], report: Callable[..., None]) -> None:
         super().__init__("clradio_reporter", in_sig, None)
         self._report = report
-        self.error: BaseException | None = None
+        self._error: BaseException | None = None
 
     def to_basic_block(self) -> Any:
         _lifetime.hold(self)
         return super().to_basic_block()
 
     def failure(self) -> BaseException | None:
-        return self.error
+        return self._error
 
     def start(self) -> bool:
-        self.error = None
-        failed_helpers.discard(self)
+        self._error = None
         return True
 
     def work(self, inputs: list[Any], _: Any) -> int:
@@ -109,8 +108,7 @@ class Reporter(gr.sync_block):
             for items in zip(*inputs):
                 self._report(*items)
         except Exception as error:
-            self.error = error.with_traceback(None)
-            failed_helpers.add(self)
+            self._error = error.with_traceback(None)
             log.error("%s ends the flowgraph: %s", self.alias(), error)
             return WORK_DONE
         return len(inputs[0])

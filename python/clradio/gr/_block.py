@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import weakref
 from typing import Any
 
 from .. import _core
 from . import _compiled, _lifetime
 from ._fallback import PythonBlock
 
-# Blocks of other kinds that have ended a flowgraph on behalf of ours. Each has an `error`.
-failed_helpers: weakref.WeakSet[Any] = weakref.WeakSet()
 _SCHEDULER_CALLS = ("start", "stop", "handle_forecast", "handle_general_work")
 
 
@@ -48,13 +45,19 @@ class Block(PythonBlock):
         (self.gateway if self._compiled else super()).set_msg_handler(port, handler)
 
 
+def _numbers_in(top_block: Any) -> list[int]:
+    in_python = [each for each in _lifetime.held_in(top_block) if isinstance(each, Block)]
+    compiled = _compiled.module().numbers_in(top_block._impl) if _compiled.module() else []
+    return [*compiled, *(block._member.number() for block in in_python)]
+
+
 def failures(top_block: Any) -> list[BaseException]:
     """Return the errors with which our blocks ended a top block's latest run, if any did."""
-    edges = top_block.edge_list()
-    helpers = [each.error for each in list(failed_helpers) if f"->{each.alias()}:" in edges]
-    return _core.gr_failures(edges) + helpers
+    helpers = (each for each in _lifetime.held_in(top_block) if not isinstance(each, Block))
+    errors = filter(None, (helper.failure() for helper in helpers))
+    return [*_core.gr_failures(_numbers_in(top_block)), *errors]
 
 
 def report(top_block: Any) -> str:
     """Describe the regions of a top block that has been started, and what limits each."""
-    return _core.gr_report(top_block.edge_list())
+    return _core.gr_report(_numbers_in(top_block))

@@ -47,11 +47,15 @@ def _make_class(spec: _core.Spec, declared: _core.Constructor) -> type[StockBloc
     parameters = list(map(_parameter, declared.arguments))
     for common, default, annotation, doc in _COMMON:
         docs[common] = doc
-        parameters.append(Parameter(common, Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
+        parameters.append(
+            Parameter(common, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        )
     module, _, name = f"clradio.gr.{declared.name}".rpartition(".")
     members = {
         "__module__": module,
-        "__doc__": "\n".join([spec.doc, "", "Args:", *(f"    {n}: {doc}" for n, doc in docs.items())]),
+        "__doc__": "\n".join(
+            [spec.doc, "", "Args:", *(f"    {n}: {doc}" for n, doc in docs.items())]
+        ),
         "__signature__": Signature(parameters),
         "_declared": declared,
         **{method.name: _method(method) for method in declared.methods},

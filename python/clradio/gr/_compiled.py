@@ -27,7 +27,13 @@ def pybind11_abi() -> str:
 
 def location() -> Path:
     """Where the block for this GNU Radio, this Python and this source belongs."""
-    parts = [gr.prefix(), pybind11_abi(), sysconfig.get_config_var("SOABI"), _core.gr_sources()]
+    parts = [
+        gr.version(),
+        gr.cxx_compiler(),
+        pybind11_abi(),
+        sysconfig.get_config_var("SOABI"),
+        _core.gr_sources(),
+    ]
     digest = hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
     caches = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     folder = Path(os.environ.get("CLRADIO_GR_DIR") or caches / "clradio" / "gr")

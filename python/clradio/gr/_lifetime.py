@@ -29,6 +29,17 @@ def hold(thing: object) -> None:
     _homeless[id(thing)] = thing
 
 
+def held_in(flowgraph: Any) -> list[Any]:
+    """The blocks that it holds, also through hierarchical ones."""
+    found: _Held = {}
+    unseen = [vars(flowgraph).get("_clradio_held", {})]
+    while unseen:
+        new = {key: thing for key, thing in unseen.pop().items() if key not in found}
+        found.update(new)
+        unseen += [thing for thing in new.values() if isinstance(thing, dict)]
+    return [thing for thing in found.values() if not isinstance(thing, dict)]
+
+
 def _held_by(flowgraph: Any) -> _Held:
     if "_clradio_held" not in vars(flowgraph):
         new = vars(flowgraph)["_clradio_held"] = {}

@@ -50,7 +50,9 @@ class StockBlock(Block):
         inputs = [given[name] for name in names]
         if what == "weights":
             kind, (length, param) = fft.window.win_type(value), inputs
-            return fft.window.build(kind, length | 1, param) if 1 < length <= _LONGEST_WINDOW else []
+            return (
+                fft.window.build(kind, length | 1, param) if 1 < length <= _LONGEST_WINDOW else []
+            )
         if what == "taps" and (value is None or (isinstance(value, Sized) and len(value) == 0)):
             # One channel is all of the band, for which there is no such filter.
             valid = all(x > (name == "numchans") for name, x in zip(names[:-1], inputs))

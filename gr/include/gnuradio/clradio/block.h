@@ -22,6 +22,12 @@ struct member;
 }
 class rings;
 
+//! Describe the regions of a flowgraph that has been started, and what limits each.
+CLRADIO_API std::string report(const gr::top_block_sptr& top);
+
+//! The errors with which clradio's blocks ended a flowgraph's latest run.
+CLRADIO_API std::vector<std::string> failures(const gr::top_block_sptr& top);
+
 //! A wrong argument throws std::invalid_argument, and a missing device std::runtime_error.
 class CLRADIO_API block : public gr::block
 {
@@ -53,6 +59,11 @@ protected:
 
     block(const std::string& name, member core);
     pmt::pmt_t call(const char* method, const std::vector<pmt::pmt_t>& arguments) const;
+    // The core's numbers for our blocks in a flowgraph.
+    static std::vector<uint64_t> numbers_in(const gr::top_block_sptr& top);
+
+    friend std::string report(const gr::top_block_sptr& top);
+    friend std::vector<std::string> failures(const gr::top_block_sptr& top);
 
 private:
     void follow_messages();
@@ -64,11 +75,5 @@ private:
     // The user's tag policy, while the scheduler sees another.
     tag_propagation_policy_t d_policy = TPP_DONT;
 };
-
-//! Describe the regions of a flowgraph that has been started, and what limits each.
-CLRADIO_API std::string report(const gr::top_block_sptr& top);
-
-//! The errors with which clradio's blocks ended a flowgraph's latest run.
-CLRADIO_API std::vector<std::string> failures(const gr::top_block_sptr& top);
 
 } // namespace gr::clradio

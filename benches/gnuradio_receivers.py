@@ -1,0 +1,126 @@
+"""Many receivers, and live rates, inside GNU Radio: stock blocks beside ours, in one run.
+
+A case is `fm` or `scannerN`, alone or with a live rate in MS/s, as in scanner32@2.4.
+docs/performance.md describes them and the method.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import statistics
+import time
+from typing import Any, NamedTuple
+
+import clradio
+from gnuradio import blocks, gr
+from gnuradio_live import resident_mb
+from gnuradio_workloads import WORKLOADS, Library, Noise, low_pass, ours_on, stock
+
+CASES = ["scanner8", "scanner32", "scanner128", "scanner256", "scanner32@2.4", "fm@2.4", "fm@20"]
+# About what a radio's driver hands over at once.
+PERIOD = 8192
+
+
+class Result(NamedTuple):
+    # Of the slowest receiver, in MS/s.
+    rate: float
+    cores: float
+    # How far it was behind a live source one second after its start, in ms.
+    lag: float
+    megabytes: float
+
+
+def receivers(make: Library, shape: str) -> tuple[list[list[Any]], int]:
+    """The blocks of each, and the inputs for each of its outputs."""
+    if shape == "fm":
+        return [WORKLOADS["fm"](make)], 40
+    count = int(shape.removeprefix("scanner"))
+    return [
+        [
+            make("freq_xlating_fir_filter_ccf")(40, low_pass(401, 0.01), offset * 25e3, 10e6),
+            make("fir_filter_ccf")(5, low_pass(101, 0.08)),
+            make("quadrature_demod_cf")(1.0),
+            make("fir_filter_fff")(2, low_pass(63, 0.2)),
+            make("multiply_const_ff")(0.5),
+        ]
+        for offset in range(-count // 2, count // 2)
+    ], 400
+
+
+def measure(make: Library, case: str, seconds: float, explain: bool) -> Result:
+    (shape, _, live), before = case.partition("@"), resident_mb()
+    top, source = gr.top_block(), Noise()
+    head = source
+    if live:
+        head = blocks.throttle(8, float(live) * 1e6)
+        head.set_max_noutput_items(PERIOD)
+        top.connect(source, head)
+    chains, decimation = receivers(make, shape)
+    sinks = [blocks.null_sink(4) for _ in chains]
+    for chain, sink in zip(chains, sinks):
+        top.connect(head, *chain, sink)
+
+    def done() -> int:
+        return int(min(sink.nitems_read(0) for sink in sinks) * decimation)
+
+    def after_a_step() -> tuple[int, float]:
+        """Output comes in batches, so an interval starts and ends with one."""
+        count, deadline = done(), time.perf_counter() + 2
+        while not live and done() == count and time.perf_counter() < deadline:
+            time.sleep(0.002)
+        return done(), time.perf_counter()
+
+    top.start()
+    started = time.perf_counter()
+    time.sleep(1)
+    lag = time.perf_counter() - started - done() / (float(live) * 1e6) if live else 0
+    time.sleep(1)
+    marks, used = [after_a_step()], time.process_time()
+    for _ in range(3):
+        time.sleep(seconds / 3)
+        marks.append(after_a_step())
+    cores = (time.process_time() - used) / (marks[-1][1] - marks[0][1])
+    rates = [(b - a) / (end - start) for (a, start), (b, end) in zip(marks, marks[1:])]
+    megabytes = resident_mb() - before
+    top.stop()
+    top.wait()
+    if explain:
+        print(clradio.gr.report(top), end="")
+    return Result(statistics.median(rates) / 1e6, cores, 1e3 * lag, megabytes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", default=CASES)
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--seconds", type=float, default=4, help="for each measurement")
+    parser.add_argument("--report", action="store_true", help="describe the regions too")
+    options = parser.parse_args()
+    if wrong := [c for c in options.cases if not re.fullmatch(r"(fm|scanner\d+)(@[\d.]+)?", c)]:
+        parser.error(f"no such case: {', '.join(wrong)}")
+    gr.logging().set_default_level(gr.log_levels.warn)
+    device = clradio.Device(options.device)
+    print(f"GNU Radio {gr.version()}, clradio on {device.name}")
+    for case in options.cases:
+        ours = measure(ours_on(device), case, options.seconds, options.report)
+        theirs = measure(stock, case, options.seconds, False)
+        if "@" in case:
+            figures = (
+                f"cores {theirs.cores:5.2f} and {ours.cores:5.2f}, ratio {ours.cores / theirs.cores:.2f}; "
+                f"after 1 s, {theirs.lag:.0f} and {ours.lag:.0f} ms behind"
+            )
+        else:
+            each = 1e3 / ours.rate / int(case.removeprefix("scanner").replace("fm", "1"))
+            figures = (
+                f"ratio {ours.rate / theirs.rate:.1f}; {each:.3f} ns for each sample and receiver, "
+                f"{ours.cores:.1f} cores, {ours.megabytes:.0f} MB more"
+            )
+        print(
+            f"{case:14} stock {theirs.rate:6.1f} MS/s, clradio {ours.rate:6.1f}; {figures}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
