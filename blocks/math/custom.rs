@@ -10,7 +10,7 @@ use crate::spec::{
     Declaration, Engines, Form, Method, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
 };
 use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Item, Result, SampleType};
+use crate::{Block, Item, Result, SampleType, Value};
 
 /// So many arguments fit the 1024 bytes that every device takes.
 const MAX_ARGUMENTS: usize = 128;
@@ -131,10 +131,22 @@ impl Recipe for Custom {
         Ok(Action::process(Launcher { block: self.clone(), device: device.clone(), kernel }))
     }
 
-    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let k = Complex64::new(1.0, 1.0) * f64::from(self.parameters[0]);
-        vec![inputs[0].iter().zip(&inputs[1]).map(|(a, b)| a * b + k).collect()]
+    fn reference(&self, _: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        Vec::new()
     }
+}
+
+/// What `block` should give, if it runs the conformance test's kernel.
+pub(crate) fn example_result(
+    block: &Block,
+    inputs: &[Vec<Complex64>],
+) -> Option<Vec<Vec<Complex64>>> {
+    let is_example = *block.get("source").ok()? == EXAMPLE.into();
+    let (true, Ok(Value::List(k)), [a, b]) = (is_example, block.get("parameters"), inputs) else {
+        return None;
+    };
+    let k = Complex64::new(1.0, 1.0) * k.first()?;
+    Some(vec![a.iter().zip(b).map(|(a, b)| a * b + k).collect()])
 }
 
 struct Launcher {

@@ -261,11 +261,33 @@ impl Recipe for Loop {
         values.into_iter().find(|(known, _)| *known == name).map(|(_, value)| value.into())
     }
 
+    /// In polar form, and sharing no step with the running loop.
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let (mut running, mut outputs) = (*self, vec![Vec::new(); self.outputs]);
+        let (mut phase, mut frequency) = (self.phase, self.frequency);
+        let (sector, mut outputs) = (TAU / self.order as f64, vec![Vec::new(); self.outputs]);
         for x in &inputs[0] {
-            let values =
-                std::iter::once(running.step(*x)).chain(running.state().map(Complex64::from));
+            let (radius, angle) = (x.norm(), x.arg() - phase);
+            let y = Complex64::from_polar(radius, angle);
+            // BPSK's points lie on the real axis, and the others' in the middle of their sectors.
+            let nearest = ((angle / sector).floor() + 0.5) * sector;
+            let point = if self.order == 2 {
+                Complex64::ONE
+            } else {
+                Complex64::cis(nearest) / (sector / 2.0).cos()
+            };
+            let decision = match self.noise {
+                None if self.order == 2 => y.re.into(),
+                None => point,
+                Some(noise) => {
+                    let soft = |part: f64| (radius * radius / noise * part).tanh();
+                    Complex64::new(point.re.abs() * soft(y.re), point.im.abs() * soft(y.im))
+                }
+            };
+            let error = (y * decision.conj()).im.clamp(-1.0, 1.0);
+            let unlimited = frequency + self.beta * error;
+            phase = (phase + unlimited + self.alpha * error) % TAU;
+            frequency = unlimited.min(self.limits.1).max(self.limits.0);
+            let values = [y, frequency.into(), phase.into(), error.into()];
             outputs.iter_mut().zip(values).for_each(|(output, value)| output.push(value));
         }
         outputs

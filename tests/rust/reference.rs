@@ -1,12 +1,13 @@
 //! docs/blocks.md comes from the blocks' declarations. `CLRADIO_TEST_UPDATE=1` rewrites it.
 
 use clradio::Value;
+use clradio_blocks::spec::Engines;
 use clradio_blocks::{Param, Spec, registry};
 
 const HEAD: &str = "# Blocks
 
-Every block runs on OpenCL and on the native engine. A parameter marked * can change while the
-block runs. This page is generated from the blocks' declarations.
+A parameter marked * can change while the block runs. This page is generated from the blocks'
+declarations.
 ";
 
 fn row(param: &Param) -> String {
@@ -28,8 +29,13 @@ fn section(spec: &Spec) -> String {
     } else {
         format!("\nIn `clradio.gr`: {}.\n", stock.join(", "))
     };
+    let engines = match spec.engines() {
+        Engines::Both => "OpenCL and native",
+        Engines::Native => "native, whatever the device",
+        Engines::OpenCl => "OpenCL only",
+    };
     let table = "| Parameter | Default | Values | Meaning |\n|---|---|---|---|\n";
-    format!("\n## {}\n\n{}\n\n{table}{rows}{stock}", spec.name, spec.doc)
+    format!("\n## {}\n\n{}\n\nEngines: {engines}.\n\n{table}{rows}{stock}", spec.name, spec.doc)
 }
 
 #[test]

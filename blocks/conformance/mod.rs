@@ -1,10 +1,14 @@
 //! Holds any block to what every block promises, against its float64 definition.
 
+mod setter;
+
 use bytemuck::pod_read_unaligned;
 use fastrand::Rng;
 use num_complex::{Complex32, Complex64};
 
+use self::setter::Change;
 use crate::item::widen;
+use crate::math::custom;
 use crate::spec::example;
 use crate::{Block, Device, Graph, Item, SampleType, Spec, Value};
 
@@ -38,7 +42,7 @@ pub fn check_briefly(block: &Block, device: &Device) -> Verdict<f64> {
     let samples = 1500 / block.inputs().first().map_or(1, |item| item.vlen);
     let items =
         samples.min(block.shape.items_within(1 << 16)).max(block.shape.rate.inputs_for(2) as usize);
-    Trial::new(block, device, Rng::with_seed(0), items).accuracy(&[false])
+    Trial::new(block, device, Rng::with_seed(0), items)?.accuracy(&[false])
 }
 
 /// Checks one block with random data and cuts, and returns its error.
@@ -46,10 +50,13 @@ pub fn check_block(block: &Block, device: &Device, seed: u64) -> Verdict<f64> {
     let mut rng = Rng::with_seed(seed);
     let samples = 40_000 / block.inputs().first().map_or(1, |item| item.vlen);
     let items = 3 * reach(block) + rng.usize(..=samples.min(block.shape.items_within(1 << 20)));
-    let mut trial = Trial::new(block, device, rng, items);
-    let outcome =
-        trial.accuracy(&[false, true]).and_then(|error| trial.nan_is_contained().map(|()| error));
-    outcome
+    let mut trial = Trial::new(block, device, rng, items)?;
+    let mut all = || -> Verdict<f64> {
+        let error = trial.accuracy(&[false, true])?;
+        trial.follows_a_setter()?;
+        trial.nan_is_contained().map(|()| error)
+    };
+    all()
         .map_err(|problem| format!("{block:?} on {}, seed {seed}: {problem}", device.name()).into())
 }
 
@@ -76,6 +83,12 @@ fn refuses_nonsense(spec: &Spec, block: &Block) -> Verdict<()> {
     Ok(())
 }
 
+fn reference(block: &Block, inputs: &[Vec<Complex64>]) -> Verdict<Vec<Vec<Complex64>>> {
+    let defined = Some(block.recipe.reference(inputs)).filter(|outputs| !outputs.is_empty());
+    let known = defined.or_else(|| custom::example_result(block, inputs));
+    Ok(known.ok_or_else(|| format!("this {} has no definition to check", block.kind()))?)
+}
+
 /// How far, in input items, a NaN may spread.
 fn reach(block: &Block) -> usize {
     // Overlap-save frames are at most ten filters long, and tiles pad a few outputs' worth.
@@ -94,7 +107,7 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn new(block: &'a Block, device: &'a Device, mut rng: Rng, items: usize) -> Self {
+    fn new(block: &'a Block, device: &'a Device, mut rng: Rng, items: usize) -> Verdict<Self> {
         // A logarithm is tested only by positive input.
         let positive = rng.bool();
         let mut inputs: Vec<_> =
@@ -104,20 +117,28 @@ impl<'a> Trial<'a> {
         {
             add_echo(first, &mut second[rng.usize(1..=items.min(8)) * block.inputs()[0].bytes()..]);
         }
-        let mut exact: Vec<_> = inputs
-            .iter()
-            .zip(block.inputs())
-            .map(|(bytes, item)| decode(bytes, item.sample_type))
+        if block.kind() == "costas_loop" {
+            add_carrier(&mut inputs[0], &mut rng);
+        }
+        let trial = Self { block, device, rng, items, inputs, expected: Vec::new() };
+        Ok(Self { expected: reference(block, &trial.exact(0))?, ..trial })
+    }
+
+    /// The inputs from an item on, as a reference takes them.
+    fn exact(&self, first: usize) -> Vec<Vec<Complex64>> {
+        let ports = self.inputs.iter().zip(self.block.inputs());
+        let mut exact: Vec<_> = ports
+            .map(|(bytes, item)| decode(&bytes[first * item.bytes()..], item.sample_type))
             .collect();
-        exact.resize(exact.len().max(1), vec![Complex64::ZERO; items]);
-        Self { block, device, rng, items, inputs, expected: block.recipe.reference(&exact) }
+        exact.resize(exact.len().max(1), vec![Complex64::ZERO; self.items - first]);
+        exact
     }
 
     fn accuracy(&mut self, cuts: &[bool]) -> Verdict<f64> {
         let mut worst = 0.0_f64;
         for &cut in cuts {
             let how = if cut { "in random pieces" } else { "in one piece" };
-            for (output, expected) in self.run(cut)?.iter().zip(&self.expected) {
+            for (output, expected) in self.run(cut, None)?.iter().zip(&self.expected) {
                 if output.len() != expected.len() {
                     return Err(format!(
                         "{how}, it gave {} samples, not {}",
@@ -147,7 +168,7 @@ impl<'a> Trial<'a> {
         let spoilt =
             rate.outputs(place.saturating_sub(reach) as u64)..rate.outputs((place + reach) as u64);
         for ((output, expected), item) in
-            self.run(true)?.iter().zip(&self.expected).zip(self.block.outputs())
+            self.run(true, None)?.iter().zip(&self.expected).zip(self.block.outputs())
         {
             let pairs = output.iter().zip(expected).enumerate();
             let clean = pairs
@@ -159,8 +180,8 @@ impl<'a> Trial<'a> {
     }
 
     /// With `cut`, each input comes in its own pieces, down to none and to part of an item, and
-    /// between pieces a parameter may be set to the value that it has.
-    fn run(&mut self, cut: bool) -> Verdict<Vec<Vec<Complex64>>> {
+    /// between pieces a parameter may be set to the value that it has, which must change nothing.
+    fn run(&mut self, cut: bool, change: Option<&Change>) -> Verdict<Vec<Vec<Complex64>>> {
         let (block, rng) = (self.block, &mut self.rng);
         let mut graph = Graph::new(self.device);
         let ports =
@@ -173,37 +194,48 @@ impl<'a> Trial<'a> {
         let settable: Vec<_> =
             Spec::named(block.kind())?.params.iter().filter(|param| param.settable).collect();
 
-        let mut rests: Vec<&[u8]> = self.inputs.iter().map(Vec::as_slice).collect();
         let mut results = vec![Vec::<u8>::new(); outputs.len()];
-        let mut to_generate = if ports.is_empty() { self.items } else { 0 };
-        while to_generate > 0 || rests.iter().any(|rest| !rest.is_empty()) {
-            if to_generate > 0 {
-                let items = if cut { example::size(rng, to_generate) } else { to_generate };
-                graph.generate(node, items)?;
-                to_generate -= items;
+        let first = change.map_or(0, |change| change.item);
+        for (items, change) in [(0..first, change), (first..self.items, None)] {
+            let mut rests: Vec<&[u8]> = self
+                .inputs
+                .iter()
+                .zip(block.inputs())
+                .map(|(bytes, item)| &bytes[items.start * item.bytes()..items.end * item.bytes()])
+                .collect();
+            let mut to_generate = if ports.is_empty() { items.len() } else { 0 };
+            while to_generate > 0 || rests.iter().any(|rest| !rest.is_empty()) {
+                if to_generate > 0 {
+                    let items = if cut { example::size(rng, to_generate) } else { to_generate };
+                    graph.generate(node, items)?;
+                    to_generate -= items;
+                }
+                for ((port, rest), item) in ports.iter().zip(&mut rests).zip(block.inputs()) {
+                    let bytes = match rng.usize(..6) {
+                        _ if !cut => rest.len(),
+                        0 => 0,
+                        1 => item.bytes(),
+                        2 => example::size(rng, 3 * item.bytes()),
+                        _ => item.bytes() * example::size(rng, self.items.div_ceil(3)),
+                    };
+                    let (piece, later) = rest.split_at(bytes.min(rest.len()));
+                    graph.write(*port, piece)?;
+                    *rest = later;
+                }
+                if cut
+                    && rng.usize(..8) == 0
+                    && let Some(param) = rng.choice(&settable)
+                {
+                    control.set(param.name, control.get(param.name)?)?;
+                }
+                graph.read_ready(outputs[0], &mut results[0])?;
             }
-            for ((port, rest), item) in ports.iter().zip(&mut rests).zip(block.inputs()) {
-                let bytes = match rng.usize(..6) {
-                    _ if !cut => rest.len(),
-                    0 => 0,
-                    1 => item.bytes(),
-                    2 => example::size(rng, 3 * item.bytes()),
-                    _ => item.bytes() * example::size(rng, self.items.div_ceil(3)),
-                };
-                let (piece, later) = rest.split_at(bytes.min(rest.len()));
-                graph.write(*port, piece)?;
-                *rest = later;
+            for (port, result) in outputs.iter().zip(&mut results) {
+                graph.read(*port, result)?;
             }
-            if cut
-                && rng.usize(..8) == 0
-                && let Some(param) = rng.choice(&settable)
-            {
-                control.set(param.name, control.get(param.name)?)?;
+            if let Some(Change { param, value, .. }) = change {
+                control.set(param.name, value.clone())?;
             }
-            graph.read_ready(outputs[0], &mut results[0])?;
-        }
-        for (port, result) in outputs.iter().zip(&mut results) {
-            graph.read(*port, result)?;
         }
         Ok(results
             .iter()
@@ -244,6 +276,15 @@ fn noise(rng: &mut Rng, item: Item, items: usize, positive: bool) -> Vec<u8> {
 fn add_echo(source: &[u8], target: &mut [u8]) {
     for (y, x) in target.as_chunks_mut().0.iter_mut().zip(source.as_chunks().0) {
         *y = (f32::from_ne_bytes(*y) + f32::from_ne_bytes(*x)).to_ne_bytes();
+    }
+}
+
+/// Gives a loop some PSK to lock to. On noise alone it is chaotic, and rounding would steer it.
+fn add_carrier(samples: &mut [u8], rng: &mut Rng) {
+    for (bytes, n) in samples.chunks_exact_mut(size_of::<Complex32>()).zip(0..) {
+        let symbol = Complex32::from_polar(if rng.bool() { 1.2 } else { -1.2 }, 0.002 * n as f32);
+        let sum = symbol + 0.5 * pod_read_unaligned::<Complex32>(bytes);
+        bytes.copy_from_slice(bytemuck::bytes_of(&sum));
     }
 }
 

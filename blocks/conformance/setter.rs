@@ -1,0 +1,132 @@
+//! A setter with a really different value, in the middle of a stream.
+
+use fastrand::Rng;
+use num_complex::Complex64;
+
+use super::{Trial, Verdict, reference, within_tolerance};
+use crate::spec::Form;
+use crate::{Block, Param, Spec, Value};
+
+/// A parameter's new value, and the input item from which it holds.
+pub(super) struct Change {
+    pub param: &'static Param,
+    pub value: Value,
+    pub item: usize,
+}
+
+impl Trial<'_> {
+    pub(super) fn follows_a_setter(&mut self) -> Verdict<()> {
+        let Some((param, value, new)) = other_setting(self.block, &mut self.rng)? else {
+            return Ok(());
+        };
+        let change = Change { param, value, item: self.rng.usize(self.items / 4..=self.items / 2) };
+        let outputs = self.run(true, Some(&change))?;
+        self.check_change(&outputs, &change, &new).map_err(|problem| {
+            format!("with {} = {} from item {}, {problem}", param.name, change.value, change.item)
+                .into()
+        })
+    }
+
+    fn check_change(
+        &self,
+        outputs: &[Vec<Complex64>],
+        change: &Change,
+        new: &Block,
+    ) -> Verdict<()> {
+        let (rate, new_rate) = (self.block.shape.rate, new.shape.rate);
+        let throughout = reference(new, &self.exact(0))?;
+        for (port, (got, item)) in outputs.iter().zip(new.outputs()).enumerate() {
+            let (old, after) = (&self.expected[port], &throughout[port]);
+            let samples = |outputs: u64| outputs as usize * item.vlen;
+            let due = |block: &Block| samples(block.shape.rate.outputs(self.items as u64));
+            if old.len() != due(self.block) || after.len() != due(new) {
+                // The samples decide the count, and no definition covers a mix of two blocks.
+                continue;
+            }
+            let cut = samples(rate.outputs(change.item as u64));
+            let (head, tail) = got.split_at_checked(cut).ok_or("it lost earlier outputs")?;
+            let follows = |expected: &[Complex64], skip: usize| -> Verdict<f64> {
+                if tail.len() != expected.len() {
+                    let (got, due) = (tail.len(), expected.len());
+                    return Err(format!("it then gave {got} samples, not {due}").into());
+                }
+                let turn =
+                    if change.param.drives_phase { turn(tail, expected) } else { 1.0.into() };
+                let expected: Vec<_> = expected.iter().map(|y| y * turn).collect();
+                let later = tail.iter().zip(&expected).skip(skip);
+                Ok(within_tolerance(head.iter().zip(old).chain(later))?)
+            };
+            if rate == new_rate {
+                // A recursion goes on from its state, and a waveform from its phase.
+                let own_course =
+                    new.shape.recursive || change.param.drives_phase && new.inputs().is_empty();
+                // One sum may hold frames from both sides of the change.
+                let mixed = usize::from(rate.decimation > rate.interpolation) * item.vlen;
+                // A longer filter meets zeros before the items that were kept for it.
+                let unknown = new.shape.history.saturating_sub(self.block.shape.recall);
+                let short = samples(rate.outputs((change.item + unknown) as u64)) - cut;
+                follows(&after[cut..], if own_course { tail.len() } else { mixed.max(short) })?;
+            } else if new.kind().ends_with("resampler") {
+                // A resampler keeps its time between the samples, which only shifts the count.
+                follows(tail, tail.len())?;
+                let ratio = new_rate.interpolation as f64 / new_rate.decimation as f64;
+                let next =
+                    rate.time_of((cut / item.vlen) as u64) as f64 / rate.interpolation as f64;
+                let (made, due) = (tail.len() / item.vlen, (self.items as f64 - next) * ratio);
+                // Taps in place of designed ones can change the unit of that time, and so move it.
+                let slack = if rate.interpolation == new_rate.interpolation { 1.001 } else { 2.0 };
+                if (made as f64 - due).abs() > slack {
+                    return Err(format!("it then gave {made} items, not {due:.1}").into());
+                }
+            } else {
+                // A delay goes on as if it had always been so, but for its further zeros. Any other
+                // block that moves items starts afresh.
+                let zeros = samples(new_rate.outputs(change.item as u64)).saturating_sub(cut);
+                let afresh = || follows(&reference(new, &self.exact(change.item))?[port], 0);
+                follows(after.get(cut..).unwrap_or_default(), zeros).or_else(|_| afresh())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The rotation that brings `expected` nearest to `got`.
+fn turn(got: &[Complex64], expected: &[Complex64]) -> Complex64 {
+    Complex64::cis(got.iter().zip(expected).map(|(a, b)| a * b.conj()).sum::<Complex64>().arg())
+}
+
+/// A settable parameter with another value that the running block takes, and the block with it.
+fn other_setting(block: &Block, rng: &mut Rng) -> Verdict<Option<(&'static Param, Value, Block)>> {
+    let mut settings = Vec::new();
+    for param in Spec::named(block.kind())?.params.iter().filter(|param| param.settable) {
+        let now = block.get(param.name)?;
+        let mut values = others(block, param, now, rng);
+        rng.shuffle(&mut values);
+        settings.extend(values.into_iter().filter(|value| value != now).find_map(|value| {
+            let new = block.retuned(vec![(param.name, value.clone())]).ok()?;
+            Some((param, value, new))
+        }));
+    }
+    Ok(rng.choice(settings))
+}
+
+fn others(block: &Block, param: &Param, now: &Value, rng: &mut Rng) -> Vec<Value> {
+    match now {
+        Value::Flag(flag) => vec![(!flag).into()],
+        Value::Text(_) => param.choices().iter().map(|choice| (*choice).into()).collect(),
+        Value::Number(x) if param.form() == Form::Int => vec![(x + 3.0).into(), (x - 1.0).into()],
+        Value::Number(x) => vec![(x * 0.75 + 0.125).into()],
+        // Such as a window, where there was none.
+        Value::List(list) if list.is_empty() => {
+            let weights = |length| (0..length).map(|_| 0.5 + rng.f64()).collect::<Vec<_>>().into();
+            [2, block.outputs()[0].vlen].map(weights).into()
+        }
+        Value::List(list) => {
+            let reversed: Vec<_> = list.iter().rev().copied().collect();
+            let scaled: Vec<_> = reversed.iter().map(|x| x * -0.75).collect();
+            let more = if param.name == "taps" { list.len().min(5) } else { 0 };
+            let longer = [&scaled[..], &list[..more]].concat();
+            vec![reversed.into(), scaled.into(), longer.into()]
+        }
+    }
+}
