@@ -73,9 +73,7 @@ impl Trial<'_> {
                 let next =
                     rate.time_of((cut / item.vlen) as u64) as f64 / rate.interpolation as f64;
                 let (made, due) = (tail.len() / item.vlen, (self.items as f64 - next) * ratio);
-                // Taps in place of designed ones can change the unit of that time, and so move it.
-                let slack = if rate.interpolation == new_rate.interpolation { 1.001 } else { 2.0 };
-                if (made as f64 - due).abs() > slack {
+                if (made as f64 - due).abs() > 1.001 {
                     return Err(format!("it then gave {made} items, not {due:.1}").into());
                 }
             } else {

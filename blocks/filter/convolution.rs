@@ -44,11 +44,16 @@ pub(super) struct Convolution {
 
 /// One way to compute a convolution.
 pub(super) trait Form: Send {
-    /// Fills `y` with `count` outputs, each turned by `rotation` if there is a mixer. `x` runs from
-    /// the oldest sample of the first output to the newest of the last.
+    /// Whether [`filter`](Self::filter) can take samples in `before`.
+    fn reads_across_seams(&self) -> bool {
+        false
+    }
+
+    /// Fills `y` with `count` outputs, each turned by `rotation` if there is a mixer. `before` and
+    /// then `x` run from the oldest sample of the first output to the newest of the last.
     fn filter(
         &mut self,
-        x: &Chunk,
+        before_and_x: [&Chunk; 2],
         y: &mut Target<'_>,
         count: usize,
         rotation: Rotation,

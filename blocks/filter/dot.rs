@@ -40,6 +40,11 @@ impl Rows {
         })
     }
 
+    /// The floats in a window.
+    pub fn floats(&self) -> usize {
+        self.0[0].weights.len()
+    }
+
     /// Fills the one or two floats of the output whose window starts `x`.
     #[inline(always)]
     pub fn apply(&self, x: &[f32], output: &mut [f32]) {
@@ -58,12 +63,34 @@ impl Rows {
             }
             return;
         }
-        let first = self.0[0].dots(x, strides.0);
-        let second = self.0.get(1).map(|row| row.dots(x, strides.0));
-        for n in 0..TOGETHER {
-            finish(first[n], second.as_ref().map(|sums| sums[n]), &mut y[n * strides.1..][..width]);
+        match &self.0[..] {
+            [first, second] => {
+                // As many sums as fit the registers.
+                const HALF: usize = TOGETHER / 2;
+                for start in [0, HALF] {
+                    let sums =
+                        lane_sums::<2, HALF>(&x[start * strides.0..], strides.0, [first, second]);
+                    for (n, [re, im]) in (start..).zip(&sums) {
+                        finish(fold(re), Some(fold(im)), &mut y[n * strides.1..][..width]);
+                    }
+                }
+            }
+            rows => {
+                for (n, [sums]) in
+                    lane_sums::<1, TOGETHER>(x, strides.0, [&rows[0]]).iter().enumerate()
+                {
+                    finish(fold(sums), None, &mut y[n * strides.1..][..width]);
+                }
+            }
         }
     }
+}
+
+/// The sums of the even and of the odd lanes.
+#[inline(always)]
+fn fold(lanes: &[f32; LANES]) -> [f32; 2] {
+    let half = |i: usize| (lanes[i] + lanes[i + 4]) + (lanes[i + 2] + lanes[i + 6]);
+    [half(0), half(1)]
 }
 
 #[inline(always)]
@@ -75,42 +102,46 @@ fn finish([even, odd]: [f32; 2], second: Option<[f32; 2]>, output: &mut [f32]) {
     }
 }
 
-impl Row {
-    /// Like [`dot`], for windows that are `stride` apart. Each weight is loaded once for all.
-    #[inline(always)]
-    fn dots(&self, x: &[f32], stride: usize) -> [[f32; 2]; TOGETHER] {
-        let lanes = lane_sums(x, stride, &self.weights, &self.rest);
-        let mut sums = [[0.0; 2]; TOGETHER];
-        for (sum, lanes) in sums.iter_mut().zip(&lanes) {
-            *sum = [0, 1].map(|i| (lanes[i] + lanes[i + 4]) + (lanes[i + 2] + lanes[i + 6]));
-        }
-        sums
-    }
-}
-
+/// The products of `R` rows with `N` windows that are `stride` apart, summed in each lane. Each
+/// weight is loaded once for all windows, and each sample once for all rows.
+///
 /// A function of its own, or the compiler would narrow its vectors to suit the sums that follow.
 #[multiversion::multiversion(targets("x86_64+avx2+fma"))]
 #[inline(never)]
-fn lane_sums(
+fn lane_sums<const R: usize, const N: usize>(
     x: &[f32],
     stride: usize,
-    weights: &[f32],
-    rest: &[f32; LANES],
-) -> [[f32; LANES]; TOGETHER] {
-    let (length, weights) = (weights.len(), weights.as_chunks::<LANES>().0);
-    let (mut sums, mut windows) = ([[0.0; LANES]; TOGETHER], [weights; TOGETHER]);
-    for n in 0..TOGETHER {
-        let window = &x[n * stride..][..length];
-        windows[n] = &window.as_chunks().0[..weights.len()];
-        if length % LANES > 0 {
-            let last = &window[length - LANES..][..LANES];
-            sums[n] = std::array::from_fn(|i| last[i] * rest[i]);
+    rows: [&Row; R],
+) -> [[[f32; LANES]; R]; N] {
+    // Without the instruction, `mul_add` is a slow function.
+    let fused =
+        multiversion::target::target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"));
+    let (length, first) = (rows[0].weights.len(), rows[0].weights.as_chunks::<LANES>().0);
+    let (mut sums, mut windows, mut weights) = ([[[0.0; LANES]; R]; N], [first; N], [first; R]);
+    for r in 0..R {
+        weights[r] = &rows[r].weights.as_chunks().0[..first.len()];
+    }
+    for n in 0..N {
+        windows[n] = &x[n * stride..][..length].as_chunks().0[..first.len()];
+    }
+    let add = |sum: [f32; LANES], x: [f32; LANES], w: [f32; LANES]| -> [f32; LANES] {
+        std::array::from_fn(
+            |i| if fused { x[i].mul_add(w[i], sum[i]) } else { sum[i] + x[i] * w[i] },
+        )
+    };
+    for k in 0..first.len() {
+        for n in 0..N {
+            for r in 0..R {
+                sums[n][r] = add(sums[n][r], windows[n][k], weights[r][k]);
+            }
         }
     }
-    for k in 0..weights.len() {
-        for n in 0..TOGETHER {
-            let (x, weights, before) = (windows[n][k], weights[k], sums[n]);
-            sums[n] = std::array::from_fn(|i| before[i] + x[i] * weights[i]);
+    if length % LANES > 0 {
+        for n in 0..N {
+            let last = x[n * stride + length - LANES..].as_chunks().0[0];
+            for r in 0..R {
+                sums[n][r] = add(sums[n][r], last, rows[r].rest);
+            }
         }
     }
     sums

@@ -81,13 +81,19 @@ impl Processor for Filter {
             return Ok(());
         }
         let (decimation, size) = (self.block.decimation, self.block.input.bytes());
-        let x = inputs[0].slice(
-            span.lead as usize * size,
-            ((span.outputs - 1) * decimation + self.block.length()) * size,
-        );
-        self.form.filter(&x, &mut outputs[0], span.outputs, self.next)?;
+        let start = span.lead as usize * size;
+        let end = start + ((span.outputs - 1) * decimation + self.block.length()) * size;
+        let (first, last) = (&inputs[0], &inputs[inputs.len() - 1]);
+        let seam = if self.reads_across_seams() { first.bytes() } else { 0 };
+        let before = first.slice(start.min(seam), seam.saturating_sub(start));
+        let x = last.slice(start.saturating_sub(seam), end - start.max(seam));
+        self.form.filter([&before, &x], &mut outputs[0], span.outputs, self.next)?;
         self.next = self.next.after(span.outputs as u64);
         Ok(())
+    }
+
+    fn reads_across_seams(&self) -> bool {
+        self.form.reads_across_seams()
     }
 
     fn skip(&mut self, outputs: u64) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::SampleType::{Complex, Real};
-use crate::device::{Chunk, Device, Target};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::fusion::{Formula, Fuser};
 use crate::math::arithmetic::MULTIPLY;
 use crate::math::conjugate::product_with_conjugate;
@@ -48,6 +48,14 @@ impl Recipe for QuadratureDemod {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
+        // Without contraction, as in the element-wise blocks.
+        let source = (Source::default().code("#pragma OPENCL FP_CONTRACT OFF\n"))
+            .code(MULTIPLY.on(Complex).source)
+            .code(ARGUMENT.source)
+            .code(include_str!("quadrature_demod.cl"));
+        if let Some(kernel) = device.kernel_if_opencl(&source)? {
+            return Ok(Action::process(OpenCl { gain: self.gain as f32, vlen: self.vlen, kernel }));
+        }
         let formula = product_with_conjugate()
             .map(&ARGUMENT)
             .zip(MULTIPLY.on(Real), Formula::real(self.gain));
@@ -66,7 +74,7 @@ impl Recipe for QuadratureDemod {
     }
 }
 
-/// An element-wise formula of the stream and of itself one item earlier.
+/// On the native engine: an element-wise formula of the stream and of itself one item earlier.
 struct Discriminator {
     formula: Formula,
     fuser: Fuser,
@@ -77,5 +85,24 @@ impl Processor for Discriminator {
         let bytes = inputs[0].bytes() / (span.inputs + 1) * span.inputs;
         let operands = [(inputs[0].suffix(bytes), Complex), (inputs[0].slice(0, bytes), Complex)];
         self.fuser.compute(&self.formula, &operands, &mut outputs[0])
+    }
+}
+
+struct OpenCl {
+    gain: f32,
+    vlen: usize,
+    kernel: Kernel,
+}
+
+impl Processor for OpenCl {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (seam, count) = (inputs[0].bytes() / Complex.bytes(), span.inputs * self.vlen);
+        let mut args = Arg::ports(inputs, outputs, [seam, self.vlen, count]);
+        args.push(Arg::Real(self.gain));
+        self.kernel.launch(count, &args)
+    }
+
+    fn reads_across_seams(&self) -> bool {
+        true
     }
 }

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
+use num_complex::Complex32;
 use wide::f32x8;
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
@@ -57,4 +58,42 @@ pub(crate) fn zip_wide(
         let [re, im] = f(load(a), load(b)).map(f32x8::to_array);
         y.iter_mut().zip(re).zip(im).for_each(|((y, re), im)| *y = [re, im]);
     }
+}
+
+/// y = a · b, for as many as there are of `a`. The compiler would part real and imaginary halves
+/// first, which takes three times as long.
+pub(crate) fn products(a: &[Complex32], b: &[Complex32], y: &mut [Complex32]) {
+    let done = products_by_fours(a, b, y);
+    (done..a.len()).for_each(|n| y[n] = a[n] * b[n]);
+}
+
+#[cfg(target_arch = "x86_64")]
+fn products_by_fours(a: &[Complex32], b: &[Complex32], y: &mut [Complex32]) -> usize {
+    use std::arch::x86_64::{
+        _mm256_fmaddsub_ps, _mm256_movehdup_ps, _mm256_moveldup_ps, _mm256_mul_ps,
+        _mm256_permute_ps,
+    };
+
+    use bytemuck::cast;
+
+    #[target_feature(enable = "avx,fma")]
+    fn multiply(a: &[[Complex32; 4]], b: &[[Complex32; 4]], y: &mut [[Complex32; 4]]) {
+        for ((y, a), b) in y.iter_mut().zip(a).zip(b) {
+            let (a, b) = (cast(*a), cast(*b));
+            let crossed = _mm256_mul_ps(_mm256_permute_ps::<0b1011_0001>(a), _mm256_movehdup_ps(b));
+            *y = cast(_mm256_fmaddsub_ps(a, _mm256_moveldup_ps(b), crossed));
+        }
+    }
+
+    if !is_x86_feature_detected!("avx") || !is_x86_feature_detected!("fma") {
+        return 0;
+    }
+    // SAFETY: the processor has these instructions.
+    unsafe { multiply(a.as_chunks().0, b.as_chunks().0, y.as_chunks_mut().0) };
+    a.len() / 4 * 4
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn products_by_fours(_: &[Complex32], _: &[Complex32], _: &mut [Complex32]) -> usize {
+    0
 }

@@ -71,6 +71,12 @@ pub(crate) trait Processor: Any + Send {
     /// Each input holds the block's history, then the span's items. Each output is to be filled.
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()>;
 
+    /// Whether its one input may come as two chunks, which spares the copies that would join them.
+    /// It then always does, and the first may be empty.
+    fn reads_across_seams(&self) -> bool {
+        false
+    }
+
     /// Asked after each run. A block with an output of bounded rate, or tags of its own, answers.
     fn tally(&mut self) -> Option<Tally> {
         None

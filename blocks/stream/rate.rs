@@ -129,7 +129,11 @@ impl Clock {
         match rate.retime {
             _ if rate == self.rate => {}
             _ if self.inputs == 0 => self.lead = rate.first,
-            Retime::Keep => rate.first = self.rate.first,
+            Retime::Keep => {
+                // The ticks themselves may have another length.
+                let (old, new) = (self.rate.terms().0, rate.terms().0);
+                (self.lead, rate.first) = (self.lead * new / old, self.rate.first * new / old);
+            }
             Retime::Shift => self.lead += rate.first - self.rate.first,
             Retime::Restart => self.lead = rate.first,
         }

@@ -61,9 +61,9 @@ pub(super) fn run(
         .iter()
         .map(|item| fuser.device.lease(total * item.bytes()))
         .collect::<Result<Vec<_>>>()?;
-    let mut done = 0;
+    let (mut done, across) = (0, processor.reads_across_seams());
     while done < items {
-        for (count, inputs) in next_windows(shape, items - done, queues, history, fuser)? {
+        for (count, inputs) in next_windows(shape, items - done, across, queues, history, fuser)? {
             let (first_input, first_output) = (clock.inputs, clock.outputs);
             let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
             let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);
@@ -104,7 +104,9 @@ pub(super) fn contiguous(
 ) -> Result<Vec<Chunk>> {
     let mut chunks = Vec::new();
     while items > 0 {
-        for (count, inputs) in next_windows(shape, items, queues, &mut History::default(), fuser)? {
+        for (count, inputs) in
+            next_windows(shape, items, false, queues, &mut History::default(), fuser)?
+        {
             chunks.extend(inputs);
             items -= count;
         }
@@ -113,24 +115,25 @@ pub(super) fn contiguous(
 }
 
 /// Takes up to `limit` items, as one or two windows: each a count of new items, and a chunk for each
-/// input.
+/// input, or with `across` two.
 fn next_windows(
     shape: &Shape,
     limit: usize,
+    across: bool,
     queues: &mut [Queue],
     history: &mut History,
     fuser: &mut Fuser,
 ) -> Result<Vec<(usize, Vec<Chunk>)>> {
     let long = if fuser.device.is_native() { LONG_ON_HOST } else { LONG_ON_DEVICE };
+    // A piece that is read in place must also hold the next history.
+    let (long, least) = if across { (0, shape.recall) } else { (long, 2 * shape.recall) };
     let ports = || shape.inputs.iter().zip(queues.iter());
     let stretches: Vec<_> = ports()
-        .map(|(item, queue)| {
-            stretch(queue, item.bytes(), limit, long.max(2 * shape.recall * item.bytes()))
-        })
+        .map(|(item, queue)| stretch(queue, item.bytes(), limit, long.max(least * item.bytes())))
         .collect();
     let count = stretches.iter().map(|(count, _)| *count).min().unwrap_or(limit);
-    let in_place = stretches.iter().all(|(_, in_place)| *in_place) && count >= 2 * shape.recall;
-    let gathered = if in_place { shape.history } else { count };
+    let in_place = stretches.iter().all(|(_, in_place)| *in_place) && count >= least;
+    let gathered = if in_place { shape.history * usize::from(!across) } else { count };
 
     let (mut seams, mut bodies) = (Vec::new(), Vec::new());
     for (port, (item, queue)) in shape.inputs.iter().zip(queues).enumerate() {
@@ -139,7 +142,9 @@ fn next_windows(
         let earlier = history.0.get(port).filter(|_| shape.recall > 0).cloned();
         let latest = if in_place {
             let body = fuser.join(pieces, alignment)?;
-            if let Some(earlier) = earlier.filter(|_| gathered > 0) {
+            if across {
+                bodies.push(earlier.as_ref().unwrap_or(&body).suffix(shape.history * size));
+            } else if let Some(earlier) = earlier.filter(|_| gathered > 0) {
                 let seam = [earlier.suffix(gathered * size), body.slice(0, gathered * size)];
                 seams.push(fuser.join(seam.map(Piece::Stored).into(), alignment)?);
             }
@@ -148,6 +153,7 @@ fn next_windows(
         } else {
             pieces.splice(..0, earlier.map(Piece::Stored));
             let joined = fuser.join(pieces, alignment)?;
+            seams.extend(across.then(|| joined.slice(0, 0)));
             seams.push(joined.suffix((shape.history + count) * size));
             joined
         };

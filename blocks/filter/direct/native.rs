@@ -10,10 +10,13 @@ use crate::filter::convolution::{Convolution, Form};
 use crate::filter::dot::{Rows, TOGETHER};
 use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
-use crate::native::threads;
+use crate::native::{simd, threads};
 
 /// The input is mixed in runs of about this many samples, which stay in the cache.
 const MIXED_RUN: usize = 2048;
+
+/// The floats by which a fetch runs ahead of the window.
+const AHEAD: usize = 2048;
 
 pub(super) struct Direct {
     block: Convolution,
@@ -55,7 +58,7 @@ impl Direct {
 impl Form for Direct {
     fn filter(
         &mut self,
-        x: &Chunk,
+        [_, x]: [&Chunk; 2],
         y: &mut Target<'_>,
         _: usize,
         rotation: Rotation,
@@ -67,7 +70,9 @@ impl Form for Direct {
                 (&x[start / width * stride..], rotation.after((start / width) as u64));
             match &self.weights {
                 Weights::Sliding(taps) => slide(x, taps, width, part),
-                Weights::Rows(rows) => decimate(x, rows, stride, width, part),
+                Weights::Rows(rows) => {
+                    decimate(x, rows, (stride, width), part, x.get(AHEAD..).unwrap_or_default())
+                }
                 Weights::Premixed(rows, mixer) => {
                     return mix_and_decimate(
                         block,
@@ -105,11 +110,14 @@ fn slide(x: &[f32], taps: &[f32], width: usize, y: &mut [f32]) {
     }
 }
 
+/// Meanwhile it brings as much of `next` into the cache as it passes of `x`.
 #[multiversion(targets("x86_64+avx2+fma"))]
-fn decimate(x: &[f32], rows: &Rows, stride: usize, width: usize, y: &mut [f32]) {
+fn decimate(x: &[f32], rows: &Rows, (stride, width): (usize, usize), y: &mut [f32], next: &[f32]) {
+    let mut ahead = next.chunks(TOGETHER * stride).filter(|_| stride <= rows.floats());
     let (done, mut groups) =
         (y.len() / width / TOGETHER * TOGETHER, y.chunks_exact_mut(TOGETHER * width));
     for (index, outputs) in groups.by_ref().enumerate() {
+        ahead.next().into_iter().for_each(|part| threads::prefetch(cast_slice(part)));
         rows.apply_together(&x[index * TOGETHER * stride..], outputs, (stride, width), width);
     }
     for (output, m) in groups.into_remainder().chunks_exact_mut(width).zip(done..) {
@@ -117,7 +125,6 @@ fn decimate(x: &[f32], rows: &Rows, stride: usize, width: usize, y: &mut [f32]) 
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
 fn mix_and_decimate(
     block: &Convolution,
     rows: &Rows,
@@ -126,14 +133,19 @@ fn mix_and_decimate(
     x: &[Complex32],
     y: &mut [Complex32],
 ) {
-    let (run, mut mixed) = ((mixer.len() - block.length()) / block.decimation + 1, mixer.to_vec());
-    for (outputs, first) in y.chunks_mut(run).zip((0..).step_by(run)) {
-        for ((mixed, x), phasor) in mixed.iter_mut().zip(&x[first * block.decimation..]).zip(mixer)
-        {
-            *mixed = x * phasor;
+    let run = (mixer.len() - block.length()) / block.decimation + 1;
+    threads::with_scratch(mixer.len() + 8, |scratch| {
+        // A load that crosses two cache lines takes twice as long.
+        let start = scratch.as_ptr().align_offset(64).min(8);
+        let mixed = &mut scratch[start..][..mixer.len()];
+        for (outputs, first) in y.chunks_mut(run).zip((0..).step_by(run)) {
+            let x = &x[first * block.decimation..];
+            let (x, next) = x.split_at(x.len().min(mixer.len()));
+            simd::products(x, mixer, mixed);
+            let sizes = (2 * block.decimation, 2);
+            decimate(cast_slice(mixed), rows, sizes, cast_slice_mut(outputs), cast_slice(next));
+            let turn = narrow(phasor(rotation.after(first as u64).phase));
+            outputs.iter_mut().for_each(|y| *y *= turn);
         }
-        decimate(cast_slice(&mixed), rows, 2 * block.decimation, 2, cast_slice_mut(outputs));
-        let turn = narrow(phasor(rotation.after(first as u64).phase));
-        outputs.iter_mut().for_each(|y| *y *= turn);
-    }
+    });
 }

@@ -11,6 +11,7 @@ const RUN: usize = 5;
 /// A larger tile would leave a GPU too few groups to switch between.
 const TILE_BYTES: usize = 32 << 10;
 const SMALLEST_GROUP: usize = 32;
+const WINDOW: &str = include_str!("window.cl");
 
 pub(super) struct Direct {
     kernel: Kernel,
@@ -52,6 +53,7 @@ impl Direct {
         let source = (block.source().flag("PREMIXES", premixed.is_some()))
             .define("RUN", RUN)
             .define("MAX_DEPTH", max_depth)
+            .code(WINDOW)
             .code(include_str!("tiled.cl"));
         Ok(Self {
             kernel: device.kernel(&source, group)?,
@@ -65,7 +67,7 @@ impl Direct {
 
     fn in_teams(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
         let team = (block.length() / 8).next_power_of_two().min(limits.group);
-        let source = block.source().define("TEAM", team).code(include_str!("team.cl"));
+        let source = block.source().define("TEAM", team).code(WINDOW).code(include_str!("team.cl"));
         Ok(Self {
             kernel: device.kernel(&source, limits.group)?,
             taps: block.table(device, &block.reversed_taps())?,
@@ -78,20 +80,26 @@ impl Direct {
 }
 
 impl Form for Direct {
+    fn reads_across_seams(&self) -> bool {
+        true
+    }
+
     fn filter(
         &mut self,
-        x: &Chunk,
+        [before, x]: [&Chunk; 2],
         y: &mut Target<'_>,
         count: usize,
         rotation: Rotation,
     ) -> Result<()> {
         let (items, outputs) = self.items_to_outputs;
         let args = [
+            Arg::Input(before),
             Arg::Input(x),
+            Arg::Count(before.bytes() / self.sample_bytes),
+            Arg::Count((before.bytes() + x.bytes()) / self.sample_bytes),
             Arg::Output(y),
             Arg::Input(&self.taps),
             Arg::Input(&self.mixer),
-            Arg::Count(x.bytes() / self.sample_bytes),
             Arg::Count(count),
             Arg::Count(self.depth),
             Arg::Long(rotation.phase),

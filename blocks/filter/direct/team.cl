@@ -3,15 +3,14 @@
 // Neighbouring outputs share few samples, so nothing is tiled. TEAM work items share the `depth`
 // taps of one output, reading side by side, and add up their sums in local memory.
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), INPUT(unused), uint samples, uint count, uint depth,
-           ulong phase, ulong step) {
+KERNEL run(WINDOW, OUTPUT(y), INPUT(taps), INPUT(unused), uint count, uint depth, ulong phase, ulong step) {
     __local Sum sums[GROUP];
     const uint id = get_local_id(0), member = id % TEAM, m = get_global_id(0) / TEAM;
 
     Sum sum = 0.0f;
     if (m < count) {
         for (uint k = member; k < depth; k += TEAM)
-            sum = multiply_add(READ(Tap, taps)[k], READ(Sample, x)[m * DECIMATION + k], sum);
+            sum = multiply_add(READ(Tap, taps)[k], SAMPLE(m * DECIMATION + k), sum);
     }
     sums[id] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -14,8 +14,7 @@
 // So many are in flight at once.
 #define LOADS 16
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), INPUT(mixer), uint samples, uint count, uint depth,
-           ulong phase, ulong step) {
+KERNEL run(WINDOW, OUTPUT(y), INPUT(taps), INPUT(mixer), uint count, uint depth, ulong phase, ulong step) {
     __local Sample tile[DECIMATION * ROWS];
     const uint id = get_local_id(0), first = get_group_id(0) * GROUP * RUN;
 
@@ -23,7 +22,7 @@ KERNEL run(INPUT(x), OUTPUT(y), INPUT(taps), INPUT(mixer), uint samples, uint co
         Sample fresh[LOADS];
         UNROLL for (uint r = 0; r < LOADS; r++) {
             const uint i = (round + r) * GROUP + id, n = first * DECIMATION + i;
-            fresh[r] = i < SAMPLES && n < samples ? READ(Sample, x)[n] : (Sample)(0.0f);
+            fresh[r] = i < SAMPLES && n < samples ? SAMPLE(n) : (Sample)(0.0f);
         }
         UNROLL for (uint r = 0; r < LOADS; r++) {
             const uint i = (round + r) * GROUP + id;

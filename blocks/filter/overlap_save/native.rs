@@ -69,7 +69,7 @@ fn multiply(bins: &mut [Complex32], spectrum: &[Complex32]) {
 impl Form for OverlapSave {
     fn filter(
         &mut self,
-        x: &Chunk,
+        [_, x]: [&Chunk; 2],
         y: &mut Target<'_>,
         _: usize,
         rotation: Rotation,

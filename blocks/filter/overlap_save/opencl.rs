@@ -32,7 +32,7 @@ impl OverlapSave {
 impl Form for OverlapSave {
     fn filter(
         &mut self,
-        x: &Chunk,
+        [_, x]: [&Chunk; 2],
         y: &mut Target<'_>,
         count: usize,
         rotation: Rotation,

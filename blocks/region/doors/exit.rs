@@ -38,7 +38,7 @@ impl Exit {
             forsaken: false,
             complete: false,
             closed: false,
- just_closed: false,
+            just_closed: false,
             blocked: false,
             watch: None,
         }
@@ -86,11 +86,13 @@ impl Exit {
 
     fn deliver(&mut self) -> Result<bool> {
         let ready = if self.closed { 0 } else { self.cargo.ready(self.size)? };
-        let (Door { rings, port, .. }, mut items) = (&self.door, 0);
+        let (Door { rings, port, ring, .. }, mut items) = (&self.door, 0);
         if ready > 0 {
             let mut tags = Ok(Vec::new());
             rings.write(*port, &mut |free, _| {
-                items = ready.min(free.len() / self.size);
+                // With more to come, the reader can wake for one half while the other is copied.
+                let most = if ready > ring.capacity { ring.capacity.div_ceil(2) } else { ready };
+                items = most.min(free.len() / self.size);
                 tags = self.cargo.unload(&mut free[..items * self.size], self.size);
             });
             tags?.iter().for_each(|(item, tag)| rings.tag(*port, *item, tag));

@@ -43,7 +43,8 @@ pub(super) struct Pacer {
 
 impl Pacer {
     pub fn new(blocks: usize) -> Self {
-        let interval = INTERVAL[usize::from(blocks > 1)] + FOR_EACH_BLOCK * blocks.saturating_sub(1) as u32;
+        let interval =
+            INTERVAL[usize::from(blocks > 1)] + FOR_EACH_BLOCK * blocks.saturating_sub(1) as u32;
         Self {
             lead: 0.0,
             slack: 0.0,

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::assembly::{Layout, Region};
+use super::cargo;
 use super::ending::Ending;
 use super::exit::{self, Exit, Look};
 use super::pacer::{LATE, Pacer, SOON};
 use super::report::Moment;
-use super::cargo;
 use crate::region::Network;
 use crate::stream::UNLIMITED;
 use crate::{Download, Result};
@@ -379,5 +379,4 @@ impl Region {
         };
         self.exits.iter().zip(looks).map(watch).collect()
     }
-
 }

@@ -13,7 +13,7 @@ pub(super) struct Tended {
     pub listen: Listen,
     /// Whether the worker should take a step.
     pub news: bool,
-    /// Whether more than a ring's worth waits for an exit, and if so, whether any could leave.
+    /// Whether more than half a ring waits for an exit, and if so, whether any could leave.
     pub backed_up: Option<bool>,
 }
 
@@ -27,7 +27,7 @@ impl Region {
         let delivered = exit::deliver_all(exits().filter(|exit| exit.listens()))?;
         for mut exit in exits() {
             news |= exit.has_news();
-            backed_up |= exit.blocked && exit.cargo.owed() > exit.capacity();
+            backed_up |= exit.blocked && 2 * exit.cargo.owed() > exit.capacity();
         }
         for entry in place.entries.iter().map(|entry| &self.entries[*entry]) {
             if entry.gather(now)? {
@@ -78,5 +78,4 @@ impl Region {
             place.rings.wake();
         }
     }
-
 }

@@ -92,12 +92,15 @@ impl Run {
             let now = Instant::now();
             let Tended { listen, news, backed_up } = self.region.tend(index, now)?;
             news.then(|| self.ring());
-            moved = if backed_up == Some(true) { Some(Instant::now()) } else { moved };
-            let is_warm = moved.is_some_and(|moved| moved.elapsed() < AWAKE.0);
-            if backed_up.is_none() || !is_warm || now - start > AWAKE.1 || !threads::are_plenty() || crate::device::xp("NOSPIN") {
-                return Ok(listen);
+            let is_warm = |moved: Instant| threads::are_plenty() && now - moved < AWAKE.0;
+            match backed_up {
+                _ if now - start > AWAKE.1 => return Ok(listen),
+                Some(true) => moved = Some(Instant::now()),
+                Some(false) if moved.is_some_and(is_warm) => {
+                    (0..64).for_each(|_| std::hint::spin_loop())
+                }
+                _ => return Ok(listen),
             }
-            (0..64).for_each(|_| std::hint::spin_loop());
         }
     }
 
