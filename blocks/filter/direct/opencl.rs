@@ -66,7 +66,9 @@ impl Direct {
     }
 
     fn in_teams(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
-        let team = (block.length() / 8).next_power_of_two().min(limits.group);
+        // Sixteen read whole cache lines. More would spend their time on adding up.
+        let team = (block.length() / 32).max((block.length() / 8).min(16));
+        let team = team.next_power_of_two().min(limits.group);
         let source = block.source().define("TEAM", team).code(WINDOW).code(include_str!("team.cl"));
         Ok(Self {
             kernel: device.kernel(&source, limits.group)?,

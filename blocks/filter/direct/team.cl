@@ -9,7 +9,7 @@ KERNEL run(WINDOW, OUTPUT(y), INPUT(taps), INPUT(unused), uint count, uint depth
 
     Sum sum = 0.0f;
     if (m < count) {
-        for (uint k = member; k < depth; k += TEAM)
+        _Pragma("unroll 4") for (uint k = member; k < depth; k += TEAM)
             sum = multiply_add(READ(Tap, taps)[k], SAMPLE(m * DECIMATION + k), sum);
     }
     sums[id] = sum;

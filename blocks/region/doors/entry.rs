@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use crate::native::threads;
 use crate::region::Network;
 use crate::{Device, Event, HostBuffer, Result};
 
-/// The worker copies up to so many bytes itself, since waking a thread would take as long.
+/// Any thread copies so many bytes, since waking another would take as long.
 const SHORT_COPY: usize = 256 << 10;
 
 pub(super) struct Entry {
@@ -25,6 +25,7 @@ pub(super) struct Entry {
     pub batch: usize,
     /// The items that have been consumed.
     pub gathered: Arc<AtomicU64>,
+    delegated: AtomicBool,
     device: Device,
     /// Held during a copy, and locked before `queue`.
     open: Mutex<Batch>,
@@ -70,6 +71,7 @@ impl Entry {
             size,
             batch: 1,
             gathered: Arc::default(),
+            delegated: false.into(),
             device: device.clone(),
             open: Mutex::default(),
             queue: Mutex::default(),
@@ -95,18 +97,24 @@ impl Entry {
         status.allowed.min(2 * self.batch).saturating_sub(status.staged)
     }
 
-    /// Takes what is allowed, on the thread that tends the ring. Tells whether anything changed.
-    pub fn gather(&self, now: Instant) -> Result<bool> {
-        self.copy(&mut self.open.lock(), now, usize::MAX)
+    /// Takes what is allowed, on the thread that tends the ring. Tells whether anything changed. A
+    /// thread that is `busy` with an exit leaves long copies to the worker.
+    pub fn gather(&self, now: Instant, busy: bool) -> Result<bool> {
+        self.delegated.store(busy, Ordering::Relaxed);
+        match if busy { self.open.try_lock() } else { Some(self.open.lock()) } {
+            Some(mut open) => self.copy(&mut open, now, !busy),
+            None => Ok(false),
+        }
     }
 
-    /// The same on the worker, if it is little and that thread isn't at it.
-    pub fn gather_little(&self, now: Instant) -> Result<()> {
-        let most = SHORT_COPY / self.size;
-        self.open.try_lock().map_or(Ok(()), |mut open| self.copy(&mut open, now, most).map(drop))
+    /// The same on the worker, unless that thread is at it, or it is much and that thread's job.
+    pub fn help(&self, now: Instant) -> Result<()> {
+        let long = self.delegated.load(Ordering::Relaxed);
+        self.open.try_lock().map_or(Ok(()), |mut open| self.copy(&mut open, now, long).map(drop))
     }
 
-    fn copy(&self, open: &mut Batch, now: Instant, most: usize) -> Result<bool> {
+    fn copy(&self, open: &mut Batch, now: Instant, long: bool) -> Result<bool> {
+        let most = if long { usize::MAX } else { SHORT_COPY / self.size };
         let (before, Door { rings, port, .. }) = (self.status(), &self.readers[0]);
         if before.ended {
             return Ok(false);

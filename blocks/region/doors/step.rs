@@ -220,7 +220,7 @@ impl Region {
         let room = |vertex: usize, batch| (rooms[vertex] + pacer.lead(batch)).min(last(vertex));
         for entry in &self.entries {
             entry.allow(room(entry.vertex, entry.batch));
-            entry.gather_little(now)?;
+            entry.help(now)?;
         }
         let items = |&(vertex, batch)| room(vertex, batch).clamp(0, batch as i64) as usize;
         let to_generate = self.layout.sources.iter().map(items).collect();

@@ -30,11 +30,11 @@ impl Region {
             backed_up |= exit.blocked && 2 * exit.cargo.owed() > exit.capacity();
         }
         for entry in place.entries.iter().map(|entry| &self.entries[*entry]) {
-            if entry.gather(now)? {
+            if entry.gather(now, backed_up)? {
                 let status = entry.status();
                 news |= !self.expecting.load(Ordering::SeqCst)
                     || status.ended
-                    || status.is_held()
+                    || status.left > 0
                     || status.staged >= entry.batch;
             }
         }
