@@ -97,8 +97,12 @@ impl Pool {
         loop {
             let budget = state.budget;
             let idle = state.idle.entry((placement, bytes)).or_default();
-            // The newest is the likeliest to be in a cache.
-            let quiet = idle.iter().rposition(Slot::is_quiet);
+            // The newest is the likeliest to be in a cache. But a driver is slow to tell of a
+            // command that has not ended, and the oldest is the likeliest to have.
+            let quiet = match self.driver {
+                None => idle.len().checked_sub(1),
+                Some(_) => idle.iter().position(Slot::is_quiet),
+            };
             let mut statistics = self.statistics.lock();
             let fits = statistics.reserved_bytes.saturating_add(bytes) <= budget;
             let oldest = (!fits || idle.len() >= IN_FLIGHT).then_some(0);
