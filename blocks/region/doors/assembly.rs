@@ -17,8 +17,9 @@ use super::{Listen, Member, Ring, Rings, Wiring};
 use crate::region::{Network, Wire};
 use crate::stream::UNLIMITED;
 
-/// From so many blocks on, an OpenCL batch is larger, or its launches would take longer than it.
-const MANY_BLOCKS: usize = 16;
+/// From so many blocks on, an OpenCL batch is four times as large, or its launches would take
+/// longer than it does. From the second number on, a discrete card's is eight times.
+const MANY_BLOCKS: [usize; 2] = [16, 256];
 
 pub(super) struct Region {
     pub places: Vec<Place>,
@@ -179,8 +180,16 @@ fn open_exits(
 /// more than four would.
 fn size_batches(network: &Network, entries: &mut [Entry], layout: &mut Layout, blocks: usize) {
     let device = network.device();
-    let larger = !device.is_native() && blocks >= MANY_BLOCKS;
-    let bytes = (device.batch_bytes() << (2 * u8::from(larger))).min(device.launch_bytes());
+    let (larger, largest) =
+        (!device.is_native() && blocks >= MANY_BLOCKS[0], blocks >= MANY_BLOCKS[1]);
+    let scale = if largest && device.stages() {
+        8
+    } else if larger {
+        4
+    } else {
+        1
+    };
+    let bytes = (scale * device.batch_bytes()).min(device.launch_bytes().max(device.batch_bytes()));
     let share = |size: usize, doors: usize| (bytes / size / doors.div_ceil(4).max(1)).max(1);
     let exit = |wire: Wire| match layout.exit_of.get(&wire) {
         Some(_) => {
@@ -191,7 +200,11 @@ fn size_batches(network: &Network, entries: &mut [Entry], layout: &mut Layout, b
     };
     let (rooms, doors) = (network.room(exit, |_, _, room| room), entries.len());
     let batch = |vertex: usize, size| rooms[vertex].clamp(1, share(size, doors) as i64) as usize;
-    entries.iter_mut().for_each(|entry| entry.batch = batch(entry.vertex, entry.size));
+    for entry in entries {
+        entry.batch = batch(entry.vertex, entry.size);
+        // A second batch fills while the first waits, unless a launch takes far longer than a copy.
+        entry.most_staged = entry.batch << u8::from(!largest);
+    }
     for vertex in network.sources() {
         let size = network.vertices[vertex].outlets[0].item.bytes();
         layout.sources.push((vertex, batch(vertex, size)));

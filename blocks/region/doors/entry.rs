@@ -23,6 +23,8 @@ pub(super) struct Entry {
     pub size: usize,
     /// The most items in a batch.
     pub batch: usize,
+    /// The most that may wait for their launch.
+    pub most_staged: usize,
     /// The items that have been consumed.
     pub gathered: Arc<AtomicU64>,
     delegated: AtomicBool,
@@ -70,6 +72,7 @@ impl Entry {
             vertex,
             size,
             batch: 1,
+            most_staged: 1,
             gathered: Arc::default(),
             delegated: false.into(),
             device: device.clone(),
@@ -92,9 +95,8 @@ impl Entry {
         self.room(&self.status()) > 0
     }
 
-    /// A second batch fills while the first waits for its launch.
     fn room(&self, status: &Status) -> usize {
-        status.allowed.min(2 * self.batch).saturating_sub(status.staged)
+        status.allowed.min(self.most_staged).saturating_sub(status.staged)
     }
 
     /// Takes what is allowed, on the thread that tends the ring. Tells whether anything changed. A
