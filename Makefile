@@ -2,43 +2,51 @@
 
 # Debian's GNU Radio belongs to Debian's Python, and to its NumPy.
 SYSTEM_PYTHON ?= /usr/bin/python3
-PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv
-TEST_PACKAGES := python3-distributed python3-pil python3-scipy rtl-433 \
+PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv \
+	cmake g++ gnuradio-dev pybind11-dev python3-dev
+TEST_PACKAGES := clang-format python3-distributed python3-pil python3-scipy rtl-433 \
 	oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
 BIN := .venv/bin
+STRICT := CXXFLAGS='-Wall -Wextra -Werror'
 
-.PHONY: demo test test-install test-conda test-drivers soak fuzz bench lint wheel packages
+.PHONY: demo test test-install test-conda test-drivers soak fuzz bench lint wheel gr module packages
 .NOTPARALLEL:
 
 demo:
 	@scripts/install-packages $(PACKAGES) || true
 	@if $(SYSTEM_PYTHON) -c 'import ensurepip, gnuradio.gr' 2>/dev/null; then \
-		$(MAKE) -s wheel && $(BIN)/python flowgraphs/demo.py $(if $(INPUT),"$(INPUT)") $(if $(FORMAT),--format $(FORMAT)); \
+		$(MAKE) -s wheel && { $(BIN)/clradio install-gr || true; } && \
+		$(BIN)/python flowgraphs/demo.py $(if $(INPUT),"$(INPUT)") $(if $(FORMAT),--format $(FORMAT)); \
 	else \
 		echo "GNU Radio could not be installed, so the flowgraph runs through the clradio command."; \
 		scripts/demo-command $(if $(INPUT),"$(INPUT)") $(if $(FORMAT),--format $(FORMAT)); \
 	fi
 
-test: packages wheel
+test: gr module
 	cargo test --locked --all-features --workspace --exclude clradio-python
 	for example in fm_receiver spectrum; do target/debug/examples/$$example || exit; done
 	$(BIN)/pytest
 
 # The Python tests again, on conda-forge's GNU Radio. It needs micromamba.
 CONDA ?= target/conda
+IN_CONDA := micromamba run -p $(abspath $(CONDA))
 test-conda: packages wheel
 	test -d $(CONDA) || micromamba create -qy -p $(abspath $(CONDA)) -c conda-forge \
-		gnuradio-core=3.10.12 gnuradio-grc=3.10.12 dask-core distributed pillow scipy pip
+		gnuradio-core=3.10.12 gnuradio-grc=3.10.12 dask-core distributed pillow scipy pip \
+		cxx-compiler cmake make pybind11 libboost-devel pkg-config
 	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
-	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} $(CONDA)/bin/python -m pytest -k 'not example'
+	$(CONDA)/bin/clradio install-gr --into target/definitions
+	$(IN_CONDA) $(MAKE) -o packages module MODULE=target/module-conda
+	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} CLRADIO_TEST_MODULE=$(abspath target/module-conda/installed) \
+		$(IN_CONDA) python -m pytest -k 'not example'
 
 # Every block on conda-forge's OpenCL drivers. It needs micromamba.
 test-drivers: packages wheel
 	scripts/install-packages iproute2
 	scripts/test-drivers $(BIN)/clradio
 
-soak: packages wheel
+soak: gr
 	$(BIN)/python tests/python/soak.py --device $(or $(DEVICE),cpu) --minutes $(or $(MINUTES),15)
 
 FUZZ := target/fuzz
@@ -54,14 +62,17 @@ fuzz: wheel
 test-install: packages wheel
 	scripts/test-install
 
-bench: packages wheel
+bench: gr
 	$(BIN)/clradio bench --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
+	$(BIN)/python benches/gnuradio_receivers.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_live.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/host_workloads.py --device $(or $(DEVICE),auto)
 	CLRADIO_DEVICE=$(or $(DEVICE),auto) cargo bench --locked --features futuresdr --bench futuresdr_workloads
 
-lint: .venv/ready
+# The C++ compiler's warnings are errors in `gr`, `module` and the tests.
+lint: packages .venv/ready
+	clang-format --dry-run --Werror $$(find flowgraphs gr tests -name '*.cc' -o -name '*.h')
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 tests/fuzz/*.rs
 	cargo clippy --locked --workspace --all-features --all-targets -- -D warnings
@@ -71,6 +82,18 @@ lint: .venv/ready
 
 packages:
 	scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)
+
+# The C++ block for Python.
+gr: packages wheel
+	$(STRICT) $(BIN)/clradio install-gr --into target/definitions
+
+# The module for C++ programs, installed in a folder of its own.
+MODULE ?= target/module
+module: packages
+	$(STRICT) cmake -B $(MODULE) --log-level=WARNING -DCLRADIO_CARGO_TARGET_DIR=$(abspath target) \
+		-DCMAKE_INSTALL_PREFIX=$(abspath $(MODULE)/installed)
+	cmake --build $(MODULE)
+	cmake --install $(MODULE)
 
 wheel: .venv/ready
 	rm -rf target/wheels

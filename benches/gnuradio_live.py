@@ -101,9 +101,8 @@ def until_heard(name: str, stages: list[Any]) -> None:
         waits.append(1e3 * (time.perf_counter() - start))
     top.stop()
     top.wait()
-    print(
-        f"until a setter of {name} is heard: median {np.median(waits):.0f} ms, worst {max(waits):.0f} ms"
-    )
+    median, worst = np.median(waits), max(waits)
+    print(f"until a setter of {name} is heard: median {median:.0f} ms, worst {worst:.0f} ms")
 
 
 def resident_mb() -> float:

@@ -107,7 +107,8 @@ def main() -> None:
         theirs = measure(stock, case, options.seconds, False)
         if "@" in case:
             figures = (
-                f"cores {theirs.cores:5.2f} and {ours.cores:5.2f}, ratio {ours.cores / theirs.cores:.2f}; "
+                f"cores {theirs.cores:5.2f} and {ours.cores:5.2f}, "
+                f"ratio {ours.cores / theirs.cores:.2f}; "
                 f"after 1 s, {theirs.lag:.0f} and {ours.lag:.0f} ms behind"
             )
         else:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 _DESCRIPTIONS = {
-    "install-gr": "Build the C++ block for this Python's GNU Radio, and add the blocks to Companion.",
+    "install-gr": "Build the C++ block for this Python's GNU Radio, and add it to Companion.",
     "install-grc": "Add the blocks to GNU Radio Companion.",
 }
 

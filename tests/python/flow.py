@@ -1,12 +1,19 @@
 """Sources, sinks and small flowgraphs for the GNU Radio tests."""
 
 import threading
+from operator import attrgetter
 
 import numpy as np
 import pmt
-from gnuradio import blocks, gr
+from gnuradio import analog, blocks, digital, fft, filter, gr
 
 LETTERS = {"complex64": "c", "float32": "f", "int32": "i", "int16": "s", "int8": "b", "uint8": "b"}
+
+
+def stock(name):
+    """A stock constructor, such as `add_cc` or `pfb.channelizer_ccf`."""
+    modules = (blocks, fft, filter, analog, digital)
+    return next(attrgetter(name)(m) for m in modules if hasattr(m, name.partition(".")[0]))
 
 
 def tag(offset, key="mark", value=None):
@@ -94,3 +101,14 @@ class Feed(gr.sync_block):
             while self.tags and self.tags[0].offset < self.nitems_written(0) + count:
                 self.add_item_tag(0, self.tags.pop(0))
             return count or -1
+
+
+class Traffic:
+    """The bytes that have crossed to and from a device since this was made."""
+
+    def __init__(self, device):
+        self.device, self.start = device, device.statistics()
+
+    def __call__(self):
+        now = self.device.statistics()
+        return tuple(now[key] - self.start[key] for key in ("uploaded_bytes", "downloaded_bytes"))

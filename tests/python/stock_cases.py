@@ -164,6 +164,25 @@ cases("keep_one_in_n")(
 )
 
 
+cases("skiphead")(lambda rng: of_bytes(rng, nitems_to_skip=whole(rng, 0, 500)))
+
+
+def squelch_tags_aside(ours, stock):
+    """The stock squelch's own tags are late, and its gate leaves others where they were."""
+    count = [sum(key == "squelch_sob" for _, key, *_ in tags) for tags in (ours, stock)]
+    return count[0] > 0 and abs(count[0] - count[1]) <= 1
+
+
+@cases("pwr_squelch_cc pwr_squelch_ff")
+def _(rng, x, y):
+    # Around the noise's power, so that it opens and closes often.
+    level, ramp = 3 * (x is C), int(rng.choice([0, 1, 9]))
+    arguments = {"db": level, "alpha": rng.uniform(0.02, 0.2), "ramp": ramp, "gate": coin(rng)}
+    setters = {"set_threshold": [level + 0.5], "set_alpha": [0.1], "set_gate": [coin(rng)]}
+    getters = ("threshold", "ramp", "gate", "unmuted", "squelch_range")
+    return Case(arguments, [x], [y], setters, getters, tags_agree=squelch_tags_aside)
+
+
 @cases("delay")
 def _(rng):
     ports = whole(rng, 1, 3)

@@ -67,3 +67,13 @@ def script(code, **options):
 
 def command(*arguments, **options):
     return python("-m", "clradio", *arguments, **options)
+
+
+def build_with_cmake(source, flags="-Wall -Wextra -Werror"):
+    """Build against the module that `make module` has installed, and return the build's folder."""
+    module = os.environ.get("CLRADIO_TEST_MODULE", ROOT / "target" / "module" / "installed")
+    configure = ["-S", source, "-B", source / "build", f"-DCMAKE_PREFIX_PATH={module};{sys.prefix}"]
+    for step in ([*configure, f"-DCMAKE_CXX_FLAGS={flags}"], ["--build", source / "build"]):
+        result = subprocess.run(["cmake", *step], capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
+    return source / "build"

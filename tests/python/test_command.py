@@ -316,3 +316,21 @@ def test_bench_reports_each_workload_and_names_a_wrong_one():
     report = json.loads(command("bench", "math", "fft100", "--device", "native", "--json").stdout)
     assert [row["workload"] for row in report["workloads"]] == ["math", "fft100"]
     assert 'the nearest is "spectrum"' in command("bench", "spectum").stderr
+
+
+def test_a_gate_and_a_skip_in_a_flowgraph_file(tmp_path):
+    x = noise(30_000)
+    x.tofile(tmp_path / "x.cf32")
+    (tmp_path / "gate.toml").write_text("""version = 1
+        [[block]]
+        kind = "skip_head"
+        items = 7
+        [[block]]
+        kind = "power_squelch"
+        threshold = 3
+        alpha = 1
+        gate = true
+    """)
+    result = command("run", "gate.toml", "x.cf32", "-o", "y.cf32", "--device", OPENCL, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert_close(np.fromfile(tmp_path / "y.cf32", "F"), x[7:][abs(x[7:]) ** 2 >= 10**0.3])

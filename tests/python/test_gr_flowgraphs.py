@@ -6,24 +6,14 @@ import clradio
 import clradio.gr as cl
 import numpy as np
 import pytest
-from flow import Feed, chain, cutter, sink, source, tag, tags_in
+from flow import Feed, Traffic, chain, cutter, sink, source, tag, tags_in
 from gnuradio import blocks, filter, gr
 from support import ROOT, assert_close, command, fir, low_pass, noise, wait_until
 
 TAPS = noise(101, np.float32, seed=1) / 10
 
 
-class Traffic:
-    """The bytes that have crossed to and from a device since this was made."""
-
-    def __init__(self, device):
-        self.device, self.start = device, device.statistics()
-
-    def __call__(self):
-        now = self.device.statistics()
-        return tuple(now[key] - self.start[key] for key in ("uploaded_bytes", "downloaded_bytes"))
-
-
+@pytest.mark.regions
 def test_a_five_block_chain_uploads_once_and_downloads_once(device):
     x, traffic = noise(1_000_000), Traffic(device)
     y = chain(
@@ -46,6 +36,7 @@ def wrapped(block):
     return outer
 
 
+@pytest.mark.regions
 def test_neighbours_are_found_through_hierarchical_blocks(device):
     x, traffic = noise(50_000), Traffic(device)
     first = wrapped(wrapped(cl.conjugate_cc(device=device)))
@@ -54,6 +45,7 @@ def test_neighbours_are_found_through_hierarchical_blocks(device):
     assert traffic() == (x.nbytes, x.nbytes)
 
 
+@pytest.mark.regions
 def test_one_output_feeds_ours_and_stock_at_once(device):
     x, traffic, top = noise(300_000), Traffic(device), gr.top_block()
     first, ends = cl.multiply_const_cc(2, device=device), [sink() for _ in range(3)]
@@ -154,6 +146,7 @@ def test_a_setter_takes_effect_between_two_samples(device):
     assert_close(end.data(), np.concatenate([x[:12_345], fir(scaled, TAPS)[12_345:]]))
 
 
+@pytest.mark.regions
 def test_an_edge_gains_and_loses_a_host_reader_under_lock(device):
     x, top, feed, end, spy = noise(30_000), gr.top_block(), Feed(), sink(), sink()
     first, second = (cl.fir_filter_ccf(1, TAPS, device=device) for _ in range(2))
@@ -198,6 +191,7 @@ def test_locking_at_full_speed_gives_no_wrong_sample(device):
     assert set(ends[0].data()) == set(ends[1].data()) == {6}
 
 
+@pytest.mark.regions
 def test_a_restart_begins_a_new_stream(device):
     x, top, end = noise(10_001), gr.top_block(), sink()
     start, stages = source(x), [cl.fir_filter_ccf(d, TAPS, device=device) for d in (3, 1)]

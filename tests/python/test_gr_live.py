@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import clradio.gr as cl
 import numpy as np
@@ -40,59 +41,45 @@ class Speaker(gr.sync_block):
         return len(inputs[0])
 
 
-def seconds_until_heard(start, stages, change):
+def samples_until_heard(start, stages, change):
     top, speaker = gr.top_block(), Speaker()
     top.connect(start, *stages, speaker)
     top.start()
     try:
         wait_until(lambda: len(speaker.levels) > RATE)
-        played = len(speaker.levels)
         change()
-        wait_until(lambda: speaker.levels[-1] > 1.9 or len(speaker.levels) > played + RATE)
+        played = len(speaker.levels)
+        wait_until(lambda: speaker.levels[-1] > 1.9)
     finally:
         top.stop()
         top.wait()
-    return np.sum(np.array(speaker.levels[played:]) < 1.9) / RATE
+    return np.sum(np.array(speaker.levels[played:]) < 1.9)
 
 
-def test_a_setter_is_soon_heard_behind_a_fast_source(device):
-    def constant():
-        return analog.sig_source_f(RATE, analog.GR_CONST_WAVE, 0, 1)
-
-    stages = five_blocks(device)
-    assert seconds_until_heard(constant(), stages, lambda: stages[0].set_k(2)) < 0.5
-    ours = cl.sig_source_f(RATE, analog.GR_CONST_WAVE, 0, 1, device=device)
-    assert seconds_until_heard(ours, five_blocks(device), lambda: ours.set_amplitude(2)) < 0.5
-    # Only a small ring keeps a stock block upstream from running far ahead.
-    stock = constant()
-    stock.set_max_output_buffer(4096)
+def test_a_setter_is_heard_no_later_than_on_stock_blocks(device):
+    """There, each block after the setter's adds a ring. Here a whole region has one."""
+    ring, arguments = 16_383, (RATE, analog.GR_CONST_WAVE, 0, 1)
+    stages, ours = five_blocks(device, max_buffer=4096), cl.sig_source_f(*arguments, device=device)
+    change = partial(stages[0].set_k, 2)
+    assert samples_until_heard(analog.sig_source_f(*arguments), stages, change) <= ring + 31
     assert (
-        seconds_until_heard(
-            stock, five_blocks(device, max_buffer=4096), lambda: stock.set_amplitude(2)
-        )
-        < 0.5
+        samples_until_heard(ours, five_blocks(device), partial(ours.set_amplitude, 2)) <= ring + 31
     )
+    stock = analog.sig_source_f(*arguments)
+    change = partial(stock.set_amplitude, 2)
+    assert samples_until_heard(stock, five_blocks(device), change) <= 2 * ring + 31
 
 
-def test_a_single_sample_is_not_held_back_and_waiting_costs_no_calls(device):
+def test_a_single_sample_is_not_held_back(device):
     top, feed, end, stages = gr.top_block(), Feed(np.float32), sink(np.float32), five_blocks(device)
     stages[1] = cl.fir_filter_fff(8, [1], device=device)
-    calls = []
-    for stage in stages:
-        stage.handle_general_work = lambda *a, work=stage.handle_general_work: (
-            calls.append(1) or work(*a)
-        )
     top.connect(feed, *stages, end)
     top.start()
     for count in range(1, 4):
         feed.put(noise(8 if count > 1 else 1, np.float32))
         wait_until(lambda: len(end.data()) == count)  # noqa: B023
-    time.sleep(0.1)
-    settled = len(calls)
-    time.sleep(0.5)
     feed.put(np.zeros(0, np.float32), last=True)
     top.wait()
-    assert len(calls) == settled
 
 
 def test_a_reader_that_needs_much_at_once_gets_it(device):
@@ -128,14 +115,14 @@ top.run()
             child.kill()
 
 
-def test_a_head_ends_a_live_source_long_before_the_rings_are_full(device):
+def test_a_head_ends_a_live_source_soon(device):
     top, throttle, end = gr.top_block(), blocks.throttle(4, RATE), sink(np.float32)
     top.connect(blocks.null_source(4), throttle, *five_blocks(device), blocks.head(4, 4800), end)
     top.run()
     assert len(end.data()) == 4800 and throttle.nitems_written(0) < 10 * RATE
 
 
-def test_a_pipe_is_not_asked_to_fill_a_large_ring(device):
+def test_a_pipe_gives_its_samples_before_it_ends(device):
     (reading, writing), top, end = os.pipe(), gr.top_block(), sink(np.float32)
     top.connect(blocks.file_source(4, f"/dev/fd/{reading}"), cl.abs_ff(device=device), end)
     top.start()

@@ -7,6 +7,7 @@ import re
 import zlib
 
 import clradio.gr
+import flow
 import numpy as np
 import pytest
 from flow import Feed, attach_sinks, cutter, source, tag, tags_in
@@ -18,9 +19,7 @@ SEEDS = int(os.environ.get("CLRADIO_TEST_SEEDS", 4))
 
 
 def constructors(name):
-    find = operator.attrgetter(name)
-    modules = (blocks, fft, filter, analog, digital)
-    return next(find(m) for m in modules if hasattr(m, name.partition(".")[0])), find(clradio.gr)
+    return flow.stock(name), operator.attrgetter(name)(clradio.gr)
 
 
 def draw(name, seed):

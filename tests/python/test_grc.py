@@ -9,7 +9,7 @@ import sys
 
 import pytest
 import yaml
-from support import AWKWARD, OPENCL, ROOT, command, python
+from support import AWKWARD, OPENCL, ROOT, build_with_cmake, command, python
 
 EXAMPLES = sorted((ROOT / "flowgraphs").glob("*.grc"))
 
@@ -106,3 +106,20 @@ def test_text_stays_text_and_arithmetic_stays_live_in_cpp(home, tmp_path):
     literal = re.search(r'sig_source_c::make\(samp_rate, gr::analog::GR_COS_WAVE.*(".*")', code)[1]
     assert ast.literal_eval(f"b{literal}").decode() == text
     assert "->set_frequency(this->samp_rate * 1.0 / 3);" in code
+
+
+def test_every_definition_builds_and_runs_as_cpp(home, tmp_path):
+    path = tmp_path / "all.grc"
+    python(ROOT / "tests" / "python" / "draw_all.py", "clradio_", path, env=home)
+    drawing = yaml.safe_load(path.read_text())
+    drawing["options"]["parameters"] |= {"output_language": "cpp", "gen_cmake": "On"}
+    path.write_text(yaml.safe_dump(drawing))
+    # Companion's own code has warnings.
+    program = (
+        build_with_cmake(compile_flowgraph(path, tmp_path, home).with_suffix(""), "") / "everything"
+    )
+    result = subprocess.run(
+        [program], env=os.environ | home, capture_output=True, text=True, input=""
+    )
+    said = result.stdout + result.stderr
+    assert result.returncode == 0 and '"auto" is' in said and "ends the flowgraph" not in said, said

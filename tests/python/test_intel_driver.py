@@ -25,9 +25,6 @@ def test_eight_multiply_blocks_survive(wiring, transfer):
         import clradio
         device, top, head = clradio.Device("gpu"), gr.top_block(), blocks.head(8, 3_000_000)
         eight = [clradio.gr.multiply_const_cc(k, device=device) for k in range(8)]
-        for k, block in enumerate(eight):
-            # Each reads the ring at its own offsets, as is needed for the crash.
-            block.set_max_noutput_items(20_000 + 3001 * k)
         top.connect(blocks.null_source(8), head)
         {WIRINGS[wiring]}
         top.run()

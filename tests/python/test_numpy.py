@@ -215,3 +215,15 @@ def test_a_list_is_refused_by_its_length_before_it_is_read():
         clradio.FirFilter(np.broadcast_to(1.0, 1 << 40))
     with pytest.raises(TypeError, match="flat list"):
         clradio.MultiplyMatrix([[1, 2], [3, 4]], inputs=2)
+
+
+@pytest.mark.parametrize("resident", [False, True])
+def test_a_gate_gives_only_what_passes(device, resident):
+    x = noise(50_000)
+    stages = [clradio.SkipHead(7), clradio.PowerSquelch(3, alpha=1, gate=True), clradio.Conjugate()]
+    chain, parts = clradio.Chain(stages, device=device), [x[:5], x[5:999], 0 * x[:9], x[999:]]
+    y = [
+        chain(clradio.to_device(part, device=device)).numpy() if resident else chain(part)
+        for part in parts
+    ]
+    assert_close(np.concatenate(y), x[7:][abs(x[7:]) ** 2 >= 10**0.3].conj())

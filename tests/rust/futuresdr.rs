@@ -236,6 +236,37 @@ fn tags_follow_their_samples() -> Result<()> {
 }
 
 #[test]
+fn a_gate_passes_its_bursts_with_their_tags() -> Result<()> {
+    let x: Vec<_> =
+        (0..90_000).map(|n| C::from(if n / 10_000 % 2 == 1 { 2.0 } else { 0.0 })).collect();
+    let gate = block(
+        "power_squelch",
+        [("threshold", 0.into()), ("alpha", 1.into()), ("gate", true.into())],
+    );
+    for device in engines() {
+        let ours = Plain::<C, C>::chain(
+            &device,
+            &[block("skip_head", [("items", 15_000.into())]), gate.clone()],
+        )?;
+        let last = Marker {
+            input: Default::default(),
+            output: Default::default(),
+            position: 0,
+            met: Vec::new(),
+        };
+        let (source, sink, mut flowgraph) =
+            (VectorSource::<C>::new(x.clone()), VectorSink::<C>::new(0), Flowgraph::new());
+        connect!(flowgraph, source > ours > last > sink);
+        let flowgraph = runtime().run(flowgraph)?;
+        assert_eq!(flowgraph.block(&sink)?.items(), &vec![C::from(2.0); 35_000]);
+        let met = flowgraph.block(&last)?.met.clone();
+        let starts = met.iter().filter(|met| met.tag == Tag::String("squelch_sob".into()));
+        assert_eq!(Vec::from_iter(starts.map(|met| met.index)), [0, 5000, 15_000, 25_000]);
+    }
+    Ok(())
+}
+
+#[test]
 fn messages_reach_getters_and_setters() -> Result<()> {
     let source = block(
         "signal_source",

@@ -42,7 +42,10 @@ class Block(PythonBlock):
         return self.gateway.to_basic_block()
 
     def set_msg_handler(self, port: Any, handler: Any) -> None:
-        (self.gateway if self._compiled else super()).set_msg_handler(port, handler)
+        if self._compiled:
+            self.gateway.set_msg_handler(port, handler)
+        else:
+            super().set_msg_handler(port, handler)
 
 
 def _numbers_in(top_block: Any) -> list[int]:

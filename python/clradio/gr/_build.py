@@ -39,7 +39,8 @@ def build() -> Path:
         what, debian, conda = (" ".join(dict.fromkeys(names)) for names in zip(*missing))
         raise BuildError(
             f"building it needs {what.rstrip(',')}. Install them with\n"
-            f"  sudo apt install {debian}\nor, in conda, with\n  conda install -c conda-forge {conda}"
+            f"  sudo apt install {debian}\n"
+            f"or, in conda, with\n  conda install -c conda-forge {conda}"
         )
     print(f"Building the C++ block for GNU Radio {gr.version()}", flush=True)
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -42,7 +42,7 @@ def held_in(flowgraph: Any) -> list[Any]:
 
 def _held_by(flowgraph: Any) -> _Held:
     if "_clradio_held" not in vars(flowgraph):
-        new = vars(flowgraph)["_clradio_held"] = {}
+        new: _Held = vars(flowgraph).setdefault("_clradio_held", {})
         if isinstance(flowgraph, gr.top_block):
             weakref.finalize(flowgraph, _shut_down, flowgraph._impl, new)
         else:
@@ -57,7 +57,7 @@ def _hand_up(hierarchy: Any, held: _Held) -> Any:
 
 
 def _shut_down(top_block: Any, held: _Held) -> None:
-    """A top block's destructor would wait for these threads while holding the GIL that they need."""
+    """A top block's destructor would wait for these threads with the GIL that they need."""
 
     def stop() -> None:
         gr.top_block_stop_unlocked(top_block)

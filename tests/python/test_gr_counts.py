@@ -1,0 +1,75 @@
+"""Blocks whose count or tags depend on their samples: the squelch, and skiphead."""
+
+import clradio.gr as cl
+import numpy as np
+import pytest
+from flow import cutter, sink, source, tag, tags_in
+from gnuradio import gr
+from support import assert_close, fir
+
+F = np.float32
+# Two bursts, each of whose samples is its own offset.
+X = np.array([n if 10 <= n < 20 or 30 <= n < 33 else 0 for n in range(40)], F)
+
+
+def marks(*stages, x=X, tags=(), most_per_call=4096):
+    top, end = gr.top_block(), sink(F)
+    top.connect(source(x, tags=tags), cutter(4, most_per_call), *stages, end)
+    top.run()
+    return end.data(), [(offset, key) for offset, key, *_ in tags_in(end)]
+
+
+@pytest.mark.parametrize("most_per_call", [1, 4096])
+def test_a_gate_tags_the_first_and_the_last_item_that_it_passes(most_per_call):
+    tags = [tag(offset, f"on {offset}") for offset in (3, 12, 25, 31)]
+    y, found = marks(cl.pwr_squelch_ff(0, 1, gate=True), tags=tags, most_per_call=most_per_call)
+    assert y == [*range(10, 20), *range(30, 33)]
+    # The tags of items that are left out go to the next that passes.
+    assert found == [
+        (0, "on 3"),
+        (0, "squelch_sob"),
+        (2, "on 12"),
+        (9, "squelch_eob"),
+        (10, "on 25"),
+        (10, "squelch_sob"),
+        (11, "on 31"),
+        (12, "squelch_eob"),
+    ]
+
+
+def test_without_a_gate_the_tags_frame_each_burst():
+    y, found = marks(cl.pwr_squelch_ff(0, 1))
+    assert y == list(X)
+    assert found == [
+        (10, "squelch_sob"),
+        (19, "squelch_eob"),
+        (30, "squelch_sob"),
+        (32, "squelch_eob"),
+    ]
+
+
+def test_the_blocks_after_a_gate_get_its_count_and_its_tags(device):
+    taps = [1, 0.5, 0.25]
+    stages = [cl.abs_ff(device=device), cl.pwr_squelch_ff(0, 1, 0, True)]
+    y, found = marks(*stages, cl.fir_filter_fff(2, taps, device=device), x=np.tile(X, 5000))
+    assert_close(y, fir(np.tile(X[X > 0], 5000), taps, 2))
+    assert found[:2] == [(0, "squelch_sob"), (5, "squelch_eob")] and len(found) == 19_999
+
+
+def test_a_nan_does_not_stay_in_the_squelch():
+    x = np.append([np.nan, np.inf], X).astype(F)
+    assert marks(cl.pwr_squelch_ff(0, 1, gate=True), x=x)[0] == list(X[X > 0])
+
+
+def test_skiphead_drops_the_tags_of_what_it_skips(device):
+    tags = [tag(offset) for offset in (0, 11, 12, 39)]
+    y, found = marks(cl.skiphead(4, 12, device=device), tags=tags, most_per_call=5)
+    assert (y, found) == (list(X[12:]), [(0, "mark"), (27, "mark")])
+
+
+def test_a_tag_through_a_decimator_still_sets_at_its_item(device):
+    gain = cl.multiply_const_ff(1, device=device)
+    gain.set_from_tags("k")
+    stages = [cl.fir_filter_fff(10, [1], device=device), gain]
+    y, _ = marks(*stages, x=np.ones(100, F), tags=[tag(54, "k", 2.0)])
+    assert y == [1] * 5 + [2] * 5
