@@ -115,12 +115,17 @@ void block::forecast(int, gr_vector_int& required)
 int block::general_work(int, gr_vector_int&, gr_vector_const_void_star&, gr_vector_void_star&)
 {
     keep_tags_from_scheduler(false);
+    const bool stays = !d_rings->is_lone();
+    if (stays)
+        d_rings->claim(false);
     auto listen = core().serve(d_core.get());
-    while (listen != abi::listen::ended && !d_rings->is_lone()) {
+    while (stays && listen != abi::listen::ended) {
         d_rings->wait(listen);
         follow_messages();
         listen = core().serve(d_core.get());
     }
+    if (stays)
+        d_rings->claim(true);
     keep_tags_from_scheduler(true);
     return listen == abi::listen::ended ? WORK_DONE : WORK_CALLED_PRODUCE;
 }

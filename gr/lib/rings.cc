@@ -242,6 +242,17 @@ void rings::start(const abi::member* core)
     abi::core().start(core, &host, this, &wiring);
 }
 
+void rings::claim(bool claimed)
+{
+    const auto detail = d_owner.detail();
+    if (!claimed)
+        return detail->post_work_cleanup();
+    for (int port = 0; port < detail->ninputs(); port++)
+        detail->input(port)->buffer()->increment_active();
+    for (int port = 0; port < detail->noutputs(); port++)
+        detail->output(port)->increment_active();
+}
+
 void rings::wait(abi::listen listen)
 {
     boost::this_thread::interruption_point();

@@ -23,6 +23,10 @@ public:
     // block on one works only in the scheduler's calls.
     bool is_lone() const { return d_lone; }
 
+    // The scheduler claims a block's rings for each call, and a writer that has made nothing waits
+    // until nobody has a claim on its own.
+    void claim(bool claimed);
+
     // Sleeps until a neighbour, a message or the core has news, or the thread is interrupted.
     void wait(abi::listen listen);
 

@@ -26,7 +26,7 @@ def arguments(name, thing):
 
 def names():
     # What GNU Radio gives every block varies with its version.
-    inherited = {*dir(gr.basic_block), *dir(gr.hier_block2)}
+    inherited = {*dir(gr.basic_block), *dir(gr.block), *dir(gr.hier_block2)}
     for module in (clradio, clradio.gr, clradio.gr.pfb, clradio.clenabled):
         for name in module.__all__:
             thing, full = getattr(module, name), f"{module.__name__}.{name}"

@@ -57,17 +57,17 @@ def samples_until_heard(start, stages, change):
 
 
 def test_a_setter_is_heard_no_later_than_on_stock_blocks(device):
-    """There, each block after the setter's adds a ring. Here a whole region has one."""
+    """There each block adds a ring, and here a whole region has one. The filters add 60 samples."""
     ring, arguments = 16_383, (RATE, analog.GR_CONST_WAVE, 0, 1)
     stages, ours = five_blocks(device, max_buffer=4096), cl.sig_source_f(*arguments, device=device)
     change = partial(stages[0].set_k, 2)
-    assert samples_until_heard(analog.sig_source_f(*arguments), stages, change) <= ring + 31
+    assert samples_until_heard(analog.sig_source_f(*arguments), stages, change) <= ring + 60
     assert (
-        samples_until_heard(ours, five_blocks(device), partial(ours.set_amplitude, 2)) <= ring + 31
+        samples_until_heard(ours, five_blocks(device), partial(ours.set_amplitude, 2)) <= ring + 60
     )
     stock = analog.sig_source_f(*arguments)
     change = partial(stock.set_amplitude, 2)
-    assert samples_until_heard(stock, five_blocks(device), change) <= 2 * ring + 31
+    assert samples_until_heard(stock, five_blocks(device), change) <= 2 * ring + 60
 
 
 def test_a_single_sample_is_not_held_back(device):

@@ -10,7 +10,7 @@ import clradio.gr as cl
 import numpy as np
 import pmt
 import pytest
-from flow import Feed, Traffic, chain, sink, source, stock, tag, tags_in
+from flow import Feed, Traffic, chain, cutter, sink, source, stock, tag, tags_in
 from gnuradio import analog, blocks, gr
 from support import OPENCL, assert_close, fir, low_pass, noise, python, wait_until
 
@@ -265,3 +265,9 @@ def test_a_subclass_keeps_its_hooks_and_its_message_ports():
     gain.set_msg_handler(port, lambda message: gain.set_k(pmt.to_double(message)))
     gain.to_basic_block()._post(port, pmt.from_double(3))
     assert_close(chain(x, gain), 3 * x)
+
+
+def test_a_writer_that_sometimes_makes_nothing_goes_on(device):
+    x = noise(100_000)
+    y = chain(x, cutter(8, 100), blocks.keep_one_in_n(8, 1000), cl.conjugate_cc(device=device))
+    assert_close(y, x[999::1000].conj())

@@ -90,7 +90,15 @@ fn stock() -> Stock {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let (bank, map) = (Bank::new(params)?, channel_map(params)?);
+    let map = channel_map(params)?;
+    if !params.vector_output && map.len() > MAX_PORTS {
+        let count = map.len();
+        return Err(refuse!(
+            params.vector_output,
+            "is needed for over {MAX_PORTS} channels, such as {count}"
+        ));
+    }
+    let bank = Bank::new(params)?;
     let (shape, count) = (bank.shape(), map.len());
     let mut block = Composite::new(shape.inputs, shape.rate, shape.history);
     let all = block.part(Arc::new(bank), &[block.input(0)]);
