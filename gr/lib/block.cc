@@ -12,6 +12,8 @@ namespace {
 
 using abi::core;
 
+constexpr size_t most_unheard = 8192;
+
 io_signature::sptr signature(const abi::ports& ports)
 {
     std::vector<int> sizes(ports.sizes, ports.sizes + ports.count);
@@ -135,6 +137,9 @@ void block::follow_messages()
     for (const auto& [port, _] : msg_queue) {
         while (const auto message = has_msg_handler(port) ? delete_head_nowait(port) : nullptr)
             dispatch_msg(port, message);
+        // As the scheduler does for a port with no handler.
+        while (nmsgs(port) > most_unheard)
+            delete_head_nowait(port);
     }
 }
 

@@ -35,7 +35,7 @@ fn class(spec: &Spec, stock: &Stock) -> String {
         let doc = argument.doc.or(spec.param(argument.param).ok().map(|param| param.doc));
         let _ = writeln!(text, "//! - {}: {}", argument.name, doc.unwrap_or_default());
     }
-    let makers = makers(name, stock);
+    let makers = makers(stock);
     let methods: String = stock.methods.iter().map(method).collect();
     format!(
         "{text}class {name} : public block\n{{\npublic:\n    using sptr = std::shared_ptr<{name}>;\n    \
@@ -43,7 +43,7 @@ fn class(spec: &Spec, stock: &Stock) -> String {
     )
 }
 
-fn makers(class: &str, Stock { name, arguments, .. }: &Stock) -> String {
+fn makers(Stock { name, arguments, .. }: &Stock) -> String {
     let value = |argument: &Argument| match argument.supplied {
         Some(Supplied::Weights(length, param)) => {
             format!("forms::weights({}, {length}, {param})", argument.name)
@@ -57,7 +57,7 @@ fn makers(class: &str, Stock { name, arguments, .. }: &Stock) -> String {
     let all =
         arguments.iter().map(with_default).chain(["const std::string& device = \"auto\"".into()]);
     let mut text = format!(
-        "\n    static sptr make({})\n    {{\n        return gnuradio::make_block_sptr<{class}>(\n            \
+        "\n    static sptr make({})\n    {{\n        return gnuradio::make_block_sptr<sptr::element_type>(\n            \
          \"{name}\", std::vector<pmt::pmt_t>{{{}}}, device);\n    }}\n",
         listed(all),
         listed(arguments.iter().map(value))

@@ -167,6 +167,7 @@ extern "C" fn start(
         outputs: rings.collect(),
         policy: place.tag_policy.into(),
         fresh: place.fresh,
+        delays_tags: false,
     };
     // A block that could not start ends as soon as it is served.
     caught(|| match (Foreign { host, block }, place.lone) {

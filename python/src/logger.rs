@@ -1,17 +1,20 @@
 //! Passes the core's log to Python.
 //!
 //! A flowgraph's thread must never wait for the GIL, since a top block's destructor holds it while
-//! it waits for that thread. So the main thread is asked to write the lines when it next can.
+//! it waits for that thread. So the main thread is asked to write the lines when it next can,
+//! which keeps them in order with the program's own. If it is blocked, another thread writes them.
 
 use std::ffi::{c_int, c_void};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 /// What takes a level, from 1 for errors to 3 for notes, and a line. And the lines that wait for it.
 static LOG: Mutex<(Option<Py<PyAny>>, Vec<(usize, String)>)> = Mutex::new((None, Vec::new()));
-/// A main thread that runs no Python gets only so many.
+/// How many lines may wait, and how long for the main thread.
 const MOST_WAITING: usize = 1000;
+const LONGEST_WAIT: Duration = Duration::from_millis(200);
 
 struct Logger;
 
@@ -27,11 +30,19 @@ impl log::Log for Logger {
             if lines.len() == 1 {
                 // SAFETY: any thread may call this while Python runs, as it does until the writer goes.
                 unsafe { pyo3::ffi::Py_AddPendingCall(Some(on_main_thread), std::ptr::null_mut()) };
+                let _ = std::thread::Builder::new().spawn(on_other_thread);
             }
         }
     }
 
     fn flush(&self) {}
+}
+
+fn on_other_thread() {
+    std::thread::sleep(LONGEST_WAIT);
+    if !LOG.lock().1.is_empty() {
+        Python::try_attach(|py| write(py).map_err(|error| error.write_unraisable(py, None)));
+    }
 }
 
 extern "C" fn on_main_thread(_: *mut c_void) -> c_int {

@@ -57,18 +57,21 @@ type Turn<'py> = (Vec<usize>, Vec<usize>, Vec<(usize, u64, Bound<'py, PyAny>)>, 
 
 #[pymethods]
 impl Lone {
-    /// `None` if the block has failed.
+    /// `tagging` is the tag policy and the declared delay. `None` if the block has failed.
     #[staticmethod]
     fn start(
         py: Python<'_>,
         member: &Member,
         name: String,
         ports: [usize; 2],
-        policy: u32,
+        tagging: (u32, u64),
         fresh: bool,
     ) -> Option<Self> {
-        let [inputs, outputs] = ports.map(|count| vec![Ring::default(); count]);
-        let wiring = Wiring { name, inputs, outputs, policy: policy.into(), fresh };
+        let (policy, tag_delay) = tagging;
+        let [inputs, outputs] =
+            ports.map(|count| vec![Ring { tag_delay, ..Ring::default() }; count]);
+        let wiring =
+            Wiring { name, inputs, outputs, policy: policy.into(), fresh, delays_tags: true };
         py.detach(|| doors::Lone::start(&member.core, &wiring)).map(|lone| Self(lone.into()))
     }
 

@@ -47,7 +47,9 @@ fn arguments(
             from_python(spec.name, argument.param, value).map(Datum::from)
         };
         match argument.form {
-            _ if value.is_none() => Ok(Datum::Nothing),
+            _ if value.is_none() && matches!(argument.default, Some(Datum::Nothing)) => {
+                Ok(Datum::Nothing)
+            }
             Form::RealRows | Form::ComplexRows => {
                 value.try_iter()?.map(|row| flat(&row?)).collect::<PyResult<_>>().map(Datum::List)
             }
@@ -166,6 +168,19 @@ impl Member {
 
     fn set_from_tags(&self, name: &str, key: &str) -> PyResult<()> {
         self.core.set_from_tags(name, key).map_err(raise)
+    }
+
+    /// Has a function called with the value of each tag `key`.
+    fn follow_tags(&self, key: &str, setter: Py<PyAny>) -> PyResult<()> {
+        let call = move |_: &doors::Member, value: Datum| {
+            let outcome = Python::attach(|py| setter.call1(py, (datum::to_python(py, &value)?,)));
+            outcome.map(drop).map_err(|error| clradio::Error::invalid(error.to_string()))
+        };
+        self.core.follow_tags(key, Arc::new(call)).map_err(raise)
+    }
+
+    fn set_tag_policy(&self, policy: u32) {
+        self.core.set_tag_policy(policy.into());
     }
 
     fn align(&self, synchronizes: bool, antennas: usize) {

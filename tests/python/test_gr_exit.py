@@ -33,3 +33,25 @@ top.run()
     result = python("-c", code)
     assert result.returncode == 0
     assert "ends the flowgraph: out of memory" in result.stderr
+
+
+IN_PYTHON = """
+import pmt, time
+from gnuradio import blocks, gr
+import clradio.gr as cl
+class Sink(gr.sync_block):
+    def work(self, inputs, _):
+        return len(inputs[0])
+top, ours, end = gr.top_block(), cl.conjugate_cc(device="native"), Sink("sink", ["F"], None)
+ours.message_port_register_in(pmt.intern("port"))
+ours.set_msg_handler(pmt.intern("port"), lambda _: None)
+top.connect(blocks.null_source(8), ours, end)
+top.msg_connect(blocks.message_strobe(pmt.PMT_T, 1), "strobe", ours, "port")
+top.start()
+time.sleep(0.1)
+"""
+
+
+@pytest.mark.parametrize("ending", ["", "del top"])
+def test_with_python_code_still_running(ending):
+    assert script(f"{IN_PYTHON}{ending}\nprint('done')") == "done\n"

@@ -40,6 +40,44 @@ def test_a_pause_skips_no_more_than_on_stock_blocks(device, tmp_path):
     assert np.diff(end.data()).min() == 1 and np.diff(end.data()).max() <= 3 * 16_383
 
 
+def test_a_pause_brings_no_samples_of_an_earlier_wiring(device):
+    top, gain, end = gr.top_block(), cl.multiply_const_ff(1, device=device), sink(F)
+    first = [source(np.ones(1000, F), repeat=True), gain, blocks.null_sink(4)]
+    top.connect(*first)
+    top.start()
+    wait_until(lambda: first[-1].nitems_read(0) > 3e7)
+    top.lock()
+    top.disconnect(*first)
+    top.connect(source(np.full(1000, 2, F)), gain, end)
+    top.unlock()
+    top.wait()
+    assert end.data() == [2] * 1000
+
+
+def test_a_reader_of_two_exits_that_stalls_gets_no_more_ahead(device):
+    top, start, both = gr.top_block(), source(np.ones(1000, F), repeat=True), blocks.add_ff()
+    gains = [cl.multiply_const_ff(1, device=device) for _ in range(2)]
+    for port, gain in enumerate(gains):
+        top.connect(start, gain, (both, port))
+    top.connect(both, pace := blocks.throttle(4, 4000), blocks.null_sink(4))
+    top.start()
+    # The throttle takes half a ring, and then nothing for two seconds.
+    wait_until(lambda: pace.nitems_read(0) > 9000)
+    ahead = gains[0].nitems_read(0) - pace.nitems_read(0)
+    top.stop()
+    top.wait()
+    assert ahead <= 4 * 16_384
+
+
+def test_a_burst_that_ends_with_a_period_has_its_tag(device):
+    top, end, pace = gr.top_block(), sink(F), blocks.throttle(4, 4000)
+    pace.set_max_noutput_items(100)
+    gate = cl.pwr_squelch_ff(-10, 1, 0, True, device=device)
+    top.connect(source(np.repeat(F([1, 0] * 3), 100)), pace, gate, end)
+    top.run()
+    assert [offset for offset, key, *_ in tags_in(end) if key == "squelch_eob"] == [99, 199, 299]
+
+
 def test_a_selector_gets_no_zeros(device):
     top, end, selector = gr.top_block(), sink(F), blocks.selector(4, 0, 0)
     pace = blocks.throttle(4, 150e3)

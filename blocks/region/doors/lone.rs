@@ -14,8 +14,7 @@ use crate::region::network::{Network, Vertex};
 use crate::stream::UNLIMITED;
 use crate::{Datum, Error, Event, Result};
 
-/// How long an output waits for the inputs whose tags belong on it, and each sleep meanwhile.
-const PATIENCE: Duration = Duration::from_millis(5);
+/// Each sleep while an output waits for its tags.
 const SLEEP: Duration = Duration::from_micros(500);
 
 /// What one call did. Offsets count from the call's first item.
@@ -138,8 +137,8 @@ impl Lone {
                 .generate(own, rooms[own].clamp(0, device.batch_bytes() as i64 / 8) as usize)?;
         }
         self.network.drain_from(0)?;
-        let impatient =
-            self.launched.elapsed() >= PATIENCE && inputs.iter().any(|ring| ring.is_empty());
+        let impatient = self.launched.elapsed() >= cargo::patience(&self.network, false)
+            && inputs.iter().any(|ring| ring.is_empty());
         for (port, download) in cargo::download(&mut self.network)?.into_iter().enumerate() {
             let (cargo, size) = (&mut self.cargoes[port], output_sizes[port]);
             cargo.load(&mut self.network, (own, port), download);

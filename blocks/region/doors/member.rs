@@ -5,10 +5,10 @@ use std::sync::{Arc, Once};
 use parking_lot::Mutex;
 
 use super::cargo::Cargo;
-use super::pilot::{Orders, Timed};
+use super::pilot::{self, Orders, TagSetter, Timed};
 use super::report::Record;
 use super::worker::Run;
-use super::{Alignment, Listen, Rings, Wiring, forming, roll};
+use super::{Alignment, Listen, Policy, Rings, Wiring, forming, roll};
 use crate::spec::{Engines, Steer};
 use crate::stream::Node;
 use crate::{Block, Control, Datum, Device, Error, Result, Spec, Stock, Value};
@@ -44,6 +44,8 @@ pub(super) struct State {
     pub node: Option<Node>,
     /// For each output, what was on its way when the last run stopped.
     pub cargoes: Vec<Cargo>,
+    /// Its place in its latest run.
+    wiring: Wiring,
     /// Its region, and its index there.
     pub run: Option<(Arc<Run>, usize)>,
     /// Of its latest run, if that was in a region.
@@ -84,7 +86,10 @@ impl Member {
         let (block, spares) = stock.block(spec, arguments)?;
         let member = Self::make(&block, Some(stock), device)?;
         *member.spares.lock() = spares;
-        let setters = stock.tag_setters.iter().map(|&(key, method)| (key.into(), method.into()));
+        let setters = stock
+            .tag_setters
+            .iter()
+            .map(|&(key, method)| (key.into(), pilot::by_method(method.into())));
         member.orders.lock().tag_setters.extend(setters);
         Ok(member)
     }
@@ -112,6 +117,7 @@ impl Member {
             name,
             node: Some(node),
             cargoes,
+            wiring: Wiring::default(),
             run: None,
             record: None,
             has_started: false,
@@ -184,7 +190,7 @@ impl Member {
 
     /// Calls one of the stock block's methods.
     pub fn call(&self, method: &str, arguments: &[Datum]) -> Result<Datum> {
-        self.declaration()?.call(self, method, arguments)
+        pilot::call(self, method, arguments)
     }
 
     /// Follows a message. A wrong one is logged, and the stream goes on.
@@ -198,13 +204,26 @@ impl Member {
     /// Has `set_<name>` called with the value of each tag `key` on input 0, at that tag's item.
     pub fn set_from_tags(&self, name: &str, key: &str) -> Result<()> {
         let (stock, method) = (self.declaration()?, format!("set_{name}"));
-        if self.ports[0].most == 0 || !stock.methods.iter().any(|known| known.name == method) {
-            return Err(Error::invalid(format!("{} has no {method}, or no input", stock.name)));
+        if !stock.methods.iter().any(|known| known.name == method) {
+            return Err(Error::invalid(format!("{} has no {method}", stock.name)));
+        }
+        self.follow_tags(key, pilot::by_method(method))
+    }
+
+    /// Has `setter` called for each tag `key` on input 0. Its changes act at that tag's item.
+    pub fn follow_tags(&self, key: &str, setter: TagSetter) -> Result<()> {
+        if self.ports[0].most == 0 {
+            return Err(Error::invalid(format!("{} has no input", self.declaration()?.name)));
         }
         let setters = &mut self.orders.lock().tag_setters;
         setters.retain(|(known, _)| known != key);
-        setters.push((key.into(), method));
+        setters.push((key.into(), setter));
         Ok(())
+    }
+
+    /// Changes how a running block passes tags on.
+    pub fn set_tag_policy(&self, policy: Policy) {
+        self.orders.lock().policy = Some(policy);
     }
 
     /// Makes it read the sequence numbers with which its inputs start.
@@ -217,7 +236,7 @@ impl Member {
         self.orders.lock().first_number
     }
 
-    fn declaration(&self) -> Result<&'static Stock> {
+    pub(super) fn declaration(&self) -> Result<&'static Stock> {
         self.stock.ok_or_else(|| Error::invalid(format!("{} has no methods", self.spec.name)))
     }
 
@@ -253,6 +272,12 @@ impl Member {
         if wiring.fresh {
             (state.failure, state.cargoes) = (None, Vec::new());
         }
+        let earlier = std::mem::replace(&mut state.wiring, wiring.clone());
+        for (port, cargo) in state.cargoes.iter_mut().enumerate() {
+            if !wiring.continues(&earlier, port) {
+                *cargo = Cargo::default();
+            }
+        }
         let (failed, node) = (state.failure.is_some(), state.node.take());
         drop(state);
         let Some(mut node) = node else {
@@ -277,7 +302,7 @@ impl Member {
         }
         node.recount()?;
         self.control.recount(Vec::new());
-        node.progress.tagging = super::pilot::tagging(self, wiring);
+        node.progress.tagging = pilot::tagging(self, wiring);
         Ok(())
     }
 

@@ -30,6 +30,7 @@ mod worker;
 pub use alignment::Alignment;
 pub use lone::{Lone, Turn};
 pub use member::{Member, Ports};
+pub use pilot::TagSetter;
 pub use report::report;
 pub use rings::{Listen, Policy, Ring, Rings, Wiring};
 pub use roll::{halt_all, members};

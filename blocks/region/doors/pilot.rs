@@ -1,5 +1,6 @@
 //! Changes a block at the very items that setters, messages and tags name.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -10,13 +11,23 @@ use crate::spec::Steer;
 use crate::stream::{Node, Tagging};
 use crate::{Datum, Error, Result, Tag, Value};
 
+/// Follows the value of a tag, on the thread that runs the block.
+pub type TagSetter = Arc<dyn Fn(&Member, Datum) -> Result<()> + Send + Sync>;
+
+/// The setter that calls a stock method.
+pub(super) fn by_method(method: String) -> TagSetter {
+    Arc::new(move |member, value| member.call(&method, &[value]).map(drop))
+}
+
 /// What a block's users have asked of its stream.
 #[derive(Default)]
 pub(super) struct Orders {
     /// By item, and then by arrival.
     timed: VecDeque<Timed>,
-    /// Tag keys, each with the method that takes such a tag's value.
-    pub tag_setters: Vec<(String, String)>,
+    /// Tag keys, each with what takes such a tag's value.
+    pub tag_setters: Vec<(String, TagSetter)>,
+    /// A tag policy that was set during the run.
+    pub policy: Option<Policy>,
     /// Whether a setter's change is still to be announced.
     pub changed: bool,
     pub alignment: Option<Alignment>,
@@ -49,18 +60,35 @@ impl Orders {
 pub(super) fn tagging(member: &Member, wiring: &Wiring) -> Tagging {
     let unit = member.stock.and_then(|stock| member.get(stock.delay_unit?).ok());
     let unit = unit.and_then(|unit| Datum::from(unit).integer()).unwrap_or(1) as u64;
+    let unit = unit.saturating_sub(wiring.delays_tags.into());
+    let delays = wiring.inputs.iter().map(|ring| ring.tag_delay * unit).collect();
+    let mut tagging = Tagging { nearest: true, delays, routes: None };
+    route(&mut tagging, member, wiring.policy);
+    member.orders.lock().policy = None;
+    tagging
+}
+
+fn route(tagging: &mut Tagging, member: &Member, policy: Policy) {
     let (control, custom) = (member.control.clone(), member.stock.and_then(|s| s.routes_tags));
-    Tagging {
-        nearest: true,
-        delays: wiring.inputs.iter().map(|ring| ring.tag_delay * unit).collect(),
-        routes: match (wiring.policy, custom) {
-            (Policy::AllToAll, _) => None,
-            (Policy::OneToOne, _) => Some(Box::new(|input, output| input == output)),
-            (Policy::Custom, Some(goes)) => {
-                Some(Box::new(move |i, o| goes(&control.block(), i, o)))
-            }
-            (Policy::Dont | Policy::Custom, _) => Some(Box::new(|_, _| false)),
-        },
+    tagging.routes = match (policy, custom) {
+        (Policy::AllToAll, _) => None,
+        (Policy::OneToOne, _) => Some(Box::new(|input, output| input == output)),
+        (Policy::Custom, Some(goes)) => Some(Box::new(move |i, o| goes(&control.block(), i, o))),
+        (Policy::Dont | Policy::Custom, _) => Some(Box::new(|_, _| false)),
+    };
+}
+
+thread_local! {
+    /// The number of the block whose tag this thread is obeying.
+    static OBEYING: Cell<Option<u64>> = const { Cell::new(None) };
+}
+
+/// Calls a stock method. From a tag's setter, it acts on that tag's item.
+pub(super) fn call(member: &Member, method: &str, arguments: &[Datum]) -> Result<Datum> {
+    let stock = member.declaration()?;
+    match OBEYING.get() == Some(member.number()) {
+        true => stock.call(&AtOnce(member), method, arguments),
+        false => stock.call(member, method, arguments),
     }
 }
 
@@ -104,7 +132,7 @@ impl Pilot {
         member.orders.lock().timed.front().map(Timed::due)
     }
 
-    fn follow_tags(&mut self, node: &Node, setters: &[(String, String)]) -> Option<u64> {
+    fn follow_tags(&mut self, node: &Node, setters: &[(String, TagSetter)]) -> Option<u64> {
         let (member, taken) = (&*self.member, node.taken());
         let mut commands =
             node.progress.waiting().filter(|event| event.port == 0).filter_map(|event| {
@@ -114,7 +142,7 @@ impl Pilot {
         if self.obeyed.0 != taken {
             self.obeyed = (taken, 0);
         }
-        commands.find_map(|(event, (key, method))| {
+        commands.find_map(|(event, (key, setter))| {
             if event.offset > taken {
                 return Some(event.offset);
             }
@@ -122,9 +150,10 @@ impl Pilot {
             seen += usize::from(event.offset == taken);
             if event.offset < taken || seen > self.obeyed.1 {
                 self.obeyed.1 = self.obeyed.1.max(seen);
-                if let Err(error) =
-                    member.stock?.call(&AtOnce(member), method, &[event.tag.value()])
-                {
+                OBEYING.set(Some(member.number()));
+                let outcome = setter(member, event.tag.value());
+                OBEYING.set(None);
+                if let Err(error) = outcome {
                     log::warn!("{} ignores the tag {key}: {error}", member.name());
                 }
             }
@@ -141,6 +170,8 @@ impl network::Pilot for Pilot {
         {
             return Ok(0);
         }
+        let policy = member.orders.lock().policy.take();
+        policy.into_iter().for_each(|policy| route(&mut node.progress.tagging, &member, policy));
         let changed = member.control.steer(node);
         member.control.observe(node);
         let setters = member.orders.lock().tag_setters.clone();

@@ -101,6 +101,20 @@ pub struct Wiring {
     pub policy: Policy,
     /// Whether a new stream begins. Otherwise the last one goes on, after its rings were emptied.
     pub fresh: bool,
+    /// Whether the scheduler has added each ring's `tag_delay` to the tags that it hands over.
+    pub delays_tags: bool,
+}
+
+impl Wiring {
+    /// Whether an output still leads from the same writers to one of the same readers.
+    pub(super) fn continues(&self, earlier: &Self, output: usize) -> bool {
+        let writers = self.inputs.iter().map(|ring| &ring.neighbours);
+        let stays = |(now, then): (&Ring, &Ring)| {
+            now.neighbours.split(", ").any(|name| then.neighbours.split(", ").any(|n| n == name))
+        };
+        writers.eq(earlier.inputs.iter().map(|ring| &ring.neighbours))
+            && self.outputs.get(output).zip(earlier.outputs.get(output)).is_some_and(stays)
+    }
 }
 
 /// One port of a region's block.

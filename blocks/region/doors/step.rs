@@ -18,9 +18,6 @@ use crate::{Download, Result};
 
 /// The batches that may be on the device at once.
 const UNDER_WAY: usize = 2;
-/// How long an output waits for the inputs whose tags belong on it, if none is in sight, and if
-/// some are.
-const PATIENCE: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(250)];
 /// An entry that is silent for so long may be waiting for the region's own output.
 const SILENCE: Duration = Duration::from_micros(200);
 /// How far the counters of the rings inside may lag.
@@ -113,7 +110,8 @@ impl Region {
         let idle = !launch && core.under_way.is_empty();
         let stands = idle && self.entries.iter().all(|entry| entry.status().staged == 0);
         let wants_room = held || to_generate.contains(&0);
-        if let Some(time) = core.pacer.stuck(stands && wants_room && self.layout.looped, now) {
+        let stuck = stands && wants_room && self.layout.looped && self.has_hungry_door(&looks);
+        if let Some(time) = core.pacer.stuck(stuck, now) {
             moved |= alarm.has_come(time);
         }
         let ended = self.see_to_endings(core);
@@ -131,6 +129,13 @@ impl Region {
             return Ok(Next::Nothing);
         }
         Ok(Next::Wait(core.under_way.front().map(|last| last.slice(0, 0)), alarm.next))
+    }
+
+    /// A loop that waits for itself starves at some door. Behind a slow reader, all of them fill.
+    fn has_hungry_door(&self, looks: &[Look]) -> bool {
+        let mut statuses = self.entries.iter().map(|entry| entry.status());
+        statuses.any(|status| !status.ended && status.left == 0)
+            || looks.iter().any(|look| !look.closed && look.room > 0)
     }
 
     /// Hands what has arrived to the rings that have space, and tells whether there was any.
@@ -212,6 +217,10 @@ impl Region {
             Some(node) if self.layout.balanced[vertex] => {
                 let most = MOST_SKEW / node.shape.inputs[port].bytes();
                 room + node.pending(port).min(most.max(1)) as i64
+            }
+            // As in a ring, one input may be ahead while other blocks work on the rest.
+            Some(node) if self.layout.looped && node.shape.inputs.len() > 1 => {
+                room + node.pending(port).min(self.layout.capacities[vertex][port]) as i64
             }
             _ => room,
         };
@@ -320,7 +329,9 @@ impl Region {
         let exits = self.exits.iter().map(|exit| exit.lock());
         core.holding = nodes.into_iter().any(|node| node.available() > 0)
             || exits.into_iter().any(|exit| exit.cargo.released < exit.cargo.sent);
-        if !core.holding || !(over || alarm.has_come(launched + PATIENCE[usize::from(in_sight)])) {
+        if !core.holding
+            || !(over || alarm.has_come(launched + cargo::patience(&core.network, in_sight)))
+        {
             return Ok(false);
         }
         self.flush(core).map(|()| true)

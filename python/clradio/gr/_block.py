@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from gnuradio import gr
+
 from .. import _core
 from . import _compiled, _lifetime
 from ._fallback import PythonBlock
@@ -19,6 +21,7 @@ class Block(PythonBlock):
         self._compiled = not hooked and _compiled.module() is not None
         if self._compiled:
             self.gateway = _compiled.module().block(name, member.handle())
+            self.logger = gr.logger(self.alias())
         else:
             self._begin_in_python(name)
 
@@ -37,9 +40,19 @@ class Block(PythonBlock):
         return self._member.rate()[1]
 
     def to_basic_block(self) -> Any:
-        if not self._compiled:
-            _lifetime.hold(self)
+        # The C++ block needs nothing of this object, unless a subclass adds to it.
+        is_whole = self._compiled and "_declared" in vars(type(self))
+        _lifetime.hold(_lifetime.NOTHING if is_whole else self)
         return self.gateway.to_basic_block()
+
+    def tag_propagation_policy(self) -> Any:
+        return self.gateway.tag_propagation_policy() if self._compiled else self._policy
+
+    def set_tag_propagation_policy(self, p: Any) -> None:
+        self._policy = gr.tag_propagation_policy_t(p)
+        if self._compiled:
+            self.gateway.set_tag_propagation_policy(p)
+        self._member.set_tag_policy(int(p))
 
     def set_msg_handler(self, port: Any, handler: Any) -> None:
         if self._compiled:
@@ -49,7 +62,8 @@ class Block(PythonBlock):
 
 
 def _numbers_in(top_block: Any) -> list[int]:
-    in_python = [each for each in _lifetime.held_in(top_block) if isinstance(each, Block)]
+    held = _lifetime.held_in(top_block)
+    in_python = [each for each in held if isinstance(each, Block) and not each._compiled]
     compiled = _compiled.module().numbers_in(top_block._impl) if _compiled.module() else []
     return [*compiled, *(block._member.number() for block in in_python)]
 

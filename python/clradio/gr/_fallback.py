@@ -20,10 +20,12 @@ class PythonBlock(gr.basic_block):
     def _begin_in_python(self, name: str) -> None:
         gr.basic_block.__init__(self, name, self.in_sig(), self.out_sig())
         self._lone: _core.Lone | None = None
-        self._detail = self._policy = None
+        self._detail, self._started = None, False
         self.gateway.set_relative_rate(*self._member.rate())
-        if (policy := self._member.tag_policy()) is not None:
-            self.gateway.set_tag_propagation_policy(gr.tag_propagation_policy_t(policy))
+        policy = self._member.tag_policy()
+        self._policy = gr.TPP_ALL_TO_ALL if policy is None else gr.tag_propagation_policy_t(policy)
+        # The core passes tags on.
+        self.gateway.set_tag_propagation_policy(gr.TPP_DONT)
         listens, tells = self._member.message_ports()
         if listens:
             self.message_port_register_in(pmt.intern(listens))
@@ -41,34 +43,38 @@ class PythonBlock(gr.basic_block):
         self._member.obey(_plain(message))
 
     def start(self) -> bool:
-        # After `unlock()` a block keeps its detail, and so its stream.
-        detail, self._policy = self.gateway.detail(), self.gateway.tag_propagation_policy()
-        ports, fresh = (detail.ninputs(), detail.noutputs()), detail is not self._detail
-        self._lone = _core.Lone.start(self._member, self.alias(), ports, int(self._policy), fresh)
-        self._detail = detail
-        # The core passes tags on.
-        self.gateway.set_tag_propagation_policy(gr.TPP_DONT)
-        return True
+        return PythonBlock.stop(self)
 
     def stop(self) -> bool:
-        self._lone = None
-        self.gateway.set_tag_propagation_policy(self._policy)
+        self._lone, self._started = None, False
         return True
 
+    def _running(self) -> _core.Lone | None:
+        """It begins at the first call, since a subclass may not pass `start` on."""
+        # After `unlock()` a block keeps its detail, and so its stream.
+        detail = self.gateway.detail()
+        if (fresh := detail is not self._detail) or not self._started:
+            self._lone, self._detail, self._started = None, detail, True
+            ports = detail.ninputs(), detail.noutputs()
+            tagging = int(self._policy), self.gateway.sample_delay(0)
+            self._lone = _core.Lone.start(self._member, self.alias(), ports, tagging, fresh)
+        return self._lone
+
     def handle_forecast(self, _: int, inputs: int) -> list[int]:
-        return self._lone.needs(inputs) if self._lone else [0] * inputs
+        lone = self._running()
+        return lone.needs(inputs) if lone else [0] * inputs
 
     def handle_general_work(
         self, space: int, available: list[int], inputs: list[Any], outputs: list[Any]
     ) -> int:
-        gateway = self.gateway
+        gateway, lone = self.gateway, self._running()
         tags = [
             (port, tag.offset - gateway.nitems_read(port), _carried(tag))
             for port, items in enumerate(available)
             for tag in gateway.get_tags_in_window(port, 0, items)
         ]
         rings = [(ring, space) for ring in outputs]
-        turn = self._lone and self._lone.work(list(zip(inputs, available)), tags, rings)
+        turn = lone and lone.work(list(zip(inputs, available)), tags, rings)
         if not turn:
             return WORK_DONE
         consumed, produced, placed, messages = turn

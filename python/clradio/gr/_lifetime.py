@@ -16,6 +16,8 @@ from gnuradio import gr
 
 _Held = dict[int, object]
 _homeless: _Held = {}
+# A top block that holds even this is stopped in time, whichever of its threads need the GIL.
+NOTHING: _Held = {}
 
 
 def hold(thing: object) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from collections.abc import Callable, Sized
 from inspect import Signature
 from operator import index
@@ -70,7 +71,13 @@ class StockBlock(Block):
 
         The key is by default the name, as in `set_from_tags("taps")`.
         """
-        self._member.set_from_tags(name, key or name)
+        setter = getattr(type(self), f"set_{name}", None)
+        stock = next(cls for cls in type(self).__mro__ if "_declared" in vars(cls))
+        if setter is None or setter is vars(stock).get(f"set_{name}"):
+            self._member.set_from_tags(name, key or name)
+        else:
+            block = weakref.ref(self)
+            self._member.follow_tags(key or name, lambda value: setter(block(), value))
 
 
 def stock_taps(constructor: str) -> Callable[..., Any]:

@@ -92,14 +92,14 @@ fn batches_grow_while_output_is_taken_at_once_and_shrink_while_it_waits() {
             feed(&input, usize::MAX);
             read += output.lock().take(items).len();
         });
-        (scheduler.launches - launches, ahead(scheduler, read / 4) * 4)
+        (scheduler.launches - launches, ahead(scheduler, 0) * 4 - read)
     };
     run(&mut scheduler, 100, usize::MAX);
     let (launches, lead) = run(&mut scheduler, 100, usize::MAX);
     // The ring is filled 400 times. What waits for it lasts from 5 to 40 ms.
     assert!(launches < 40 && (10 * CAPACITY..80 * CAPACITY).contains(&lead), "{launches} {lead}");
     let (_, lead) = run(&mut scheduler, 2500, 200);
-    assert!(lead <= CAPACITY + 4, "{lead}");
+    assert!(lead <= CAPACITY + 3, "{lead}");
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn a_reader_that_waits_for_another_exit_gets_it_only_if_they_can_be_joined() {
             (Plan::default(), Shared::default(), [(); 2].map(|()| Plan::exit()));
         plan.add(&gain(1), &[&input], &early);
         plan.add(&real("skip_head", &[("items", 100_000.into())]), &[&input], &late);
-        let (mut scheduler, mut heard) = (plan.start(looped), Vec::new());
+        let (mut scheduler, mut heard) = (plan.start(looped), Vec::<f32>::new());
         scheduler.run(2000, || {
             feed(&input, if heard.len() < 50_000 { usize::MAX } else { 0 });
             let both = early.lock().waiting().min(late.lock().waiting());

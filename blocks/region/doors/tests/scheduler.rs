@@ -124,7 +124,8 @@ impl Rings for Ports {
     }
 
     fn wake(&self) {
-        [&self.bells.input, &self.bells.output].map(|bell| bell.store(true, Ordering::SeqCst));
+        self.bells.input.store(true, Ordering::SeqCst);
+        self.bells.output.store(true, Ordering::SeqCst);
     }
 
     fn publish(&self, _: &Datum) {}
@@ -172,6 +173,7 @@ impl Plan {
                 inputs: ports.inputs.iter().map(|(pipe, _)| ring(pipe)).collect(),
                 outputs: ports.outputs.iter().map(ring).collect(),
                 fresh: true,
+                delays_tags: false,
                 ..Wiring::default()
             };
             Starter {
@@ -239,7 +241,8 @@ impl Scheduler {
                 _ => true,
             };
             if is_rung && !self.ended {
-                [&bells.input, &bells.output].map(|bell| bell.store(false, Ordering::SeqCst));
+                bells.input.store(false, Ordering::SeqCst);
+                bells.output.store(false, Ordering::SeqCst);
                 let tended = self.region.tend(index, self.now).unwrap();
                 (*listen, self.calls[index]) = (tended.listen, self.calls[index] + 1);
                 self.alarm = if tended.news { Some(self.now) } else { self.alarm };
