@@ -4,7 +4,7 @@
 from typing import Any
 from numpy.typing import ArrayLike
 from ._block import Block
-__all__ = ['Absolute', 'Add', 'AddConst', 'ArbitraryResampler', 'Argument', 'Channelizer', 'Conjugate', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Delay', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'Fft', 'FirFilter', 'FmDeemphasis', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromRealAndImaginary', 'Hilbert', 'Imaginary', 'Integrate', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'PowerSpectrum', 'QuadratureDemod', 'Real', 'RealAndImaginary', 'Resampler', 'Rotator', 'SignalSource', 'Snr', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'ToComplex', 'TranslatingFirFilter', 'VectorToStream', 'VectorToStreams', 'XEngine']
+__all__ = ['Absolute', 'Add', 'AddConst', 'ArbitraryResampler', 'Argument', 'Channelizer', 'Conjugate', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Delay', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'Fft', 'FirFilter', 'FmDeemphasis', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromRealAndImaginary', 'Hilbert', 'Imaginary', 'Integrate', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Real', 'RealAndImaginary', 'Resampler', 'Rotator', 'SignalSource', 'SkipHead', 'Snr', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'ToComplex', 'TranslatingFirFilter', 'VectorToStream', 'VectorToStreams', 'XEngine']
 
 class Absolute(Block):
     """y = |x|, of real samples."""
@@ -309,6 +309,19 @@ class PowerSpectrum(Block):
     type: Any
     def set_window(self, value: ArrayLike) -> None: ...
 
+class PowerSquelch(Block):
+    """Passes samples while p[n] = α · |x[n]|² + (1 − α) · p[n − 1] is at least the threshold. The first sample that passes gets the tag `squelch_sob`, and the last `squelch_eob`. A fade is a raised cosine, and runs to its end."""
+    def __init__(self, threshold: float, alpha: float = ..., ramp: int = ..., gate: bool = ..., *, type: str | None = None) -> None: ...
+    threshold: float
+    alpha: float
+    ramp: int
+    gate: bool
+    type: Any
+    def set_threshold(self, value: float) -> None: ...
+    def set_alpha(self, value: float) -> None: ...
+    def set_ramp(self, value: int) -> None: ...
+    def set_gate(self, value: bool) -> None: ...
+
 class QuadratureDemod(Block):
     """y[n] = gain · arg(x[n] · conj(x[n − 1])), for each sample of a vector alone. The first output is 0."""
     def __init__(self, gain: float = ..., *, vlen: int | None = None) -> None: ...
@@ -362,6 +375,13 @@ class SignalSource(Block):
     def set_amplitude(self, value: float) -> None: ...
     def set_offset(self, value: complex) -> None: ...
     def set_phase(self, value: float) -> None: ...
+
+class SkipHead(Block):
+    """Leaves out the first items of a stream, with their tags."""
+    def __init__(self, items: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    items: int
+    type: Any
+    vlen: Any
 
 class Snr(Block):
     """y = n · log₁₀(x₀ / x₁) + k: the ratio of a signal's power to the noise's, in decibels."""

@@ -10,8 +10,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
-/// What takes a level, from 1 for errors to 3 for notes, and a line. And the lines that wait for it.
-static LOG: Mutex<(Option<Py<PyAny>>, Vec<(usize, String)>)> = Mutex::new((None, Vec::new()));
+/// A level, from 1 for errors to 3 for notes, and a text.
+type Line = (usize, String);
+
+/// What writes lines, and those that wait for it.
+static LOG: Mutex<(Option<Py<PyAny>>, Vec<Line>)> = Mutex::new((None, Vec::new()));
 /// How many lines may wait, and how long for the main thread.
 const MOST_WAITING: usize = 1000;
 const LONGEST_WAIT: Duration = Duration::from_millis(200);

@@ -47,9 +47,7 @@ fn arguments(
             from_python(spec.name, argument.param, value).map(Datum::from)
         };
         match argument.form {
-            _ if value.is_none() && matches!(argument.default, Some(Datum::Nothing)) => {
-                Ok(Datum::Nothing)
-            }
+            _ if value.is_none() && argument.takes_nothing() => Ok(Datum::Nothing),
             Form::RealRows | Form::ComplexRows => {
                 value.try_iter()?.map(|row| flat(&row?)).collect::<PyResult<_>>().map(Datum::List)
             }

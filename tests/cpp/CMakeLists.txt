@@ -6,4 +6,5 @@ find_package(gnuradio-clradio REQUIRED)
 find_package(Gnuradio 3.10 REQUIRED COMPONENTS blocks fft filter)
 
 add_executable(interface interface.cc)
-target_link_libraries(interface gnuradio::gnuradio-clradio gnuradio::gnuradio-filter)
+target_link_libraries(interface gnuradio::gnuradio-clradio gnuradio::gnuradio-blocks
+                      gnuradio::gnuradio-filter)

@@ -39,12 +39,15 @@ IN_PYTHON = """
 import pmt, time
 from gnuradio import blocks, gr
 import clradio.gr as cl
+def hear(_):
+    pass
 class Sink(gr.sync_block):
     def work(self, inputs, _):
         return len(inputs[0])
 top, ours, end = gr.top_block(), cl.conjugate_cc(device="native"), Sink("sink", ["F"], None)
+ours.hear = hear
 ours.message_port_register_in(pmt.intern("port"))
-ours.set_msg_handler(pmt.intern("port"), lambda _: None)
+ours.set_msg_handler(pmt.intern("port"), hear)
 top.connect(blocks.null_source(8), ours, end)
 top.msg_connect(blocks.message_strobe(pmt.PMT_T, 1), "strobe", ours, "port")
 top.start()

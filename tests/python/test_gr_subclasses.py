@@ -84,6 +84,7 @@ def test_none_is_no_value():
         with pytest.raises(TypeError):
             wrong(None)
     assert smooth.taps() == [1, 2]
+    assert cl.fft_filter_ccf(1, [1], nthreads=None, device="native").nthreads() == 1
 
 
 def test_a_channelizers_declared_delay_counts_outputs():

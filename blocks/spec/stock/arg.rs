@@ -39,6 +39,11 @@ pub struct Argument {
 }
 
 impl Argument {
+    /// Whether [`Datum::Nothing`] may stand for its default, or for an empty map.
+    pub fn takes_nothing(&self) -> bool {
+        self.spare || matches!(self.form, Form::Flag | Form::Ints)
+    }
+
     pub(crate) fn or(self, default: impl Into<Datum>) -> Self {
         Self { default: Some(default.into()), ..self }
     }
