@@ -1,4 +1,4 @@
-"""Draws docs/speed.png from the first rows of the table in docs/performance.md."""
+"""Draws docs/speed.png from the rows for one chain on the GPU in docs/performance.md."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 
 def main() -> None:
     text = (DOCS / "performance.md").read_text()
-    rows = re.findall(r"\| (\w+) \| (\d+) \| (\d+) \| ([\d.]+) \|", text)[:8]
+    rows = re.findall(r"\| ([a-z]\w+) \| (\d+) \| (\d+) \| ([\d.]+) \|", text)[:8]
     names, ours, stock, ratios = zip(*rows)
     figure = Figure(figsize=(8, 4), layout="constrained")
     axes, places = figure.subplots(), range(len(rows))
