@@ -42,8 +42,10 @@ def location() -> Path:
 
 def load(path: Path) -> Any:
     spec = importlib.util.spec_from_file_location("_block", path)
-    assert spec is not None
-    return importlib.util.module_from_spec(spec)
+    assert spec is not None and spec.loader is not None
+    loaded = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(loaded)
+    return loaded
 
 
 @cache
