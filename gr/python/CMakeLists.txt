@@ -12,5 +12,11 @@ endif()
 pybind11_add_module(_block NO_EXTRAS module.cc ../lib/block.cc ../lib/rings.cc ../lib/values.cc)
 target_compile_features(_block PRIVATE cxx_std_17)
 target_include_directories(_block PRIVATE ../include ../lib)
+# Modules share types only if pybind11 gives them the same id. It holds the compiler's name and ABI,
+# which newer builds of GNU Radio leave out. So all of it but pybind11's own version is copied.
+if(GNURADIO_PYBIND11_ID MATCHES "^__pybind11_internals_v[0-9]+(.*)__$")
+  target_compile_definitions(_block PRIVATE
+    PYBIND11_COMPILER_TYPE="" PYBIND11_STDLIB="" PYBIND11_BUILD_ABI="${CMAKE_MATCH_1}")
+endif()
 target_link_libraries(_block PRIVATE gnuradio::gnuradio-runtime)
 set_target_properties(_block PROPERTIES SUFFIX .so UNITY_BUILD ON)

@@ -48,8 +48,8 @@ def build() -> Path:
         built = _compile(Path(folder), path)
         if problem := _problem_with(built):
             raise BuildError(
-                f"it does not load: {problem}\nIts pybind11 and compiler must fit those that "
-                f"GNU Radio was built with, which give {_compiled.pybind11_abi()}"
+                f"it does not load: {problem}\nIts pybind11 must fit the one that "
+                f"GNU Radio was built with, which gives {_compiled.pybind11_abi()}"
             )
         built.replace(target)
     return target
@@ -87,6 +87,7 @@ def _compile(folder: Path, path: str) -> Path:
         "CMAKE_BUILD_TYPE": "Release",
         "CMAKE_PREFIX_PATH": f"{gr.prefix()};{sys.prefix}",
         "GNURADIO_WANTED": f"{gr.major_version()}.{gr.api_version()}.{gr.minor_version()}",
+        "GNURADIO_PYBIND11_ID": _compiled.pybind11_abi(),
         "Python3_EXECUTABLE": sys.executable,
         "PYTHON_EXECUTABLE": sys.executable,
     }
