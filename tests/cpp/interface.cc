@@ -29,10 +29,12 @@ struct result {
 template <class T = float>
 static result<T> run(const floats& x, std::vector<gr::block_sptr> stages, uint64_t tagged = 0)
 {
+    // Tags are compared by the addresses of their parts.
+    static const auto value = pmt::from_double(3);
     gr::tag_t tag;
     tag.offset = tagged;
     tag.key = pmt::intern("k");
-    tag.value = pmt::from_double(3);
+    tag.value = value;
     const auto top = gr::make_top_block("test");
     const auto sink = gr::blocks::vector_sink<T>::make();
     stages.insert(stages.begin(), gr::blocks::vector_source_f::make(x, false, 1, { tag }));

@@ -84,7 +84,8 @@ def test_each_fault_gives_the_right_output_or_a_clear_error(run, fault, transfer
     result = python(__file__, run, fault, env=env)
     assert result.returncode == 0, result.stderr
     assert "strict: no rule was broken" in result.stderr
-    assert int(result.stdout.split()[-1]) > 10
+    # At the least, a run is an upload, three kernels and a download.
+    assert int(result.stdout.split()[-1]) >= 5
 
 
 if __name__ == "__main__":
