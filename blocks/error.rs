@@ -21,6 +21,14 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    pub(crate) excess: Option<Excess>,
+}
+
+/// What a kernel asked too much of, where a smaller plan could help.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Excess {
+    Group { most: usize },
+    LocalMemory,
 }
 
 /// A result whose error is clradio's.
@@ -28,7 +36,11 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), excess: None }
+    }
+
+    pub(crate) fn with_excess(self, excess: Excess) -> Self {
+        Self { excess: Some(excess), ..self }
     }
 
     #[doc(hidden)]

@@ -15,11 +15,16 @@ use crate::{Error, Result};
 
 const NATIVE_BUDGET: usize = 2048 * MIB;
 
+/// A desktop freezes during a launch, and some drivers reset the device after a second or two.
+const LAUNCH_TIME: Duration = Duration::from_millis(50);
+
 pub(super) struct Context {
     pub programs: Programs,
     pub pool: Arc<Pool>,
     /// `None` on the native engine.
     pub driver: Option<Arc<Driver>>,
+    /// How long a launch should take at most.
+    pub launch_time: Duration,
 }
 
 /// The addresses of the application's context and of the device, each 0 where there is none.
@@ -61,13 +66,15 @@ impl Context {
         }
         let chosen = whole_number("CLRADIO_MEMORY_MIB")?.map(|count| count.saturating_mul(MIB));
         let deadline = whole_number("CLRADIO_DEADLINE_SECONDS")?;
+        let launch_time = whole_number("CLRADIO_LAUNCH_MICROSECONDS")?
+            .map_or(LAUNCH_TIME, |count| Duration::from_micros(count as u64));
         let driver = open()?.map(Arc::new);
         if let (Some(driver), Some(seconds)) = (&driver, deadline) {
             driver.set_deadline(Duration::from_secs(seconds as u64));
         }
         let default = driver.as_ref().map_or(NATIVE_BUDGET, |driver| driver.info.memory / 2);
         let pool = Pool::new(driver.clone(), chosen.unwrap_or(default));
-        let context = Arc::new(Self { programs: Programs::default(), pool, driver });
+        let context = Arc::new(Self { programs: Programs::default(), pool, driver, launch_time });
         contexts.push((key, Arc::downgrade(&context)));
         Ok(context)
     }

@@ -1,6 +1,5 @@
 //! Finds the OpenCL devices, once, and picks one by name.
 
-use std::cmp::Reverse;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
@@ -9,7 +8,7 @@ use opencl3::platform::{Platform, get_platforms};
 
 use super::context::Context;
 use super::info::{Info, failure};
-use super::self_test;
+use super::{naming, self_test, speed};
 use crate::{Error, ErrorKind, Result};
 
 /// A device, or something that was skipped in the search for devices.
@@ -89,32 +88,18 @@ impl Survey {
         });
     }
 
-    /// The devices that a name fits, best first.
-    fn matching(&self, name: &str) -> Vec<&Found> {
-        let has = |text: &str| text.to_lowercase().contains(name);
-        let select = |fits: &dyn Fn(&Found) -> bool| -> Vec<&Found> {
-            self.found.iter().filter(|found| fits(found)).collect()
-        };
-        let mut matches = if name == "gpu" || name == "cpu" {
-            select(&|found| found.info.kind == name)
-        } else if name.contains(':') && name.chars().all(|c| c == ':' || c.is_ascii_digit()) {
-            select(&|found| found.id == name)
-        } else if self.found.iter().any(|found| has(&found.info.name)) {
-            select(&|found| has(&found.info.name))
-        } else {
-            select(&|Found { info, .. }| {
-                has(&info.vendor) || has(&info.platform) || has(&info.version)
-            })
-        };
-        matches.sort_by_key(|Found { info, .. }| {
-            (info.kind != "gpu", info.unified, Reverse(info.power))
-        });
-        matches
-    }
-
     fn open_best(&self, name: &str) -> Result<Arc<Context>> {
+        let devices = self.found.iter().map(|found| (found.id.as_str(), &found.info));
+        let fitting = naming::fitting(name, devices);
+        let rivals = fitting.len() > 1;
+        let ranked = |index: usize| {
+            let found = &self.found[index];
+            (found, rivals.then(|| found.speed()).flatten().unwrap_or(0.0))
+        };
+        let mut ranked: Vec<_> = fitting.into_iter().map(ranked).collect();
+        ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
         let mut reasons = Vec::new();
-        for found in self.matching(name) {
+        for (found, _) in ranked {
             match found.open() {
                 Ok(context) => return Ok(context),
                 Err(error) if error.kind() == ErrorKind::Invalid => return Err(error),
@@ -143,6 +128,11 @@ impl Found {
         let context = Context::shared(&self.info)?;
         self.verdict.get_or_init(|| self_test::run(&context)).clone()?;
         Ok(context)
+    }
+
+    /// Only the first measurement needs a context.
+    fn speed(&self) -> Option<f64> {
+        speed::known(&self.info).or_else(|| self.open().ok().and_then(|_| speed::known(&self.info)))
     }
 
     fn listing(&self) -> Listing {

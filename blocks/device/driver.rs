@@ -1,72 +1,37 @@
-//! One OpenCL context with its three queues, safe to use from any thread.
-//!
-//! Handles are wrapped here because opencl3's own wrappers panic when a release fails.
+//! One OpenCL context with its queues, safe to use from any thread.
 
-use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use opencl3::command_queue::{create_command_queue, flush, release_command_queue};
+use opencl3::command_queue::flush;
 use opencl3::context::context::{create_context, release_context, retain_context};
 use opencl3::types::{cl_command_queue, cl_context, cl_event};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 
-use super::event::{Event, Watch};
-use super::info::Info;
+use super::event::Event;
+use super::handle::{Handle, Status};
+use super::info::{Info, Maker};
+use super::queue::{Queue, Watch};
 use super::slot::Slot;
 use crate::Result;
 
-/// What a raw OpenCL call returns.
-pub(super) type Status<T> = std::result::Result<T, i32>;
+/// A stream may be slow to look at its commands. So after a pause of this length, whoever comes next
+/// looks whether the last one has spoilt the queue.
+const PAUSE: Duration = Duration::from_millis(1);
 
-/// One reference to an OpenCL object.
-pub(super) struct Handle {
-    raw: *mut c_void,
-    release: unsafe fn(*mut c_void) -> Status<()>,
-    process: u32,
-}
-
-// SAFETY: OpenCL objects may be used from any thread. The exception, setting a kernel's arguments,
-// needs `&mut Kernel`.
-unsafe impl Send for Handle {}
-// SAFETY: as above.
-unsafe impl Sync for Handle {}
-
-impl Handle {
-    /// # Safety
-    ///
-    /// `raw` is a reference that the caller gives up, and `release` is the call for its type.
-    pub unsafe fn new(raw: *mut c_void, release: unsafe fn(*mut c_void) -> Status<()>) -> Self {
-        Self { raw, release, process: std::process::id() }
-    }
-
-    pub fn raw(&self) -> *mut c_void {
-        self.raw
-    }
-
-    /// After a fork the driver's threads are gone, and a call into it can hang.
-    pub fn is_inherited(&self) -> bool {
-        self.process != std::process::id()
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        if !self.is_inherited() {
-            // SAFETY: `new` took over this reference. If the release fails, it leaks.
-            let _ = unsafe { (self.release)(self.raw) };
-        }
-    }
-}
-
-/// The in-order queues. On a discrete card all three run at once.
+/// The in-order queues. On a discrete card they run at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lane {
     Upload,
     Compute,
     Download,
+    /// Maps and their ends. On Intel's integrated GPUs those calls wait for all that comes before
+    /// them, with no deadline. So they have a queue of their own, and are made only once that has ended.
+    Map,
 }
+
+pub(super) const LANES: usize = 4;
 
 /// What every `clEnqueue` call takes.
 pub(super) struct Order {
@@ -75,14 +40,21 @@ pub(super) struct Order {
     pub after: *const cl_event,
 }
 
+/// A lane's present queue, and its last command.
+struct Head {
+    queue: Arc<Queue>,
+    last: Option<(Event, Instant)>,
+}
+
 pub(super) struct Driver {
-    queues: [Handle; 3],
-    pub watches: [Arc<Watch>; 3],
+    /// Each is locked from an enqueue until that is recorded, so that records keep the queue's order.
+    heads: [Mutex<Head>; LANES],
+    pub watch: Arc<Watch>,
     pub context: Handle,
     pub info: Arc<Info>,
-    /// Held around every enqueue, and every creation and release of a buffer. Intel's drivers from
-    /// 21.44 to 23.17 search their table of mapped buffers without a lock of their own.
-    lock: Mutex<()>,
+    /// Intel's drivers from 21.44 to 23.17 search their table of mapped buffers without a lock. This
+    /// one is shared by transfers, and exclusive for creations, maps and releases.
+    table: Option<RwLock<()>>,
 }
 
 impl Driver {
@@ -109,20 +81,16 @@ impl Driver {
     }
 
     fn with_queues(context: Handle, info: Info) -> Result<Self> {
-        // SAFETY: the device belongs to the context, and each new queue is ours.
-        let queue = || unsafe {
-            create_command_queue(context.raw(), info.device.id(), 0)
-                .map(|raw| Handle::new(raw, release_command_queue))
-                .map_err(|status| info.error("clCreateCommandQueue", status))
-        };
-        let queues = [queue()?, queue()?, queue()?];
         let info = Arc::new(info);
-        let watches = [(); 3].map(|()| Watch::new(info.clone()));
-        Ok(Self { queues, watches, context, info, lock: Mutex::new(()) })
+        let watch = Watch::new(info.clone());
+        let head = || Ok(Mutex::new(Head { queue: Queue::new(&context, &watch)?, last: None }));
+        let heads = [head()?, head()?, head()?, head()?];
+        let table = (info.maker == Some(Maker::Intel)).then(RwLock::default);
+        Ok(Self { heads, watch, context, info, table })
     }
 
     pub fn set_deadline(&self, deadline: Duration) {
-        self.watches.iter().for_each(|watch| *watch.deadline.lock() = deadline);
+        *self.watch.deadline.lock() = deadline;
     }
 
     pub fn check<T>(&self, call: &str, status: Status<T>) -> Result<T> {
@@ -133,13 +101,14 @@ impl Driver {
         if self.context.is_inherited() { Err(self.info.forked()) } else { Ok(()) }
     }
 
-    pub fn exclusive(&self) -> Result<MutexGuard<'_, ()>> {
+    /// To be held while a buffer is made or released.
+    pub fn exclusive(&self) -> Result<Option<RwLockWriteGuard<'_, ()>>> {
         self.check_process()?;
-        Ok(self.lock.lock())
+        Ok(self.table.as_ref().map(RwLock::write))
     }
 
-    /// Enqueues one command, after the commands on other lanes that touched its buffers, and
-    /// records it on them so that the pool won't reuse them before it ends.
+    /// Enqueues one command, after those that touched its buffers, and records it on them so that
+    /// the pool won't reuse them before it ends.
     pub fn submit(
         &self,
         lane: Lane,
@@ -148,23 +117,61 @@ impl Driver {
         enqueue: impl FnOnce(Order) -> Status<cl_event>,
     ) -> Result<Event> {
         self.check_process()?;
-        let slots = || reads.iter().chain(writes);
-        let writers = slots().filter_map(|slot| slot.writer());
-        let causes = writers.map(Event::into_cause).collect::<Result<_>>()?;
-        let _exclusive = self.lock.lock();
-        let earlier: Vec<Event> = slots().flat_map(|slot| slot.events_before(lane)).collect();
+        let slots = || reads.iter().chain(writes).copied();
+        let writers = slots().filter_map(Slot::writer);
+        let causes: Vec<_> = writers.map(Event::into_cause).collect::<Result<_>>()?;
+        let (mut head, earlier) = self.take_turn(lane, slots())?;
+        causes.iter().try_for_each(Event::check)?;
         let raw: Vec<cl_event> = earlier.iter().map(Event::raw).collect();
-        let queue = self.queues[lane as usize].raw();
+        let queue = head.queue.handle.raw();
         let after = if raw.is_empty() { ptr::null() } else { raw.as_ptr() };
-        let event = self.check(call, enqueue(Order { queue, count: raw.len() as u32, after }))?;
+        let event = {
+            let table = self.table.as_ref().filter(|_| lane != Lane::Compute);
+            let _exclusive = table.filter(|_| lane == Lane::Map).map(RwLock::write);
+            let _shared = table.filter(|_| lane != Lane::Map).map(RwLock::read);
+            self.check(call, enqueue(Order { queue, count: raw.len() as u32, after }))?
+        };
         // Another queue, or the host, may wait for the event only once its queue is flushed. The
         // command can't be taken back, so a failure here is the event's.
         let flushed = flush(queue).or_else(|_| flush(queue));
-        let watch = self.watches[lane as usize].clone();
         // SAFETY: the enqueue call gave us this reference.
-        let event = unsafe { Event::new(event, call, watch, flushed, causes) };
+        let event = unsafe { Event::new(event, call, head.queue.clone(), flushed, causes) };
         reads.iter().for_each(|slot| slot.record(lane, &event, false));
         writes.iter().for_each(|slot| slot.record(lane, &event, true));
+        head.last = Some((event.clone(), Instant::now()));
         Ok(event)
+    }
+
+    /// Locks a lane with a sound queue, and gives the wait list for a command on these slots. What
+    /// can't be on that list is waited for here, with no lock held.
+    fn take_turn<'a>(
+        &self,
+        lane: Lane,
+        slots: impl Iterator<Item = &'a Slot> + Clone,
+    ) -> Result<(MutexGuard<'_, Head>, Vec<Event>)> {
+        loop {
+            let mut head = self.heads[lane as usize].lock();
+            if let Some((last, _)) = head.last.take_if(|(_, then)| then.elapsed() > PAUSE) {
+                // A failure is reported to the command's own stream.
+                let _ = last.look();
+            }
+            if head.queue.is_spoilt() {
+                *head = Head { queue: Queue::new(&self.context, &self.watch)?, last: None };
+            }
+            let (mut listed, mut first) = (Vec::new(), Vec::new());
+            for (other, event) in slots.clone().flat_map(Slot::unfinished) {
+                if lane == Lane::Map || event.generation() != head.queue.generation {
+                    first.push(event);
+                // Downloads only read, as does any command that follows one.
+                } else if other != lane && other != Lane::Download {
+                    listed.push(event);
+                }
+            }
+            if first.is_empty() {
+                return Ok((head, listed));
+            }
+            drop(head);
+            first.iter().try_for_each(Event::end)?;
+        }
     }
 }

@@ -7,7 +7,7 @@
 //! causes, the commands that wrote what its own one reads, and has succeeded only if they have.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -19,12 +19,10 @@ use opencl3::event::{
 use opencl3::types::cl_event;
 use parking_lot::Mutex;
 
-use super::driver::{Handle, Status};
-use super::info::Info;
+use super::handle::{Handle, Status};
+use super::queue::{Queue, Watch};
 use crate::Result;
 
-/// CPU drivers compile a kernel during its first launch.
-const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 /// The deadline of the commands behind one that is overdue, until the queue moves again.
 const STALLED_DEADLINE: Duration = Duration::from_secs(1);
 /// Some drivers call back late, or never for a failed command, so a sleeper also looks for itself,
@@ -34,26 +32,13 @@ const LAST_LOOK: Duration = Duration::from_millis(100);
 /// Causes are checked and dropped recursively, so a longer chain of them is waited for.
 const LONGEST_CHAIN: usize = 256;
 
-/// What the events of one queue share.
-pub(super) struct Watch {
-    info: Arc<Info>,
-    pub deadline: Mutex<Duration>,
-    stalled: AtomicBool,
-}
-
-impl Watch {
-    pub fn new(info: Arc<Info>) -> Arc<Self> {
-        Arc::new(Self { info, deadline: Mutex::new(DEFAULT_DEADLINE), stalled: false.into() })
-    }
-}
-
 #[derive(Clone)]
 pub(super) struct Event(Arc<Inner>);
 
 struct Inner {
     handle: Handle,
     call: &'static str,
-    watch: Arc<Watch>,
+    queue: Arc<Queue>,
     /// Without a flush, the command may or may not run.
     flushed: Status<()>,
     /// Emptied once all are known to have succeeded.
@@ -85,7 +70,7 @@ impl Event {
     pub unsafe fn new(
         raw: cl_event,
         call: &'static str,
-        watch: Arc<Watch>,
+        queue: Arc<Queue>,
         flushed: Status<()>,
         causes: Vec<Self>,
     ) -> Self {
@@ -94,7 +79,7 @@ impl Event {
             // SAFETY: the caller's promise.
             handle: unsafe { Handle::new(raw, release_event) },
             call,
-            watch,
+            queue,
             flushed,
             causes: Mutex::new(causes),
             chain: AtomicUsize::new(chain.unwrap_or(0) + 1),
@@ -106,6 +91,26 @@ impl Event {
 
     pub fn raw(&self) -> cl_event {
         self.0.handle.raw()
+    }
+
+    /// That of its queue.
+    pub fn generation(&self) -> u64 {
+        self.0.queue.generation
+    }
+
+    /// Whether the command is known to have ended, well or badly. The driver is not asked.
+    pub fn has_ended(&self) -> bool {
+        self.0.known_status() <= CL_COMPLETE
+    }
+
+    /// An error if the command is known to have failed. The driver is not asked.
+    pub fn check(&self) -> Result<()> {
+        self.0.check()
+    }
+
+    /// Asks the driver how the command stands.
+    pub fn look(&self) -> Result<()> {
+        self.0.look()
     }
 
     /// Makes it fit to be another event's cause.
@@ -139,10 +144,15 @@ impl Event {
         self.wait_for(Duration::MAX).map(drop)
     }
 
-    /// Waits for the command, and tells whether it is known to have ended, well or badly.
+    /// Waits for the command to end, well or badly.
+    pub fn end(&self) -> Result<()> {
+        self.wait().or_else(|error| if self.has_ended() { Ok(()) } else { Err(error) })
+    }
+
+    /// The same, and tells whether it is known to have.
     pub fn outlast(&self) -> bool {
         // It may have been only the query that failed.
-        (0..2).any(|_| self.wait().is_ok() || self.0.status.load(Ordering::Acquire) <= CL_COMPLETE)
+        (0..2).any(|_| self.end().is_ok())
     }
 
     /// This event or one of its causes, if any has not ended.
@@ -163,23 +173,47 @@ impl Event {
 }
 
 impl Inner {
-    fn has_succeeded(&self) -> Result<bool> {
-        let (Self { call, status, .. }, Watch { info, deadline, stalled }) = (self, &*self.watch);
+    fn known_status(&self) -> i32 {
+        let status = self.status.load(Ordering::Acquire);
+        if status < CL_COMPLETE {
+            self.queue.spoil();
+        }
+        status
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.known_status() {
+            failed @ ..CL_COMPLETE => {
+                Err(self.queue.watch.info.error(&format!("the command from {}", self.call), failed))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn look(&self) -> Result<()> {
+        let info = &self.queue.watch.info;
         self.flushed.map_err(|status| info.error("clFlush", status))?;
-        if status.load(Ordering::Acquire) > CL_COMPLETE {
+        if self.known_status() > CL_COMPLETE {
             if self.handle.is_inherited() {
                 return Err(info.forked());
             }
             let now = get_event_info(self.handle.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)
                 .map_err(|status| info.error("clGetEventInfo", status))?;
-            status.fetch_min(now.into(), Ordering::AcqRel);
+            self.status.fetch_min(now.into(), Ordering::AcqRel);
         }
-        match status.load(Ordering::Acquire) {
+        self.check()
+    }
+
+    fn has_succeeded(&self) -> Result<bool> {
+        let (call, stalled) = (self.call, &self.queue.stalled);
+        let Watch { info, deadline, .. } = &*self.queue.watch;
+        self.look()?;
+        match self.known_status() {
             CL_COMPLETE => {
                 stalled.fetch_and(self.chain.load(Ordering::Relaxed) == 0, Ordering::Relaxed);
                 Ok(true)
             }
-            failed @ ..CL_COMPLETE => Err(info.error(&format!("the command from {call}"), failed)),
+            ..CL_COMPLETE => self.check().map(|()| false),
             _ => {
                 let waited = Duration::from_micros(self.waited.load(Ordering::Relaxed));
                 let deadline = *deadline.lock();

@@ -30,7 +30,7 @@ impl HostBuffer {
         if placement == Placement::Shared {
             let old = device.context.opencl()?.info.is_before_1_2();
             let flags = if old { CL_MAP_WRITE } else { CL_MAP_WRITE_INVALIDATE_REGION };
-            lease.map(Lane::Upload, flags, 0, bytes)?.wait()?;
+            lease.map(flags, 0..bytes)?;
         }
         lease.host_mut().get(..bytes).ok_or_else(unreachable_memory)?;
         Ok(Self { device: device.clone(), lease, bytes })
@@ -53,7 +53,7 @@ impl HostBuffer {
         if self.lease.placement == Placement::Staging {
             return Ok(self.device.write_from(&self.lease, 0..bytes)?.0);
         }
-        self.lease.unmap(Lane::Upload)?;
+        self.lease.unmap()?;
         Ok(Buffer::new(self.lease, bytes).freeze())
     }
 }

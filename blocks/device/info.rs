@@ -1,5 +1,7 @@
 //! What a driver says about a device.
 
+use std::sync::{Arc, OnceLock};
+
 use opencl3::device::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{ClError, error_text};
 use opencl3::platform::Platform;
@@ -17,19 +19,52 @@ pub(crate) struct Limits {
     pub largest_buffer: usize,
 }
 
+/// Who made a device, whatever its driver calls them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Maker {
+    Amd,
+    Intel,
+    Nvidia,
+}
+
+impl Maker {
+    /// Some drivers don't give the PCI vendor id.
+    fn of(id: u32, vendor: &str) -> Option<Self> {
+        let says = |name| vendor.to_lowercase().starts_with(name);
+        match id {
+            _ if id == 0x1002 || says("amd") || says("advanced micro") => Some(Self::Amd),
+            _ if id == 0x8086 || says("intel") => Some(Self::Intel),
+            _ if id == 0x10de || says("nvidia") || says("nouveau") => Some(Self::Nvidia),
+            _ => None,
+        }
+    }
+
+    /// What people call any of their GPUs.
+    pub fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Amd => &["amd", "radeon"],
+            Self::Intel => &["intel"],
+            Self::Nvidia => &["nvidia"],
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Info {
     pub device: Device,
     pub name: String,
     pub vendor: String,
+    pub maker: Option<Maker>,
     pub platform: String,
     pub version: String,
     pub driver: String,
     pub kind: &'static str,
     pub unified: bool,
     pub memory: usize,
-    /// Compute units times clock rate: a rough rank among devices of one kind.
-    pub power: u64,
+    /// Drivers count them differently, so they only tell two cards of one name apart.
+    pub units: u32,
+    /// In steps for each second, once [`speed`](super::speed) knows it.
+    pub speed: Arc<OnceLock<f64>>,
     pub limits: Limits,
     /// The process that started the driver.
     pub process: u32,
@@ -51,10 +86,19 @@ impl Info {
         };
         let row = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
         let group = device.max_work_group_size()?.min(row).clamp(1, 256);
+        let (mut name, vendor) = (device.name()?.trim().to_owned(), device.vendor()?);
+        // AMD's own drivers name the chip, such as gfx1030.
+        if device.extensions()?.contains("cl_amd_device_attribute_query")
+            && let Some(board) =
+                device.board_name_amd().ok().filter(|board| !board.trim().is_empty())
+        {
+            name = format!("{} ({name})", board.trim());
+        }
         Ok(Self {
             device,
-            name: device.name()?.trim().to_owned(),
-            vendor: device.vendor()?,
+            name,
+            maker: Maker::of(device.vendor_id()?, &vendor),
+            vendor,
             platform: Platform::new(device.platform()?).name()?,
             version: device.version()?,
             driver: device.driver_version()?,
@@ -63,8 +107,8 @@ impl Info {
             // The query is deprecated, so a new driver may refuse it.
             unified: device.host_unified_memory().unwrap_or(kind == "cpu"),
             memory: bytes(device.global_mem_size()?),
-            power: u64::from(device.max_compute_units()?)
-                * u64::from(device.max_clock_frequency()?),
+            units: device.max_compute_units()?,
+            speed: Arc::default(),
             limits: Limits {
                 group: 1 << group.ilog2(),
                 local_bytes: bytes(device.local_mem_size()?),

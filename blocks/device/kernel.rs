@@ -1,23 +1,23 @@
-//! Kernel sources, arguments and launches.
+//! Makes kernels that fit their device.
 
-use std::ffi::CString;
+use std::ffi::CStr;
 use std::fmt::Display;
-use std::ptr;
 use std::sync::Arc;
 
-use bytemuck::Pod;
-use opencl3::command_queue::enqueue_nd_range_kernel;
-use opencl3::error_codes::CL_INVALID_KERNEL_NAME;
 use opencl3::kernel::{
-    CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_NUM_ARGS, CL_KERNEL_WORK_GROUP_SIZE,
-    create_kernel, get_kernel_info, get_kernel_work_group_info, release_kernel, set_kernel_arg,
+    CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
+    create_kernel, get_kernel_work_group_info, release_kernel,
 };
 
 use super::context::Context;
-use super::driver::{Handle, Lane};
-use super::slot::Slot;
-use super::{Chunk, Device, Target};
-use crate::{Error, Result};
+use super::handle::{Handle, Status};
+use super::{Device, Limits};
+use crate::Result;
+use crate::error::Excess;
+
+/// A plan with less local memory also gets fewer work items, so that each has this many bytes. No
+/// kernel needs more, unless its plan counts them.
+const LOCAL_BYTES_FOR_EACH: usize = 128;
 
 /// The text of a program with one kernel, named `run`.
 #[derive(Clone, Default)]
@@ -42,105 +42,63 @@ impl Source {
     }
 }
 
-/// One argument of a kernel.
-#[derive(Clone, Copy)]
-pub(crate) enum Arg<'a> {
-    /// Declared as `INPUT(name)`.
-    Input(&'a Chunk),
-    /// Declared as `OUTPUT(name)`.
-    Output(&'a Target<'a>),
-    /// A `uint`.
-    Count(usize),
-    /// A `ulong`.
-    Long(u64),
-    /// A `float`.
-    Real(f32),
-    /// A `float2`.
-    Pair([f32; 2]),
-}
-
-impl<'a> Arg<'a> {
-    /// A block's inputs and outputs, and then some counts.
-    pub fn ports<const N: usize>(
-        inputs: &'a [Chunk],
-        outputs: &'a [Target<'a>],
-        counts: [usize; N],
-    ) -> Vec<Self> {
-        let buffers = inputs.iter().map(Self::Input).chain(outputs.iter().map(Self::Output));
-        buffers.chain(counts.map(Self::Count)).collect()
-    }
-}
-
 /// A kernel object. Its arguments are state, so every block has its own.
 pub(crate) struct Kernel {
-    handle: Handle,
-    group: usize,
-    /// Whether each buffer comes with an offset, as it does in our own kernels.
-    offsets: bool,
-    context: Arc<Context>,
+    pub(super) handle: Handle,
+    pub(super) group: usize,
+    /// Whether it starts with `PLACE`, and has an offset with each buffer.
+    pub(super) ours: bool,
+    pub(super) context: Arc<Context>,
+}
+
+pub(super) struct Needs {
+    /// The one that its source demands.
+    pub group: Option<usize>,
+    pub largest_group: usize,
+    pub local_bytes: u64,
 }
 
 impl Device {
-    /// Makes a kernel that runs in groups of `group` work items.
+    /// Calls `plan` with the device's limits, and again with smaller ones while its kernels don't fit.
+    /// Only a built kernel tells its own limits, which may be far below the device's.
+    pub(crate) fn fit<T>(&self, mut plan: impl FnMut(Limits) -> Result<T>) -> Result<T> {
+        let mut limits = self.context.opencl()?.info.limits;
+        loop {
+            let outcome = plan(limits);
+            let group = match outcome.as_ref().err().and_then(|error| error.excess) {
+                Some(Excess::Group { most }) if limits.group > 1 => most.min(limits.group / 2),
+                Some(Excess::LocalMemory) if limits.local_bytes > LOCAL_BYTES_FOR_EACH => {
+                    limits.local_bytes /= 2;
+                    limits.group.min(limits.local_bytes / LOCAL_BYTES_FOR_EACH)
+                }
+                _ => return outcome,
+            };
+            limits.group = 1 << group.max(1).ilog2();
+        }
+    }
+
+    /// Makes a kernel that runs in groups of `group` work items. It is for a plan in [`Self::fit`].
     pub(crate) fn kernel(&self, source: &Source, group: usize) -> Result<Kernel> {
         let Source { defines, code } = source;
         let text = format!("#define GROUP {group}\n{defines}{}{code}", include_str!("prelude.cl"));
-        let (driver, program) = (self.context.opencl()?, self.program(&text)?);
-        let raw = driver.check("clCreateKernel", create_kernel(program.raw(), c"run"))?;
-        // SAFETY: the new reference is ours.
-        let handle = unsafe { Handle::new(raw, release_kernel) };
-        Ok(Kernel { handle, group, offsets: true, context: self.context.clone() })
+        let handle = self.context.opencl()?.check("clCreateKernel", self.create(&text, c"run")?)?;
+        Kernel { handle, group, ours: true, context: self.context.clone() }.checked()
     }
 
-    /// A kernel with the device's usual group, or `None` on the native engine.
+    /// A kernel with the largest group that fits, or `None` on the native engine.
     pub(crate) fn kernel_if_opencl(&self, source: &Source) -> Result<Option<Kernel>> {
-        self.limits().map(|limits| self.kernel(source, limits.group)).transpose()
+        (!self.is_native())
+            .then(|| self.fit(|limits| self.kernel(source, limits.group)))
+            .transpose()
     }
 
-    /// A user's kernel, compiled as it stands. Its buffers must start at offset 0.
-    pub(crate) fn foreign_kernel(
-        &self,
-        text: &str,
-        name: &str,
-        arguments: usize,
-    ) -> Result<Kernel> {
-        let driver = self.context.opencl()?;
-        let (Ok(c_name), false) =
-            (CString::new(name), text.contains('\0') || text.trim().is_empty())
-        else {
-            return Err(Error::invalid("a kernel's source and name must be text, and not empty"));
-        };
-        let raw = match create_kernel(self.program(text)?.raw(), &c_name) {
-            Err(CL_INVALID_KERNEL_NAME) => {
-                return Err(Error::invalid(format!("the source has no kernel {name:?}")));
-            }
-            created => driver.check("clCreateKernel", created)?,
-        };
+    /// Builds a program, and asks for one of its kernels.
+    pub(super) fn create(&self, text: &str, name: &CStr) -> Result<Status<Handle>> {
+        let Context { programs, pool, .. } = &*self.context;
+        let program = programs.get(self.context.opencl()?, text, &pool.statistics)?;
         // SAFETY: the new reference is ours.
-        let handle = unsafe { Handle::new(raw, release_kernel) };
-        let declared =
-            u32::from(driver.check("clGetKernelInfo", get_kernel_info(raw, CL_KERNEL_NUM_ARGS))?);
-        if declared as usize != arguments {
-            return Err(Error::invalid(format!(
-                "the kernel {name:?} has {declared} arguments, but the inputs, outputs and parameters are {arguments}"
-            )));
-        }
-        let ask = |what| {
-            driver.check(
-                "clGetKernelWorkGroupInfo",
-                get_kernel_work_group_info(raw, driver.info.device.id(), what),
-            )
-        };
-        let group = match Vec::<usize>::from(ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?).first() {
-            Some(required @ 1..) => *required,
-            _ => usize::from(ask(CL_KERNEL_WORK_GROUP_SIZE)?)
-                .clamp(1, driver.info.limits.group.min(64)),
-        };
-        Ok(Kernel { handle, group, offsets: false, context: self.context.clone() })
-    }
-
-    fn program(&self, text: &str) -> Result<Arc<Handle>> {
-        self.context.programs.get(self.context.opencl()?, text, &self.context.pool.statistics)
+        Ok(create_kernel(program.raw(), name)
+            .map(|raw| unsafe { Handle::new(raw, release_kernel) }))
     }
 }
 
@@ -150,77 +108,35 @@ impl Kernel {
         self.group
     }
 
-    /// Queues enough groups for `items` work items.
-    pub fn launch(&mut self, items: usize, args: &[Arg<'_>]) -> Result<()> {
-        if items == 0 {
-            return Ok(());
-        }
+    /// What the driver says of it.
+    pub(super) fn needs(&self) -> Result<Needs> {
         let driver = self.context.opencl()?;
-        driver.check_process()?;
-        let (mut reads, mut writes) = (Vec::new(), Vec::new());
-        let mut index = 0;
-        for arg in args {
-            match *arg {
-                Arg::Input(Chunk { lease, range }) => {
-                    self.set_buffer(&mut index, &mut reads, lease, range.start)
-                }
-                Arg::Output(Target { lease, range }) => {
-                    self.set_buffer(&mut index, &mut writes, lease, range.start)
-                }
-                Arg::Count(count) => self.set_count(&mut index, count),
-                Arg::Long(value) => self.set(&mut index, value),
-                Arg::Real(value) => self.set(&mut index, value),
-                Arg::Pair(value) => self.set(&mut index, value),
-            }?;
-        }
-        let (raw, global) = (self.handle.raw(), items.next_multiple_of(self.group));
-        driver.submit(
-            Lane::Compute,
-            "clEnqueueNDRangeKernel",
-            [&reads, &writes],
-            // SAFETY: every argument is set, and each kernel keeps within the sizes that it is given.
-            |order| unsafe {
-                enqueue_nd_range_kernel(
-                    order.queue,
-                    raw,
-                    1,
-                    ptr::null(),
-                    &global,
-                    &self.group,
-                    order.count,
-                    order.after,
-                )
-            },
-        )?;
-        self.context.pool.statistics.lock().launches += 1;
-        Ok(())
-    }
-
-    fn set_buffer<'a>(
-        &self,
-        index: &mut u32,
-        slots: &mut Vec<&'a Slot>,
-        slot: &'a Slot,
-        offset: usize,
-    ) -> Result<()> {
-        slots.push(slot);
-        self.set(index, slot.raw().expose_provenance())?;
-        if self.offsets { self.set_count(index, offset) } else { Ok(()) }
-    }
-
-    fn set_count(&self, index: &mut u32, count: usize) -> Result<()> {
-        let count = u32::try_from(count)
-            .map_err(|_| Error::invalid(format!("{count} is too large for a kernel")))?;
-        self.set(index, count)
-    }
-
-    fn set<T: Pod>(&self, index: &mut u32, value: T) -> Result<()> {
-        // SAFETY: the driver copies the value, and `launch` has the kernel to itself.
-        let status = unsafe {
-            set_kernel_arg(self.handle.raw(), *index, size_of::<T>(), (&raw const value).cast())
+        let ask = |what| {
+            let answer =
+                get_kernel_work_group_info(self.handle.raw(), driver.info.device.id(), what);
+            driver.check("clGetKernelWorkGroupInfo", answer)
         };
-        *index += 1;
-        self.context.opencl()?.check("clSetKernelArg", status)
+        let required = Vec::<usize>::from(ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
+        Ok(Needs {
+            group: required.first().copied().filter(|group| *group > 0),
+            largest_group: ask(CL_KERNEL_WORK_GROUP_SIZE)?.into(),
+            local_bytes: ask(CL_KERNEL_LOCAL_MEM_SIZE)?.into(),
+        })
+    }
+
+    /// Refuses it if the driver would refuse its launch.
+    pub(super) fn checked(self) -> Result<Self> {
+        let (info, group) = (&self.context.opencl()?.info, self.group);
+        let Needs { largest_group: most, local_bytes: used, .. } = self.needs()?;
+        let local = info.limits.local_bytes;
+        let (excess, problem) = if group > most {
+            (Excess::Group { most }, format!("{group} work items in a group, but can have {most}"))
+        } else if used > local as u64 {
+            (Excess::LocalMemory, format!("{used} bytes of local memory, but can have {local}"))
+        } else {
+            return Ok(self);
+        };
+        Err(info.fault(&format!("a kernel needs {problem}")).with_excess(excess))
     }
 }
 
@@ -231,7 +147,7 @@ mod tests {
     #[test]
     fn a_failed_build_shows_the_device_and_the_log() {
         let device = Device::for_test();
-        let source = Source::default().code("KERNEL run() { misspelt_name += 1; }");
+        let source = Source::default().code("KERNEL run(PLACE) { misspelt_name += 1; }");
         let message = device.kernel(&source, 1).err().unwrap().to_string();
         for part in ["clBuildProgram", "(-11)", device.name(), "driver ", "misspelt_name"] {
             assert!(message.contains(part), "{message}");

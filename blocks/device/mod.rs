@@ -4,18 +4,26 @@
 //! [`Device::upload`] and leave through [`Device::download`], which both copy.
 
 mod buffer;
+mod cache;
 mod context;
 mod discovery;
 mod driver;
 mod event;
+mod foreign;
+mod handle;
 mod host;
+mod includes;
 mod info;
 mod kernel;
+mod launch;
+mod naming;
 mod pinned;
 mod pool;
 mod program;
+mod queue;
 mod self_test;
 mod slot;
+mod speed;
 mod statistics;
 mod transfer;
 
@@ -26,9 +34,11 @@ use std::time::Duration;
 
 pub(crate) use buffer::{Buffer, Chunk, Target};
 pub use discovery::{Listing, devices};
+pub(crate) use foreign::ForeignKernel;
 pub use host::HostBuffer;
 pub(crate) use info::Limits;
-pub(crate) use kernel::{Arg, Kernel, Source};
+pub(crate) use kernel::{Kernel, Source};
+pub(crate) use launch::{Arg, LONGEST_LOOP};
 pub(crate) use pinned::Loan;
 pub use pinned::Pinned;
 pub use statistics::Statistics;
@@ -54,8 +64,7 @@ pub enum Transfer {
 #[derive(Clone, Copy)]
 pub(crate) enum Engine {
     Native,
-    /// With the limits that its kernels must fit.
-    OpenCl(Limits),
+    OpenCl,
 }
 
 /// An OpenCL device or the native engine.
@@ -73,8 +82,8 @@ impl Device {
     ///
     /// | Name | Meaning |
     /// |---|---|
-    /// | `auto` | what `CLRADIO_DEVICE` names, else the best working GPU, else `native` |
-    /// | `gpu`, `cpu` | the best OpenCL device of that type |
+    /// | `auto` | what `CLRADIO_DEVICE` names, else the fastest working GPU, else `native` |
+    /// | `gpu`, `cpu` | the fastest OpenCL device of that type |
     /// | `native` | the built-in engine |
     /// | `1:0`, `radeon` | platform and device index, or part of a name |
     pub fn open(name: &str) -> Result<Self> {
@@ -154,12 +163,7 @@ impl Device {
     }
 
     pub(crate) fn engine(&self) -> Engine {
-        self.limits().map_or(Engine::Native, Engine::OpenCl)
-    }
-
-    /// The limits that kernels must fit, or `None` on the native engine.
-    pub(crate) fn limits(&self) -> Option<Limits> {
-        self.context.driver.as_ref().map(|driver| driver.info.limits)
+        if self.is_native() { Engine::Native } else { Engine::OpenCl }
     }
 
     /// Whether a chunk of one device can be used on the other as it is.
@@ -181,7 +185,8 @@ impl Device {
 
     /// The most that one kernel launch should read or write, short of a single larger item.
     pub(crate) fn launch_bytes(&self) -> usize {
-        let largest = self.limits().map_or(usize::MAX, |limits| limits.largest_buffer);
+        let driver = self.context.driver.as_ref();
+        let largest = driver.map_or(usize::MAX, |driver| driver.info.limits.largest_buffer);
         1 << (512 * MIB).min(largest / 4).min(self.memory_budget() / 32).max(1).ilog2()
     }
 

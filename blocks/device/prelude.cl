@@ -5,6 +5,28 @@
 #define UNROLL _Pragma("unroll")
 #define INLINE __attribute__((always_inline))
 
+// A long launch is cut into slices, each of which the driver counts from 0. So a kernel's first
+// parameter is PLACE, and it takes its ids from here.
+#define PLACE uint first_group
+#define GROUP_ID (first_group + (uint)get_group_id(0))
+#define GLOBAL_ID (GROUP_ID * GROUP + (uint)get_local_id(0))
+
+// TEAM neighbouring work items may share a task. TEAM_SUM leaves the total of their sums with the
+// first member, by way of a local array of TEAM_CELLS. The whole group must reach it.
+#define TEAM_ID (GROUP_ID * (GROUP / TEAM) + (uint)get_local_id(0) / TEAM)
+#define MEMBER ((uint)get_local_id(0) % TEAM)
+#define TEAM_CELLS (TEAM > 1 ? GROUP : 1)
+#define TEAM_SUM(sum, cells)                                                                      \
+    if (TEAM > 1) {                                                                               \
+        cells[get_local_id(0)] = sum;                                                             \
+        for (uint reach = TEAM / 2; reach > 0; reach /= 2) {                                      \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                         \
+            if (MEMBER < reach) cells[get_local_id(0)] += cells[get_local_id(0) + reach];         \
+        }                                                                                         \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                             \
+        sum = cells[get_local_id(0)];                                                             \
+    }
+
 // A buffer argument is a pointer and an offset in bytes.
 #define INPUT(name) __global const uchar *name##_base, uint name##_offset
 #define OUTPUT(name) __global uchar *name##_base, uint name##_offset

@@ -2,21 +2,18 @@
 
 use std::collections::HashMap;
 use std::ffi::CStr;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::ptr;
 use std::sync::Arc;
-use std::{fs, ptr};
 
 use opencl3::program::{
     CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, build_program, create_program_with_binary,
     create_program_with_source, get_program_build_info, get_program_info, release_program,
 };
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 
-use super::Statistics;
-use super::driver::{Driver, Handle};
-use super::info::Info;
+use super::driver::Driver;
+use super::handle::Handle;
+use super::{Statistics, cache};
 use crate::{Error, Result};
 
 /// No fast-math: it would cost the accuracy that blocks promise.
@@ -42,15 +39,14 @@ impl Programs {
         if let Some(program) = &*entry {
             return Ok(program.clone());
         }
-        let path = cache_path(&driver.info, source);
-        let program = if let Some(program) = path.as_deref().and_then(|path| load(driver, path)) {
+        let kept = cache::Entry::new(&driver.info, &format!("{OPTIONS:?}\0{source}"));
+        let program = if let Some(program) = kept.read().and_then(|binary| load(driver, &binary)) {
             statistics.lock().programs_loaded += 1;
             program
         } else {
             let program = compile(driver, source)?;
             statistics.lock().programs_built += 1;
-            // A cache that can't be written only costs time.
-            path.and_then(|path| save(&program, &path));
+            binary(&program).and_then(|binary| kept.write(&binary));
             program
         };
         Ok(entry.insert(Arc::new(program)).clone())
@@ -80,24 +76,7 @@ fn build(driver: &Driver, program: Handle) -> Result<Handle> {
     })
 }
 
-fn cache_path(info: &Info, source: &str) -> Option<PathBuf> {
-    let folder = match std::env::var_os("CLRADIO_CACHE_DIR") {
-        Some(folder) if !folder.is_empty() => folder.into(),
-        _ => dirs::cache_dir()?.join("clradio"),
-    };
-    let Info { platform, name, version, driver, .. } = info;
-    let key =
-        Sha256::digest(format!("{platform}\0{name}\0{version}\0{driver}\0{OPTIONS:?}\0{source}"));
-    Some(folder.join(hex::encode(key)))
-}
-
-/// A cache file is the binary's SHA-256, then the binary. Drivers can crash on a damaged one.
-fn load(driver: &Driver, path: &Path) -> Option<Handle> {
-    let file = fs::read(path).ok()?;
-    let (digest, binary) = file.split_at_checked(Sha256::output_size())?;
-    if Sha256::digest(binary).as_slice() != digest {
-        return None;
-    }
+fn load(driver: &Driver, binary: &[u8]) -> Option<Handle> {
     // SAFETY: the device belongs to the context, and the new reference is ours.
     let program = unsafe {
         let raw =
@@ -107,13 +86,8 @@ fn load(driver: &Driver, path: &Path) -> Option<Handle> {
     build(driver, program).ok()
 }
 
-fn save(program: &Handle, path: &Path) -> Option<()> {
+fn binary(program: &Handle) -> Option<Vec<u8>> {
     let binaries: Vec<Vec<u8>> = get_program_info(program.raw(), CL_PROGRAM_BINARIES).ok()?.into();
     // An application's context may hold several devices, but only ours was built for.
-    let binary = binaries.iter().find(|binary| !binary.is_empty())?;
-    let folder = path.parent()?;
-    fs::create_dir_all(folder).ok()?;
-    let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-    file.write_all(&Sha256::digest(binary)).and_then(|()| file.write_all(binary)).ok()?;
-    file.persist(path).ok().map(drop)
+    binaries.into_iter().find(|binary| !binary.is_empty())
 }

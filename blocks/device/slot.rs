@@ -1,7 +1,8 @@
 //! One allocation of the pool, and the commands that last used it.
 
+use std::ops::Range;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
 use opencl3::command_queue::{enqueue_copy_buffer, enqueue_map_buffer, enqueue_unmap_mem_object};
@@ -12,8 +13,9 @@ use opencl3::memory::{
 use opencl3::types::{CL_NON_BLOCKING, cl_map_flags, cl_mem};
 use parking_lot::Mutex;
 
-use super::driver::{Driver, Handle, Lane};
+use super::driver::{Driver, LANES, Lane};
 use super::event::Event;
+use super::handle::Handle;
 use crate::{Error, ErrorKind, Result};
 
 pub(super) const PAGE: usize = 4096;
@@ -53,9 +55,9 @@ pub(super) struct Slot {
     /// Not a box, whose every move would end the validity of a pointer into it.
     heap: Vec<CacheLine>,
     buffer: Option<(Handle, Arc<Driver>)>,
-    mapping: Option<Mapping>,
+    mapping: OnceLock<Result<Mapping>>,
     /// The last command on each lane. A lane runs in order, so earlier ones end before it.
-    last: Mutex<[Option<Event>; 3]>,
+    last: Mutex<[Option<Event>; LANES]>,
     /// The last command of this lease that wrote it.
     writer: Mutex<Option<Event>>,
 }
@@ -71,7 +73,7 @@ impl Slot {
             bytes,
             heap: Vec::new(),
             buffer: None,
-            mapping: None,
+            mapping: OnceLock::new(),
             last: Mutex::default(),
             writer: Mutex::default(),
         };
@@ -107,7 +109,7 @@ impl Slot {
             self.buffer = Some((handle, driver.clone()));
         }
         if self.placement == Placement::Staging {
-            return self.map(Lane::Upload, CL_MAP_READ | CL_MAP_WRITE, 0, bytes)?.wait();
+            return self.map(CL_MAP_READ | CL_MAP_WRITE, 0..bytes);
         }
         // Some drivers allocate at first use. Use it now, so that a failure is this lease's.
         let raw = self.raw();
@@ -124,55 +126,70 @@ impl Slot {
         self.buffer.as_ref().map_or(ptr::null_mut(), |(handle, _)| handle.raw())
     }
 
-    /// Starts to map a range for the host. Kernels must not use the slot until it is unmapped.
-    pub fn map(
-        &mut self,
-        lane: Lane,
-        flags: cl_map_flags,
-        offset: usize,
-        bytes: usize,
-    ) -> Result<Event> {
-        let (Some((handle, driver)), None) = (&self.buffer, &self.mapping) else {
-            return Err(Error::invalid("only an unmapped OpenCL buffer can be mapped"));
+    /// Maps a range for the host, unless the slot has a map, and waits for that. Kernels must not use
+    /// the slot until it is unmapped.
+    pub fn map(&self, flags: cl_map_flags, range: Range<usize>) -> Result<()> {
+        self.mapping
+            .get_or_init(|| self.start_map(flags, range))
+            .as_ref()
+            .map_err(Error::clone)?
+            .ready
+            .wait()
+    }
+
+    fn start_map(&self, flags: cl_map_flags, range: Range<usize>) -> Result<Mapping> {
+        let Some((handle, driver)) = &self.buffer else {
+            return Err(Error::invalid("only an OpenCL buffer can be mapped"));
         };
         let mut start = ptr::null_mut();
         // SAFETY: the driver checks the range, and the memory is not touched before `ready`.
-        let ready = driver.submit(lane, "clEnqueueMapBuffer", [&[], &[self]], |order| unsafe {
-            let (queue, raw) = (order.queue, handle.raw());
-            enqueue_map_buffer(
-                queue,
-                raw,
-                CL_NON_BLOCKING,
-                flags,
-                offset,
-                bytes,
-                &mut start,
-                order.count,
-                order.after,
-            )
-        })?;
+        let ready =
+            driver.submit(Lane::Map, "clEnqueueMapBuffer", [&[], &[self]], |order| unsafe {
+                let (queue, raw) = (order.queue, handle.raw());
+                enqueue_map_buffer(
+                    queue,
+                    raw,
+                    CL_NON_BLOCKING,
+                    flags,
+                    range.start,
+                    range.len(),
+                    &mut start,
+                    order.count,
+                    order.after,
+                )
+            })?;
         let start = NonNull::new(start.cast())
             .ok_or_else(|| driver.info.fault("clEnqueueMapBuffer returned a null pointer"))?;
-        self.mapping = Some(Mapping { start, bytes, ready: ready.clone() });
-        Ok(ready)
+        Ok(Mapping { start, bytes: range.len(), ready })
     }
 
     /// Ends the map, if there is one.
-    pub fn unmap(&mut self, lane: Lane) -> Result<()> {
-        if let (Some((handle, driver)), Some(mapping)) = (&self.buffer, &self.mapping) {
+    pub fn unmap(&mut self) -> Result<()> {
+        if let (Some((handle, driver)), Some(Ok(mapping))) = (&self.buffer, self.mapping.get()) {
             let start = mapping.start.as_ptr().cast();
-            // SAFETY: the pointer is this buffer's live map, and `&mut self` ends all borrows of it.
-            driver.submit(lane, "clEnqueueUnmapMemObject", [&[], &[self]], |order| unsafe {
-                enqueue_unmap_mem_object(order.queue, handle.raw(), start, order.count, order.after)
-            })?;
+            driver.submit(
+                Lane::Map,
+                "clEnqueueUnmapMemObject",
+                [&[], &[self]],
+                // SAFETY: the pointer is this buffer's live map, and `&mut self` ends all borrows of it.
+                |order| unsafe {
+                    enqueue_unmap_mem_object(
+                        order.queue,
+                        handle.raw(),
+                        start,
+                        order.count,
+                        order.after,
+                    )
+                },
+            )?;
         }
-        self.mapping = None;
+        self.mapping.take();
         Ok(())
     }
 
     /// The mapped memory, once the map has ended.
     pub fn mapped(&self) -> Option<NonNull<[u8]>> {
-        let Mapping { start, bytes, ready } = self.mapping.as_ref()?;
+        let Mapping { start, bytes, ready } = self.mapping.get()?.as_ref().ok()?;
         if !matches!(ready.is_done(), Ok(true)) {
             return None;
         }
@@ -219,13 +236,18 @@ impl Slot {
         self.writer.lock().clone()
     }
 
-    /// The commands that a new one on `lane` must wait for. Downloads only read, as does any
-    /// command that follows one, so nothing waits for them.
-    pub fn events_before(&self, lane: Lane) -> impl Iterator<Item = Event> + use<> {
-        let mut events = self.last.lock().clone();
-        events[lane as usize] = None;
-        events[Lane::Download as usize] = None;
-        events.into_iter().flatten()
+    /// The last kernel or copy that used it, or else whatever wrote it.
+    pub fn last_use(&self) -> Option<Event> {
+        let computed = self.last.lock()[Lane::Compute as usize].clone();
+        computed.or_else(|| self.writer())
+    }
+
+    /// Each lane's last command, unless that is known to have ended.
+    pub fn unfinished(&self) -> impl Iterator<Item = (Lane, Event)> + use<> {
+        let lanes = [Lane::Upload, Lane::Compute, Lane::Download, Lane::Map];
+        let last = self.last.lock();
+        let event = |lane| last[lane as usize].as_ref().filter(|event| !event.has_ended()).cloned();
+        lanes.map(|lane| Some((lane, event(lane)?))).into_iter().flatten()
     }
 
     /// Whether the slot could be leased again without a wait.
@@ -245,7 +267,7 @@ impl Slot {
 
     /// Whether a map was left open, so that no kernel may use the slot again.
     pub fn is_stuck(&self) -> bool {
-        self.placement == Placement::Shared && self.mapping.is_some()
+        self.placement == Placement::Shared && self.mapping.get().is_some()
     }
 
     /// Waits for the slot's commands, and tells whether all have ended, well or badly.
@@ -258,7 +280,7 @@ impl Drop for Slot {
     fn drop(&mut self) {
         // What was written no longer matters, and a map that won't end goes with its buffer.
         *self.writer.get_mut() = None;
-        let idle = self.outlast() && (self.unmap(Lane::Upload).is_err() || self.outlast());
+        let idle = self.outlast() && (self.unmap().is_err() || self.outlast());
         let Some((handle, driver)) = self.buffer.take() else { return };
         match driver.exclusive() {
             Ok(_exclusive) if idle => drop(handle),

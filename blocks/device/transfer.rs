@@ -100,7 +100,7 @@ impl Device {
     pub(super) fn fetch(&self, chunk: Chunk) -> Result<Download> {
         match chunk.lease.placement {
             Placement::Host => {
-                Ok(Download { lease: chunk.lease, range: chunk.range, arrival: None })
+                Ok(Download { lease: chunk.lease, range: chunk.range, arrival: None, to_map: None })
             }
             Placement::Shared => self.download_mapped(chunk),
             Placement::Device | Placement::Staging => self.download_staged(&chunk),
@@ -109,7 +109,7 @@ impl Device {
 
     fn download_mapped(&self, chunk: Chunk) -> Result<Download> {
         let bytes = chunk.bytes();
-        let (mut lease, offset) = match Arc::try_unwrap(chunk.lease) {
+        let (lease, offset) = match Arc::try_unwrap(chunk.lease) {
             Ok(lease) => (lease, chunk.range.start),
             // Another reader's kernel may still want the buffer, and must not find it mapped.
             Err(lease) => {
@@ -121,8 +121,8 @@ impl Device {
                 (own, 0)
             }
         };
-        let arrival = lease.map(Lane::Download, CL_MAP_READ, offset, bytes)?;
-        Ok(Download { lease: Arc::new(lease), range: 0..bytes, arrival: Some(arrival) })
+        let (arrival, to_map) = (lease.last_use(), Some(offset..offset + bytes));
+        Ok(Download { lease: Arc::new(lease), range: 0..bytes, arrival, to_map })
     }
 
     fn download_staged(&self, chunk: &Chunk) -> Result<Download> {
@@ -132,7 +132,12 @@ impl Device {
             staging.host_mut().get_mut(..bytes).ok_or_else(unreachable_memory)?.as_mut_ptr();
         // SAFETY: the target is `bytes` of the staging, which `Download` reads only after the event.
         let arrival = unsafe { self.read_into(chunk, &staging, target) }?;
-        Ok(Download { lease: Arc::new(staging), range: 0..bytes, arrival: Some(arrival) })
+        Ok(Download {
+            lease: Arc::new(staging),
+            range: 0..bytes,
+            arrival: Some(arrival),
+            to_map: None,
+        })
     }
 }
 
@@ -141,6 +146,8 @@ pub struct Download {
     lease: Arc<Lease>,
     range: Range<usize>,
     arrival: Option<Event>,
+    /// The part of a shared buffer that the first reader maps, after the arrival. `range` lies in that.
+    to_map: Option<Range<usize>>,
 }
 
 impl Download {
@@ -155,10 +162,11 @@ impl Download {
             lease: self.lease.clone(),
             range: start..start + bytes,
             arrival: self.arrival.clone(),
+            to_map: self.to_map.clone(),
         }
     }
 
-    /// Whether they can be read without a wait.
+    /// Whether they can be read with no wait for other commands.
     pub fn has_arrived(&self) -> Result<bool> {
         self.arrival.as_ref().map_or(Ok(true), Event::is_done)
     }
@@ -171,6 +179,7 @@ impl Download {
     /// Waits for the bytes.
     pub fn wait(&self) -> Result<&[u8]> {
         self.wait_for(Duration::MAX)?;
+        self.to_map.clone().map_or(Ok(()), |part| self.lease.map(CL_MAP_READ, part))?;
         self.lease.host().get(self.range.clone()).ok_or_else(unreachable_memory)
     }
 }
@@ -181,7 +190,7 @@ impl Drop for Download {
             Arc::get_mut(&mut self.lease).filter(|lease| lease.placement == Placement::Shared)
         {
             // If this fails the slot stays mapped, and the pool discards it.
-            let _ = lease.unmap(Lane::Download);
+            let _ = lease.unmap();
         }
     }
 }

@@ -79,7 +79,7 @@ impl Recipe for Fft {
     fn action(&self, device: &Device) -> Result<Action> {
         Ok(Action::Transform(match device.engine() {
             Engine::Native => Arc::new(Native::new(self)),
-            Engine::OpenCl(limits) => Arc::new(OpenCl::new(self, device, limits)?),
+            Engine::OpenCl => Arc::new(OpenCl::new(self, device)?),
         }))
     }
 

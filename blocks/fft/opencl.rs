@@ -8,22 +8,21 @@ use parking_lot::Mutex;
 use super::frames::Fft;
 use super::transform::Transform;
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Limits, Source, Target};
+use crate::device::{Arg, Chunk, Device, Source, Target};
 use crate::fusion::{Framer, Inlay};
 
 pub(super) struct OpenCl {
     block: Fft,
     device: Device,
-    limits: Limits,
     window: Chunk,
     /// One for each formula that has followed it.
     transforms: Mutex<HashMap<String, Transform>>,
 }
 
 impl OpenCl {
-    pub fn new(block: &Fft, device: &Device, limits: Limits) -> Result<Self> {
+    pub fn new(block: &Fft, device: &Device) -> Result<Self> {
         let (window, transforms) = (device.table(&block.window)?, Mutex::default());
-        Ok(Self { block: block.clone(), device: device.clone(), limits, window, transforms })
+        Ok(Self { block: block.clone(), device: device.clone(), window, transforms })
     }
 
     fn ends(&self, formula: &Inlay<'_>) -> Source {
@@ -49,14 +48,15 @@ impl Framer for OpenCl {
         let mut transforms = self.transforms.lock();
         let transform = match transforms.entry(formula.key.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Transform::forward(
-                &self.device,
-                self.limits,
-                self.block.size,
-                &self.ends(formula),
-            )?),
+            Entry::Vacant(new) => {
+                new.insert(Transform::forward(&self.device, self.block.size, &self.ends(formula))?)
+            }
         };
         let ends = [Arg::Input(input), Arg::Output(target), Arg::Input(&self.window)];
-        transform.run(input.bytes() / self.sizes().0, &[&ends, &formula.args[..]].concat())
+        transform.run(
+            input.bytes() / self.sizes().0,
+            formula.steps(),
+            &[&ends, &formula.args[..]].concat(),
+        )
     }
 }

@@ -39,7 +39,12 @@ pub(crate) fn largest_single(limits: Limits) -> usize {
     whole * if limits.group >= MIN_SPLIT_GROUP { 2 } else { 1 }
 }
 
-/// `None` if the size has a prime factor above 13.
+/// Whether the size has no prime factor above 13.
+pub(crate) fn is_smooth(size: usize) -> bool {
+    factors(size).is_some()
+}
+
+/// `None` unless the size is smooth.
 pub(crate) fn stages(size: usize, limits: Limits) -> Option<Vec<Stage>> {
     let (primes, capacity) = (factors(size)?, capacity(limits));
     let (lengths, min_columns) = if size <= capacity || size == largest_single(limits) {

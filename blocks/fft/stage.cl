@@ -35,8 +35,8 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 #define TAKE_PLACE(by_column)                                                                     \
     column = by_column ? get_local_id(0) % COLUMNS : get_local_id(0) / THREADS;                   \
     rank = by_column ? get_local_id(0) / COLUMNS : get_local_id(0) % THREADS;                     \
-    frame = (get_group_id(0) * COLUMNS + column) / ACROSS;                                        \
-    across = (get_group_id(0) * COLUMNS + column) % ACROSS;
+    frame = (GROUP_ID * COLUMNS + column) / ACROSS;                                               \
+    across = (GROUP_ID * COLUMNS + column) % ACROSS;
 
 // Runs `body` for each of this item's butterflies: number `j`, in the registers at `u`.
 #define EACH_BUTTERFLY(radix, body)                                                               \
@@ -80,6 +80,9 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 // A user that can load a group's frames faster together than alone defines FILL_TILE.
 #if defined(FILL_TILE) && ACROSS == 1 && EXCHANGES && !SPLIT && !CHIRP
 #define LOAD(radix) FILL_TILE SYNC GET(radix, xy) SYNC
+// One that does more with a work item's points than to load each defines LOAD_POINTS.
+#elif defined(LOAD_POINTS) && FROM_ENDS
+#define LOAD(radix) LOAD_POINTS(radix)
 #else
 #define LOAD(radix)                                                                               \
     EACH_POINT(radix,                                                                             \
@@ -102,7 +105,7 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 #endif
 #define STORE(radix) if (frame < frames) { EACH_POINT(radix, EMIT(POINT(i), u[r]);) }
 
-KERNEL run(INPUT(source), OUTPUT(target), INPUT(roots), INPUT(spectrum), INPUT(chirp),
+KERNEL run(PLACE, INPUT(source), OUTPUT(target), INPUT(roots), INPUT(spectrum), INPUT(chirp),
            uint first_frame, uint frames, END_PARAMETERS) {
 #if EXCHANGES
     __local Cell tile[COLUMNS * PITCH];

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// Entries in the fine table of roots.
 const FINE: usize = 1024;
+/// In one stage, which may transform there and back.
+const STEPS_FOR_A_POINT: usize = 48;
 
 pub(crate) struct Transform {
     device: Device,
@@ -37,12 +39,13 @@ enum Then {
 
 impl Transform {
     /// A forward transform of any size. `ends` defines what `stage.cl` asks of its user.
-    pub fn forward(device: &Device, limits: Limits, size: usize, ends: &Source) -> Result<Self> {
-        if plan::stages(size, limits).is_some() {
-            return Self::new(device, limits, size, ends, None, &[]);
+    pub fn forward(device: &Device, size: usize, ends: &Source) -> Result<Self> {
+        if plan::is_smooth(size) {
+            return device.fit(|limits| Self::new(device, limits, size, ends, None, &[]));
         }
         let Bluestein { chirp, spectrum } = Bluestein::new(size);
-        Self::new(device, limits, spectrum.len(), ends, Some(&spectrum), &chirp)
+        device
+            .fit(|limits| Self::new(device, limits, spectrum.len(), ends, Some(&spectrum), &chirp))
     }
 
     /// Transforms, multiplies by `spectrum` and transforms back, at a size with no prime factor above 13.
@@ -94,8 +97,9 @@ impl Transform {
         })
     }
 
-    /// Transforms `frames` frames. `ends` are the arguments for `END_PARAMETERS`.
-    pub fn run(&mut self, frames: usize, ends: &[Arg<'_>]) -> Result<()> {
+    /// Transforms `frames` frames. `ends` are the arguments for `END_PARAMETERS`, and the ends take
+    /// `end_steps` for each point.
+    pub fn run(&mut self, frames: usize, end_steps: usize, ends: &[Arg<'_>]) -> Result<()> {
         let (frame_bytes, last) = (self.size * size_of::<Complex32>(), self.steps.len() - 1);
         let at_once = (self.device.launch_bytes() / frame_bytes).max(1);
         for first in (0..frames).step_by(at_once) {
@@ -113,9 +117,10 @@ impl Transform {
                     Arg::Input(&self.spectrum),
                     Arg::Input(&self.chirp),
                 ];
-                let groups = (frames * (self.size / stage.length)).div_ceil(stage.columns);
+                let columns = frames * (self.size / stage.length);
+                let steps = stage.length * (STEPS_FOR_A_POINT + end_steps);
                 let args = [&buffers, &[Arg::Count(first), Arg::Count(frames)][..], ends].concat();
-                kernel.launch(groups * stage.columns * stage.threads, &args)?;
+                kernel.launch_teams(columns, stage.threads, steps, &args)?;
                 source = scratch.freeze();
             }
         }

@@ -153,6 +153,7 @@ impl Convolution {
             .flag("MIXES", self.mixes())
             .code(oscillator::SOURCE)
             .code(include_str!("convolution.cl"))
+            .code(include_str!("window.cl"))
     }
 
     /// The inputs by which overlap-save advances with transforms of `size`: a whole number of outputs.

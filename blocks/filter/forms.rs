@@ -17,25 +17,53 @@ use crate::{Item, Result};
 /// The multiply-adds for each input sample at which overlap-save costs as much as the direct form.
 const BREAK_EVEN_NATIVE: usize = 80;
 const BREAK_EVEN_OPENCL: usize = 160;
+/// On vectors, overlap-save reads each channel's samples far apart, which costs about so much more.
+const STRIDE_PENALTY: f64 = 2.0;
 
 impl Convolution {
     /// The filter for each sample of a vector alone.
     pub fn for_vectors(self, vlen: usize) -> Arc<dyn Recipe> {
         match (vlen, Rate::leading(1, self.decimation)) {
             (1, _) => Arc::new(self),
-            (_, rate) => Arc::new(Polyphase::new(self, vlen, 1, rate)),
+            (_, rate) => Arc::new(OnVectors(Polyphase::new(self, vlen, 1, rate))),
         }
     }
 
-    fn form(&self, device: &Device) -> Result<Box<dyn Form>> {
+    /// The cost of the direct form, over that of overlap-save on long batches.
+    fn gain_by_fft(&self, device: &Device) -> f64 {
         let per_tap = self.input.floats() * if self.has_complex_taps() { 2 } else { 1 };
-        let cost = self.length().div_ceil(self.decimation) * per_tap;
         let break_even = if device.is_native() { BREAK_EVEN_NATIVE } else { BREAK_EVEN_OPENCL };
-        if cost <= break_even {
-            direct::form(self, device)
-        } else {
-            overlap_save::form(self, device)
+        (self.length().div_ceil(self.decimation) * per_tap) as f64 / break_even as f64
+    }
+
+    fn in_form(&self, form: Box<dyn Form>, vlen: usize) -> Action {
+        let step = self.turn(1.0).wrapping_mul(self.decimation as u64).wrapping_neg();
+        let next = Rotation { phase: self.centre_phase().wrapping_neg(), step };
+        Action::process(Filter { block: self.clone(), vlen, form, next })
+    }
+}
+
+/// A bank of one phase is the direct form on vectors.
+struct OnVectors(Polyphase);
+
+impl Recipe for OnVectors {
+    fn shape(&self) -> Shape {
+        self.0.shape()
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        let Polyphase { filter, vlen, .. } = &self.0;
+        // A batch of long vectors may fill only a small part of a frame.
+        let items = (device.batch_bytes() / (vlen * filter.input.bytes())).max(1);
+        let filled = (items as f64 / (2 * filter.length()) as f64).min(1.0);
+        if filled * filter.gain_by_fft(device) <= STRIDE_PENALTY {
+            return self.0.action(device);
         }
+        Ok(filter.in_form(overlap_save::form(filter, *vlen, device)?, *vlen))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        self.0.reference(inputs)
     }
 }
 
@@ -47,12 +75,12 @@ impl Recipe for Convolution {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let step = self.turn(1.0).wrapping_mul(self.decimation as u64).wrapping_neg();
-        Ok(Action::Process(Box::new(Filter {
-            form: self.form(device)?,
-            block: self.clone(),
-            next: Rotation { phase: self.centre_phase().wrapping_neg(), step },
-        })))
+        let form = if self.gain_by_fft(device) <= 1.0 {
+            direct::form(self, device)
+        } else {
+            overlap_save::form(self, 1, device)
+        };
+        Ok(self.in_form(form?, 1))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -70,6 +98,7 @@ impl Recipe for Convolution {
 
 struct Filter {
     block: Convolution,
+    vlen: usize,
     form: Box<dyn Form>,
     /// For the next output.
     next: Rotation,
@@ -80,7 +109,7 @@ impl Processor for Filter {
         if span.outputs == 0 {
             return Ok(());
         }
-        let (decimation, size) = (self.block.decimation, self.block.input.bytes());
+        let (decimation, size) = (self.block.decimation, self.vlen * self.block.input.bytes());
         let start = span.lead as usize * size;
         let end = start + ((span.outputs - 1) * decimation + self.block.length()) * size;
         let (first, last) = (&inputs[0], &inputs[inputs.len() - 1]);

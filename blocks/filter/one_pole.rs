@@ -101,13 +101,13 @@ impl Recipe for OnePole {
 
     fn action(&self, device: &Device) -> Result<Action> {
         let width = self.item.vlen * self.item.sample_type.floats();
-        let Engine::OpenCl(limits) = device.engine() else {
+        let Engine::OpenCl = device.engine() else {
             return Ok(Action::process(Native { block: *self, states: vec![0.0; width] }));
         };
         let recursion =
             Recursion { width, pole: self.pole, gains: self.gains.map(|gain| gain as f32) };
         let source = Source::default().code(include_str!("one_pole.cl"));
-        Ok(Action::process(Scan::new(device, limits, source, recursion)?))
+        Ok(Action::process(Scan::new(device, source, recursion)?))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {

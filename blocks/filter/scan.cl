@@ -4,9 +4,9 @@
 // past one term. A first launch finds where each whole run would end from a zero state. Those ends
 // are the terms of the next level, whose results tell a last launch where each run starts.
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(starts), INPUT(carry), OUTPUT(next_carry), uint rows, uint width,
+KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(starts), INPUT(carry), OUTPUT(next_carry), uint rows, uint width,
            uint level, uint finishing, float2 decay, float2 gains) {
-    const uint column = get_global_id(0) % width, run = get_global_id(0) / width;
+    const uint column = GLOBAL_ID % width, run = GLOBAL_ID / width;
     const uint first = run * RUN, end = min(first + RUN, rows);
     if (first >= rows || (!finishing && first + RUN >= rows)) return;
 

@@ -3,11 +3,12 @@
 use std::any::Any;
 
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
+use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::stream::{Processor, Span};
 
 /// The rows that one work item takes in turn.
 const RUN: usize = 32;
+const STEPS_FOR_A_ROW: usize = 32;
 const STATE_BYTES: usize = 8;
 
 pub(crate) struct Scan {
@@ -35,15 +36,10 @@ pub(crate) fn in_two_floats(value: f64) -> [f32; 2] {
 
 impl Scan {
     /// `source` defines what `scan.cl` asks of its user, with a `State` of eight bytes.
-    pub fn new(
-        device: &Device,
-        limits: Limits,
-        source: Source,
-        recursion: Recursion,
-    ) -> Result<Self> {
+    pub fn new(device: &Device, source: Source, recursion: Recursion) -> Result<Self> {
         let source = source.define("RUN", RUN).code(include_str!("scan.cl"));
-        let (kernel, carry) =
-            (device.kernel(&source, limits.group)?, device.zeros(recursion.width * STATE_BYTES)?);
+        let kernel = device.fit(|limits| device.kernel(&source, limits.group))?;
+        let carry = device.zeros(recursion.width * STATE_BYTES)?;
         Ok(Self { device: device.clone(), kernel, recursion, carry })
     }
 
@@ -67,8 +63,10 @@ impl Scan {
             ];
             let sizes = [rows, width, level, finishing.into()].map(Arg::Count);
             let decay = in_two_floats(pole.powf((RUN as f64).powi(level as i32)));
-            kernel.launch(
+            kernel.launch_teams(
                 runs * width,
+                1,
+                RUN * STEPS_FOR_A_ROW,
                 &[&buffers[..], &sizes, &[Arg::Pair(decay), Arg::Pair(gains)]].concat(),
             )
         };

@@ -3,8 +3,8 @@
 // A work item takes RUN of them, a group apart, and loads for all before it stores any. With one
 // each, too few loads would be in flight to fill a GPU's memory bus.
 
-KERNEL run(OUTPUT(y), uint count FORMULA_PARAMETERS) {
-    const uint first = get_group_id(0) * (GROUP * RUN) + get_local_id(0);
+KERNEL run(PLACE, OUTPUT(y), uint count FORMULA_PARAMETERS) {
+    const uint first = GROUP_ID * (GROUP * RUN) + get_local_id(0);
     Result results[RUN];
     UNROLL for (uint r = 0; r < RUN; r++) EVALUATE(results[r], min(first + r * GROUP, count - 1), 0)
     UNROLL for (uint r = 0; r < RUN; r++) {

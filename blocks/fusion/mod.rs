@@ -23,7 +23,7 @@ pub(crate) use formula::{Formula, Op};
 pub(crate) use framer::Framer;
 pub(crate) use opencl::Inlay;
 
-use crate::device::{Chunk, Device, Kernel, Target};
+use crate::device::{Chunk, Device, Engine, Kernel, Target};
 use crate::{Result, SampleType};
 pub(crate) use piece::Piece;
 
@@ -161,11 +161,9 @@ impl Fuser {
     }
 
     fn evaluate(&mut self, deferred: &Deferred, target: &mut Target<'_>) -> Result<()> {
-        match self.device.limits() {
-            None => native::evaluate(deferred, target),
-            Some(limits) => {
-                opencl::evaluate(&self.device, limits, &mut self.kernels, deferred, target)
-            }
+        match self.device.engine() {
+            Engine::Native => native::evaluate(deferred, target),
+            Engine::OpenCl => opencl::evaluate(&self.device, &mut self.kernels, deferred, target),
         }
     }
 }

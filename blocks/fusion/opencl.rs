@@ -7,7 +7,7 @@ use std::collections::hash_map::Entry;
 
 use super::deferred::{Deferred, Term};
 use crate::Result;
-use crate::device::{Arg, Device, Kernel, Limits, Source, Target};
+use crate::device::{Arg, Device, Kernel, Source, Target};
 
 /// The elements for each work item.
 const RUN: usize = 4;
@@ -23,7 +23,6 @@ pub(crate) struct Inlay<'a> {
 
 pub(super) fn evaluate(
     device: &Device,
-    limits: Limits,
     kernels: &mut HashMap<String, Kernel>,
     deferred: &Deferred,
     target: &Target<'_>,
@@ -36,11 +35,11 @@ pub(super) fn evaluate(
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => {
             let source = inlay.source().define("RUN", RUN).code(include_str!("elementwise.cl"));
-            new.insert(device.kernel(&source, limits.group)?)
+            new.insert(device.fit(|limits| device.kernel(&source, limits.group))?)
         }
     };
     let args = [&[Arg::Output(target), Arg::Count(deferred.elements)], &inlay.args[..]].concat();
-    kernel.launch(deferred.elements.div_ceil(RUN), &args)
+    kernel.launch_teams(deferred.elements.div_ceil(RUN), 1, RUN * inlay.steps(), &args)
 }
 
 impl<'a> Inlay<'a> {
@@ -80,6 +79,11 @@ impl<'a> Inlay<'a> {
              #define EVALUATE(result, element, transformed) {{ \\\n{body}    result = v{last}; }}\n"
         );
         Self { deferred, key, args }
+    }
+
+    /// The work for each element. A term may be a load from memory, or a logarithm.
+    pub fn steps(&self) -> usize {
+        8 * self.deferred.terms.len()
     }
 
     /// Defines the type `Result`, a kernel's further `FORMULA_PARAMETERS`, and the statement

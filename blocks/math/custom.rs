@@ -1,10 +1,11 @@
 //! The user's own OpenCL kernel.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::device::{Arg, Chunk, Device, Kernel, Target};
+use crate::device::{Chunk, Device, ForeignKernel, Target};
 use crate::item::MAX_ITEM_BYTES;
 use crate::spec::{
     Declaration, Engines, Form, Method, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
@@ -52,7 +53,9 @@ pub(crate) fn spec() -> Spec {
         name: "custom_kernel",
         doc: "Runs an OpenCL kernel with a work item for each item. Its arguments are a buffer \
               for each input, one for each output, and a float for each parameter. It needs no \
-              bounds check, and an OpenCL device.",
+              bounds check, and an OpenCL device. Its code is not checked: it can hang the \
+              device, crash the process or spoil other blocks' samples, so run only kernels, and \
+              flowgraph files with kernels, that you trust.",
         stock: vec![
             Stock::new("custom_kernel", arguments)
                 .accessors(&["parameters"])
@@ -127,7 +130,7 @@ impl Recipe for Custom {
 
     fn action(&self, device: &Device) -> Result<Action> {
         let arguments = self.shape.inputs.len() + self.shape.outputs.len() + self.parameters.len();
-        let kernel = device.foreign_kernel(&self.source, &self.name, arguments)?;
+        let kernel = ForeignKernel::new(device, &self.source, &self.name, arguments)?;
         Ok(Action::process(Launcher { block: self.clone(), device: device.clone(), kernel }))
     }
 
@@ -152,7 +155,7 @@ pub(crate) fn example_result(
 struct Launcher {
     block: Custom,
     device: Device,
-    kernel: Kernel,
+    kernel: ForeignKernel,
 }
 
 impl Processor for Launcher {
@@ -173,13 +176,22 @@ impl Processor for Launcher {
         let buffers = block.shape.outputs.iter().map(|item| device.lease(padded * item.bytes()));
         let mut buffers = buffers.collect::<Result<Vec<_>>>()?;
         let targets: Vec<_> = buffers.iter_mut().map(|buffer| buffer.whole()).collect();
-        let mut args = Arg::ports(&padded_inputs, &targets, []);
-        args.extend(block.parameters.iter().copied().map(Arg::Real));
-        kernel.launch(padded, &args)?;
+        kernel.launch(padded, &padded_inputs, &targets, &block.parameters)?;
         for ((buffer, item), output) in buffers.into_iter().zip(&block.shape.outputs).zip(outputs) {
             device
                 .copy(&buffer.freeze().slice(0, span.inputs * item.bytes()), output.reborrow())?;
         }
         Ok(())
+    }
+
+    fn longest_run(&self) -> usize {
+        self.kernel.most_items()
+    }
+
+    fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
+        if let Some(previous) = previous.downcast_ref::<Self>().filter(|_| !set.contains(&"source"))
+        {
+            self.kernel.succeed(&previous.kernel);
+        }
     }
 }

@@ -19,11 +19,11 @@ INLINE float2 accumulate(float2 sum, float2 term) {
     return (float2)(value, error);
 }
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), uint rows, uint begun,
+KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), uint rows, uint begun,
            uint decimation, uint width, uint lanes, uint team) {
     __local float2 sums[GROUP];
     const uint id = get_local_id(0), member = id / lanes % team;
-    const uint slot = get_global_id(0) / (lanes * team), slots_across = (width + lanes - 1) / lanes;
+    const uint slot = GLOBAL_ID / (lanes * team), slots_across = (width + lanes - 1) / lanes;
     const uint segment = slot / slots_across, column = slot % slots_across * lanes + id % lanes;
     const bool live = column < width && segment <= (begun + rows - 1) / decimation;
     const uint end = (segment + 1) * decimation - begun;

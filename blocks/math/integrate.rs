@@ -5,13 +5,15 @@ use std::sync::Arc;
 use multiversion::multiversion;
 use num_complex::Complex64;
 
-use crate::device::{Arg, Chunk, Device, Engine, Kernel, Source, Target};
+use crate::device::{Arg, Chunk, Device, Kernel, LONGEST_LOOP, Source, Target};
 use crate::spec::{Declaration, Letter, Recipe, Spec, arg, example, params};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result, SampleType};
 
 /// In work items.
 const FILLS_A_DEVICE: usize = 1 << 18;
+/// A load from memory, and an addition that keeps its error.
+const STEPS_FOR_A_ROW: usize = 8;
 
 params! {
     struct Params {
@@ -81,16 +83,16 @@ impl Recipe for Integrate {
     fn action(&self, device: &Device) -> Result<Action> {
         let source =
             Source::default().flag("MAXIMUM", self.maximum).code(include_str!("integrate.cl"));
-        Ok(Action::Process(match device.engine() {
-            Engine::Native => Box::new(Native { block: *self, sums: vec![0.0; self.width()] }),
-            Engine::OpenCl(limits) => Box::new(OpenCl {
+        Ok(match device.kernel_if_opencl(&source)? {
+            None => Action::process(Native { block: *self, sums: vec![0.0; self.width()] }),
+            Some(kernel) => Action::process(OpenCl {
                 block: *self,
-                kernel: device.kernel(&source, limits.group)?,
-                group: limits.group,
+                lanes: self.width().next_power_of_two().min(32).min(kernel.group()),
+                kernel,
                 carry: device.zeros(self.width() * size_of::<[f32; 2]>())?,
                 device: device.clone(),
             }),
-        }))
+        })
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -157,7 +159,8 @@ fn hold_rows(rows: &[f32], peaks: &mut [f64]) {
 struct OpenCl {
     block: Integrate,
     kernel: Kernel,
-    group: usize,
+    /// The columns that a group reads side by side.
+    lanes: usize,
     carry: Chunk,
     device: Device,
 }
@@ -166,13 +169,13 @@ impl Processor for OpenCl {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let (width, decimation, begun) =
             (self.block.width(), self.block.decimation, self.block.begun(span));
-        let lanes = width.next_power_of_two().min(32).min(self.group);
+        let (lanes, rows) = (self.lanes, decimation.min(span.inputs));
         let slots = (begun + span.inputs).div_ceil(decimation) * width.div_ceil(lanes);
         // Where the columns alone fill the device, and are read side by side, nobody shares one.
         let team = if lanes == 32 && slots * lanes >= FILLS_A_DEVICE {
             1
         } else {
-            (decimation.min(span.inputs) / 16).next_power_of_two().min(self.group / lanes)
+            (rows / 16).next_power_of_two().min(self.kernel.group() / lanes)
         };
         let mut next_carry = self.device.lease(self.carry.bytes())?;
         let carry_target = next_carry.whole();
@@ -183,8 +186,19 @@ impl Processor for OpenCl {
             Arg::Output(&carry_target),
         ];
         let sizes = [span.inputs, begun, decimation, width, lanes, team].map(Arg::Count);
-        self.kernel.launch(slots * lanes * team, &[&buffers[..], &sizes].concat())?;
+        self.kernel.launch_teams(
+            slots * lanes,
+            team,
+            STEPS_FOR_A_ROW * rows,
+            &[&buffers[..], &sizes].concat(),
+        )?;
         self.carry = next_carry.freeze();
         Ok(())
+    }
+
+    /// One group sums a whole segment, so a long one goes in parts.
+    fn longest_run(&self) -> usize {
+        let rows = LONGEST_LOOP * self.kernel.group() / self.lanes;
+        if self.block.decimation > rows { rows } else { usize::MAX }
     }
 }

@@ -1,11 +1,11 @@
-// With SEARCH, a group finds the largest coefficient of each frame. Without, a work item computes
-// the coefficient of one lag of one frame.
+// With SEARCH, a group finds the largest coefficient of each frame. Without, a team computes the
+// coefficient of one lag of one frame.
 
 #if SEARCH
-KERNEL run(INPUT(coefficients), OUTPUT(peaks), OUTPUT(lags), uint reach) {
+KERNEL run(PLACE, INPUT(coefficients), OUTPUT(peaks), OUTPUT(lags), uint reach) {
     __local float values[GROUP];
     __local uint indices[GROUP];
-    const uint frame = get_group_id(0);
+    const uint frame = GROUP_ID;
     __global const float *row = READ(float, coefficients) + frame * 2 * reach;
     float best = -INFINITY;
     uint place = 0;
@@ -22,19 +22,21 @@ KERNEL run(INPUT(coefficients), OUTPUT(peaks), OUTPUT(lags), uint reach) {
 // Samples that are summed before joining the total, which keeps long frames accurate.
 #define BLOCK 128
 
-KERNEL run(INPUT(first), INPUT(second), OUTPUT(coefficients), uint frames, uint length, uint reach) {
-    const uint i = get_global_id(0), frame = i / (2 * reach);
-    if (frame >= frames) return;
-    const int lag = (int)(i % (2 * reach)) - (int)reach, count = (int)length - (int)abs(lag);
+KERNEL run(PLACE, INPUT(first), INPUT(second), OUTPUT(coefficients), uint frames, uint length, uint reach) {
+    __local float4 cells[TEAM_CELLS];
+    const uint i = TEAM_ID, frame = min(i / (2 * reach), frames - 1);
+    const bool live = i / (2 * reach) < frames;
+    const int lag = (int)(i % (2 * reach)) - (int)reach, count = live ? (int)length - (int)abs(lag) : 0;
     __global const float *r = READ(float, first) + frame * length + max(lag, 0);
     __global const float *u = READ(float, second) + frame * length + max(-lag, 0);
     float4 total = 0.0f;
-    for (int start = 0; start < count; start += BLOCK) {
+    for (int start = MEMBER * BLOCK; start < count; start += TEAM * BLOCK) {
         float4 sums = 0.0f;
         for (int n = start; n < min(count, start + BLOCK); n++) sums += (float4)(r[n] * u[n], r[n] * r[n], u[n] * u[n], 0.0f);
         total += sums;
     }
+    TEAM_SUM(total, cells)
     const float scale = sqrt(total.y) * sqrt(total.z);
-    WRITE(float, coefficients)[i] = scale == 0.0f ? -2.0f : total.x / scale;
+    if (live && MEMBER == 0) WRITE(float, coefficients)[i] = scale == 0.0f ? -2.0f : total.x / scale;
 }
 #endif

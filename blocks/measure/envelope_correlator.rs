@@ -7,7 +7,7 @@ use num_complex::Complex64;
 
 use super::peak::index_of_largest;
 use crate::SampleType::Real;
-use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
 use crate::filter::dot::dot;
 use crate::native::threads;
 use crate::region::Composite;
@@ -119,8 +119,12 @@ impl Recipe for Step {
 
     fn action(&self, device: &Device) -> Result<Action> {
         let source = Source::default().flag("SEARCH", self.search).code(include_str!("largest.cl"));
-        let kernel =
-            device.kernel_if_opencl(&source.code(include_str!("envelope_correlator.cl")))?;
+        let source = source.code(include_str!("envelope_correlator.cl"));
+        let plan = |limits: Limits| {
+            let team = if self.search { limits.group } else { limits.team(self.sizes.length) };
+            Ok((device.kernel(&source.clone().define("TEAM", team), limits.group)?, team))
+        };
+        let kernel = (!device.is_native()).then(|| device.fit(plan)).transpose()?;
         Ok(Action::process(Runner { step: *self, kernel }))
     }
 
@@ -153,21 +157,23 @@ impl Recipe for Step {
 
 struct Runner {
     step: Step,
-    kernel: Option<Kernel>,
+    /// With the size of its teams.
+    kernel: Option<(Kernel, usize)>,
 }
 
 impl Processor for Runner {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let (sizes @ Sizes { length, reach }, frames) = (self.step.sizes, span.inputs);
         match (&mut self.kernel, self.step.search) {
-            (Some(kernel), true) => {
-                kernel.launch(frames * kernel.group(), &Arg::ports(inputs, outputs, [reach]))?
-            }
-            (Some(kernel), false) => {
-                kernel.launch(
-                    frames * 2 * reach,
-                    &Arg::ports(inputs, outputs, [frames, length, reach]),
-                )?;
+            (Some((kernel, team)), true) => kernel.launch_teams(
+                frames,
+                *team,
+                8 * reach,
+                &Arg::ports(inputs, outputs, [reach]),
+            )?,
+            (Some((kernel, team)), false) => {
+                let args = Arg::ports(inputs, outputs, [frames, length, reach]);
+                kernel.launch_teams(frames * 2 * reach, *team, 2 * length, &args)?;
             }
             (None, true) => {
                 for (frame, row) in inputs[0].host::<f32>()?.chunks(2 * reach).enumerate() {

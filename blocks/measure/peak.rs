@@ -18,6 +18,13 @@ use crate::{Item, Result};
 
 const HALVINGS: usize = 5;
 const REFINEMENTS: usize = 2;
+const EVALUATIONS: usize = HALVINGS + REFINEMENTS + 1;
+/// The most bins for one group.
+const PART: usize = 1 << 15;
+/// A term takes a sine, a cosine and a long remainder.
+const STEPS_FOR_A_BIN: usize = 64;
+/// The size of the kernel's `Finding`.
+const FINDING_BYTES: usize = 48;
 
 /// From D and its shifted transform, to the lag and the value there.
 pub(super) struct Peak {
@@ -70,12 +77,13 @@ impl Recipe for Peak {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let source =
-            Source::default().define("HALVINGS", HALVINGS).define("REFINEMENTS", REFINEMENTS);
+        let source = (Source::default().define("PARTS", self.size.div_ceil(PART)))
+            .define("HALVINGS", HALVINGS)
+            .define("REFINEMENTS", REFINEMENTS);
         let kernel = device.kernel_if_opencl(
             &source.code(include_str!("largest.cl")).code(include_str!("peak.cl")),
         )?;
-        Ok(Action::process(Finder { size: self.size, kernel }))
+        Ok(Action::process(Finder { size: self.size, device: device.clone(), kernel }))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -88,14 +96,28 @@ impl Recipe for Peak {
 
 struct Finder {
     size: usize,
+    device: Device,
     kernel: Option<Kernel>,
 }
 
 impl Processor for Finder {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         if let Some(kernel) = &mut self.kernel {
-            return kernel
-                .launch(span.inputs * kernel.group(), &Arg::ports(inputs, outputs, [self.size]));
+            let parts = self.size.div_ceil(PART);
+            let (rounds, steps) = match parts {
+                1 => (1, EVALUATIONS * self.size * STEPS_FOR_A_BIN),
+                _ => (EVALUATIONS + 2, PART * STEPS_FOR_A_BIN),
+            };
+            let (groups, mut before) = (span.inputs * parts, inputs[0].clone());
+            for round in 0..rounds {
+                let mut after =
+                    self.device.lease(if parts == 1 { 0 } else { groups * FINDING_BYTES })?;
+                let (mut args, target) = (Arg::ports(inputs, outputs, [self.size]), after.whole());
+                args.extend([Arg::Input(&before), Arg::Output(&target), Arg::Count(round)]);
+                kernel.launch_teams(groups, kernel.group(), steps, &args)?;
+                before = after.freeze();
+            }
+            return Ok(());
         }
         for index in 0..span.inputs {
             let frame = |port: usize| -> Result<Vec<Complex64>> {

@@ -52,13 +52,13 @@ impl Recipe for Modulator {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let Engine::OpenCl(limits) = device.engine() else {
+        let Engine::OpenCl = device.engine() else {
             return Ok(Action::process(Native { turns: self.turns, phases: vec![0; self.vlen] }));
         };
         let source =
             Source::default().code(oscillator::SOURCE).code(include_str!("frequency_modulator.cl"));
         let recursion = Recursion { width: self.vlen, pole: 1.0, gains: in_two_floats(self.turns) };
-        Ok(Action::process(Scan::new(device, limits, source, recursion)?))
+        Ok(Action::process(Scan::new(device, source, recursion)?))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {

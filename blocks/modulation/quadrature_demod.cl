@@ -3,8 +3,8 @@
 
 #define SAMPLE(n) *((n) < seam ? READ(float2, before) + (n) : READ(float2, x) + ((n) - seam))
 
-KERNEL run(INPUT(before), INPUT(x), OUTPUT(y), uint seam, uint vlen, uint count, float gain) {
-    const uint n = get_global_id(0);
+KERNEL run(PLACE, INPUT(before), INPUT(x), OUTPUT(y), uint seam, uint vlen, uint count, float gain) {
+    const uint n = GLOBAL_ID;
     if (n >= count) return;
     WRITE(float, y)[n] = gain * argument(multiply_complex(SAMPLE(n + vlen), complex_conjugate(SAMPLE(n))));
 }

@@ -14,8 +14,8 @@ INLINE float2 wave(ulong phase, uint waveform) {
     }
 }
 
-KERNEL run(OUTPUT(y), uint count, uint waveform, float2 amplitude, float2 offset, ulong phase, ulong step) {
-    const uint i = get_global_id(0);
+KERNEL run(PLACE, OUTPUT(y), uint count, uint waveform, float2 amplitude, float2 offset, ulong phase, ulong step) {
+    const uint i = GLOBAL_ID;
     if (i >= count) return;
     const float2 value = amplitude * wave(phase + i * step, waveform) + offset;
     if (COMPLEX) WRITE(float2, y)[i] = value;

@@ -77,6 +77,11 @@ pub(crate) trait Processor: Any + Send {
         false
     }
 
+    /// The most new items, at least one, for its next run.
+    fn longest_run(&self) -> usize {
+        usize::MAX
+    }
+
     /// Asked after each run. A block with an output of bounded rate, or tags of its own, answers.
     fn tally(&mut self) -> Option<Tally> {
         None

@@ -2,9 +2,9 @@
 // y[y_first + row * y_row + plane * y_plane]. A work item moves one `unit` of 8, 4 or 1 bytes, and
 // neighbouring items write side by side.
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(offsets), uint rows, uint planes, uint units, uint unit,
+KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(offsets), uint rows, uint planes, uint units, uint unit,
            uint x_row, uint y_first, uint y_row, uint y_plane) {
-    const uint i = get_global_id(0), which = i / units, byte = i % units * unit;
+    const uint i = GLOBAL_ID, which = i / units, byte = i % units * unit;
     if (which >= rows * planes) return;
     const bool planar = y_plane > y_row;
     const uint row = planar ? which % rows : which / planes, plane = planar ? which / rows : which % planes;

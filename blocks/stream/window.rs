@@ -63,7 +63,8 @@ pub(super) fn run(
         .collect::<Result<Vec<_>>>()?;
     let (mut done, across) = (0, processor.reads_across_seams());
     while done < items {
-        for (count, inputs) in next_windows(shape, items - done, across, queues, history, fuser)? {
+        let limit = processor.longest_run().min(items - done);
+        for (count, inputs) in next_windows(shape, limit, across, queues, history, fuser)? {
             let (first_input, first_output) = (clock.inputs, clock.outputs);
             let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
             let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);

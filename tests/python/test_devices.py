@@ -55,7 +55,13 @@ def test_the_command_lists_the_devices(opencl):
 
 
 @pytest.mark.parametrize(
-    "variable", ["CLRADIO_TRANSFER", "CLRADIO_MEMORY_MIB", "CLRADIO_DEADLINE_SECONDS"]
+    "variable",
+    [
+        "CLRADIO_TRANSFER",
+        "CLRADIO_MEMORY_MIB",
+        "CLRADIO_DEADLINE_SECONDS",
+        "CLRADIO_LAUNCH_MICROSECONDS",
+    ],
 )
 def test_a_wrong_setting_is_named(monkeypatch, variable):
     code = """
@@ -77,17 +83,18 @@ def test_programs_are_cached_and_a_damaged_cache_is_harmless(tmp_path):
         """
         return script(code, env={"CLRADIO_CACHE_DIR": str(folder)}).split()
 
-    assert built_and_loaded(tmp_path) == ["1", "0"]
+    # The self-test, and the measurement of speed, which is made only once.
+    assert built_and_loaded(tmp_path) == ["2", "0"]
     assert built_and_loaded(tmp_path) == ["0", "1"]
-    (entry,) = tmp_path.iterdir()
-    entry.write_bytes(entry.read_bytes()[:-100])
-    assert built_and_loaded(tmp_path) == ["1", "0"]
+    for entry in tmp_path.iterdir():
+        entry.write_bytes(entry.read_bytes()[:-3])
+    assert built_and_loaded(tmp_path) == ["2", "0"]
     assert built_and_loaded(tmp_path) == ["0", "1"]
     # Not even root can write to these.
-    assert built_and_loaded(entry / "below a file") == built_and_loaded("/proc") == ["1", "0"]
+    assert built_and_loaded(entry / "below a file") == built_and_loaded("/proc") == ["2", "0"]
     shared = tmp_path / "shared"
     assert len(list(ThreadPoolExecutor(6).map(built_and_loaded, [shared] * 6))) == 6
-    assert built_and_loaded(shared) == ["0", "1"] and len(list(shared.iterdir())) == 1
+    assert built_and_loaded(shared) == ["0", "1"] and len(list(shared.iterdir())) == 3
 
 
 def test_after_a_fork_a_device_gives_an_error_and_the_native_engine_works():

@@ -59,3 +59,25 @@ fn null_handles_are_refused() {
     let error = unsafe { Device::from_opencl(std::ptr::null_mut(), std::ptr::null_mut()) };
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Invalid);
 }
+
+#[test]
+fn a_custom_kernel_follows_the_files_that_it_includes() {
+    let folder = tempfile::tempdir().unwrap();
+    let [outer, inner] = ["outer.h", "inner.h"].map(|name| folder.path().join(name));
+    std::fs::write(&outer, "#include \"inner.h\"\n").unwrap();
+    let body =
+        "kernel void run(global float2 *x, global float2 *y) { y[get_global_id(0)] = GAIN; }";
+    let (device, x) = (adopt(&application_context()), noise(1, 10));
+    let plain = format!("#include {outer:?}\n{body}");
+    for source in [format!("#define NAME {outer:?}\n # include NAME\n{body}"), plain.clone()] {
+        for gain in [2, 3, 2] {
+            std::fs::write(&inner, format!("#define GAIN {gain}\n")).unwrap();
+            let blocks = [block("custom_kernel", [("source", source.as_str().into())])];
+            let y: Vec<clradio::Complex32> = Chain::new(&device, &blocks).run(&x);
+            assert_eq!(y[9].re, gain as f32);
+        }
+    }
+    let built = device.statistics().programs_built;
+    Chain::new(&device, &[block("custom_kernel", [("source", plain.into())])]);
+    assert_eq!(device.statistics().programs_built, built);
+}

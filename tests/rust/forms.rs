@@ -4,7 +4,7 @@ use clradio::{Block, Value};
 
 use crate::common::block;
 
-fn taps(length: usize) -> Value {
+pub fn taps(length: usize) -> Value {
     (1..=length).map(|k| ((k * k) as f64).sin()).collect::<Vec<_>>().into()
 }
 
@@ -35,6 +35,10 @@ pub fn of_every_kernel() -> Vec<Block> {
         resampler(2, 1, 31),
         channelizer(64, 1024),
         channelizer(6, 20),
+        channelizer(3, 3300),
+        resampler(2, 300, 9000),
+        block("fir_filter", [("taps", taps(400)), ("decimation", 2.into()), ("vlen", 3.into())]),
+        block("envelope_correlator", [("length", 17_000.into()), ("max_lag", 2.into())]),
         block("power_spectrum", [("size", 1024.into()), ("averages", 8.into())]),
         block(
             "x_engine",

@@ -11,5 +11,6 @@ mod futuresdr;
 mod graphs;
 mod limits;
 mod memory;
+mod method;
 mod reference;
 mod threads;

@@ -5,8 +5,9 @@ use std::ptr::null_mut;
 
 use opencl_sys::*;
 
+use crate::fault::Fault;
 use crate::ledger::{Command, LEDGER};
-use crate::{Dispatch, Raw, below, fault, imitation, put};
+use crate::{Dispatch, Raw, below, devices, fault, imitation, put, watchdog};
 
 pub unsafe fn install(table: &mut Dispatch) {
     table.clEnqueueReadBuffer = Some(read);
@@ -35,7 +36,9 @@ unsafe fn submit(
     if let Some(status) = fault::status(call).or_else(|| imitation::allocate(&command)) {
         return status;
     }
-    let (fault, mut own) = (fault::ending(call), null_mut());
+    let listed: Vec<_> = (0..count as usize).map(|index| after.add(index).read().addr()).collect();
+    let fault = fault::ending(call).or_else(|| LEDGER.lock().spread_to(queue.addr(), &listed));
+    let mut own = null_mut();
     let status = match fault {
         Some(_) if !command.maps => {
             below!(clEnqueueMarkerWithWaitList(queue, count, after, &mut own))
@@ -45,10 +48,11 @@ unsafe fn submit(
     if status != CL_SUCCESS {
         return status;
     }
-    let after: Vec<_> = (0..count as usize).map(|index| after.add(index).read().addr()).collect();
+    if let Some(Fault::Spreading(_)) = fault {
+        below!(clFinish(queue));
+    }
     let mut ledger = LEDGER.lock();
-    let mut record = ledger.queued(Command { queue: queue.addr(), ..command }, &after);
-    record.fault = fault;
+    let record = ledger.queued(Command { queue: queue.addr(), ..command }, &listed, fault);
     if blocking {
         ledger.finished(queue.addr());
     }
@@ -183,15 +187,24 @@ unsafe extern "C" fn launch(
     after: *const Raw,
     event: *mut Raw,
 ) -> i32 {
-    if let Some(status) = imitation::refuses_launch(kernel, group) {
+    if let Some(status) = imitation::refuses_launch(queue, kernel, group) {
         return status;
     }
     let arguments = LEDGER.lock().arguments.get(&kernel.addr()).cloned().unwrap_or_default();
     let command = Command { buffers: arguments.into_values().collect(), ..Command::default() };
     let order = Order { queue, blocking: false, count, after, event };
     submit("clEnqueueNDRangeKernel", order, command, |event| {
-        below!(clEnqueueNDRangeKernel(
-            queue, kernel, dimensions, offset, global, group, count, after, event
-        ))
+        let enqueue = |event| {
+            below!(clEnqueueNDRangeKernel(
+                queue, kernel, dimensions, offset, global, group, count, after, event
+            ))
+        };
+        (0..devices::behind(queue).map_or(0, |device| device.repeats))
+            .for_each(|_| _ = enqueue(null_mut()));
+        let status = enqueue(event);
+        if status == CL_SUCCESS {
+            watchdog::time(*event);
+        }
+        status
     })
 }

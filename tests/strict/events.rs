@@ -21,7 +21,7 @@ fn tell(event: Option<&Event>, status: i32) -> i32 {
     let Some(event) = event.filter(|_| status <= CL_COMPLETE) else { return status };
     let status = match event.fault {
         Some(Fault::Endless | Fault::Frozen) => return CL_RUNNING,
-        Some(Fault::Error(error)) => error,
+        Some(Fault::Error(error) | Fault::Spreading(error)) => error,
         _ => status,
     };
     LEDGER.lock().ended(event);

@@ -11,7 +11,11 @@ pub enum Fault {
     Status(i32),
     /// A command does nothing, and its event ends with this. Later commands run as if all were well.
     Error(i32),
-    /// The same, but its event never ends.
+    /// The same, but so do all later ones on its queue, and any that wait for one of those, as on rusticl.
+    Spreading(i32),
+    /// A call does not return until another fault is planned.
+    Blocked,
+    /// A command does nothing, and its event never ends.
     Endless,
     /// No command's event ends from here on.
     Frozen,
@@ -37,6 +41,8 @@ pub fn arm(text: &str) {
         ["status", code, "after", after] => (Fault::Status(status(code)), after, ""),
         ["status", code, "after", after, prefix] => (Fault::Status(status(code)), after, prefix),
         ["error", code, "after", after] => (Fault::Error(status(code)), after, ""),
+        ["spreading", code, "after", after] => (Fault::Spreading(status(code)), after, ""),
+        ["blocked", "after", after, prefix] => (Fault::Blocked, after, prefix),
         ["endless", "after", after] => (Fault::Endless, after, ""),
         ["frozen", "after", after] => (Fault::Frozen, after, ""),
         _ => panic!("there is no fault {text:?}"),
@@ -46,7 +52,8 @@ pub fn arm(text: &str) {
 }
 
 /// Plans one fault, counting from now: `status -5 after 7`, `status -5 after 0 clBuildProgram`,
-/// `error -5 after 7`, `endless after 7` or `frozen after 7`. An empty text plans none.
+/// `blocked after 0 clFlush`, `error -5 after 7`, `spreading -5 after 7`, `endless after 7` or
+/// `frozen after 7`. An empty text plans none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn strict_arm(text: *const c_char) {
     arm(&CStr::from_ptr(text).to_string_lossy());
@@ -61,7 +68,8 @@ pub extern "C" fn strict_fired() -> bool {
 fn due(call: &str, is_status: bool) -> Option<Fault> {
     let mut plan = PLAN.lock();
     let plan = plan.as_mut().filter(|plan| {
-        matches!(plan.fault, Fault::Status(_)) == is_status && call.starts_with(&plan.prefix)
+        matches!(plan.fault, Fault::Status(_) | Fault::Blocked) == is_status
+            && call.starts_with(&plan.prefix)
     })?;
     if plan.fired {
         return (plan.fault == Fault::Frozen).then_some(plan.fault);
@@ -83,7 +91,12 @@ fn due(call: &str, is_status: bool) -> Option<Fault> {
 pub fn status(call: &str) -> Option<i32> {
     match due(call, true)? {
         Fault::Status(status) => Some(status),
-        _ => None,
+        _ => {
+            while strict_fired() {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+            None
+        }
     }
 }
 

@@ -2,60 +2,16 @@
 
 use std::mem::offset_of;
 use std::ptr::null_mut;
-use std::sync::LazyLock;
 
 use opencl_sys::*;
 
 use crate::ledger::{Command, LEDGER, Ledger};
-use crate::{Dispatch, ENTRIES, Raw, answer, below, broken, fault};
+use crate::{Dispatch, ENTRIES, Raw, answer, below, broken, devices, fault};
 
-const MIB: usize = 1 << 20;
-
-pub struct Device {
-    name: &'static str,
-    /// OpenCL 1.1, with memory that is found only at its first use.
-    old: bool,
-    unified: bool,
-    group: usize,
-    local_bytes: usize,
-    /// What it reports, and what it has.
-    memory: (usize, usize),
-}
-
-pub static DEVICE: LazyLock<Option<Device>> = LazyLock::new(|| {
-    Some(match std::env::var("STRICT_DEVICE").ok()?.as_str() {
-        // Mesa Clover on an AMD APU, whose desktop has taken most of the memory.
-        "clover" => Device {
-            name: "Imitated Clover",
-            old: true,
-            unified: false,
-            group: 256,
-            local_bytes: 32 << 10,
-            memory: (2048 * MIB, 256 * MIB),
-        },
-        // A discrete card under ROCm, whose larger local memory calls for other kernels.
-        "radeon" => Device {
-            name: "Imitated Radeon",
-            old: false,
-            unified: false,
-            group: 256,
-            local_bytes: 64 << 10,
-            memory: (2048 * MIB, 2048 * MIB),
-        },
-        "small" => Device {
-            name: "Imitated small GPU",
-            old: false,
-            unified: true,
-            group: 64,
-            local_bytes: 16 << 10,
-            memory: (64 * MIB, 64 * MIB),
-        },
-        other => panic!("there is no imitation of {other:?}"),
-    })
-});
+const CL_DEVICE_BOARD_NAME_AMD: u32 = 0x4038;
 
 pub fn is_old() -> bool {
-    DEVICE.as_ref().is_some_and(|device| device.old)
+    devices::first().is_some_and(|device| device.old)
 }
 
 pub fn allocates_late() -> bool {
@@ -64,6 +20,7 @@ pub fn allocates_late() -> bool {
 
 pub unsafe fn install(table: &mut Dispatch) {
     table.clGetDeviceInfo = Some(device_info);
+    table.clGetKernelWorkGroupInfo = Some(kernel_info);
     if is_old() {
         // On a real one, these entries are missing. A caller's arguments do no harm.
         let entries = (&raw mut *table).cast::<extern "C" fn() -> i32>();
@@ -89,18 +46,27 @@ unsafe extern "C" fn device_info(
     }
     let text = |text: &str| format!("{text}\0").into_bytes();
     let (long, int) = (|n: usize| (n as u64).to_ne_bytes().into(), |n: u32| n.to_ne_bytes().into());
-    let bytes = match (DEVICE.as_ref(), name) {
+    let bytes = match (devices::of(id), name) {
         (Some(device), CL_DEVICE_NAME) => text(device.name),
+        (Some(device), CL_DEVICE_VENDOR) => text(device.vendor.0),
+        (Some(device), CL_DEVICE_VENDOR_ID) => int(device.vendor.1),
+        (Some(device), CL_DEVICE_EXTENSIONS) if device.board.is_some() => {
+            text("cl_amd_device_attribute_query")
+        }
+        (Some(device), CL_DEVICE_BOARD_NAME_AMD) if device.board.is_some() => {
+            text(device.board.unwrap_or_default())
+        }
+        (Some(device), CL_DEVICE_MAX_COMPUTE_UNITS) => int(device.units),
         (Some(device), CL_DEVICE_VERSION) if device.old => text("OpenCL 1.1 Mesa"),
         (Some(device), CL_DEVICE_OPENCL_C_VERSION) if device.old => text("OpenCL C 1.1"),
         (Some(device), CL_DEVICE_LINKER_AVAILABLE..) if device.old => return refuse_newer(),
-        (Some(_), CL_DEVICE_TYPE) => long(CL_DEVICE_TYPE_GPU as usize),
+        (Some(device), CL_DEVICE_TYPE) => long(device.kind as usize),
         (Some(_), CL_DEVICE_QUEUE_PROPERTIES) => long(0),
         (Some(_), CL_DEVICE_MEM_BASE_ADDR_ALIGN) => int(8 * 4096),
         (Some(device), CL_DEVICE_HOST_UNIFIED_MEMORY) => int(device.unified.into()),
-        (Some(device), CL_DEVICE_MAX_WORK_GROUP_SIZE) => long(device.group),
-        (Some(device), CL_DEVICE_MAX_WORK_ITEM_SIZES) => device.group.to_ne_bytes().repeat(3),
-        (Some(device), CL_DEVICE_LOCAL_MEM_SIZE) => long(device.local_bytes),
+        (Some(device), CL_DEVICE_MAX_WORK_GROUP_SIZE) => long(device.group.0),
+        (Some(device), CL_DEVICE_MAX_WORK_ITEM_SIZES) => device.group.0.to_ne_bytes().repeat(3),
+        (Some(device), CL_DEVICE_LOCAL_MEM_SIZE) => long(device.local_bytes.0),
         (Some(device), CL_DEVICE_GLOBAL_MEM_SIZE) => long(device.memory.0),
         (Some(device), CL_DEVICE_MAX_MEM_ALLOC_SIZE) => long(device.memory.0 / 4),
         _ => return below!(clGetDeviceInfo(id, name, room, value, size)),
@@ -110,11 +76,11 @@ unsafe extern "C" fn device_info(
 
 fn has_room(ledger: &Ledger, bytes: usize) -> bool {
     let used = || ledger.buffers.values().filter(|b| b.allocated).map(|b| b.bytes).sum::<usize>();
-    DEVICE.as_ref().is_none_or(|device| used() + bytes <= device.memory.1)
+    devices::first().is_none_or(|device| used() + bytes <= device.memory.1)
 }
 
 pub fn refuses_buffer(flags: u64, bytes: usize) -> Option<i32> {
-    let device = DEVICE.as_ref()?;
+    let device = devices::first()?;
     if device.old && flags >= CL_MEM_HOST_WRITE_ONLY {
         return Some(refuse_newer());
     }
@@ -137,8 +103,30 @@ pub fn allocate(command: &Command) -> Option<i32> {
     None
 }
 
-pub unsafe fn refuses_launch(kernel: Raw, group: *const usize) -> Option<i32> {
-    let (device, mut local) = (DEVICE.as_ref()?, 0_u64);
+unsafe extern "C" fn kernel_info(
+    kernel: Raw,
+    id: Raw,
+    name: u32,
+    room: usize,
+    value: Raw,
+    size: *mut usize,
+) -> i32 {
+    if let Some(status) = fault::status("clGetKernelWorkGroupInfo") {
+        return status;
+    }
+    let bytes = match (devices::of(id), name) {
+        (Some(device), CL_KERNEL_WORK_GROUP_SIZE) => device.group.1.to_ne_bytes().to_vec(),
+        (Some(device), CL_KERNEL_LOCAL_MEM_SIZE) => {
+            let (reported, own) = device.local_bytes;
+            (local_bytes(kernel) + (reported - own) as u64).to_ne_bytes().to_vec()
+        }
+        _ => return below!(clGetKernelWorkGroupInfo(kernel, id, name, room, value, size)),
+    };
+    answer(&bytes, room, value, size)
+}
+
+unsafe fn local_bytes(kernel: Raw) -> u64 {
+    let mut local = 0_u64;
     let place = (&raw mut local).cast();
     below!(clGetKernelWorkGroupInfo(
         kernel,
@@ -148,8 +136,13 @@ pub unsafe fn refuses_launch(kernel: Raw, group: *const usize) -> Option<i32> {
         place,
         null_mut()
     ));
-    if group.as_ref().is_some_and(|group| *group > device.group) {
+    local
+}
+
+pub unsafe fn refuses_launch(queue: Raw, kernel: Raw, group: *const usize) -> Option<i32> {
+    let device = devices::behind(queue)?;
+    if group.as_ref().is_some_and(|group| *group > device.group.1) {
         return Some(CL_INVALID_WORK_GROUP_SIZE);
     }
-    (local as usize > device.local_bytes).then_some(CL_OUT_OF_RESOURCES)
+    (local_bytes(kernel) > device.local_bytes.1 as u64).then_some(CL_OUT_OF_RESOURCES)
 }

@@ -63,6 +63,8 @@ pub struct Event {
 struct Queue {
     past: Past,
     flushed: u64,
+    /// What became of its last command.
+    fault: Option<Fault>,
 }
 
 #[derive(Default)]
@@ -136,8 +138,15 @@ impl Ledger {
         self.buffers.entry(buffer).and_modify(|b| b.maps.retain(|map| map.start != start));
     }
 
+    /// The failure that spreads to a new command, from its queue or from its wait list.
+    pub fn spread_to(&self, queue: usize, after: &[usize]) -> Option<Fault> {
+        let listed = after.iter().filter_map(|event| self.events.get(event)?.fault);
+        let own = self.queues.get(&queue).and_then(|queue| queue.fault);
+        listed.chain(own).find(|fault| matches!(fault, Fault::Spreading(_)))
+    }
+
     /// Checks a command that the driver has taken, and records it with its event.
-    pub fn queued(&mut self, command: Command, after: &[usize]) -> Event {
+    pub fn queued(&mut self, command: Command, after: &[usize], fault: Option<Fault>) -> Event {
         let queue = command.queue;
         let mut past = self.queues.entry(queue).or_default().past.clone();
         for event in after {
@@ -149,14 +158,21 @@ impl Ledger {
             }
         }
         self.check_buffers(&command, &past);
+        // On Intel's integrated GPUs the call itself waits, whatever its flag says.
+        if command.maps
+            && self.flights.iter().any(|flight| past.holds(flight) && !flight.command.maps)
+        {
+            broken("a map would have blocked its thread");
+        }
         if let Some((range, _)) = &command.host {
             self.check_transfer(range);
         }
         self.commands += 1;
         past.0.insert(queue, self.commands);
-        self.queues.entry(queue).or_default().past = past.clone();
+        let own = self.queues.entry(queue).or_default();
+        (own.past, own.fault) = (past.clone(), fault);
         self.flights.push(Flight { digest: digest(&command), command, number: self.commands });
-        Event { queue, past, fault: None }
+        Event { queue, past, fault }
     }
 
     fn check_buffers(&self, command: &Command, past: &Past) {

@@ -5,19 +5,22 @@
 //!
 //! | Variable | Effect |
 //! |---|---|
-//! | `STRICT_DEVICE` | `clover` or `small` imitates that device |
+//! | `STRICT_DEVICE` | The [`devices`] to imitate, parted by spaces |
 //! | `STRICT_FAULT` | A fault to inject, as for [`strict_arm`] |
+//! | `STRICT_WATCHDOG` | The milliseconds that a launch may take |
 //! | `STRICT_SOURCES` | A folder that gets the source of every program |
 
 // Every unsafe operation here passes on, or reads, what the application gave to an OpenCL call.
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 
 mod commands;
+mod devices;
 mod events;
 mod fault;
 mod imitation;
 mod ledger;
 mod objects;
+mod watchdog;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;

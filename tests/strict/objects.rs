@@ -7,9 +7,9 @@ use std::ptr::null_mut;
 
 use opencl_sys::*;
 
-use crate::imitation::{self, DEVICE};
+use crate::imitation;
 use crate::ledger::{Buffer, LEDGER};
-use crate::{Dispatch, Raw, below, broken, fault, put};
+use crate::{Dispatch, Raw, below, broken, devices, fault, put, watchdog};
 
 type ContextCallback =
     Option<unsafe extern "C" fn(*const c_char, *const std::ffi::c_void, usize, Raw)>;
@@ -61,12 +61,9 @@ pub unsafe fn install(table: &mut Dispatch) {
         clGetProgramInfo(program: Raw, name: u32, room: usize, value: Raw, size: *mut usize);
         clGetProgramBuildInfo(program: Raw, device: Raw, name: u32, room: usize, value: Raw, size: *mut usize);
         clGetKernelInfo(kernel: Raw, name: u32, room: usize, value: Raw, size: *mut usize);
-        clGetKernelWorkGroupInfo(kernel: Raw, device: Raw, name: u32, room: usize, value: Raw, size: *mut usize);
     }
     creating! { table:
         clCreateContext(properties: *const isize, count: u32, devices: *const Raw, notify: ContextCallback, data: Raw) unless None;
-        clCreateCommandQueue(context: Raw, device: Raw, properties: u64)
-            unless (DEVICE.is_some() && properties != 0).then_some(CL_INVALID_QUEUE_PROPERTIES);
         clCreateProgramWithSource(context: Raw, count: u32, strings: *mut *const c_char, lengths: *const usize) unless None;
         clCreateProgramWithBinary(context: Raw, count: u32, devices: *const Raw, lengths: *const usize, binaries: *mut *const u8, statuses: *mut i32) unless None;
         clCreateKernel(program: Raw, name: *const c_char) unless None;
@@ -79,6 +76,7 @@ pub unsafe fn install(table: &mut Dispatch) {
         clRetainKernel, clReleaseKernel;
         clRetainEvent, clReleaseEvent;
     }
+    table.clCreateCommandQueue = Some(create_queue);
     table.clCreateBuffer = Some(create_buffer);
     table.clBuildProgram = Some(build_program);
     table.clSetKernelArg = Some(set_argument);
@@ -99,6 +97,24 @@ unsafe fn create(
         LEDGER.lock().created(call, object.addr());
     }
     object
+}
+
+unsafe extern "C" fn create_queue(
+    context: Raw,
+    device: Raw,
+    properties: u64,
+    status: *mut i32,
+) -> Raw {
+    let refusal =
+        (devices::first().is_some() && properties != 0).then_some(CL_INVALID_QUEUE_PROPERTIES);
+    create("clCreateCommandQueue", refusal, status, || {
+        below!(clCreateCommandQueue(
+            context,
+            device,
+            properties | watchdog::queue_properties(),
+            status
+        ))
+    })
 }
 
 unsafe extern "C" fn create_buffer(

@@ -6,6 +6,7 @@ use super::*;
 use crate::Device;
 use crate::device::driver::Lane;
 use crate::device::event::Event;
+use crate::device::queue::Queue;
 
 const HOST: Placement = Placement::Host;
 
@@ -62,10 +63,9 @@ fn a_buffer_is_not_reused_before_its_last_event() {
     let driver = device.context.opencl().unwrap();
     let pool = Pool::new(Some(driver.clone()), PAGE);
     let raw = create_user_event(driver.context.raw()).unwrap();
+    let queue = Queue::new(&driver.context, &driver.watch).unwrap();
     // SAFETY: the new reference is ours.
-    let event = unsafe {
-        Event::new(raw, "clCreateUserEvent", driver.watches[0].clone(), Ok(()), Vec::new())
-    };
+    let event = unsafe { Event::new(raw, "clCreateUserEvent", queue, Ok(()), Vec::new()) };
     pool.lease(Placement::Device, PAGE).unwrap().record(Lane::Compute, &event, true);
 
     let (sender, leased) = mpsc::channel();

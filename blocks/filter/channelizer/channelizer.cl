@@ -27,12 +27,13 @@ INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
 
 // Without oversampling, consecutive frames read the same rows of samples. A work item then folds one
 // column for RUN frames at once, with its taps in registers, and loads each sample once. Its `place`
-// avoids a second remainder, with which Oclgrind reports an overrun.
+// avoids a second remainder, which Oclgrind 21.10 gets wrong: the compiler narrows it to an addition
+// of a few bits, and Oclgrind lets that carry.
 #if DECIMATION == CHANNELS && DEPTH <= 32
 #define RUN (COLUMNS < 8 ? COLUMNS : 8)
 #define FILL_TILE                                                                                 \
     for (uint task = get_local_id(0); task < (COLUMNS + RUN - 1) / RUN * CHANNELS; task += GROUP) { \
-        const uint j = task % CHANNELS, start = get_group_id(0) * COLUMNS + task / CHANNELS * RUN; \
+        const uint j = task % CHANNELS, start = GROUP_ID * COLUMNS + task / CHANNELS * RUN; \
         const uint place = j + ends.turn - (j + ends.turn < CHANNELS ? 0 : CHANNELS);             \
         float weights[DEPTH];                                                                     \
         float2 sums[RUN];                                                                         \

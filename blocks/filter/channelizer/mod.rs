@@ -171,7 +171,7 @@ impl Recipe for Bank {
     fn action(&self, device: &Device) -> Result<Action> {
         Ok(match device.engine() {
             Engine::Native => Action::process(Native::new(self)),
-            Engine::OpenCl(limits) => Action::process(OpenCl::new(self, device, limits)?),
+            Engine::OpenCl => Action::process(OpenCl::new(self, device)?),
         })
     }
 

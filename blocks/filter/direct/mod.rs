@@ -10,6 +10,8 @@ use crate::device::{Device, Engine};
 pub(super) fn form(block: &Convolution, device: &Device) -> Result<Box<dyn Form>> {
     Ok(match device.engine() {
         Engine::Native => Box::new(native::Direct::new(block)),
-        Engine::OpenCl(limits) => Box::new(opencl::Direct::new(block, device, limits)?),
+        Engine::OpenCl => {
+            Box::new(device.fit(|limits| opencl::Direct::new(block, device, limits))?)
+        }
     })
 }

@@ -11,14 +11,14 @@ const RUN: usize = 5;
 /// A larger tile would leave a GPU too few groups to switch between.
 const TILE_BYTES: usize = 32 << 10;
 const SMALLEST_GROUP: usize = 32;
-const WINDOW: &str = include_str!("window.cl");
 
 pub(super) struct Direct {
     kernel: Kernel,
     taps: Chunk,
     /// Empty unless the input is mixed.
     mixer: Chunk,
-    depth: usize,
+    length: usize,
+    decimation: usize,
     sample_bytes: usize,
     /// So many work items compute so many outputs.
     items_to_outputs: (usize, usize),
@@ -53,13 +53,13 @@ impl Direct {
         let source = (block.source().flag("PREMIXES", premixed.is_some()))
             .define("RUN", RUN)
             .define("MAX_DEPTH", max_depth)
-            .code(WINDOW)
             .code(include_str!("tiled.cl"));
         Ok(Self {
             kernel: device.kernel(&source, group)?,
             taps: block.table(device, &(0..decimation * depth).map(tap).collect::<Vec<_>>())?,
             mixer: device.table(&mixer)?,
-            depth,
+            length: block.length(),
+            decimation: block.decimation,
             sample_bytes,
             items_to_outputs: (1, RUN),
         })
@@ -69,12 +69,13 @@ impl Direct {
         // Sixteen read whole cache lines. More would spend their time on adding up.
         let team = (block.length() / 32).max((block.length() / 8).min(16));
         let team = team.next_power_of_two().min(limits.group);
-        let source = block.source().define("TEAM", team).code(WINDOW).code(include_str!("team.cl"));
+        let source = block.source().define("TEAM", team).code(include_str!("team.cl"));
         Ok(Self {
             kernel: device.kernel(&source, limits.group)?,
             taps: block.table(device, &block.reversed_taps())?,
             mixer: device.zeros(0)?,
-            depth: block.length(),
+            length: block.length(),
+            decimation: block.decimation,
             sample_bytes: block.input.bytes(),
             items_to_outputs: (team, 1),
         })
@@ -103,10 +104,11 @@ impl Form for Direct {
             Arg::Input(&self.taps),
             Arg::Input(&self.mixer),
             Arg::Count(count),
-            Arg::Count(self.depth),
+            Arg::Count(self.length),
             Arg::Long(rotation.phase),
             Arg::Long(rotation.step),
         ];
-        self.kernel.launch(count.div_ceil(outputs) * items, &args)
+        let steps = outputs * (2 * self.length + 8 * self.decimation.min(self.length));
+        self.kernel.launch_teams(count.div_ceil(outputs), items, steps, &args)
     }
 }

@@ -1,15 +1,34 @@
 //! The overlap-save form of a convolution: a product of spectra for each frame.
+//!
+//! A transform spreads rounding errors, a NaN or an overflow over its whole frame, where the direct
+//! form keeps them to one window. So samples are scaled down first, those that are not finite count
+//! as zeros, and afterwards the outputs are mended whose windows are all zeros or not all finite.
 
 mod native;
 mod opencl;
+mod stretch;
+
+use num_complex::Complex32;
 
 use super::convolution::{Convolution, Form};
 use crate::Result;
 use crate::device::{Device, Engine};
+use crate::fft::convolution_spectrum;
 
-pub(super) fn form(block: &Convolution, device: &Device) -> Result<Box<dyn Form>> {
+/// For each of `vlen` interleaved channels.
+pub(super) fn form(block: &Convolution, vlen: usize, device: &Device) -> Result<Box<dyn Form>> {
     Ok(match device.engine() {
-        Engine::Native => Box::new(native::OverlapSave::new(block)),
-        Engine::OpenCl(limits) => Box::new(opencl::OverlapSave::new(block, device, limits)?),
+        Engine::Native => Box::new(native::OverlapSave::new(block, vlen)),
+        Engine::OpenCl => {
+            Box::new(device.fit(|limits| opencl::OverlapSave::new(block, vlen, device, limits))?)
+        }
     })
+}
+
+/// A factor for the samples with which no transform of `size` overflows, and the spectrum that makes
+/// up for it. It is a power of two, so it changes no rounding.
+fn scale_and_spectrum(block: &Convolution, size: usize) -> (f32, Vec<Complex32>) {
+    let gain = 2.0 * size as f64;
+    let taps = block.taps().into_iter().map(|tap| tap * gain).collect();
+    (gain.recip() as f32, convolution_spectrum(taps, size))
 }

@@ -7,56 +7,66 @@ use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
+use super::scale_and_spectrum;
+use super::stretch::Stretch;
 use crate::Result;
 use crate::device::{Chunk, Target};
-use crate::fft::convolution_spectrum;
 use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
 use crate::native::threads;
 
 pub(super) struct OverlapSave {
     block: Convolution,
+    vlen: usize,
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
+    scale: f32,
     spectrum: Vec<Complex32>,
 }
 
 impl OverlapSave {
-    pub fn new(block: &Convolution) -> Self {
+    pub fn new(block: &Convolution, vlen: usize) -> Self {
         // A long filter takes more overlap rather than leave the cache.
         let size = (block.length() * if block.length() < 2048 { 5 } else { 3 }).next_power_of_two();
         let mut planner = FftPlanner::new();
         let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
-        Self {
-            block: block.clone(),
-            forward,
-            inverse,
-            spectrum: convolution_spectrum(block.taps(), size),
-        }
+        let (scale, spectrum) = scale_and_spectrum(block, size);
+        Self { block: block.clone(), vlen, forward, inverse, scale, spectrum }
     }
 
-    /// Filters the start of `x` into `y`, which takes at most one frame's outputs. Both are floats.
-    fn frame(&self, x: &[f32], y: &mut [f32], frame: &mut [Complex32], scratch: &mut [Complex32]) {
+    /// Filters one frame into its channel of `y`, which has at most that frame's outputs.
+    fn frame(&self, x: Stretch<'_>, y: &mut [f32], scratch: &mut [Complex32]) {
+        let (frame, scratch) = scratch.split_at_mut(self.spectrum.len());
         let (bins, scratch) = scratch.split_at_mut(frame.len());
-        let (known, padding) =
-            frame.split_at_mut(bins.len().min(x.len() / self.block.input.floats()));
-        if self.block.input.is_complex() {
-            known.copy_from_slice(&cast_slice(x)[..known.len()]);
-        } else {
-            known.iter_mut().zip(x).for_each(|(point, x)| *point = x.into());
-        }
-        padding.fill(Complex32::ZERO);
+        x.load(self.scale, frame);
         self.forward.process_outofplace_with_scratch(frame, bins, scratch);
+        // The first bin is the sum of all samples.
+        let finite = bins[0].is_finite();
+        if !finite {
+            x.load(self.scale, frame);
+            frame.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = Complex32::ZERO);
+            self.forward.process_outofplace_with_scratch(frame, bins, scratch);
+        }
         multiply(bins, &self.spectrum);
         self.inverse.process_outofplace_with_scratch(bins, frame, scratch);
-        let fresh = &frame[self.block.length() - 1..];
-        let results = fresh.iter().step_by(self.block.decimation);
-        match (self.block.output.is_complex(), self.block.decimation) {
+        let (length, decimation) = (self.block.length(), self.block.decimation);
+        let fresh = &mut frame[length - 1..];
+        x.clear_silence(length, fresh);
+        if !finite {
+            x.spoil(length, fresh);
+        }
+        let results = fresh.iter().step_by(decimation);
+        match (self.block.output.is_complex(), decimation * self.vlen) {
             (true, 1) => y.copy_from_slice(&cast_slice(fresh)[..y.len()]),
             (true, _) => {
-                cast_slice_mut(y).iter_mut().zip(results).for_each(|(y, result)| *y = *result)
+                let items = cast_slice_mut(y).chunks_exact_mut(self.vlen);
+                items.zip(results).for_each(|(y, result)| y[x.channel] = *result)
             }
-            (false, _) => y.iter_mut().zip(results).for_each(|(y, result)| *y = result.re),
+            (false, 1) => y.iter_mut().zip(&*fresh).for_each(|(y, result)| *y = result.re),
+            (false, _) => y
+                .chunks_exact_mut(self.vlen)
+                .zip(results)
+                .for_each(|(y, result)| y[x.channel] = result.re),
         }
     }
 }
@@ -67,15 +77,21 @@ fn multiply(bins: &mut [Complex32], spectrum: &[Complex32]) {
 }
 
 impl Form for OverlapSave {
+    fn reads_across_seams(&self) -> bool {
+        true
+    }
+
     fn filter(
         &mut self,
-        [_, x]: [&Chunk; 2],
+        [before, x]: [&Chunk; 2],
         y: &mut Target<'_>,
         _: usize,
         rotation: Rotation,
     ) -> Result<()> {
-        let (block, size, x) = (&self.block, self.spectrum.len(), x.host::<f32>()?);
-        let (hop, width) = (block.hop(size), block.output.floats());
+        let (block, size) = (&self.block, self.spectrum.len());
+        let floats = (self.vlen * block.input.floats(), block.input.floats());
+        let x = Stretch { parts: [before.host()?, x.host()?], floats, channel: 0 };
+        let (hop, width) = (block.hop(size), self.vlen * block.output.floats());
         let per_frame = hop / block.decimation * width;
         let scratch = self
             .forward
@@ -83,9 +99,10 @@ impl Form for OverlapSave {
             .max(self.inverse.get_outofplace_scratch_len());
         threads::split(y.host()?, per_frame, 32 * block.decimation, |start, part| {
             threads::with_scratch(2 * size + scratch, |scratch| {
-                let (frame, scratch) = scratch.split_at_mut(size);
                 for (y, index) in part.chunks_mut(per_frame).zip(start / per_frame..) {
-                    self.frame(&x[index * hop * block.input.floats()..], y, frame, scratch);
+                    let x = x.within(index * hop, size);
+                    (0..self.vlen)
+                        .for_each(|channel| self.frame(Stretch { channel, ..x }, y, scratch));
                 }
             });
             if block.mixes() {

@@ -27,7 +27,9 @@ impl Recipe for Polyphase {
     fn action(&self, device: &Device) -> Result<Action> {
         Ok(match device.engine() {
             Engine::Native => Action::process(native::Bank::new(self)),
-            Engine::OpenCl(limits) => Action::process(opencl::Bank::new(self, device, limits)?),
+            Engine::OpenCl => {
+                Action::process(device.fit(|limits| opencl::Bank::new(self, device, limits))?)
+            }
         })
     }
 

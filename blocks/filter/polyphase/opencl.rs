@@ -16,6 +16,7 @@ pub(super) struct Bank {
     taps: Chunk,
     /// A work item takes so many outputs, so far apart.
     run: (usize, usize),
+    team: usize,
 }
 
 impl Bank {
@@ -28,7 +29,9 @@ impl Bank {
             0 => (RUN, NEIGHBOURS.div_ceil(block.vlen).next_multiple_of(phases)),
             _ => (1, 1),
         };
+        let team = limits.team(run.0 * depth);
         let source = (block.filter.source())
+            .define("TEAM", team)
             .define("RUN", run.0)
             .define("PERIOD", run.1)
             .define("VLEN", block.vlen)
@@ -36,7 +39,13 @@ impl Bank {
             .define("FRACTION_BITS", block.fraction_bits())
             .code(include_str!("polyphase.cl"));
         let kernel = device.kernel(&source, limits.group)?;
-        Ok(Self { block: block.clone(), kernel, taps: block.filter.table(device, &taps)?, run })
+        Ok(Self {
+            block: block.clone(),
+            kernel,
+            taps: block.filter.table(device, &taps)?,
+            run,
+            team,
+        })
     }
 }
 
@@ -54,6 +63,7 @@ impl Processor for Bank {
         let (run, period) = self.run;
         let items =
             span.outputs / (run * period) * period + period.min(span.outputs % (run * period));
-        self.kernel.launch(items * self.block.vlen, &args)
+        let steps = run * (2 * self.block.depth() + 16);
+        self.kernel.launch_teams(items * self.block.vlen, self.team, steps, &args)
     }
 }

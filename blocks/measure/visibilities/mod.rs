@@ -24,7 +24,9 @@ impl Recipe for Visibilities {
     fn action(&self, device: &Device) -> Result<Action> {
         Ok(match device.engine() {
             Engine::Native => Action::process(native::Sums::new(*self)),
-            Engine::OpenCl(limits) => Action::process(opencl::Sums::new(*self, device, limits)?),
+            Engine::OpenCl => {
+                Action::process(device.fit(|limits| opencl::Sums::new(*self, device, limits))?)
+            }
         })
     }
 

@@ -7,6 +7,8 @@ use crate::stream::{Processor, Span};
 
 /// The work items along a square's edge.
 const MAX_SIDE: usize = 8;
+/// A work item makes 4 by 4 complex products.
+const STEPS_FOR_A_SPECTRUM: usize = 32;
 
 pub(super) struct Sums {
     block: Visibilities,
@@ -66,7 +68,12 @@ impl Processor for Sums {
                 Arg::Count(stretch.closes.is_some().into()),
                 Arg::Count(stretch.closes.unwrap_or(0) * block.products() * block.channels),
             ];
-            self.kernel.launch(self.work_items, &args)?;
+            self.kernel.launch_teams(
+                self.work_items,
+                1,
+                STEPS_FOR_A_SPECTRUM * (stretch.count + MAX_SIDE),
+                &args,
+            )?;
             self.carry = next_carry.freeze();
         }
         Ok(())

@@ -10,13 +10,13 @@
 #define LANES (GROUP / (SIDE * SIDE))
 #define EACH_SUM UNROLL for (uint r = 0; r < 4; r++) UNROLL for (uint c = 0; c < 4; c++)
 
-KERNEL run(INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), INPUT(corners), uint count, uint opens,
+KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), INPUT(corners), uint count, uint opens,
            uint closes, uint output) {
     // By rows or columns, pair of an item's four signals, spectrum, item along the edge, and lane.
     __local float4 tile[2][2][SIDE][SIDE][LANES];
     const uint id = get_local_id(0), lane = id % LANES, across = id / LANES % SIDE, down = id / (LANES * SIDE);
-    const uint f = get_group_id(0) / SQUARES * LANES + lane;
-    const uint2 corner = READ(uint2, corners)[get_group_id(0) % SQUARES];
+    const uint f = GROUP_ID / SQUARES * LANES + lane;
+    const uint2 corner = READ(uint2, corners)[GROUP_ID % SQUARES];
 
     float2 sums[4][4];
     EACH_SUM sums[r][c] = 0.0f;

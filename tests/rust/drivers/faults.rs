@@ -1,9 +1,11 @@
 //! A fault at every call of a run gives the right output or a clear error.
 
 use std::ffi::{CString, c_char};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use clradio::{Block, Complex32, Device, ErrorKind, Graph, Item, Transfer};
+use clradio_blocks::DeviceArray;
 
 use super::{Child, layer};
 use crate::common::{Chain, assert_close, block, native, noise, opencl, widen};
@@ -40,12 +42,20 @@ fn through_a_graph(device: &Device, y: &mut Vec<f32>) -> Result<(), String> {
     run().map_err(|error: clradio::Error| error.to_string())
 }
 
-/// Plans a fault, and tells whether the one before has happened.
-fn arm(fault: &str) -> bool {
-    // SAFETY: these are the layer's functions, with their types.
+/// Whether the planned fault has happened.
+fn fired() -> bool {
+    // SAFETY: this is the layer's function, with its type.
     unsafe {
         let layer = libloading::Library::new(layer()).unwrap();
-        let fired = layer.get::<extern "C" fn() -> bool>(b"strict_fired").unwrap()();
+        layer.get::<extern "C" fn() -> bool>(b"strict_fired").unwrap()()
+    }
+}
+
+/// Plans a fault, and tells whether the one before has happened.
+fn arm(fault: &str) -> bool {
+    // SAFETY: as above.
+    unsafe {
+        let (layer, fired) = (libloading::Library::new(layer()).unwrap(), fired());
         let text = CString::new(fault).unwrap();
         layer.get::<extern "C" fn(*const c_char)>(b"strict_arm").unwrap()(text.as_ptr());
         fired
@@ -113,6 +123,7 @@ fn sweep_each_kind(transfer: Transfer, run: Run) {
     let device = opencl().with_transfer(transfer);
     sweep(&device, run, |n| format!("status {} after {n}", STATUSES[n % STATUSES.len()]));
     sweep(&device, run, |n| format!("error -5 after {n}"));
+    sweep(&device, run, |n| format!("spreading -5 after {n}"));
 }
 
 fn sweep_everything(run: Run) {
@@ -139,6 +150,54 @@ fn in_futuresdr() {
         *y = crate::futuresdr::through(device, &blocks(), noise(1, 3000))
             .map_err(|error| format!("{error:#}"))?;
         Ok(())
+    });
+}
+
+#[test]
+fn a_failure_that_its_own_stream_has_not_seen_spoils_no_other() {
+    for transfer in [Transfer::Mapped, Transfer::Staged] {
+        Child::strict().pass(&format!("{transfer:?}"), || {
+            let (device, x) = (opencl().with_transfer(transfer), noise(1, 3000));
+            for n in 0.. {
+                let mut careless = Chain::new(&device, &blocks());
+                arm(&format!("spreading -5 after {n}"));
+                let written = careless.graph.write(careless.input, &x);
+                let flushed = written.and_then(|()| {
+                    careless.graph.read_ready::<f32>(careless.output, &mut Vec::new())
+                });
+                if !arm("") {
+                    return assert!(flushed.is_ok() && n > 2, "{n}");
+                }
+                std::thread::sleep(Duration::from_millis(2));
+                assert_close(
+                    &Chain::new(&device, &blocks()).run::<_, f32>(&x),
+                    &widen(&expected()),
+                );
+            }
+        });
+    }
+}
+
+#[test]
+fn transfers_go_on_while_the_driver_blocks_in_a_launch() {
+    Child::strict().pass("", || {
+        let (device, (sender, copied)) =
+            (opencl().with_transfer(Transfer::Staged), mpsc::channel());
+        arm("blocked after 0 clEnqueueNDRangeKernel");
+        std::thread::scope(|scope| {
+            scope.spawn(|| through_a_graph(&device, &mut Vec::new()).unwrap());
+            while !fired() {
+                std::thread::yield_now();
+            }
+            scope.spawn(|| {
+                let downloads =
+                    DeviceArray::upload(&device, &[7; 5000]).unwrap().download().unwrap();
+                sender.send(downloads[0].wait().unwrap().to_vec())
+            });
+            let copy = copied.recv_timeout(Duration::from_secs(60));
+            arm("");
+            assert_eq!(copy.unwrap(), [7; 5000]);
+        });
     });
 }
 

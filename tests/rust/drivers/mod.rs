@@ -2,7 +2,9 @@
 //!
 //! A loader reads its settings once, so each of these tests starts itself again as a child process.
 
+mod choice;
 mod faults;
+mod launches;
 mod real;
 mod rules;
 

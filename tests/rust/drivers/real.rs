@@ -36,6 +36,16 @@ fn on_a_small_device() {
 }
 
 #[test]
+fn where_kernels_get_less_than_the_device_has_and_each_group_is_a_launch() {
+    Child::imitating("cramped").with("CLRADIO_LAUNCH_MICROSECONDS", 1).pass("", || {
+        let device = Device::open("cramped").unwrap();
+        for block in every_block() {
+            check_briefly(&block, &device).unwrap_or_else(|problem| panic!("{block:?}: {problem}"));
+        }
+    });
+}
+
+#[test]
 fn on_clover_and_through_amds_compiler() {
     compile_for_amd("clover", 32 << 10, || check_all("clover"));
 }
@@ -117,7 +127,11 @@ fn amds_compiler_does_show_a_spill() {
 
 fn oclgrind() -> Child {
     let child = with_driver("oclgrind", "/usr/lib/oclgrind/liboclgrind-rt-icd.so");
-    child.with("OCLGRIND_DATA_RACES", 1).with("OCLGRIND_CHECK_API", 1)
+    // It sees a race between groups only within one launch.
+    child
+        .with("CLRADIO_LAUNCH_MICROSECONDS", 1 << 30)
+        .with("OCLGRIND_DATA_RACES", 1)
+        .with("OCLGRIND_CHECK_API", 1)
 }
 
 #[test]
@@ -144,6 +158,25 @@ fn oclgrind_does_find_a_race_and_an_overrun() {
     assert!(text.is_none_or(|text| {
         ["data race", "Invalid read", "Kernel:"].iter().all(|part| text.contains(part))
     }));
+}
+
+/// Why `channelizer.cl` avoids this form: as an index, it makes Oclgrind report an overrun.
+#[test]
+fn oclgrind_21_gives_remainders_that_exceed_their_divisor() {
+    let remainders = |device: &str| -> Vec<f32> {
+        let source = "kernel void run(global float *x, global float *y) {
+            const uint turn = x[0], count = x[1];
+            for (uint i = get_local_id(0); i < count; i += 256) y[i] = (i % 64 + turn) % 64;
+        }";
+        let types = [("input_types", "real".into()), ("output_types", "real".into())];
+        let blocks = [block("custom_kernel", [("source", source.into()), types[0].clone(), types[1].clone()])];
+        Chain::new(&Device::open(device).unwrap(), &blocks).run(&[62_f32, 4.0, 0.0, 0.0])
+    };
+    Child::default().pass("right", || assert_eq!(remainders("cpu"), [62.0, 63.0, 0.0, 1.0]));
+    oclgrind().pass("wrong", || {
+        let old = clradio::devices()[0].driver.contains("21.10");
+        assert!(!old || remainders("oclgrind") == [62.0, 63.0, 64.0, 65.0]);
+    });
 }
 
 #[test]

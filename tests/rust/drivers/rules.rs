@@ -85,7 +85,7 @@ type Misuse = fn(&mut Naive);
 #[test]
 fn a_control_trips_each_rule() {
     // SAFETY: each breaks a rule of ours, but nothing that PoCL minds.
-    let controls: [(&str, Misuse); 10] = unsafe {
+    let controls: [(&str, Misuse); 11] = unsafe {
         [
             ("no rule was broken", |app| drop([app.upload(0, 0, 0), app.upload(1, 1, 4096)])),
             ("a host pointer came from outside the pool", |app| {
@@ -113,6 +113,20 @@ fn a_control_trips_each_rule() {
             }),
             ("a command used a mapped buffer", |app| {
                 app.launch(&app.kernel(STORE), &app.staging, 1).unwrap();
+            }),
+            ("a map would have blocked its thread", |app| {
+                app.upload(0, 0, 0);
+                app.queues[0]
+                    .enqueue_map_buffer(
+                        &app.buffers[1],
+                        0,
+                        CL_MAP_READ,
+                        0,
+                        64,
+                        &mut null_mut(),
+                        &[],
+                    )
+                    .unwrap();
             }),
             ("there was a wait on an unflushed queue", |app| app.upload(0, 0, 0).wait().unwrap()),
             ("an object from clCreateKernel was leaked", |app| std::mem::forget(app.kernel(STORE))),
@@ -143,6 +157,13 @@ fn the_imitations_refuse_what_their_devices_would() {
         assert_eq!([status(STORE, 128), status(hungry, 1)], [-54, -5]);
         assert_eq!([(); 4].map(|()| buffer(&app, 16)).iter().flatten().count(), 3);
     });
+    // SAFETY: as above.
+    let ending = Child::strict().with("STRICT_WATCHDOG", 1).run("watchdog", || unsafe {
+        let app = Naive::new();
+        let slow = "kernel void run(volatile global int *y) { for (int i = 0; i < 1 << 26; i++) *y += i; }";
+        app.launch(&app.kernel(slow), &app.buffers[0], 1).unwrap();
+    });
+    assert!(ending.is_none_or(|e| !e.success && e.text.contains("would have reset the device")));
     // SAFETY: as above.
     let ending = Child::imitating("clover").run("clover", || unsafe {
         let mut app = Naive::new();

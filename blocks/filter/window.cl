@@ -1,4 +1,4 @@
-// The samples that a direct-form FIR reads: the first `seam` lie in one buffer, and the rest in
+// The samples that a FIR filter reads: the first `seam` lie in one buffer, and the rest in
 // another, so that the history needs no copy.
 
 #define WINDOW INPUT(before), INPUT(x), uint seam, uint samples

@@ -1,0 +1,41 @@
+//! What is kept on disk for a device and its driver.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+use super::info::Info;
+
+/// A file that holds its content's SHA-256, and then that content. Drivers can crash on a damaged binary.
+pub(super) struct Entry(Option<PathBuf>);
+
+impl Entry {
+    pub fn new(info: &Info, subject: &str) -> Self {
+        let folder = match std::env::var_os("CLRADIO_CACHE_DIR") {
+            Some(folder) if !folder.is_empty() => Some(folder.into()),
+            _ => dirs::cache_dir().map(|caches| caches.join("clradio")),
+        };
+        let Info { platform, name, version, driver, units, .. } = info;
+        let key =
+            Sha256::digest(format!("{platform}\0{name}\0{version}\0{driver}\0{units}\0{subject}"));
+        Self(folder.map(|folder: PathBuf| folder.join(hex::encode(key))))
+    }
+
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let file = fs::read(self.0.as_ref()?).ok()?;
+        let (digest, content) = file.split_at_checked(Sha256::output_size())?;
+        (Sha256::digest(content).as_slice() == digest).then(|| content.into())
+    }
+
+    /// A cache that can't be written only costs time.
+    pub fn write(&self, content: &[u8]) -> Option<()> {
+        let path = self.0.as_ref()?;
+        let folder = path.parent()?;
+        fs::create_dir_all(folder).ok()?;
+        let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
+        file.write_all(&Sha256::digest(content)).and_then(|()| file.write_all(content)).ok()?;
+        file.persist(path).ok().map(drop)
+    }
+}

@@ -1,0 +1,92 @@
+//! The samples of one frame on the native engine, and what they say of its results.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use multiversion::multiversion;
+use num_complex::Complex32;
+
+/// One channel's samples for a frame, from the items on both sides of the seam.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch<'a> {
+    pub parts: [&'a [f32]; 2],
+    /// The floats in an item, and in a sample.
+    pub floats: (usize, usize),
+    pub channel: usize,
+}
+
+impl Stretch<'_> {
+    /// So many items from `first` on, as far as there are any.
+    pub fn within(self, first: usize, items: usize) -> Self {
+        let (start, end, seam) =
+            (first * self.floats.0, (first + items) * self.floats.0, self.parts[0].len());
+        let cut = |part: usize, from: usize| {
+            let at = |float: usize| float.saturating_sub(from).min(self.parts[part].len());
+            &self.parts[part][at(start)..at(end)]
+        };
+        Self { parts: [cut(0, 0), cut(1, seam)], ..self }
+    }
+
+    fn len(self) -> usize {
+        (self.parts[0].len() + self.parts[1].len()) / self.floats.0
+    }
+
+    fn sample(self, n: usize) -> Complex32 {
+        let (at, [before, x]) = (n * self.floats.0 + self.channel * self.floats.1, self.parts);
+        let floats = if at < before.len() { &before[at..] } else { &x[at - before.len()..] };
+        Complex32::new(floats[0], if self.floats.1 == 2 { floats[1] } else { 0.0 })
+    }
+
+    /// Fills a frame with its scaled samples, and then with zeros.
+    pub fn load(self, scale: f32, frame: &mut [Complex32]) {
+        let (known, padding) = frame.split_at_mut(self.len());
+        let (before, rest) = known.split_at_mut(self.parts[0].len() / self.floats.0);
+        for (points, x) in [before, rest].into_iter().zip(self.parts) {
+            let items = x.chunks_exact(self.floats.0);
+            match self.floats {
+                (2, 2) => scaled(x, scale, cast_slice_mut(points)),
+                (1, 1) => {
+                    points.iter_mut().zip(x).for_each(|(point, x)| *point = (scale * x).into())
+                }
+                (_, 1) => points
+                    .iter_mut()
+                    .zip(items)
+                    .for_each(|(point, x)| *point = (scale * x[self.channel]).into()),
+                _ => points.iter_mut().zip(items).for_each(|(point, x)| {
+                    *point = scale * cast_slice::<_, Complex32>(x)[self.channel]
+                }),
+            }
+        }
+        padding.fill(Complex32::ZERO);
+    }
+
+    /// Clears the results whose windows of `length` are all zeros. Result n's starts at sample n.
+    pub fn clear_silence(self, length: usize, results: &mut [Complex32]) {
+        let (is_zero, mut probe) = (|n: &usize| self.sample(*n) == Complex32::ZERO, length - 1);
+        while probe < self.len() {
+            let end = probe + (probe..self.len()).take_while(is_zero).count();
+            if end > probe {
+                let start = probe - (0..probe).rev().take_while(is_zero).count();
+                results
+                    .get_mut(start..(end + 1).saturating_sub(length))
+                    .unwrap_or_default()
+                    .fill(Complex32::ZERO);
+            }
+            probe = end + length;
+        }
+    }
+
+    /// Spoils the results whose windows have a sample that is not finite.
+    pub fn spoil(self, length: usize, results: &mut [Complex32]) {
+        let mut done = 0;
+        for n in (0..self.len()).filter(|n| !self.sample(*n).is_finite()) {
+            let end = results.len().min(n + 1);
+            results[(n + 1).saturating_sub(length).max(done)..end]
+                .fill(Complex32::new(f32::NAN, f32::NAN));
+            done = end;
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn scaled(x: &[f32], scale: f32, y: &mut [f32]) {
+    y.iter_mut().zip(x).for_each(|(y, x)| *y = scale * x);
+}
