@@ -12,8 +12,8 @@ use super::opencl::OpenCl;
 use super::root;
 use crate::device::{Device, Engine};
 use crate::spec::{
-    Declaration, Letter, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
-    refuse,
+    Declaration, Effect, Letter, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    params, refuse,
 };
 use crate::stream::{Action, Shape};
 use crate::{Item, Result, SampleType};
@@ -57,7 +57,7 @@ pub(crate) fn spec() -> Spec {
         recipe,
         example,
     }
-    .into()
+    .effect_by(|params| Effect::Transforms { forward: params.forward, shift: params.shift })
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

@@ -8,7 +8,7 @@ use super::convolution::{self, Convolution};
 use super::pfb;
 use super::polyphase::Polyphase;
 use super::resampler;
-use crate::spec::{Declaration, Letter, Recipe, Spec, Stock, arg, example, params, refuse};
+use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, Stock, arg, example, params, refuse};
 use crate::stream::Rate;
 use crate::{Result, SampleType};
 
@@ -60,7 +60,7 @@ pub(crate) fn spec() -> Spec {
             .concat()
         },
     }
-    .into()
+    .effect_by(|params| Effect::Resamples(params.rate))
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

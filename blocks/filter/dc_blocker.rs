@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
-use crate::spec::{Declaration, Form, Letter, Method, Recipe, Spec, arg, example, params};
+use crate::spec::{Declaration, Effect, Form, Letter, Method, Recipe, Spec, arg, example, params};
 use crate::{Result, SampleType};
 
 params! {
@@ -46,7 +46,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

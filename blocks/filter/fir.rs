@@ -5,7 +5,9 @@ use num_complex::Complex64;
 
 use super::convolution::{self, Convolution};
 use crate::SampleType;
-use crate::spec::{Argument, Declaration, Letter, Settings, Spec, Stock, arg, example, params};
+use crate::spec::{
+    Argument, Declaration, Effect, Letter, Settings, Spec, Stock, arg, example, params,
+};
 
 params! {
     struct Params {
@@ -48,7 +50,7 @@ pub(crate) fn spec() -> Spec {
             settings
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 /// A stock filter, whose name ends with the letters of its input, output and taps.

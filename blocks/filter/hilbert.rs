@@ -6,7 +6,9 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, MAX_TAPS};
 use super::design::Window;
-use crate::spec::{Declaration, Form, Recipe, Spec, Stock, Supplied, arg, example, params, refuse};
+use crate::spec::{
+    Declaration, Effect, Form, Recipe, Spec, Stock, Supplied, arg, example, params, refuse,
+};
 use crate::{Result, SampleType};
 
 params! {
@@ -35,7 +37,7 @@ pub(crate) fn spec() -> Spec {
         recipe,
         example: |rng| vec![("length", (1 + example::size(rng, 300)).into())],
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

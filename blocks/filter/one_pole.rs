@@ -8,7 +8,9 @@ use num_complex::Complex64;
 
 use super::scan::{Recursion, Scan};
 use crate::device::{Chunk, Device, Engine, Source, Target};
-use crate::spec::{Declaration, Letter, Method, Recipe, Spec, Stock, arg, example, params, refuse};
+use crate::spec::{
+    Declaration, Effect, Letter, Method, Recipe, Spec, Stock, arg, example, params, refuse,
+};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -44,7 +46,7 @@ pub(crate) fn smoothing() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 params! {
@@ -70,7 +72,7 @@ pub(crate) fn deemphasis() -> Spec {
             vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 fn recipe_deemphasis(params: &Deemphasis) -> Result<Arc<dyn Recipe>> {

@@ -11,8 +11,8 @@ use super::design::{Window, low_pass};
 use super::fir;
 use super::polyphase::Polyphase;
 use crate::spec::{
-    Argument, Declaration, Letter, Method, Recipe, Settings, Spec, Stock, arg, example, params,
-    refuse,
+    Argument, Declaration, Effect, Letter, Method, Recipe, Settings, Spec, Stock, arg, example,
+    params, refuse,
 };
 use crate::stream::Rate;
 use crate::{Error, Result, SampleType, Value};
@@ -53,7 +53,7 @@ pub(crate) fn spec() -> Spec {
             [&example(rng, up)[..], &rates, &[("skip_start", rng.bool().into())]].concat()
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 fn interpolating(types: (Letter, Letter)) -> Stock {

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::convolution::{self, Convolution};
 use super::fir;
-use crate::spec::{Declaration, Letter, Recipe, Spec, arg, example, params, refuse};
+use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, arg, example, params, refuse};
 use crate::{Result, SampleType};
 
 params! {
@@ -55,7 +55,7 @@ pub(crate) fn spec() -> Spec {
             [fir::example(rng), tuning].concat()
         },
     }
-    .into()
+    .effect_by(|params| Effect::Tunes(params.center_freq / params.sample_rate))
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

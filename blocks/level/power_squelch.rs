@@ -7,7 +7,9 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
-use crate::spec::{Declaration, Engines, Form, Letter, Method, Recipe, Spec, arg, example, params};
+use crate::spec::{
+    Declaration, Effect, Engines, Form, Letter, Method, Recipe, Spec, arg, example, params,
+};
 use crate::stream::{Action, Processor, Shape, Span, Tally};
 use crate::{Item, Result, SampleType, Value};
 
@@ -64,6 +66,7 @@ pub(crate) fn spec() -> Spec {
         },
     }
     .on(Engines::Native)
+    .effect(Effect::Keeps)
 }
 
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use super::elementwise::Elementwise;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::zip;
 use crate::spec::{
-    Declaration, Letter, MAX_PORTS, Recipe, Settings, Spec, Stock, arg, example, params,
+    Declaration, Effect, Letter, MAX_PORTS, Recipe, Settings, Spec, Stock, arg, example, params,
 };
 use crate::{Item, Result, SampleType};
 
@@ -72,24 +72,28 @@ pub(crate) fn add() -> Spec {
     spec("add", "y = x₀ + x₁ + …", stock(&["add_", "add_v"], 1), |params| {
         recipe(&ADD, params)
     })
+    .effect(Effect::Keeps)
 }
 
 pub(crate) fn subtract() -> Spec {
     spec("subtract", "y = x₀ − x₁ − …", stock(&["sub_"], 1), |params| {
         recipe(&SUBTRACT, params)
     })
+    .effect(Effect::Keeps)
 }
 
 pub(crate) fn multiply() -> Spec {
     spec("multiply", "y = x₀ · x₁ · …", stock(&["multiply_", "multiply_v"], 1), |params| {
         recipe(&MULTIPLY, params)
     })
+    .effect(Effect::Measures)
 }
 
 pub(crate) fn divide() -> Spec {
     spec("divide", "y = x₀ / x₁ / …", stock(&["divide_"], 2), |params| {
         recipe(&DIVIDE, params)
     })
+    .effect(Effect::Measures)
 }
 
 fn spec(

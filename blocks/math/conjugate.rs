@@ -8,7 +8,7 @@ use crate::Item;
 use crate::SampleType::Complex;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::Spec;
+use crate::spec::{Effect, Spec};
 
 static CONJUGATE: Op = Op {
     name: "complex_conjugate",
@@ -31,7 +31,7 @@ pub(crate) fn conjugate() -> Spec {
     });
     // The stock block takes no vectors.
     spec.stock[0].arguments.clear();
-    spec
+    spec.effect(Effect::Mirrors)
 }
 
 pub(crate) fn multiply_conjugate() -> Spec {

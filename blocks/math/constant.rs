@@ -9,8 +9,8 @@ use super::arithmetic::{ADD, DIVIDE, MULTIPLY, Operation, SUBTRACT};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
 use crate::spec::{
-    Argument, Declaration, Letter, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
-    refuse,
+    Argument, Declaration, Effect, Letter, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    params, refuse,
 };
 use crate::{Item, Result, SampleType};
 
@@ -52,7 +52,13 @@ fn spec(
     stock: Vec<Stock>,
     recipe: fn(&Params) -> Result<Arc<dyn Recipe>>,
 ) -> Spec {
-    Declaration::<Params> { name, doc, stock, recipe, example }.into()
+    Declaration::<Params> { name, doc, stock, recipe, example }.effect_by(effect)
+}
+
+/// One constant moves no frequency, and nor does a window, whose weights mostly have one sign.
+fn effect(Params { k, .. }: &Params) -> Effect {
+    let most: f64 = k.iter().map(|k| k.norm()).sum();
+    if k.iter().sum::<Complex64>().norm() >= most / 2.0 { Effect::Keeps } else { Effect::Weights }
 }
 
 fn stock(stem: &str, more: &[Argument]) -> Vec<Stock> {

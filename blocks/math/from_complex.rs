@@ -9,7 +9,7 @@ use super::to_complex::SCALE;
 use crate::SampleType::{Byte, Complex, Cs8, Cs16, Cu8};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
-use crate::spec::{Declaration, Recipe, Sockets, Spec, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Recipe, Sockets, Spec, Stock, arg, example, params};
 use crate::stream::Rate;
 use crate::{Item, Result, SampleType};
 
@@ -79,7 +79,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect_by(|params| if params.vector_output { Effect::Keeps } else { Effect::Unknown })
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use num_complex::Complex64;
 
 use crate::device::{Arg, Chunk, Device, Kernel, LONGEST_LOOP, Source, Target};
-use crate::spec::{Declaration, Letter, Recipe, Spec, arg, example, params};
+use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, arg, example, params};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -48,7 +48,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 /// The largest of every `decimation` real items, none of which is negative.

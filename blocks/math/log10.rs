@@ -10,7 +10,7 @@ use crate::SampleType::Real;
 use crate::fusion::{Formula, Op};
 use crate::native::simd::map;
 use crate::spec::field::{self, Field};
-use crate::spec::{Declaration, Settings, Spec, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Settings, Spec, Stock, arg, example, params};
 
 static FLOOR: Op = Op {
     name: "floored",
@@ -70,7 +70,7 @@ pub(crate) fn spec() -> Spec {
         },
         example,
     }
-    .into()
+    .effect(Effect::Decibels)
 }
 
 params! {
@@ -106,7 +106,7 @@ pub(crate) fn snr() -> Spec {
         },
         example: |rng| [example(rng), vec![("absolute", rng.bool().into())]].concat(),
     }
-    .into()
+    .effect(Effect::Decibels)
 }
 
 fn factor() -> Field<f64> {

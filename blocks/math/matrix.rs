@@ -8,8 +8,8 @@ use super::arithmetic::{ADD, MULTIPLY};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
 use crate::spec::{
-    Declaration, Form, Letter, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg,
-    example, params, refuse,
+    Declaration, Effect, Form, Letter, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock,
+    arg, example, params, refuse,
 };
 use crate::{Block, Datum, Error, Item, Result, SampleType, Value};
 
@@ -42,7 +42,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 fn stock(letter: Letter) -> Stock {

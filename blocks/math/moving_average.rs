@@ -12,7 +12,9 @@ use super::arithmetic::{ADD, MULTIPLY};
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::{Formula, Fuser};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Declaration, Letter, Method, Recipe, Spec, arg, example, params, refuse};
+use crate::spec::{
+    Declaration, Effect, Letter, Method, Recipe, Spec, arg, example, params, refuse,
+};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -53,7 +55,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 #[derive(Clone, Copy)]

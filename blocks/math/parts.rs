@@ -8,7 +8,7 @@ use super::elementwise::Elementwise;
 use crate::SampleType::{Complex, Real};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::{map, zip};
-use crate::spec::{Declaration, Recipe, Sockets, Spec, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Recipe, Sockets, Spec, Stock, arg, example, params};
 use crate::{Item, Result};
 
 const SOURCE: &str = include_str!("parts.cl");
@@ -68,7 +68,7 @@ pub(crate) fn split() -> Spec {
         recipe: |params| recipe(params.vlen, &PARTS[..params.outputs]),
         example: |rng| vec![example::vlen(rng), ("outputs", rng.usize(1..=2).into())],
     }
-    .into()
+    .effect(Effect::Measures)
 }
 
 params! {
@@ -97,5 +97,5 @@ pub(crate) fn join() -> Spec {
         },
         example: |rng| vec![example::vlen(rng), ("inputs", rng.usize(1..=2).into())],
     }
-    .into()
+    .effect(Effect::Keeps)
 }

@@ -9,7 +9,7 @@ use crate::SampleType::{self, Complex};
 use crate::fusion::{Formula, Op};
 use crate::native::simd::{map, zip};
 use crate::spec::{
-    Argument, Declaration, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
+    Argument, Declaration, Effect, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
 };
 use crate::stream::Rate;
 use crate::{Item, Result};
@@ -72,7 +72,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

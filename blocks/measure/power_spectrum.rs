@@ -9,7 +9,7 @@ use crate::math::integrate;
 use crate::region::Composite;
 use crate::reshape::pick;
 use crate::spec::{
-    Declaration, Letter, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
+    Declaration, Effect, Letter, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
 };
 use crate::stream::Rate;
 use crate::{Block, Item, Result, SampleType};
@@ -66,7 +66,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect_by(|params| Effect::Powers { decibels: params.decibels })
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

@@ -12,7 +12,7 @@ use super::oscillator;
 use crate::SampleType::{Complex, Real};
 use crate::device::{Chunk, Device, Engine, Source, Target};
 use crate::filter::scan::{Recursion, Scan, in_two_floats};
-use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -37,7 +37,7 @@ pub(crate) fn spec() -> Spec {
         },
         example: |rng| vec![("sensitivity", (5.0 * example::real(rng)).into()), example::vlen(rng)],
     }
-    .into()
+    .effect(Effect::Measures)
 }
 
 struct Modulator {

@@ -10,7 +10,7 @@ use crate::fusion::{Formula, Fuser};
 use crate::math::arithmetic::MULTIPLY;
 use crate::math::conjugate::product_with_conjugate;
 use crate::math::polar::{ARGUMENT, angle};
-use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
 
@@ -34,7 +34,7 @@ pub(crate) fn spec() -> Spec {
         recipe: |params| Ok(Arc::new(QuadratureDemod { gain: params.gain, vlen: params.vlen })),
         example: |rng| vec![("gain", (4.0 * example::real(rng)).into()), example::vlen(rng)],
     }
-    .into()
+    .effect(Effect::Measures)
 }
 
 struct QuadratureDemod {

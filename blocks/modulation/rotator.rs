@@ -8,7 +8,7 @@ use num_complex::{Complex32, Complex64};
 use super::oscillator::{self, Rotation, phasor};
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::native::threads;
-use crate::spec::{Declaration, Recipe, Spec, Steer, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Recipe, Spec, Steer, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Datum, Error, Item, Result};
 
@@ -31,7 +31,7 @@ pub(crate) fn spec() -> Spec {
         recipe: |params| Ok(Arc::new(Rotator { step: oscillator::from_radians(params.phase_inc) })),
         example: |rng| vec![("phase_inc", (10.0 * example::real(rng)).into())],
     }
-    .into()
+    .effect_by(|params| Effect::Tunes(-params.phase_inc / std::f64::consts::TAU))
 }
 
 fn obey(_: &Stock, block: &dyn Steer, message: &Datum) -> Result<()> {

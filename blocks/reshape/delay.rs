@@ -5,8 +5,8 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::spec::{
-    Declaration, Form, MAX_PORTS, Method, Recipe, Sockets, Spec, Stock, arg, example, params,
-    refuse,
+    Declaration, Effect, Form, MAX_PORTS, Method, Recipe, Sockets, Spec, Stock, arg, example,
+    params, refuse,
 };
 use crate::stream::{Action, Rate, Retime, Shape};
 use crate::{Datum, Device, Item, Result, SampleType};
@@ -54,7 +54,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 struct Delay {

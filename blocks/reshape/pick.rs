@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
-use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Gather, Processor, Rate, Retime, Shape, Span};
 use crate::{Item, Result, SampleType};
 
@@ -39,7 +39,7 @@ pub(crate) fn keep_one_in_n() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 /// Vectors of `size` samples that start `hop` apart, which is at most `size`.

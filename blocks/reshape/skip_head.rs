@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::spec::{Declaration, Recipe, Spec, Stock, arg, example, params};
+use crate::spec::{Declaration, Effect, Recipe, Spec, Stock, arg, example, params};
 use crate::stream::{Action, Rate, Retime, Shape};
 use crate::{Device, Item, Result, SampleType};
 
@@ -34,7 +34,7 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Keeps)
 }
 
 struct Skip {

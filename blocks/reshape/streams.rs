@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use crate::device::{Chunk, Device, Target};
 use crate::item::MAX_ITEM_BYTES;
 use crate::spec::{
-    Declaration, MAX_PORTS, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
+    Declaration, Effect, MAX_PORTS, Recipe, Settings, Sockets, Spec, Stock, arg, example, params,
 };
 use crate::stream::{Action, Gather, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
@@ -38,7 +38,7 @@ pub(crate) fn vector_to_streams() -> Spec {
         },
         example: |rng| example(rng, "outputs", "output_vlen"),
     }
-    .into()
+    .effect(Effect::Splits)
 }
 
 params! {
@@ -68,7 +68,7 @@ pub(crate) fn streams_to_vector() -> Spec {
         },
         example: |rng| example(rng, "inputs", "vlen"),
     }
-    .into()
+    .effect(Effect::Joins)
 }
 
 fn parts() -> Sockets {

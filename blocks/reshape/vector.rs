@@ -6,7 +6,9 @@ use num_complex::Complex64;
 
 use crate::item::MAX_ITEM_BYTES;
 use crate::spec::field::{self, Field};
-use crate::spec::{Declaration, Recipe, Sockets, Spec, Stock, arg, example, params, refuse};
+use crate::spec::{
+    Declaration, Effect, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
+};
 use crate::stream::{Action, Rate, Shape};
 use crate::{Device, Item, Result, SampleType};
 
@@ -36,7 +38,7 @@ pub(crate) fn stream_to_vector() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Regroups)
 }
 
 params! {
@@ -67,7 +69,7 @@ pub(crate) fn vector_to_stream() -> Spec {
             ]
         },
     }
-    .into()
+    .effect(Effect::Regroups)
 }
 
 fn length() -> Field<usize> {

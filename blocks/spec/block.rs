@@ -11,9 +11,9 @@ use crate::{Error, Item, Result, SampleType, Value};
 /// A kind of block with checked parameters. It holds no state, so one serves any number of graphs.
 #[derive(Clone)]
 pub struct Block {
-    spec: &'static Spec,
+    pub(super) spec: &'static Spec,
     /// For each of its parameters.
-    values: Arc<[Value]>,
+    pub(super) values: Arc<[Value]>,
     pub(crate) recipe: Arc<dyn Recipe>,
     pub(crate) shape: Shape,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use super::{Fields, Param, Stock, arg, example, params};
+use super::{Effect, Fields, Param, Stock, arg, example, params};
 use crate::device::Device;
 use crate::stream::{Action, Shape};
 use crate::{Result, Value};
@@ -25,11 +25,13 @@ pub struct Spec {
     pub stock: Vec<Stock>,
     engines: Engines,
     pub(super) recipe: Box<Cook>,
+    pub(super) effect: Box<Foresee>,
     pub(crate) example: fn(&mut Rng) -> Settings,
 }
 
 /// Takes a checked value for each parameter.
 type Cook = dyn Fn(&Spec, &[Value]) -> Result<Arc<dyn Recipe>> + Send + Sync;
+type Foresee = dyn Fn(&Spec, &[Value]) -> Effect + Send + Sync;
 
 /// A [`Spec`] as a block's file writes it, with the struct of its parameters.
 pub(crate) struct Declaration<P> {
@@ -46,12 +48,22 @@ impl<P: Fields> Declaration<P> {
     pub fn on(self, engines: Engines) -> Spec {
         Spec { engines, ..self.into() }
     }
+
+    pub fn effect(self, effect: Effect) -> Spec {
+        Spec::from(self).effect(effect)
+    }
+
+    /// For an effect that depends on the parameters.
+    pub fn effect_by(self, effect: fn(&P) -> Effect) -> Spec {
+        Spec { effect: Box::new(move |spec, values| effect(&P::read(spec, values))), ..self.into() }
+    }
 }
 
 impl<P: Fields> From<Declaration<P>> for Spec {
     fn from(Declaration { name, doc, stock, recipe, example }: Declaration<P>) -> Self {
         let recipe: Box<Cook> = Box::new(move |spec, values| recipe(&P::read(spec, values)));
-        Self { name, doc, params: P::declare(), stock, engines: Engines::Both, recipe, example }
+        let (params, effect) = (P::declare(), Box::new(|_: &Spec, _: &[Value]| Effect::Unknown));
+        Self { name, doc, params, stock, engines: Engines::Both, recipe, effect, example }
     }
 }
 
@@ -79,7 +91,11 @@ impl Spec {
         }
     }
 
-    /// A block whose only parameter is `vlen`.
+    pub(crate) fn effect(self, effect: Effect) -> Self {
+        Self { effect: Box::new(move |_, _| effect.clone()), ..self }
+    }
+
+    /// An element-wise block whose only parameter is `vlen`.
     pub(crate) fn of_vlen(
         name: &'static str,
         doc: &'static str,
@@ -93,6 +109,7 @@ impl Spec {
             stock: vec![Stock::new(stock, [arg::vlen()])],
             engines: Engines::Both,
             recipe: Box::new(move |spec, values| recipe(OnlyVlen::read(spec, values).vlen)),
+            effect: Box::new(|_, _| Effect::Measures),
             example: |rng| vec![example::vlen(rng)],
         }
     }

@@ -2,6 +2,7 @@
 
 mod block;
 mod declaration;
+mod effect;
 pub(crate) mod example;
 pub(crate) mod field;
 mod param;
@@ -10,6 +11,7 @@ mod stock;
 pub use block::{Block, BlockBuilder, suggest};
 pub(crate) use declaration::{Declaration, Recipe, Settings};
 pub use declaration::{Engines, Spec};
+pub use effect::{Effect, is_gate, most_outputs};
 pub(crate) use field::{Fields, params, refuse};
 pub use param::Param;
 pub(crate) use param::{MAX_PORTS, check_size, refusal};

@@ -21,8 +21,8 @@ use crate::fft::root;
 use crate::region::Composite;
 use crate::reshape::pick;
 use crate::spec::{
-    Declaration, Form, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example,
-    params, refuse,
+    Declaration, Effect, Form, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg,
+    example, params, refuse,
 };
 use crate::stream::{Action, Rate, Shape};
 use crate::{Block, Item, Result, Value};
@@ -60,7 +60,10 @@ pub(crate) fn spec() -> Spec {
         recipe,
         example,
     }
-    .into()
+    .effect_by(|params| {
+        channel_map(params)
+            .map_or(Effect::Unknown, |map| Effect::Channels { count: params.channels, map })
+    })
 }
 
 fn stock() -> Stock {
