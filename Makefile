@@ -53,7 +53,7 @@ FUZZ := target/fuzz
 fuzz: wheel
 	cargo fuzz --version || cargo install --locked cargo-fuzz
 	$(BIN)/python tests/fuzz/seeds.py $(FUZZ)/corpus
-	for reader in flowgraph sigmf wav; do \
+	for reader in flowgraph raw sigmf wav; do \
 		cargo fuzz run --fuzz-dir tests/fuzz --target-dir $(FUZZ) --sanitizer none $$reader \
 			$(FUZZ)/corpus/$$reader -- -timeout=20 -max_total_time=$$((60 * $(or $(MINUTES),5))) || exit; \
 	done

@@ -130,7 +130,13 @@ class Reader:
     sample_rate: float | None
     center_frequency: float | None
     def __init__(
-        self, path: str, format: str | None, channel: int | None, recording: str | None
+        self,
+        path: str,
+        format: str | None,
+        sample_rate: float | None,
+        center_frequency: float | None,
+        channel: int | None,
+        recording: str | None,
     ) -> None: ...
     def remaining(self) -> int | None: ...
     def skip(self, samples: int) -> None: ...

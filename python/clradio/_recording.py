@@ -35,9 +35,12 @@ class Recording:
         format: str | None,
         channel: int | None,
         recording: str | None,
+        sample_rate: float | None = None,
+        center_frequency: float | None = None,
     ) -> None:
         name = os.fsdecode(path)
-        self._source = (name if name == "-" else os.path.abspath(name), format, channel, recording)
+        name = name if name == "-" else os.path.abspath(name)
+        self._source = (name, format, sample_rate, center_frequency, channel, recording)
         reader = _core.Reader(*self._source)
         self.sample_rate, self.center_frequency = reader.sample_rate, reader.center_frequency
         self._sample_type, self._length = reader.sample_type, reader.remaining()
@@ -110,7 +113,7 @@ def read(
     channel: int | None = None,
     recording: str | None = None,
 ) -> Recording:
-    """Open raw IQ, SigMF, WAV or .npy, or for "-" the standard input.
+    """Open raw IQ, SigMF, WAV, .npy or a File Meta Sink's file, or for "-" the standard input.
 
     Args:
         format: Such as "cu8", "cs16" or "cf32". Like the next two, it overrides what the file says.
@@ -119,9 +122,4 @@ def read(
     """
     if sample_rate is not None and not 0 < sample_rate < np.inf:
         raise ValueError(f"sample_rate must be a finite number above 0, not {sample_rate}")
-    opened = Recording(path, format, channel, recording)
-    opened.sample_rate = opened.sample_rate if sample_rate is None else sample_rate
-    opened.center_frequency = (
-        opened.center_frequency if center_frequency is None else center_frequency
-    )
-    return opened
+    return Recording(path, format, channel, recording, sample_rate, center_frequency)

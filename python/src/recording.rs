@@ -20,12 +20,16 @@ pub(crate) struct Reader {
     center_frequency: Option<f64>,
 }
 
-/// The command's options become the function's, and the system's errors keep their class.
+/// The command's options become the function's.
+fn reword(message: String) -> String {
+    let replace =
+        |text: String, option| text.replace(&format!("--{option}"), &format!("{option}="));
+    ["format", "channel", "recording"].into_iter().fold(message, replace)
+}
+
+/// The system's errors keep their class.
 fn raise(error: anyhow::Error) -> PyErr {
-    let mut message = format!("{error:#}");
-    for option in ["format", "channel", "recording"] {
-        message = message.replace(&format!("--{option}"), &format!("{option}="));
-    }
+    let message = reword(format!("{error:#}"));
     match error.downcast_ref::<std::io::Error>().filter(|cause| cause.raw_os_error().is_some()) {
         Some(cause) => std::io::Error::new(cause.kind(), message).into(),
         None => PyValueError::new_err(message),
@@ -39,13 +43,13 @@ impl Reader {
         py: Python<'_>,
         path: PathBuf,
         format: Option<&str>,
+        sample_rate: Option<f64>,
+        center_frequency: Option<f64>,
         channel: Option<usize>,
         recording: Option<String>,
     ) -> PyResult<Self> {
-        let facts = Facts {
-            format: format.map(str::parse).transpose().map_err(raise)?,
-            ..Facts::default()
-        };
+        let format = format.map(str::parse).transpose().map_err(raise)?;
+        let facts = Facts { format, sample_rate, center_frequency };
         let recording = py
             .detach(|| Recording::open(&path, &Options { facts, channel, recording }))
             .map_err(raise)?;
@@ -67,7 +71,7 @@ impl Reader {
     }
 
     fn take_warnings(&self, py: Python<'_>) -> Vec<String> {
-        py.detach(|| self.recording.lock().take_warnings())
+        py.detach(|| self.recording.lock().take_warnings()).into_iter().map(reword).collect()
     }
 
     /// Returns the bytes that it wrote, which are fewer than the memory's only at the end.

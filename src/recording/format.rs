@@ -21,6 +21,8 @@ pub struct Format {
     /// The bytes of I, or of Q.
     pub(super) width: usize,
     pub(super) big_endian: bool,
+    /// The bytes of that width above an integer's highest bit.
+    pub(super) padding: usize,
 }
 
 impl FromStr for Format {
@@ -53,11 +55,17 @@ impl FromStr for Format {
         let number = number.ok_or_else(|| {
             anyhow!("{text:?} is no sample format, such as cu8, cs8, cs16, cf32 or ci32_be")
         })?;
-        Ok(Self { complex, number, width: width.parse::<usize>()? / 8, big_endian: order == "be" })
+        let width = width.parse::<usize>()? / 8;
+        Ok(Self { big_endian: order == "be", ..Self::new(complex, number, width) })
     }
 }
 
 impl Format {
+    /// Little-endian.
+    pub(super) fn new(complex: bool, number: Number, width: usize) -> Self {
+        Self { complex, number, width, big_endian: false, padding: 0 }
+    }
+
     /// The size of one sample in the file.
     pub(super) fn bytes(self) -> usize {
         self.width << usize::from(self.complex)
@@ -95,7 +103,7 @@ impl Format {
             if self.big_endian {
                 bytes[8 - self.width..].reverse();
             }
-            let bits = u64::from_le_bytes(bytes);
+            let bits = u64::from_le_bytes(bytes) << (8 * self.padding);
             let signed = (bits ^ (u64::from(self.number == Number::Unsigned) << 63)) as i64;
             match (kind, self.number, self.width) {
                 (SampleType::Cu8 | SampleType::Cs8, ..) => y[0] = part[0],

@@ -1,22 +1,35 @@
 //! Reads recordings, piece by piece. docs/recordings.md lists the formats.
 
 mod archive;
+mod container;
 mod format;
+mod gnuradio;
 mod name;
 mod npy;
+mod pipe;
+mod pmt;
 mod sigmf;
 mod stored;
 mod wav;
 
-use std::io::{self, ErrorKind, Read};
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use container::Container;
 pub use format::Format;
+use name::Named;
+use pipe::Pipe;
 use stored::{Bytes, Packing, Stored};
 
 use crate::SampleType;
+
+/// The bytes of one sample of every channel. A block's largest item has as many.
+const MAX_FRAME: usize = 1 << 27;
 
 /// What a name, a header or the user says of a recording.
 #[derive(Clone, Copy, Debug, Default)]
@@ -86,25 +99,47 @@ fn contents(path: &Path, options: &Options) -> Result<Contents> {
     if path == Path::new("-") {
         return Ok(Contents::new(
             Facts::default(),
-            Stored::new(Bytes::Stream(Box::new(io::stdin())), Some(Stored::ENDLESS)),
+            Stored::new(Bytes::Pipe(Pipe::stdin()?), Some(Stored::ENDLESS)),
         ));
     }
     let metadata = path.metadata()?;
     ensure!(!metadata.is_dir(), "it is a folder");
     match kind.as_str() {
-        _ if archived => sigmf::open_archive(path, options.recording.as_deref()),
-        "sigmf-meta" => sigmf::open_pair(path),
-        "sigmf-data" if meta.exists() || options.facts.format.is_none() => sigmf::open_pair(&meta),
+        _ if archived => sigmf::open_archive(path, options),
+        "sigmf-meta" => sigmf::open_pair(path, options),
+        "sigmf-data" if meta.exists() || options.facts.format.is_none() => {
+            sigmf::open_pair(&meta, options)
+        }
         "wav" | "rf64" => wav::open(path),
         "npy" => npy::open(path),
-        _ => {
-            let all = if metadata.is_file() { 0..metadata.len() } else { Stored::ENDLESS };
-            Ok(Contents::new(
-                Facts::default(),
-                Stored::new(Bytes::open(path, Packing::None)?, Some(all)),
-            ))
-        }
+        _ if metadata.is_file() => by_its_start(path, metadata.len(), options),
+        _ => raw(path, Stored::ENDLESS),
     }
+}
+
+/// A file whose name says that it is raw, or says nothing.
+fn by_its_start(path: &Path, size: u64, options: &Options) -> Result<Contents> {
+    let mut start = Vec::new();
+    File::open(path)?.take(container::START_BYTES).read_to_end(&mut start)?;
+    match (Container::of(&start), gnuradio::detached(path)) {
+        (Some(Container::Foreign(kind)), _) => {
+            bail!(
+                "it is in the {kind} format, which clradio cannot read: unpack or convert it first"
+            )
+        }
+        (Some(Container::Wav), _) if name::format(path).is_none() => wav::open(path),
+        (Some(Container::Npy), _) => npy::open(path),
+        // Headers before the samples count for more than a .hdr file, which may be left over.
+        (Some(Container::GnuRadio), pair) if pair.as_ref().is_none_or(|(data, _)| data == path) => {
+            gnuradio::open_inline(path, options)
+        }
+        (_, Some((data, headers))) => gnuradio::open_detached(&data, &headers, options),
+        _ => raw(path, 0..size),
+    }
+}
+
+fn raw(path: &Path, all: Range<u64>) -> Result<Contents> {
+    Ok(Contents::new(Facts::default(), Stored::new(Bytes::open(path, Packing::None)?, Some(all))))
 }
 
 impl Recording {
@@ -122,8 +157,10 @@ impl Recording {
 
     fn with(contents: Contents, path: &Path, options: &Options, name: String) -> Result<Self> {
         let Contents { facts: header, stored, channels, warnings, mut files } = contents;
-        let (given, named) = (options.facts, name::facts(path));
-        let Some(format) = given.format.or(header.format).or(named.format) else {
+        // Detached headers go by the name of their samples.
+        let own = if extension(path) == "hdr" { path.with_extension("") } else { path.into() };
+        let (given, named) = (options.facts, Named::new(&own));
+        let Some(format) = given.format.or(header.format).or_else(|| name::format(path)) else {
             bail!("nothing tells its sample format: give --format, such as cu8, cs8, cs16 or cf32");
         };
         let channel =
@@ -131,18 +168,20 @@ impl Recording {
         let channel = channel.with_context(|| {
             format!("it has {channels} channel(s): give --channel, from 0 to {}", channels - 1)
         })?;
+        let sample_rate = given.sample_rate.or(header.sample_rate).or(named.sample_rate);
+        let own_rate = header.sample_rate.or(named.sample_rate).or(sample_rate);
+        let named = named.center_frequency(own_rate, header.sample_rate.is_some());
         // A WAV header's field ends at 4.29 GHz.
-        let too_high = named
-            .center_frequency
-            .filter(|hertz| *hertz > f64::from(u32::MAX) && extension(path) == "wav");
+        let too_high =
+            named.filter(|hertz| *hertz > f64::from(u32::MAX) && extension(path) == "wav");
         files.push(path.into());
         Ok(Self {
-            sample_rate: given.sample_rate.or(header.sample_rate).or(named.sample_rate),
+            sample_rate,
             center_frequency: given
                 .center_frequency
                 .or(too_high)
                 .or(header.center_frequency)
-                .or(named.center_frequency),
+                .or(named),
             frame: (channels * format.bytes(), channel * format.bytes()),
             pending: Vec::new(),
             started: false,
@@ -162,6 +201,11 @@ impl Recording {
     /// The samples that are left, if that is known.
     pub fn remaining(&self) -> Option<u64> {
         Some((self.stored.len()? + self.pending.len() as u64) / self.frame.0 as u64)
+    }
+
+    /// Once the flag is raised, a pipe ends with the samples that it holds.
+    pub(crate) fn end_when(&mut self, flag: &'static AtomicBool) {
+        self.stored.end_when(flag);
     }
 
     /// Leaves samples out, before any has been read.
@@ -210,9 +254,10 @@ impl Recording {
                 count => filled += count.with_context(|| format!("cannot read {}", self.name))?,
             }
         }
-        let is_wav = buffer.starts_with(b"RIFF") && buffer[..filled].get(8..12) == Some(b"WAVE");
-        if !std::mem::replace(&mut self.started, true) && is_wav {
-            self.warnings.push("it starts with a WAV header, which is read as samples".into());
+        if !std::mem::replace(&mut self.started, true)
+            && let Some(kind) = Container::of(&buffer[..filled]).map(Container::name)
+        {
+            self.warnings.push(format!("it starts with a {kind} header, which is read as samples"));
         }
         self.pending = buffer[filled - filled % frame..filled].into();
         Ok(filled / frame)

@@ -37,8 +37,8 @@ pub(super) fn open(path: &Path) -> Result<Contents> {
         (TypeChar::Uint, 1 | 2 | 4) => (columns == 2, Number::Unsigned, size),
         _ => bail!("it holds {kind}, which is no type of sample"),
     };
-    let format =
-        Format { complex, number, width, big_endian: kind.endianness() == Endianness::Big };
+    let big_endian = kind.endianness() == Endianness::Big;
+    let format = Format { big_endian, ..Format::new(complex, number, width) };
     let one_row =
         header.shape().len() == 2 && header.shape()[0] == 1 && !(complex && width == size);
     ensure!(

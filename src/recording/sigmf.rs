@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::archive::{self, Member};
 use super::stored::{Bytes, Packing, Stored};
-use super::{Contents, Facts, extension};
+use super::{Contents, Facts, MAX_FRAME, Options, extension};
 
 const MAX_METADATA: u64 = 256 << 20;
 
@@ -27,13 +27,38 @@ struct Global {
     #[serde(rename = "core:sample_rate")]
     sample_rate: Option<f64>,
     #[serde(rename = "core:num_channels")]
-    channels: Option<u16>,
+    channels: Option<u32>,
     #[serde(rename = "core:dataset")]
     dataset: Option<String>,
     #[serde(rename = "core:offset", default, deserialize_with = "whole")]
     offset: u64,
     #[serde(rename = "core:trailing_bytes", default, deserialize_with = "whole")]
     trailing_bytes: u64,
+    /// A rate that the schema doesn't allow.
+    #[serde(rename = "clradio:sample_rate")]
+    our_rate: Option<f64>,
+    #[serde(rename = "clradio:frequencies", default)]
+    frequencies: Vec<Run>,
+}
+
+/// The frequencies of some consecutive channels.
+#[derive(Deserialize)]
+struct Run {
+    first: f64,
+    step: f64,
+    count: usize,
+}
+
+impl Global {
+    fn frequency_of(&self, mut channel: usize) -> Option<f64> {
+        for run in &self.frequencies {
+            if channel < run.count {
+                return Some(run.first + channel as f64 * run.step);
+            }
+            channel -= run.count;
+        }
+        None
+    }
 }
 
 #[derive(Deserialize)]
@@ -62,17 +87,17 @@ pub(super) fn sibling(path: &Path, extension: &str) -> PathBuf {
     path.with_extension(if shouts { extension.to_uppercase() } else { extension.into() })
 }
 
-pub(super) fn open_pair(meta: &Path) -> Result<Contents> {
+pub(super) fn open_pair(meta: &Path, options: &Options) -> Result<Contents> {
     let find = |name: &Path| {
         let size =
             name.metadata().with_context(|| format!("cannot open {}", name.display()))?.len();
         Ok(Member { name: name.into(), file: name.into(), packing: Packing::None, range: 0..size })
     };
-    open(&find(meta)?, find)
+    open(&find(meta)?, options, find)
 }
 
-/// `wanted` is the name of one of several recordings.
-pub(super) fn open_archive(path: &Path, wanted: Option<&str>) -> Result<Contents> {
+pub(super) fn open_archive(path: &Path, options: &Options) -> Result<Contents> {
+    let wanted = options.recording.as_deref();
     let members = archive::members(path).context("it is not a readable archive")?;
     let stem = |member: &Member| {
         member.name.file_stem().unwrap_or_default().to_string_lossy().into_owned()
@@ -96,10 +121,14 @@ pub(super) fn open_archive(path: &Path, wanted: Option<&str>) -> Result<Contents
             .cloned()
             .with_context(|| format!("it lacks {}", name.display()))
     };
-    open(meta, find)
+    open(meta, options, find)
 }
 
-fn open(meta: &Member, find: impl Fn(&Path) -> Result<Member>) -> Result<Contents> {
+fn open(
+    meta: &Member,
+    options: &Options,
+    find: impl Fn(&Path) -> Result<Member>,
+) -> Result<Contents> {
     ensure!(
         meta.range.end - meta.range.start <= MAX_METADATA,
         "its metadata is larger than {MAX_METADATA} bytes"
@@ -116,8 +145,12 @@ fn open(meta: &Member, find: impl Fn(&Path) -> Result<Member>) -> Result<Content
             .with_file_name(Path::new(name).file_name().context("core:dataset is no file name")?),
         None => sibling(&meta.name, "sigmf-data"),
     })?;
-    let channels = usize::from(global.channels.unwrap_or(1));
-    ensure!(channels > 0, "core:num_channels is 0");
+    let channels = global.channels.unwrap_or(1) as usize;
+    let most = MAX_FRAME / format.bytes();
+    ensure!(
+        (1..=most).contains(&channels),
+        "core:num_channels is {channels}, not from 1 to {most}"
+    );
     let stretches = stretches(&global, &captures, (format.bytes() * channels) as u64, data.range)?;
     let center_frequency = captures.first().and_then(|capture| capture.frequency);
     let retunes = captures
@@ -126,8 +159,10 @@ fn open(meta: &Member, find: impl Fn(&Path) -> Result<Member>) -> Result<Content
     Ok(Contents {
         facts: Facts {
             format: Some(format),
-            sample_rate: global.sample_rate.filter(|rate| *rate > 0.0),
-            center_frequency,
+            sample_rate: global.sample_rate.or(global.our_rate).filter(|rate| *rate > 0.0),
+            center_frequency: global
+                .frequency_of(options.channel.unwrap_or(0))
+                .or(center_frequency),
         },
         stored: Stored::new(Bytes::open(&data.file, data.packing)?, stretches),
         channels,

@@ -5,8 +5,11 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
+
+use super::pipe::Pipe;
 
 /// How a file's bytes are unpacked.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +26,7 @@ const XZ_KIB: u32 = 256 << 10;
 
 pub(super) enum Bytes {
     File(File),
+    Pipe(Pipe),
     Stream(Box<dyn Read + Send>),
 }
 
@@ -32,7 +36,7 @@ impl Bytes {
             File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         Ok(match packing {
             Packing::None if file.metadata()?.is_file() => Self::File(file),
-            Packing::None => Self::Stream(Box::new(file)),
+            Packing::None => Self::Pipe(Pipe::new(file)),
             Packing::Gzip => Self::Stream(Box::new(flate2::read::MultiGzDecoder::new(file))),
             Packing::Xz => Self::Stream(Box::new(lzma_rust2::XzReader::new_mem_limit(
                 BufReader::new(file),
@@ -51,6 +55,7 @@ impl Read for Bytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
             Self::File(file) => file.read(buffer),
+            Self::Pipe(pipe) => pipe.read(buffer),
             Self::Stream(stream) => stream.read(buffer),
         }
     }
@@ -85,6 +90,12 @@ impl Stored {
             .sum()
     }
 
+    pub fn end_when(&mut self, flag: &'static AtomicBool) {
+        if let Bytes::Pipe(pipe) = &mut self.bytes {
+            pipe.end = Some(flag);
+        }
+    }
+
     pub fn skip(&mut self, mut bytes: u64) {
         while let Some(stretch) = self.stretches.front_mut() {
             let step = bytes.min(stretch.end - stretch.start);
@@ -103,7 +114,7 @@ impl Read for Stored {
         match &mut self.bytes {
             _ if self.position == start => {}
             Bytes::File(file) => _ = file.seek(SeekFrom::Start(start))?,
-            Bytes::Stream(stream) => {
+            stream => {
                 _ = io::copy(&mut stream.take(start - self.position), &mut io::sink())?;
             }
         }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 
 use super::format::{Format, Number};
@@ -31,17 +31,14 @@ pub(super) fn open(path: &Path) -> Result<Contents> {
         "it is not a WAV file; if its samples are raw, rename it and give its format"
     );
     let (mut facts, mut warnings, mut stretches) = (Facts::default(), Vec::new(), Vec::new());
-    let (mut position, mut long_size) = (12, None);
+    let (mut position, mut long_size, mut encoding) = (12, None, None);
     for count in 0.. {
         ensure!(count < MAX_CHUNKS, "it has more than {MAX_CHUNKS} chunks");
         let Some((id, mut size)) = wav.chunk_at(position)? else { break };
         let body = position + 8;
         match &id {
             b"ds64" => long_size = number(&wav.read(body, size)?, 8, 8),
-            b"fmt " => {
-                (facts.format, facts.sample_rate) =
-                    format(&wav.read(body, size)?).map(|(format, rate)| (Some(format), rate))?
-            }
+            b"fmt " => encoding = Some(Encoding::read(&wav.read(body, size)?)?),
             b"auxi" => facts.center_frequency = center_frequency(&wav.read(body, size)?),
             b"data" => {
                 let stated = long_size.filter(|_| size == u64::from(u32::MAX)).unwrap_or(size);
@@ -57,7 +54,11 @@ pub(super) fn open(path: &Path) -> Result<Contents> {
         }
         position = body + size + size % 2;
     }
-    ensure!(facts.format.is_some() && !stretches.is_empty(), "it lacks a fmt or a data chunk");
+    let (encoding, data) =
+        encoding.zip(stretches.first()).context("it lacks a fmt or a data chunk")?;
+    let start = wav.read(data.start, data.end - data.start)?;
+    facts.format = Some(encoding.format(&start, &mut warnings)?);
+    facts.sample_rate = (encoding.rate > 0).then_some(encoding.rate as f64);
     Ok(Contents {
         warnings,
         ..Contents::new(facts, Stored::new(Bytes::open(path, Packing::None)?, stretches))
@@ -115,26 +116,63 @@ fn number(bytes: &[u8], start: usize, size: usize) -> Option<u64> {
     )
 }
 
-fn format(chunk: &[u8]) -> Result<(Format, Option<f64>)> {
-    let field = |start, size| number(chunk, start, size).context("its fmt chunk is cut short");
-    let (tag, channels, rate, bits) = (field(0, 2)?, field(2, 2)?, field(4, 4)?, field(14, 2)?);
-    let width = bits.div_ceil(8) as usize;
-    let number = match (if tag == 0xFFFE { field(24, 2)? } else { tag }, width) {
-        (1, 1) => Number::Unsigned,
-        (1, 2..=4) => Number::Signed,
-        (3, 4 | 8) => Number::Float,
-        (tag, _) => bail!(
+/// The fields of a fmt chunk.
+struct Encoding {
+    tag: u64,
+    channels: u64,
+    rate: u64,
+    bytes_per_second: u64,
+    /// nBlockAlign, the bytes of one sample of every channel.
+    frame: u64,
+    bits: u64,
+}
+
+impl Encoding {
+    fn read(chunk: &[u8]) -> Result<Self> {
+        let field = |start, size| number(chunk, start, size).context("its fmt chunk is cut short");
+        Ok(Self {
+            tag: if field(0, 2)? == 0xFFFE { field(24, 2)? } else { field(0, 2)? },
+            channels: field(2, 2)?,
+            rate: field(4, 4)?,
+            bytes_per_second: field(8, 4)?,
+            frame: field(12, 2)?,
+            bits: field(14, 2)?,
+        })
+    }
+
+    /// `start` is that of the samples.
+    fn format(&self, start: &[u8], warnings: &mut Vec<String>) -> Result<Format> {
+        let Self { tag, channels, frame, bits, .. } = *self;
+        let least = bits.div_ceil(8);
+        ensure!(
+            matches!((tag, least), (1, 1..=4) | (3, 4 | 8)),
             "its samples have the encoding {tag} and {bits} bits, but only PCM and float can be read"
-        ),
-    };
-    ensure!(
-        (1..=2).contains(&channels),
-        "it has {channels} channels, but IQ has two and a real signal one"
-    );
-    Ok((
-        Format { complex: channels == 2, number, width, big_endian: false },
-        (rate > 0).then_some(rate as f64),
-    ))
+        );
+        ensure!(
+            (1..=2).contains(&channels),
+            "it has {channels} channels, but IQ has two and a real signal one"
+        );
+        // Integers of 8 or 16 bits need no padding, so there the byte rate can outvote nBlockAlign.
+        let outvoted = least <= 2 && self.bytes_per_second == self.rate * channels * least;
+        let padded = tag == 1 && frame % channels == 0 && (least..=8).contains(&(frame / channels));
+        let width = if padded && !outvoted { frame / channels } else { least };
+        if frame != width * channels {
+            warnings.push(format!(
+                "its nBlockAlign of {frame} doesn't fit {channels} channel(s) of {bits} bits, and is ignored"
+            ));
+        }
+        let number = match (tag, width) {
+            (3, _) => Number::Float,
+            (_, 1) => Number::Unsigned,
+            _ => Number::Signed,
+        };
+        // The padding belongs below the bits, as zeros. ALSA's 24 bits in 32 have it above.
+        let slots = || start.as_chunks::<4>().0.iter();
+        let above = (least, width) == (3, 4)
+            && slots().any(|slot| slot[0] != 0)
+            && slots().all(|slot| slot[3] == 0 || slot[3] == 0xFF && slot[2] >= 0x80);
+        Ok(Format { padding: above.into(), ..Format::new(channels == 2, number, width as usize) })
+    }
 }
 
 /// SDR Console writes XML here, in UTF-8 or UTF-16. Others write numbers.

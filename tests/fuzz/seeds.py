@@ -8,9 +8,11 @@ import tempfile
 from pathlib import Path
 
 import clradio
+import pmt
+from gnuradio import blocks, gr
 
 CORPUS, ROOT = Path(sys.argv[1]), Path(__file__).parents[2]
-for target in ("flowgraph", "sigmf", "wav"):
+for target in ("flowgraph", "raw", "sigmf", "wav"):
     (CORPUS / target).mkdir(parents=True, exist_ok=True)
 
 for path in ROOT.glob("flowgraphs/*.toml"):
@@ -23,14 +25,25 @@ for spec in clradio._core.catalogue():
     (CORPUS / "flowgraph" / spec.name).write_text("\n".join(lines))
 
 fields = {"datatype": "ci16_le", "num_channels": 2, "offset": 1, "trailing_bytes": 3}
+runs = {"clradio:frequencies": [{"first": 1e6, "step": 1e3, "count": 2}]}
 capture = {"core:sample_start": 4, "core:header_bytes": 8, "core:frequency": 1e6}
-meta = json.dumps({"global": {f"core:{k}": v for k, v in fields.items()}, "captures": [capture]})
+meta = json.dumps(
+    {"global": {f"core:{k}": v for k, v in fields.items()} | runs, "captures": [capture]}
+)
 (CORPUS / "sigmf" / "pair").write_text(meta)
 with tempfile.TemporaryDirectory() as folder:
     Path(folder, "a.sigmf-meta").write_text(meta)
     Path(folder, "a.sigmf-data").write_bytes(bytes(range(99)))
     for form in ("tar", "gztar", "xztar", "zip"):
         shutil.make_archive(CORPUS / "sigmf" / "archive", form, folder)
+
+extra = pmt.to_pmt({"rx_freq": 1e8, "more": (1j, "text", [True, None])})
+extra = pmt.dict_add(extra, pmt.intern("vector"), pmt.init_f32vector(1, [1]))
+top, name = gr.top_block(), str(CORPUS / "raw" / "meta")
+sink = blocks.file_meta_sink(8, name, 48e3, 1, blocks.GR_FILE_FLOAT, True, 4, extra)
+top.connect(blocks.vector_source_c([1] * 9), sink)
+top.run()
+sink.close()
 
 for tag, bits in [(1, 8), (1, 24), (3, 32), (0xFFFE, 16)]:
     chunks = {

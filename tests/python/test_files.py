@@ -27,6 +27,16 @@ VALUES = np.arange(1000) * (1 - 1j) / 32768
         ("ft8_20m_48k.cf32", 48e3, None),
         ("cap_433920k_250k.cu8", None, None),
         ("take 2.cs16", None, None),
+        ("gnss_20ms_4MHz_cf32.iq", None, None),
+        ("x_2.4M.cu8", None, None),
+        ("x_2MHz_2048k.cu8", 2048e3, None),
+        ("lte_20MHz_30.72Msps.cs16", 30.72e6, None),
+        ("x_100MHz_100Msps.cs16", 100e6, None),
+        ("tone_8kHz.wav", 8000, None),
+        ("SDRuno_20200907_184033Z_8kHz.wav", 8000, 8000),
+        ("fm_98.5MHz.cu8", None, 98.5e6),
+        ("g003_27.1M_250k.cu8", 250e3, 27.1e6),
+        ("x_fc_7.1MHz_fs_10MHz_bw_8MHz.cf32", 10e6, 7.1e6),
         ("HackRF_20200101_010101Z_433920kHz_IQ.wav", 8000, 433.92e6),
         ("SDRSharp_20150804_204423Z_0Hz_IQ.wav", 8000, None),
         ("ecars_net_7255_HDSDR_20180225_174354Z_7255kHz_RF.wav", 8000, 7.255e6),
@@ -41,6 +51,27 @@ def test_what_a_name_says(tmp_path, name, rate, frequency):
     assert (recording.sample_rate, recording.center_frequency) == (rate, frequency)
     recording = clradio.read(tmp_path / name, "cf32", 5, 0)
     assert (recording.sample_rate, recording.center_frequency) == (5, 0)
+
+
+def test_a_given_rate_tells_what_a_name_means(tmp_path):
+    (tmp_path / "x_4MHz.cu8").touch()
+    for rate, frequency in [(4.092e6, None), (48e3, 4e6)]:
+        assert clradio.read(tmp_path / "x_4MHz.cu8", sample_rate=rate).center_frequency == frequency
+
+
+def test_a_format_among_the_words_of_a_name(tmp_path):
+    for name, stored in {
+        "gnss_20ms_4MHz_cf32.iq": VALUES.astype("<c8"),
+        "x.SC16.dat": RAMP,
+        "ci16_be_x.bin": RAMP.astype(">i2"),
+        "from_cu8.cs16": RAMP,
+    }.items():
+        stored.tofile(tmp_path / name)
+        assert_close(clradio.read(tmp_path / name).samples, VALUES)
+    for name in ["cu8_to_cs16.bin", "abcf32.bin", "fc32MHz.bin", "some_data.bin", "x_c8.bin"]:
+        (tmp_path / name).touch()
+        with pytest.raises(ValueError, match="give format="):
+            clradio.read(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +146,8 @@ def test_sigmf_headers_channels_and_mistakes(tmp_path):
     assert_close(clradio.read(path.with_suffix(".sigmf-data"), channel=3).samples, VALUES[3::4])
     with pytest.raises(ValueError, match="4 channel.*give channel="):
         clradio.read(path)
+    with pytest.raises(ValueError, match="num_channels is 4000000000"):
+        clradio.read(pair(tmp_path, b"", num_channels=4 * 10**9), channel=0)
     with pytest.raises(ValueError, match="cf16_le"):
         clradio.read(pair(tmp_path, b"", "cf16_le"))
 
@@ -147,8 +180,9 @@ def chunk(name, body, size=None):
     )
 
 
-def wav(path, *chunks, riff=b"RIFF", bits=16):
-    layout = chunk(b"fmt ", struct.pack("<HHIIHH", 1, 2, 48000, 0, bits // 4, bits))
+def wav(path, *chunks, riff=b"RIFF", bits=16, align=None, byte_rate=0):
+    align = bits // 4 if align is None else align
+    layout = chunk(b"fmt ", struct.pack("<HHIIHH", 1, 2, 48000, byte_rate, align, bits))
     path.write_bytes(chunk(riff, b"WAVE" + chunk(b"JUNK", b"odd") + layout + b"".join(chunks), 0))
     return path
 
@@ -193,6 +227,27 @@ def test_wav_dialects(tmp_path):
     assert list(
         clradio.read(wav(path, chunk(b"data", bytes.fromhex("000040000080")), bits=24)).samples
     ) == [0.5 - 1j]
+
+
+@pytest.mark.filterwarnings("error")
+def test_wav_samples_in_wider_slots(tmp_path):
+    values = noise(2000, np.int32) >> 8
+    for bits, stored, expected in [
+        (24, values << 8, values / 2**23),
+        (24, values, values / 2**23),
+        (24, values & 0xFFFFFF, values / 2**23),
+        (16, values >> 8 << 16, (values >> 8) / 2**15),
+    ]:
+        data = chunk(b"data", stored.astype("<i4").tobytes())
+        path = wav(tmp_path / "x.wav", data, bits=bits, align=8, byte_rate=8 * 48000)
+        assert_close(clradio.read(path).samples, expected.view(complex))
+
+
+@pytest.mark.parametrize("align", [0, 2, 5, 8])
+def test_a_wrong_block_align(tmp_path, align):
+    path = wav(tmp_path / "x.wav", chunk(b"data", RAMP.tobytes()), align=align, byte_rate=192_000)
+    with pytest.warns(UserWarning, match="nBlockAlign"):
+        assert_close(clradio.read(path).samples, VALUES)
 
 
 @pytest.mark.parametrize(("stated", "extra"), [(0, 0), (400, 0), (9000, 0), (4000, 2**32)])
