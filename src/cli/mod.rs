@@ -5,7 +5,9 @@ mod blocks;
 mod check;
 mod devices;
 mod pump;
+mod report;
 mod run;
+mod signals;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -72,6 +74,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             1
         }
     }
+}
+
+fn warn(warning: &str) {
+    note(&format!("warning: {warning}"));
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it doesn't panic if that is closed.

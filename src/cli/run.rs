@@ -6,10 +6,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use clradio_blocks::Exchange;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::json;
 
-use super::note;
 use super::pump::{Event, pump};
+use super::report::{Report, Written};
+use super::{signals, warn};
 use crate::flowgraph::{Description, Flowgraph, Source, Stream};
 use crate::output::{self, Output};
 use crate::recording::{self, Facts, Format, Recording, extension};
@@ -62,7 +62,7 @@ fn frequency(text: &str) -> Result<f64> {
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    clean_up_on_signals();
+    signals::handle();
     let description = Description::load(&options.flowgraph, &options.set)?;
     let facts = Facts {
         format: options.format,
@@ -75,7 +75,11 @@ pub(super) fn run(options: &Options) -> Result<()> {
         recording: options.recording.clone(),
     };
     let mut recording = Recording::open(&options.input, &choices)?;
-    recording.take_warnings().iter().for_each(|warning| note(&format!("warning: {warning}")));
+    let piped = recording.remaining().is_none();
+    if piped {
+        recording.end_when(signals::end_input());
+    }
+    recording.take_warnings().iter().for_each(|warning| warn(warning));
     let input =
         Stream::new(recording.sample_type(), recording.sample_rate, recording.center_frequency);
     let mut flowgraph = Flowgraph::new(&description, input)?;
@@ -87,8 +91,8 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let (first, ports) = flowgraph.build(&mut graph, &sources)?;
     let mut exchange = Exchange::new(graph, &[first], &ports)?;
     let (bar, start) = (progress_bar(recording.remaining())?, Instant::now());
-    let (mut samples, mut bytes) = (0, vec![0; sources.len()]);
-    let piped = recording.remaining().is_none();
+    let (mut samples, mut bytes) = (0, vec![0_u64; sources.len()]);
+    let keeps_files = outputs.iter().any(|(output, _)| !output.files().is_empty());
     let warnings = pump(recording, &mut exchange, |event| match event {
         Event::Read(more) => {
             samples += more;
@@ -96,11 +100,14 @@ pub(super) fn run(options: &Options) -> Result<()> {
             Ok(())
         }
         Event::Result(index, results) => {
-            bytes[index] += results.len();
-            outputs
-                .iter_mut()
-                .filter(|(_, source)| *source == index)
-                .try_for_each(|(output, _)| output.write(results))
+            bytes[index] += results.len() as u64;
+            outputs.iter_mut().filter(|(_, source)| *source == index).try_for_each(|(output, _)| {
+                match output.write(results) {
+                    // Ctrl-C also ends the program that reads our output.
+                    Err(_) if piped && keeps_files && output.hang_up() && signals::came() => Ok(()),
+                    written => written,
+                }
+            })
         }
     });
     bar.finish_and_clear();
@@ -109,34 +116,38 @@ pub(super) fn run(options: &Options) -> Result<()> {
         // Even a closed pipe is then a failure.
         bail!("{error:#}; so {} is not written", file.display());
     }
-    warnings?.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    warnings?.iter().for_each(|warning| warn(warning));
     if let Some(file) = files.iter().find(|file| samples == 0 && piped && file.exists()) {
         bail!("no samples came, so {} stays as it was", file.display());
     }
-    outputs.iter_mut().try_for_each(|(output, _)| output.complete())?;
-    outputs.into_iter().try_for_each(|(output, _)| output.publish())?;
-    report(
-        options,
-        &device,
-        (samples, start.elapsed().as_secs_f64()),
-        flowgraph.stream(sources[0]),
-        bytes[0],
-    )
+    let written = |path: Option<&Path>, index: usize| {
+        let stream = flowgraph.stream(sources[index]);
+        Written { path: path.map(Path::to_owned), stream, bytes: bytes[index] }
+    };
+    let mut targets: Vec<_> =
+        outputs.iter().map(|(output, at)| (Some(output.path()), *at)).collect();
+    targets.extend(targets.is_empty().then_some((None, 0)));
+    for (path, index) in targets.iter().filter(|(_, index)| bytes[*index] == 0) {
+        let name = path.map_or("the flowgraph".into(), |path| format!("-o {}", path.display()));
+        warn(&format!("{name} has no output: {}", flowgraph.why_empty(sources[*index], samples)));
+    }
+    let written = targets.into_iter().map(|(path, index)| written(path, index)).collect();
+    finish(outputs.into_iter().map(|(output, _)| output), piped)?;
+    let seconds = start.elapsed().as_secs_f64();
+    Report { device: &device, samples, seconds, written }.print(options.json)
 }
 
-fn clean_up_on_signals() {
-    // SAFETY: to ignore a signal takes no handler of ours.
-    #[cfg(unix)]
-    let ignore_hangups = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
-    #[cfg(unix)]
-    let under_nohup = ignore_hangups() == libc::SIG_IGN;
-    // It fails only where a handler is in place already.
-    let _ = ctrlc::set_handler(|| {
-        output::remove_unfinished();
-        std::process::exit(130);
-    });
-    #[cfg(unix)]
-    under_nohup.then(ignore_hangups);
+/// Either all outputs get their names or none, unless the samples are `unrepeatable`.
+fn finish(outputs: impl Iterator<Item = Output>, unrepeatable: bool) -> Result<()> {
+    let (mut complete, mut outcome) = (Vec::new(), Ok(()));
+    for mut output in outputs {
+        match output.complete() {
+            Ok(()) => complete.push(output),
+            Err(error) if unrepeatable => outcome = outcome.and(Err(error)),
+            Err(error) => return Err(error),
+        }
+    }
+    output::publish(complete).and(outcome)
 }
 
 /// An output, with an index into the streams that are brought back.
@@ -184,6 +195,7 @@ fn open_outputs(
         if let Some(file) = output.files().iter().find(|file| earlier.contains(file)) {
             bail!("two outputs go to {}", file.display());
         }
+        output.warning().inspect(|warning| warn(warning));
         outputs.push((output, index));
     }
     Ok((outputs, sources))
@@ -213,39 +225,4 @@ fn progress_bar(samples: Option<u64>) -> Result<ProgressBar> {
         None => (ProgressBar::new_spinner(), "{spinner} {human_pos} samples"),
     };
     Ok(bar.with_style(ProgressStyle::with_template(template)?))
-}
-
-fn report(
-    options: &Options,
-    device: &Device,
-    (samples, seconds): (u64, f64),
-    stream: Stream,
-    bytes: usize,
-) -> Result<()> {
-    let (kind, speed) = (stream.item.sample_type, samples as f64 / seconds);
-    let results = bytes / kind.bytes();
-    let line = if options.json {
-        let output = json!({"type": kind.name(), "vlen": stream.item.vlen, "samples": results, "rate": stream.rate});
-        json!({"device": device.name(), "samples": samples, "seconds": seconds, "samples_per_second": speed, "output": output}).to_string()
-    } else {
-        let kept = if options.output.is_empty() { " (give -o to keep them)" } else { "" };
-        format!(
-            "{}: {samples} samples in at {:.1} MS/s, {results} {} samples out{kept}",
-            device.name(),
-            speed / 1e6,
-            kind.name()
-        )
-    };
-    let piped = options
-        .output
-        .iter()
-        .any(|path| path == Path::new("-") || path.to_string_lossy().ends_with("=-"));
-    if options.json && !piped {
-        return Ok(std::io::Write::write_all(
-            &mut std::io::stdout(),
-            format!("{line}\n").as_bytes(),
-        )?);
-    }
-    note(&line);
-    Ok(())
 }

@@ -1,7 +1,9 @@
 //! Flowgraph files: blocks and their connections in TOML. docs/command.md describes the format.
 
+mod axis;
 mod file;
 mod setting;
+mod shortage;
 mod stream;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -9,7 +11,7 @@ use clradio_blocks::{Spec, suggest};
 
 pub(crate) use file::Description;
 use file::Entry;
-pub(crate) use stream::Stream;
+pub(crate) use stream::{Frequencies, Stream};
 
 use crate::{Block, BlockBuilder, Graph, Port, SampleType};
 
@@ -20,6 +22,8 @@ pub(crate) type Source = (usize, usize);
 
 struct Step {
     name: String,
+    /// In the file, if it is there.
+    line: Option<usize>,
     /// `None` for the recording, which is the first step.
     block: Option<Block>,
     inputs: Vec<Source>,
@@ -36,11 +40,12 @@ pub(crate) struct Flowgraph {
 impl Flowgraph {
     /// Makes a file's blocks for a recording.
     pub fn new(file: &Description, input: Stream) -> Result<Self> {
-        let recording =
-            Step { name: "input".into(), block: None, inputs: Vec::new(), outputs: vec![input] };
+        let sample_type = input.item.sample_type;
+        let (name, outputs) = ("input".into(), vec![input]);
+        let recording = Step { name, line: None, block: None, inputs: Vec::new(), outputs };
         let mut flowgraph = Self { steps: vec![recording], last: (0, 0) };
         // Integer samples become complex ones on the device, unless the file sees to that.
-        let integers = ![SampleType::Real, SampleType::Complex].contains(&input.item.sample_type);
+        let integers = ![SampleType::Real, SampleType::Complex].contains(&sample_type);
         if integers && file.entries[0].text("kind") != Some("to_complex") {
             flowgraph.last = flowgraph.append(Block::builder("to_complex"), (0, 0))?;
             flowgraph.steps[1].name = "input".into();
@@ -58,8 +63,8 @@ impl Flowgraph {
         self.last
     }
 
-    pub fn stream(&self, (step, output): Source) -> Stream {
-        self.steps[step].outputs[output]
+    pub fn stream(&self, (step, output): Source) -> &Stream {
+        &self.steps[step].outputs[output]
     }
 
     /// The latest stream called `name`, or `name.1` for a block's second output.
@@ -79,10 +84,10 @@ impl Flowgraph {
 
     /// Adds a block after a stream, and returns its first output.
     pub fn append(&mut self, builder: BlockBuilder, source: Source) -> Result<Source> {
-        self.push(String::new(), builder.fed_with(self.stream(source).item).build()?, vec![source])
+        self.push(None, builder.fed_with(self.stream(source).item).build()?, vec![source])
     }
 
-    fn push(&mut self, name: String, block: Block, inputs: Vec<Source>) -> Result<Source> {
+    fn push(&mut self, entry: Option<&Entry>, block: Block, inputs: Vec<Source>) -> Result<Source> {
         let (kind, wanted) = (block.kind(), block.inputs());
         ensure!(
             wanted.len() == inputs.len(),
@@ -95,12 +100,10 @@ impl Flowgraph {
         {
             ensure!(*wanted == given, "{kind} takes {wanted}, but gets {given}");
         }
-        let mut streams = inputs.iter().map(|source| self.stream(*source));
-        let first = streams.next().unwrap_or(Stream { center: None, ..self.stream((0, 0)) });
-        let first = streams.try_fold(first, Stream::beside).context(kind)?;
-        let outputs =
-            (0..block.outputs().len()).map(|output| first.through(&block, output)).collect();
-        self.steps.push(Step { name, block: Some(block), inputs, outputs });
+        let streams: Vec<_> = inputs.iter().map(|source| self.stream(*source)).collect();
+        let outputs = Stream::through(&block, &streams, self.stream((0, 0))).context(kind)?;
+        let (name, line) = (entry.map_or("", Entry::name).into(), entry.map(|entry| entry.line));
+        self.steps.push(Step { name, line, block: Some(block), inputs, outputs });
         Ok((self.steps.len() - 1, 0))
     }
 
@@ -160,7 +163,7 @@ impl Flowgraph {
             .inspect_err(|error| at(error.to_string().split(' ').nth(1).unwrap_or_default()))?;
         setting::check_tuning(&block).inspect_err(|_| at("center_freq"))?;
         let inputs = if block.inputs().is_empty() { Vec::new() } else { inputs };
-        self.last = self.push(entry.name().into(), block, inputs)?;
+        self.last = self.push(Some(entry), block, inputs)?;
         Ok(())
     }
 

@@ -80,7 +80,7 @@ pub(super) fn resolve(
 pub(super) fn value(
     param: &Param,
     value: &toml::Value,
-    stream: Stream,
+    stream: &Stream,
     size: usize,
 ) -> Result<Value> {
     Ok(match value {
@@ -106,7 +106,7 @@ pub(super) fn number(value: &toml::Value) -> Result<Complex64> {
     }
 }
 
-fn taps(table: &toml::Table, stream: Stream) -> Result<Vec<f64>> {
+fn taps(table: &toml::Table, stream: &Stream) -> Result<Vec<f64>> {
     const KEYS: &str = "design length alpha gain window cutoff low high transition symbol_rate \
                         cutoff_hz low_hz high_hz transition_hz symbol_rate_hz";
     const DESIGNS: &str = "low_pass high_pass band_pass band_reject root_raised_cosine";
@@ -190,7 +190,7 @@ pub(super) fn output_rate(
     builder: BlockBuilder,
     kind: &str,
     wanted: f64,
-    stream: Stream,
+    stream: &Stream,
 ) -> Result<BlockBuilder> {
     let rate = stream.rate_for("output_rate")?;
     ensure!(wanted > 0.0, "output_rate must be above 0");

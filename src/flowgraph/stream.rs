@@ -1,84 +1,149 @@
 //! What is known of a stream, besides its samples.
 
 use anyhow::{Context, Result, ensure};
+use clradio_blocks::spec::Effect;
 
-use crate::{Block, Item, SampleType, Value};
+use super::axis::{Axis, Bank, Items, Layout, Tuning, near};
+use crate::{Block, Item, SampleType};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Stream {
     pub item: Item,
     /// Items per second.
     pub rate: Option<f64>,
     /// Items for each sample of the recording.
     pub share: f64,
-    /// The radio frequency that is at 0 Hz.
-    pub center: Option<f64>,
-    /// For vectors, the rate of the samples that they were made from: a spectrum's width.
-    pub span: Option<f64>,
     pub decibels: bool,
-    /// For a spectrum, whether 0 Hz is in its middle.
-    pub centred: bool,
+    axis: Axis,
+    origin: Origin,
+}
+
+/// The recording's rate and centre, in hertz.
+#[derive(Clone, Copy)]
+struct Origin {
+    rate: Option<f64>,
+    center: Option<f64>,
+}
+
+/// The frequencies of a vector's samples, as a picture shows them.
+pub(crate) struct Frequencies {
+    pub places: Vec<f64>,
+    /// Of one bin or channel.
+    pub width: f64,
+    /// Otherwise they are in cycles per sample.
+    pub in_hertz: bool,
+    /// After a mixer, the edges of the band: what lies beyond one came from within the other.
+    pub edges: Option<(f64, f64)>,
 }
 
 impl Stream {
+    /// A recording.
     pub fn new(sample_type: SampleType, rate: Option<f64>, center: Option<f64>) -> Self {
         Self {
             item: Item::new(sample_type, 1),
             rate,
             share: 1.0,
-            center,
-            span: rate,
             decibels: false,
-            centred: false,
+            axis: Axis::new(Layout::Samples(1.0), Some(Tuning::RECORDING)),
+            origin: Origin { rate, center },
         }
     }
 
-    pub fn rate_for(self, what: &str) -> Result<f64> {
+    pub fn rate_for(&self, what: &str) -> Result<f64> {
         self.rate.with_context(|| format!("{what} needs the recording's sample rate: give --rate"))
     }
 
-    /// What a block gets from two of its inputs, which it takes in step.
-    pub fn beside(self, other: Self) -> Result<Self> {
-        ensure!(
-            (self.share / other.share - 1.0).abs() < 1e-9,
-            "its inputs have different rates: {} and {} items for each sample of the recording",
-            self.share,
-            other.share
-        );
-        Ok(Self { center: self.center.filter(|_| self.center == other.center), ..self })
-    }
-
-    /// One output of a block that this stream feeds.
-    pub fn through(self, block: &Block, output: usize) -> Self {
-        let ((up, down), item) = (block.rate(), block.outputs()[output]);
-        let number = |name| if let Ok(Value::Number(x)) = block.get(name) { x.re } else { 0.0 };
-        let flag = |name| block.get(name).is_ok_and(|value| *value == true.into());
-        let scaled = |rate: f64| match block.kind() {
-            "arbitrary_resampler" => rate * number("rate"),
+    /// The outputs of a block. One with no inputs keeps step with the recording.
+    pub(super) fn through(block: &Block, inputs: &[&Self], recording: &Self) -> Result<Vec<Self>> {
+        let first = inputs.first().copied().unwrap_or(recording);
+        for other in inputs {
+            ensure!(
+                (first.share / other.share - 1.0).abs() < 1e-9,
+                "its inputs have different rates: {} and {} items for each sample of the recording",
+                first.share,
+                other.share
+            );
+        }
+        let ((up, down), effect) = (block.rate(), Effect::of(block));
+        let scaled = |rate: f64| match effect {
+            Effect::Resamples(ratio) => rate * ratio,
             _ => rate * up as f64 / down as f64,
         };
-        let rate = self.rate.map(scaled);
-        // In cycles per input sample.
-        let shift = match block.kind() {
-            "translating_fir_filter" => number("center_freq") / number("sample_rate"),
-            "rotator" => -number("phase_inc") / std::f64::consts::TAU,
-            _ => 0.0,
+        let decibels = match effect {
+            Effect::Decibels => true,
+            Effect::Powers { decibels } => decibels,
+            Effect::Transforms { .. } | Effect::Channels { .. } => false,
+            _ => first.decibels,
         };
-        let shifted = self
-            .center
-            .and_then(|center| Some(center + if shift == 0.0 { 0.0 } else { shift * self.rate? }));
-        let demodulated = item.vlen == 1 && item.sample_type == SampleType::Real;
-        Self {
-            item,
-            rate,
-            share: scaled(self.share),
-            center: shifted
-                .filter(|_| !demodulated && (block.kind() != "channelizer" || item.vlen > 1)),
-            span: if item.vlen == 1 { rate } else { self.span },
-            decibels: self.decibels || flag("decibels") || block.kind() == "log10",
-            centred: block.kind() == "power_spectrum"
-                || flag("shift")
-                || (self.centred && item.vlen > 1),
+        let (rate, share) = (first.rate.map(scaled), scaled(first.share));
+        let axes: Vec<_> = inputs
+            .iter()
+            .map(|input| (&input.axis, Items { vlen: input.item.vlen, rate: input.share }))
+            .collect();
+        let output = |(port, &item): (usize, &Item)| {
+            let axis =
+                Axis::through(&axes, &effect, (port, Items { vlen: item.vlen, rate: share }));
+            Self { item, rate, share, decibels, axis, origin: first.origin }
+        };
+        Ok(block.outputs().iter().enumerate().map(output).collect())
+    }
+
+    /// The radio frequency at the centre of all its samples: of a signal, or of a whole spectrum.
+    pub fn center(&self) -> Option<f64> {
+        match &self.axis.layout {
+            Layout::Samples(_) => self.hertz(self.axis.signal()?),
+            Layout::Bank(bank) if is_one_frequency(bank) => {
+                self.hertz(self.axis.signal()?.moved(bank.places[0], bank.span))
+            }
+            Layout::Bank(bank) => {
+                let whole = near(bank.width * bank.places.len() as f64, bank.span, bank.width);
+                self.hertz(self.axis.tuning.filter(|_| whole && self.axis.measured)?)
+            }
+            Layout::Unknown => None,
         }
     }
+
+    /// The radio frequency of each bin or channel, and the width of one.
+    pub fn channels(&self) -> Option<(Vec<f64>, f64)> {
+        let (bank, tuning) = (self.bank()?, self.axis.tuning?);
+        let all = bank.places.iter().map(|place| self.hertz(tuning.moved(*place, bank.span)));
+        Some((all.collect::<Option<_>>()?, bank.width * self.origin.rate?))
+    }
+
+    /// Where the radio frequencies are not known, they count from the stream's own 0 Hz.
+    pub fn frequencies(&self) -> Option<Frequencies> {
+        let bank = self.bank()?;
+        let unit = self.origin.rate.unwrap_or(1.0 / bank.span);
+        let tuning = self.axis.tuning.filter(|_| self.origin.rate.is_some());
+        let center = tuning.and_then(|tuning| self.hertz(tuning));
+        let edges = tuning.zip(center).and_then(|(Tuning { offset, band, .. }, center)| {
+            let edge = |side: f64| center + (band.middle + side * band.width - offset) * unit;
+            let wraps = offset != band.middle && bank.span <= band.width * (1.0 + 1e-9);
+            wraps.then(|| (edge(-0.5), edge(0.5)))
+        });
+        Some(Frequencies {
+            places: bank.places.iter().map(|place| center.unwrap_or(0.0) + place * unit).collect(),
+            width: bank.width * unit,
+            in_hertz: self.origin.rate.is_some(),
+            edges,
+        })
+    }
+
+    fn bank(&self) -> Option<&Bank> {
+        match &self.axis.layout {
+            Layout::Bank(bank) if !is_one_frequency(bank) => Some(bank),
+            _ => None,
+        }
+    }
+
+    /// No file or picture has a way to say that a stream is mirrored, so such a one gets none.
+    fn hertz(&self, Tuning { offset, mirrored, .. }: Tuning) -> Option<f64> {
+        let offset = if offset == 0.0 { 0.0 } else { offset * self.origin.rate? };
+        Some(self.origin.center? + offset).filter(|_| !mirrored)
+    }
+}
+
+/// As from several antennas.
+fn is_one_frequency(bank: &Bank) -> bool {
+    bank.places.iter().all(|place| near(*place, bank.places[0], bank.width))
 }

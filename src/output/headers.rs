@@ -1,7 +1,6 @@
 //! What describes the samples in each kind of file. A header's size doesn't depend on their number.
 
 use anyhow::{Context, Result};
-use serde_json::json;
 
 use crate::SampleType;
 use crate::flowgraph::Stream;
@@ -65,29 +64,4 @@ pub(super) fn wav(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
         &size(bytes),
     ];
     Ok(fields.concat())
-}
-
-pub(super) fn sigmf(stream: &Stream) -> Result<Vec<u8>> {
-    let datatype = match stream.item.sample_type {
-        SampleType::Real => "rf32_le",
-        SampleType::Complex => "cf32_le",
-        SampleType::Cs8 => "ci8",
-        SampleType::Cs16 => "ci16_le",
-        SampleType::Cu8 => "cu8",
-        _ => "ru8",
-    };
-    let mut global =
-        json!({"core:datatype": datatype, "core:version": "1.2.0", "core:recorder": "clradio"});
-    let mut capture = json!({"core:sample_start": 0});
-    if let Some(rate) = stream.rate {
-        global["core:sample_rate"] = rate.into();
-    }
-    if stream.item.vlen > 1 {
-        global["core:num_channels"] = stream.item.vlen.into();
-    }
-    if let Some(frequency) = stream.center {
-        capture["core:frequency"] = frequency.into();
-    }
-    Ok(format!("{:#}\n", json!({"global": global, "captures": [capture], "annotations": []}))
-        .into())
 }

@@ -3,6 +3,8 @@
 mod headers;
 mod partial;
 mod picture;
+mod ruler;
+mod sigmf;
 mod waterfall;
 
 use std::fs::File;
@@ -12,7 +14,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use partial::Partial;
-pub(crate) use partial::remove_unfinished;
+pub(crate) use partial::abandon;
+use ruler::Ruler;
 use waterfall::Waterfall;
 
 use crate::SampleType;
@@ -44,12 +47,22 @@ pub(crate) fn integers(path: &Path) -> Option<SampleType> {
     [SampleType::Cu8, SampleType::Cs8, SampleType::Cs16].contains(&kind).then_some(kind)
 }
 
+/// Gives completed files their names. A signal finds all of them named, or none.
+pub(crate) fn publish(outputs: Vec<Output>) -> Result<()> {
+    let _unfinished = partial::unfinished();
+    outputs.into_iter().try_for_each(|output| match output.form {
+        Form::Direct(_) => Ok(()),
+        Form::File(partial, _) | Form::Picture(partial, _) => partial.finish(),
+        Form::Sigmf(data, meta) => data.finish().and_then(|()| meta.finish()),
+    })
+}
+
 impl Output {
     /// Refuses a name that misstates the samples' type, or that is one of `sources`.
-    pub fn create(path: &Path, stream: Stream, sources: &[PathBuf]) -> Result<Self> {
-        let form = Self::form(path, &stream, sources)
+    pub fn create(path: &Path, stream: &Stream, sources: &[PathBuf]) -> Result<Self> {
+        let form = Self::form(path, stream, sources)
             .with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { path: path.into(), stream, form, bytes: 0 })
+        Ok(Self { path: path.into(), stream: stream.clone(), form, bytes: 0 })
     }
 
     fn form(path: &Path, stream: &Stream, sources: &[PathBuf]) -> Result<Form> {
@@ -66,7 +79,7 @@ impl Output {
         }
         if kind == "sigmf-meta" || kind == "sigmf-data" {
             let mut meta = Partial::create(&path.with_extension("sigmf-meta"), sources)?;
-            meta.file().write_all(&headers::sigmf(stream)?)?;
+            meta.file().write_all(sigmf::metadata(stream).as_bytes())?;
             return Ok(Form::Sigmf(
                 Partial::create(&path.with_extension("sigmf-data"), sources)?,
                 meta,
@@ -77,7 +90,7 @@ impl Output {
             "png" => {
                 return Ok(Form::Picture(
                     partial,
-                    Waterfall::new(stream.item.vlen, stream.decibels),
+                    Waterfall::new(Ruler::new(stream), stream.decibels),
                 ));
             }
             "npy" => headers::npy,
@@ -104,6 +117,23 @@ impl Output {
         Ok(Form::File(partial, header))
     }
 
+    /// As it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What the file will misstate, if anything.
+    pub fn warning(&self) -> Option<String> {
+        let is_wav = matches!(self.form, Form::File(..)) && extension(&self.path) == "wav";
+        let rate =
+            self.stream.rate.filter(|rate| is_wav && (rate.round() / rate - 1.0).abs() > 1e-6)?;
+        let name = self.path.display();
+        Some(format!(
+            "{name}: a WAV file's rate is a whole number, so {rate} becomes {}",
+            rate.round()
+        ))
+    }
+
     /// The files that it will make or replace.
     pub fn files(&self) -> Vec<&Path> {
         match &self.form {
@@ -126,6 +156,13 @@ impl Output {
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 
+    /// Goes on without a pipe whose reader has gone, and tells whether it is such an output.
+    pub fn hang_up(&mut self) -> bool {
+        let Form::Direct(pipe) = &mut self.form else { return false };
+        *pipe = Box::new(io::sink());
+        true
+    }
+
     /// Writes what comes last. The file still lacks its name.
     pub fn complete(&mut self) -> Result<()> {
         let mut complete = || match &mut self.form {
@@ -139,13 +176,5 @@ impl Output {
             Form::Direct(_) | Form::Sigmf(..) => Ok(()),
         };
         complete().with_context(|| format!("cannot write {}", self.path.display()))
-    }
-
-    pub fn publish(self) -> Result<()> {
-        match self.form {
-            Form::Direct(_) => Ok(()),
-            Form::File(partial, _) | Form::Picture(partial, _) => partial.finish(),
-            Form::Sigmf(data, meta) => data.finish().and_then(|()| meta.finish()),
-        }
     }
 }

@@ -2,20 +2,23 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// For a process that is about to end without unwinding.
-pub(crate) fn remove_unfinished() {
-    UNFINISHED
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .drain(..)
-        .for_each(|path| drop(fs::remove_file(path)));
+/// While it is held, no file is made, named or removed on another thread.
+pub(super) fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Ends the process, and leaves no unfinished file behind.
+pub(crate) fn abandon(status: i32) -> ! {
+    let unfinished = unfinished();
+    unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
+    std::process::exit(status)
 }
 
 pub(super) struct Partial {
@@ -40,7 +43,7 @@ impl Partial {
         let (folder, name) = path.parent().zip(path.file_name()).context("it is no file name")?;
         let folder = fs::canonicalize(folder)?;
         let path = folder.join(name);
-        let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unfinished = unfinished();
         // Made like any other file, not with a temporary one's private permissions.
         let file = tempfile::Builder::new()
             .prefix(".clradio-")

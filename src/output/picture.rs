@@ -10,6 +10,7 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Line, PrimitiveStyle, Rectangle};
 use embedded_graphics::text::{Alignment, Text};
 
+use super::ruler::{PIXELS, Ruler, fraction, ticks};
 use super::waterfall::Waterfall;
 use crate::flowgraph::Stream;
 
@@ -46,8 +47,8 @@ pub(super) fn write(waterfall: &Waterfall, stream: &Stream, file: impl Write) ->
     let high = sorted[sorted.len() - 1] + 3.0;
     let levels = (sorted[sorted.len() / 20].clamp(high - 140.0, high - 20.0) - 3.0, high);
 
-    let (frequencies, unit) = frequency_axis(stream);
-    for (x, label) in ticks(frequencies, SPECTRUM.size.width, 10) {
+    let ruler = &waterfall.ruler;
+    for (x, label) in ruler.ticks() {
         canvas.line(SPECTRUM, (x, 0), (x, 199), GRID);
         canvas.line(WATERFALL, (x, 512), (x, 516), Rgb888::BLACK);
         canvas.label(
@@ -57,7 +58,7 @@ pub(super) fn write(waterfall: &Waterfall, stream: &Stream, file: impl Write) ->
             Rgb888::BLACK,
         );
     }
-    canvas.title(&format!("Frequency ({unit})"), Point::new(592, 808), Rgb888::BLACK);
+    canvas.title(&ruler.title, Point::new(592, 808), Rgb888::BLACK);
     for (y, label) in ticks((levels.1, levels.0), SPECTRUM.size.height, 5) {
         canvas.line(SPECTRUM, (0, y), (1023, y), GRID);
         canvas.label(
@@ -69,22 +70,16 @@ pub(super) fn write(waterfall: &Waterfall, stream: &Stream, file: impl Write) ->
     }
     canvas.title("Power (dB)", Point::new(52, 18), Rgb888::BLACK);
     for (trace, colour, name, x) in [(&peak, PEAK, "peak", 1080), (&mean, MEAN, "mean", 1030)] {
-        let point = |c: usize| {
-            (
-                ((2 * c + 1) * 512 / trace.len()) as i32,
-                (199.0 * (1.0 - fraction(trace[c], levels))) as i32,
-            )
-        };
-        (1..trace.len()).for_each(|c| canvas.line(SPECTRUM, point(c - 1), point(c), colour));
+        let heights = trace.iter().map(|level| (199.0 * (1.0 - fraction(*level, levels))) as i32);
+        canvas.trace(ruler, &heights.collect::<Vec<_>>(), colour);
         canvas.title(name, Point::new(x, 18), colour);
     }
 
+    let shown: Vec<_> = (0..PIXELS).map(|x| ruler.column_at(x)).collect();
     canvas.paint(WATERFALL, |x, y| {
-        let within = y * rows.len() / 512..((y + 1) * rows.len()).div_ceil(512);
-        rows[within]
-            .iter()
-            .map(|row| fraction(row[x * row.len() / 1024], levels))
-            .fold(0.0, f64::max)
+        let (column, within) =
+            (shown[x]?, y * rows.len() / 512..((y + 1) * rows.len()).div_ceil(512));
+        Some(rows[within].iter().map(|row| fraction(row[column], levels)).fold(0.0, f64::max))
     });
     let (duration, name) =
         stream.rate.map_or((spectra, "Time (spectra)"), |rate| (spectra / rate, "Time (s)"));
@@ -98,7 +93,7 @@ pub(super) fn write(waterfall: &Waterfall, stream: &Stream, file: impl Write) ->
         );
     }
     canvas.title(name, Point::new(60, 246), Rgb888::BLACK);
-    canvas.paint(SCALE, |_, y| 1.0 - y as f64 / 511.0);
+    canvas.paint(SCALE, |_, y| Some(1.0 - y as f64 / 511.0));
     for (y, label) in ticks((levels.1, levels.0), SCALE.size.height, 8) {
         canvas.label(
             &label,
@@ -118,45 +113,6 @@ pub(super) fn write(waterfall: &Waterfall, stream: &Stream, file: impl Write) ->
     Ok(writer.finish()?)
 }
 
-/// The frequencies at the two edges, and their unit.
-fn frequency_axis(stream: &Stream) -> ((f64, f64), &'static str) {
-    let bins = stream.item.vlen as f64;
-    let left = -(if stream.centred { (bins / 2.0).floor() } else { 0.0 } + 0.5) / bins;
-    let Some(span) = stream.span else { return ((left, left + 1.0), "cycles per sample") };
-    let center = stream.center.unwrap_or(0.0);
-    let units = [(1e6, "MHz"), (1e3, "kHz")];
-    let (size, unit) = units
-        .into_iter()
-        .find(|(size, _)| center.abs() + span / 2.0 >= *size)
-        .unwrap_or((1.0, "Hz"));
-    (((center + left * span) / size, (center + (left + 1.0) * span) / size), unit)
-}
-
-fn fraction(value: f64, (low, high): (f64, f64)) -> f64 {
-    ((value - low) / (high - low)).clamp(0.0, 1.0)
-}
-
-/// About `count` round values along an axis, each with its pixel.
-fn ticks(ends: (f64, f64), pixels: u32, count: usize) -> Vec<(i32, String)> {
-    let (low, high) = (ends.0.min(ends.1), ends.0.max(ends.1));
-    let rough = (high - low) / count as f64;
-    let decade = 10_f64.powf(rough.log10().floor());
-    let step = decade
-        * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * decade >= rough).unwrap_or(10.0);
-    let digits = (-step.log10().floor()).clamp(0.0, 12.0) as usize;
-    let values = (0..=count)
-        .map(|index| ((low / step).ceil() + index as f64) * step)
-        .filter(|value| *value <= high);
-    values
-        .map(|value| {
-            (
-                (fraction(value, ends) * f64::from(pixels - 1)).round() as i32,
-                format!("{value:.digits$}"),
-            )
-        })
-        .collect()
-}
-
 /// Red, green and blue for each pixel.
 struct Canvas(Vec<u8>);
 
@@ -164,6 +120,22 @@ impl Canvas {
     fn line(&mut self, panel: Rectangle, from: (i32, i32), to: (i32, i32), colour: Rgb888) {
         let line = Line::new(panel.top_left + Point::from(from), panel.top_left + Point::from(to));
         let Ok(()) = line.into_styled(PrimitiveStyle::with_stroke(colour, 1)).draw(self);
+    }
+
+    /// A line through the columns, which is broken where they don't touch.
+    fn trace(&mut self, ruler: &Ruler, heights: &[i32], colour: Rgb888) {
+        let Ruler { middles, reach, .. } = ruler;
+        let point =
+            |x: f64, column: usize| ((x as i32).clamp(0, PIXELS as i32 - 1), heights[column]);
+        for (column, &x) in middles.iter().enumerate() {
+            for (side, other) in [(-reach, column.wrapping_sub(1)), (*reach, column + 1)] {
+                let end = match middles.get(other).filter(|next| (*next - x).abs() <= 2.0 * reach) {
+                    Some(next) => point(*next, other),
+                    None => point(x + side, column),
+                };
+                self.line(SPECTRUM, point(x, column), end, colour);
+            }
+        }
     }
 
     fn label(&mut self, text: &str, place: Point, alignment: Alignment, colour: Rgb888) {
@@ -176,13 +148,13 @@ impl Canvas {
         self.label(text, place, Alignment::Center, colour);
     }
 
-    /// `level` runs from 0 to 1.
-    fn paint(&mut self, panel: Rectangle, level: impl Fn(usize, usize) -> f64) {
-        let Ok(()) = self.draw_iter(panel.points().map(|point| {
+    /// `level` runs from 0 to 1. Where there is none, the panel stays blank.
+    fn paint(&mut self, panel: Rectangle, level: impl Fn(usize, usize) -> Option<f64>) {
+        let Ok(()) = self.draw_iter(panel.points().filter_map(|point| {
             let within = point - panel.top_left;
             let colour =
-                colorous::VIRIDIS.eval_continuous(level(within.x as usize, within.y as usize));
-            Pixel(point, Rgb888::new(colour.r, colour.g, colour.b))
+                colorous::VIRIDIS.eval_continuous(level(within.x as usize, within.y as usize)?);
+            Some(Pixel(point, Rgb888::new(colour.r, colour.g, colour.b)))
         }));
     }
 }

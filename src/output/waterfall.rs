@@ -1,11 +1,12 @@
 //! Collects any number of spectra into a bounded number of rows and columns.
 
+use super::ruler::Ruler;
+
 /// Once it has twice as many rows, it merges them in pairs.
 const ROWS: usize = 512;
-const COLUMNS: usize = 1024;
 
 pub(super) struct Waterfall {
-    bins: usize,
+    pub ruler: Ruler,
     decibels: bool,
     /// The sum of each column's power, and the spectra in that sum. A column has its largest bin.
     pub rows: Vec<(Vec<f64>, u64)>,
@@ -15,18 +16,18 @@ pub(super) struct Waterfall {
 }
 
 impl Waterfall {
-    pub fn new(bins: usize, decibels: bool) -> Self {
-        Self { bins, decibels, rows: Vec::new(), spectra_in_a_row: 1, pending: Vec::new() }
+    pub fn new(ruler: Ruler, decibels: bool) -> Self {
+        Self { ruler, decibels, rows: Vec::new(), spectra_in_a_row: 1, pending: Vec::new() }
     }
 
     pub fn columns(&self) -> usize {
-        self.bins.min(COLUMNS)
+        self.ruler.middles.len()
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend_from_slice(bytes);
-        let spectra = pending.chunks_exact(4 * self.bins);
+        let spectra = pending.chunks_exact(4 * self.ruler.column_of.len());
         self.pending = spectra.remainder().into();
         spectra.for_each(|spectrum| self.add(spectrum.as_chunks().0));
     }
@@ -45,10 +46,12 @@ impl Waterfall {
         }
         let Some((sums, count)) = self.rows.last_mut() else { return };
         *count += 1;
-        for (column, sum) in sums.iter_mut().enumerate() {
-            let bins = &spectrum[column * self.bins / columns..(column + 1) * self.bins / columns];
-            let largest =
-                f64::from(bins.iter().map(|bin| f32::from_ne_bytes(*bin)).fold(f32::MIN, f32::max));
+        let mut largest = vec![f32::MIN; columns];
+        for (bin, column) in spectrum.iter().zip(&self.ruler.column_of) {
+            let largest = &mut largest[usize::from(*column)];
+            *largest = largest.max(f32::from_ne_bytes(*bin));
+        }
+        for (sum, largest) in sums.iter_mut().zip(largest.into_iter().map(f64::from)) {
             let power = if self.decibels { 10_f64.powf(largest / 10.0) } else { largest };
             *sum += power.clamp(0.0, 1e100);
         }

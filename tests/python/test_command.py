@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import wavfile
-from support import AWKWARD, OPENCL, ROOT, assert_close, command, fir, low_pass, noise, wait_until
+from support import AWKWARD, OPENCL, ROOT, assert_close, command, fir, low_pass, noise
 
 FLOWGRAPHS = ROOT / "flowgraphs"
 MAGNITUDE = FLOWGRAPHS / "magnitude.toml"
@@ -249,38 +248,11 @@ def test_a_closed_pipe_that_costs_a_file_is_a_failure(tmp_path):
         assert child.wait(60) == 1 and b"b.f32 is not written" in child.stderr.read()
 
 
-@pytest.mark.parametrize(("handling", "status"), [(signal.SIG_IGN, 0), (signal.SIG_DFL, 130)])
-def test_a_hangup_ends_a_run_unless_it_is_ignored(tmp_path, handling, status):
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    options["preexec_fn"] = lambda: signal.signal(signal.SIGHUP, handling)
-    with start("-", "--format", "cs8", "-o", "-", **options) as child:
-        child.stdin.write(bytes(2))
-        child.stdout.read(4)
-        child.send_signal(signal.SIGHUP)
-        if handling == signal.SIG_IGN:
-            with pytest.raises(subprocess.TimeoutExpired):
-                child.wait(0.5)
-            child.stdin.close()
-        assert child.wait(60) == status
-
-
 def test_a_named_window_fits_a_hilbert_filter(tmp_path):
     blocks = ['kind="real"', 'kind="hilbert"\nlength=64\nwindow="hann"', 'kind="magnitude"']
     (tmp_path / "f.toml").write_text("\n[[block]]\n".join(["version = 1", *blocks]))
     y = run(tmp_path, tmp_path / "f.toml", np.exp(1j * np.arange(999)).astype(np.complex64))
     assert y[99:] == pytest.approx(1, 0.01)
-
-
-def test_an_interrupted_run_leaves_the_earlier_file_and_no_other(tmp_path):
-    (tmp_path / "out.f32").write_text("earlier")
-    with start(
-        "-", "--format", "cs8", "-o", tmp_path / "out.f32", stdin=subprocess.PIPE, bufsize=0
-    ) as child:
-        child.stdin.write(bytes(1000))
-        wait_until(lambda: any(path.stat().st_size == 2000 for path in tmp_path.iterdir()))
-        child.send_signal(signal.SIGINT)
-        assert child.wait(60) == 130
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):

@@ -1,0 +1,49 @@
+//! What Ctrl-C, TERM and HUP do to a run.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use crate::output;
+
+/// Signals this soon after the first are taken as the same: `timeout` and a closing terminal
+/// each send two.
+const ECHO: Duration = Duration::from_secs(1);
+/// The handler runs on a thread of its own, so other programs may act on a signal before we do.
+const LAG: Duration = Duration::from_millis(500);
+
+static LIVE: AtomicBool = AtomicBool::new(false);
+static CAME: AtomicBool = AtomicBool::new(false);
+
+/// From now on, a signal ends the process and leaves no unfinished file.
+pub(super) fn handle() {
+    // SAFETY: to ignore a signal takes no handler of ours.
+    #[cfg(unix)]
+    let ignore_hangups = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    #[cfg(unix)]
+    let under_nohup = ignore_hangups() == libc::SIG_IGN;
+    let mut first = None;
+    // It fails only where a handler is in place already.
+    let _ = ctrlc::set_handler(move || {
+        if !LIVE.load(SeqCst) || first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+            output::abandon(130);
+        }
+        CAME.store(true, SeqCst);
+    });
+    #[cfg(unix)]
+    under_nohup.then(ignore_hangups);
+}
+
+/// From now on, the first signal only raises this flag.
+pub(super) fn end_input() -> &'static AtomicBool {
+    LIVE.store(true, SeqCst);
+    &CAME
+}
+
+/// Whether a signal is the cause of what has just happened.
+pub(super) fn came() -> bool {
+    let start = Instant::now();
+    while !CAME.load(SeqCst) && start.elapsed() < LAG {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    CAME.load(SeqCst)
+}
