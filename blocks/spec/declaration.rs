@@ -53,9 +53,8 @@ impl<P: Fields> Declaration<P> {
         Spec::from(self).effect(effect)
     }
 
-    /// For an effect that depends on the parameters.
     pub fn effect_by(self, effect: fn(&P) -> Effect) -> Spec {
-        Spec { effect: Box::new(move |spec, values| effect(&P::read(spec, values))), ..self.into() }
+        Spec::from(self).effect_by(effect)
     }
 }
 
@@ -93,6 +92,11 @@ impl Spec {
 
     pub(crate) fn effect(self, effect: Effect) -> Self {
         Self { effect: Box::new(move |_, _| effect.clone()), ..self }
+    }
+
+    /// For an effect that depends on the parameters, which `P` has declared.
+    pub(crate) fn effect_by<P: Fields>(self, effect: fn(&P) -> Effect) -> Self {
+        Self { effect: Box::new(move |spec, values| effect(&P::read(spec, values))), ..self }
     }
 
     /// An element-wise block whose only parameter is `vlen`.
