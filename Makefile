@@ -9,7 +9,7 @@ TEST_PACKAGES := clang-format python3-distributed python3-pil python3-scipy rtl-
 BIN := .venv/bin
 STRICT := CXXFLAGS='-Wall -Wextra -Werror'
 
-.PHONY: demo test test-install test-conda test-drivers soak fuzz bench lint wheel gr module packages
+.PHONY: demo test test-install test-conda test-oldest test-drivers soak fuzz bench lint wheel gr module packages
 .NOTPARALLEL:
 
 demo:
@@ -28,18 +28,28 @@ test: gr module
 	$(BIN)/pytest
 
 # The Python tests again, on conda-forge's GNU Radio. It needs micromamba.
-CONDA ?= target/conda
+GNURADIO ?= 3.10.12
+CONDA ?= target/conda-$(GNURADIO)
 IN_CONDA := micromamba run -p $(abspath $(CONDA))
 test-conda: packages wheel
 	test -d $(CONDA) || micromamba create -qy -p $(abspath $(CONDA)) -c conda-forge \
-		gnuradio-core=3.10.12 gnuradio-grc=3.10.12 dask-core distributed pillow scipy pip \
+		gnuradio-core=$(GNURADIO) gnuradio-grc=$(GNURADIO) dask-core distributed pillow scipy pip \
 		cxx-compiler cmake make pybind11 libboost-devel pkg-config
 	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 	$(CONDA)/bin/clradio install-gr --into target/definitions
-	$(IN_CONDA) $(MAKE) -o packages module MODULE=target/module-conda
-	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} CLRADIO_TEST_MODULE=$(abspath target/module-conda/installed) \
+	$(IN_CONDA) $(MAKE) -o packages module MODULE=target/module-conda-$(GNURADIO)
+	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} CLRADIO_TEST_MODULE=$(abspath target/module-conda-$(GNURADIO)/installed) \
 		$(IN_CONDA) python -m pytest -k 'not example'
+
+# The NumPy tests again, on the oldest Python and NumPy that the package takes. It needs micromamba.
+OLDEST := target/oldest
+test-oldest: packages wheel
+	test -d $(OLDEST) || micromamba create -qy -p $(abspath $(OLDEST)) -c conda-forge python=3.9 pip
+	$(OLDEST)/bin/python -m pip install --quiet numpy==1.21.5 scipy pytest pytest-timeout
+	$(OLDEST)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
+	$(OLDEST)/bin/python -m pip check
+	$(OLDEST)/bin/python -m pytest tests/python/test_numpy.py tests/python/test_warnings.py
 
 # Every block on conda-forge's OpenCL drivers. It needs micromamba.
 test-drivers: packages wheel
@@ -73,6 +83,7 @@ bench: gr
 # The C++ compiler's warnings are errors in `gr`, `module` and the tests.
 lint: packages .venv/ready
 	clang-format --dry-run --Werror $$(find flowgraphs gr tests -name '*.cc' -o -name '*.h')
+	scripts/check-32-bit
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 tests/fuzz/*.rs
 	cargo clippy --locked --workspace --all-features --all-targets -- -D warnings

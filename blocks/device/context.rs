@@ -13,7 +13,17 @@ use super::program::Programs;
 use super::{MIB, self_test, setting};
 use crate::{Error, Result};
 
-const NATIVE_BUDGET: usize = 2048 * MIB;
+/// Half of the memory that the process can use. With 32 bits, it can count on 2 GiB of addresses.
+fn native_budget() -> usize {
+    let memory = sysinfo::System::new().map_or(0, |mut system| {
+        system.refresh_memory();
+        let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+        system.total_memory().min(container)
+    });
+    // A system with no /proc doesn't tell.
+    let memory = if memory == 0 { 4_u64 << 30 } else { memory };
+    (memory.min(isize::MAX as u64) / 2) as usize
+}
 
 /// A desktop freezes during a launch, and some drivers reset the device after a second or two.
 const LAUNCH_TIME: Duration = Duration::from_millis(50);
@@ -72,7 +82,7 @@ impl Context {
         if let (Some(driver), Some(seconds)) = (&driver, deadline) {
             driver.set_deadline(Duration::from_secs(seconds as u64));
         }
-        let default = driver.as_ref().map_or(NATIVE_BUDGET, |driver| driver.info.memory / 2);
+        let default = driver.as_ref().map_or_else(native_budget, |driver| driver.info.memory / 2);
         let pool = Pool::new(driver.clone(), chosen.unwrap_or(default));
         let context = Arc::new(Self { programs: Programs::default(), pool, driver, launch_time });
         contexts.push((key, Arc::downgrade(&context)));

@@ -47,6 +47,7 @@ pub(crate) fn spec() -> Spec {
             .fix("type", name)
             .drawn([Sockets::of("fft_size")], [Sockets::of("fft_size")])
             .accessors(&["window", "nthreads"])
+            .keyword("set_nthreads", "n")
             .methods([Method::setter("set_window", arg::reals("window")).reporting()])
     };
     Declaration::<Params> {

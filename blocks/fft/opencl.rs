@@ -15,8 +15,8 @@ pub(super) struct OpenCl {
     block: Fft,
     device: Device,
     window: Chunk,
-    /// One for each formula that has followed it.
-    transforms: Mutex<HashMap<String, Transform>>,
+    /// One for each formula that has followed it, with that formula's source.
+    transforms: Mutex<HashMap<String, (Source, Transform)>>,
 }
 
 impl OpenCl {
@@ -25,9 +25,14 @@ impl OpenCl {
         Ok(Self { block: block.clone(), device: device.clone(), window, transforms })
     }
 
-    fn ends(&self, formula: &Inlay<'_>) -> Source {
+    fn build(&self, formula: Source) -> Result<(Source, Transform)> {
+        let ends = self.ends(formula.clone());
+        Ok((formula, Transform::forward(&self.device, self.block.size, &ends)?))
+    }
+
+    fn ends(&self, formula: Source) -> Source {
         let block = &self.block;
-        (formula.source())
+        formula
             .define("BINS", block.size)
             .define("SAMPLE", block.input.opencl())
             .define("INPUT_SHIFT", block.input_shift)
@@ -44,13 +49,23 @@ impl Framer for OpenCl {
         self.block.sizes()
     }
 
+    fn formulas(&self) -> Vec<(String, Source)> {
+        let transforms = self.transforms.lock();
+        transforms.iter().map(|(key, (formula, _))| (key.clone(), formula.clone())).collect()
+    }
+
+    fn prepare(&self, formulas: Vec<(String, Source)>) -> Result<()> {
+        for (key, formula) in formulas {
+            self.transforms.lock().insert(key, self.build(formula)?);
+        }
+        Ok(())
+    }
+
     fn launch(&self, input: &Chunk, formula: &Inlay<'_>, target: &Target<'_>) -> Result<()> {
         let mut transforms = self.transforms.lock();
-        let transform = match transforms.entry(formula.key.clone()) {
+        let (_, transform) = match transforms.entry(formula.key.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                new.insert(Transform::forward(&self.device, self.block.size, &self.ends(formula))?)
-            }
+            Entry::Vacant(new) => new.insert(self.build(formula.source())?),
         };
         let ends = [Arg::Input(input), Arg::Output(target), Arg::Input(&self.window)];
         transform.run(

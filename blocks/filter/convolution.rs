@@ -17,7 +17,17 @@ pub(super) fn decimation() -> Field<usize> {
 }
 
 pub(super) fn taps() -> Field<Vec<Complex64>> {
-    field::numbers(1, MAX_TAPS).doc("h, the impulse response.").real_with("taps_type").settable()
+    let taps = field::numbers(1, MAX_TAPS).in_stock(field::numbers(0, MAX_TAPS));
+    taps.doc("h, the impulse response.").real_with("taps_type").settable()
+}
+
+/// A stock filter may have no taps until a setter gives it some, and meanwhile passes nothing.
+pub(super) fn or_zero(taps: &[Complex64]) -> &[Complex64] {
+    if taps.is_empty() { &[Complex64::ZERO] } else { taps }
+}
+
+pub(super) fn doubt(taps: &[Complex64]) -> Option<String> {
+    taps.is_empty().then(|| "taps is empty, so it gives zeros until set_taps".into())
 }
 
 /// Without taps, the block designs its own.

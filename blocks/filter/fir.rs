@@ -27,15 +27,17 @@ pub(crate) fn spec() -> Spec {
     let direct = [(c, c), (c, f), (f, c), (f, f)]
         .map(|types| filter("fir_filter", types, arg::vlen().ours()));
     let fast = [(c, c), (c, f), (f, f)]
-        .map(|types| filter("fft_filter", types, arg::nthreads()).accessors(&["nthreads"]));
+        .map(|types| filter("fft_filter", types, arg::nthreads()).accessors(&["nthreads"]))
+        .map(|stock| stock.keyword("set_nthreads", "n"));
     Declaration::<Params> {
         name: "fir_filter",
         doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a \
               vector alone. It chooses the direct or the overlap-save form.",
         stock: [&direct[..], &fast].concat(),
         recipe: |params| {
-            let filter = Convolution::new(&params.taps, params.taps_type, params.kind)
-                .decimating(params.decimation);
+            let taps = convolution::or_zero(&params.taps);
+            let filter =
+                Convolution::new(taps, params.taps_type, params.kind).decimating(params.decimation);
             Ok(filter.for_vectors(params.vlen))
         },
         example: |rng| {
@@ -50,6 +52,7 @@ pub(crate) fn spec() -> Spec {
             settings
         },
     }
+    .doubting(|params| convolution::doubt(&params.taps))
     .effect(Effect::Keeps)
 }
 

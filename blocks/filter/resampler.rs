@@ -76,10 +76,12 @@ fn rational(types: (Letter, Letter)) -> Stock {
     ];
     stock("rational_resampler", types, &arguments).fix("skip_start", true).adjusted(
         |_, settings| {
-            // Beside taps, the stock block takes any bandwidth.
-            if !lack_taps(settings) {
-                settings.retain(|(name, _)| *name != "fractional_bw");
-            }
+            // The stock block takes any bandwidth beside taps, and a negative one for the default.
+            let designs = lack_taps(settings);
+            settings.retain(|(name, value)| {
+                let is_negative = matches!(value, Value::Number(x) if x.re < 0.0);
+                *name != "fractional_bw" || (designs && !is_negative)
+            });
             Ok(())
         },
     )

@@ -6,6 +6,7 @@ use num_complex::Complex64;
 
 use super::convolution::{self, Convolution};
 use super::fir;
+use crate::modulation::oscillator;
 use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, arg, example, params, refuse};
 use crate::{Result, SampleType};
 
@@ -55,7 +56,21 @@ pub(crate) fn spec() -> Spec {
             [fir::example(rng), tuning].concat()
         },
     }
-    .effect_by(|params| Effect::Tunes(params.center_freq / params.sample_rate))
+    .doubting(doubt)
+    .effect_by(|params: &Params| Effect::Tunes(params.center_freq / params.sample_rate))
+}
+
+fn doubt(params: &Params) -> Option<String> {
+    let (decimation, rate) = (params.decimation, params.sample_rate);
+    // Given in GNU Radio's order, the tuning lands in `sample_rate`, and the rate in `decimation`.
+    if decimation > params.taps.len().max(1000) && decimation as f64 > rate.abs() {
+        return Some(format!(
+            "decimation is {decimation}, which is more than sample_rate {rate} and than the number \
+             of taps; are the arguments in the right order?"
+        ));
+    }
+    oscillator::doubt("center_freq", params.center_freq, rate)
+        .or_else(|| convolution::doubt(&params.taps))
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
@@ -64,7 +79,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         return Err(refuse!(params.sample_rate, "must not be 0"));
     }
     Ok(Arc::new(
-        Convolution::new(&params.taps, params.taps_type, params.kind)
+        Convolution::new(convolution::or_zero(&params.taps), params.taps_type, params.kind)
             .decimating(params.decimation)
             .mixing(frequency, sample_rate),
     ))

@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 
 use super::Inlay;
-use crate::device::{Chunk, Target};
+use crate::device::{Chunk, Source, Target};
 use crate::{Error, Result};
 
 /// Turns each frame by itself into one of complex samples. It serves one of the two engines.
@@ -14,6 +14,16 @@ pub(crate) trait Framer: Send + Sync {
     /// Transforms a few frames, on this thread.
     fn compute(&self, _input: &[u8], _output: &mut [Complex32]) {
         unreachable!("a piece is evaluated on the device that made it")
+    }
+
+    /// The key and the source of each formula for which it has kernels.
+    fn formulas(&self) -> Vec<(String, Source)> {
+        Vec::new()
+    }
+
+    /// Builds the kernels for such formulas now, so that no launch has to.
+    fn prepare(&self, _formulas: Vec<(String, Source)>) -> Result<()> {
+        Ok(())
     }
 
     /// Queues the transform of all frames, with the formula applied to each sample as it is stored.

@@ -108,6 +108,13 @@ impl Fuser {
         self.evaluate(&deferred, target)
     }
 
+    /// Builds the kernel with which [`compute`](Self::compute) will evaluate a formula.
+    pub fn prepare(&mut self, formula: &Formula, inputs: &[SampleType]) -> Result<()> {
+        let (empty, mut nothing) = (self.device.zeros(0)?, self.device.lease(0)?);
+        let inputs: Vec<_> = inputs.iter().map(|kind| (empty.clone(), *kind)).collect();
+        self.compute(formula, &inputs, &mut nothing.whole())
+    }
+
     fn table(&mut self, values: &Arc<[Complex32]>, kind: SampleType) -> Result<Chunk> {
         if let Some((_, table)) = self.tables.iter().find(|(known, _)| Arc::ptr_eq(known, values)) {
             return Ok(table.clone());

@@ -36,7 +36,9 @@ pub(crate) fn spec() -> Spec {
             arg::flag("gate").or(false),
         ];
         let range = "Return the least and the most decibels for a slider, and its step.";
-        letter.stock("pwr_squelch_", arguments).accessors(&["threshold", "ramp", "gate"]).methods([
+        let stock =
+            letter.stock("pwr_squelch_", arguments).accessors(&["threshold", "ramp", "gate"]);
+        stock.keyword("set_threshold", "db").methods([
             Method::setter("set_alpha", arg::real("alpha")),
             Method::getter("unmuted", Form::Flag, "unmuted"),
             Method::reading("squelch_range", range, Form::Reals, |_| Ok(Value::from([-50, 50, 1]))),

@@ -61,6 +61,7 @@ pub(crate) fn spec() -> Spec {
         .fix("output_type", kind)
         .fix("normalize", false)
         .accessors(&["scale_factor"])
+        .keyword("set_scale_factor", "new_value")
         .drawn([Sockets::scalar()], [Sockets::of("2 if vector else 1").typed(part)])
     };
     Declaration::<Params> {

@@ -74,13 +74,42 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     Ok(Arc::new(MovingSum { item, length, scale: params.scale }))
 }
 
+impl MovingSum {
+    /// For each size of sum, from 1 up, how many make up a window.
+    fn digits(self) -> Vec<usize> {
+        let (mut rest, mut digits) = (self.length, Vec::new());
+        while rest >= 2 * RADIX {
+            digits.push(rest % RADIX);
+            rest /= RADIX;
+        }
+        [digits, vec![rest]].concat()
+    }
+
+    fn sum(self, terms: usize) -> Formula {
+        let kind = self.item.sample_type;
+        Formula::Input(0, kind)
+            .fold(ADD.on(kind), (1..terms).map(|term| Formula::Input(term, kind)))
+    }
+
+    fn scaled_sum(self, terms: usize) -> Formula {
+        let kind = self.item.sample_type;
+        self.sum(terms).zip(MULTIPLY.on(kind), Formula::constant(&[self.scale], kind))
+    }
+}
+
 impl Recipe for MovingSum {
     fn shape(&self) -> Shape {
         Shape::new(self.item, self.item).with_tunable_history(self.length - 1)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        Ok(Action::process(Summer { block: *self, fuser: Fuser::new(device) }))
+        let (mut fuser, digits, kind) = (Fuser::new(device), self.digits(), self.item.sample_type);
+        let terms = digits.iter().sum();
+        fuser.prepare(&self.scaled_sum(terms), &vec![kind; terms])?;
+        if digits.len() > 1 {
+            fuser.prepare(&self.sum(RADIX), &[kind; RADIX])?;
+        }
+        Ok(Action::process(Summer { block: *self, fuser }))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -97,31 +126,25 @@ struct Summer {
 
 impl Processor for Summer {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let MovingSum { item, length, scale } = self.block;
-        let (kind, size) = (item.sample_type, item.bytes());
-        let sum = |terms: usize| {
-            Formula::Input(0, kind)
-                .fold(ADD.on(kind), (1..terms).map(|term| Formula::Input(term, kind)))
-        };
+        let (block, digits) = (self.block, self.block.digits());
+        let (kind, size) = (block.item.sample_type, block.item.bytes());
         // Item n of `sums` is the sum of `width` inputs from n on. The terms cover `covered` inputs.
         let (mut sums, mut width, mut covered, mut terms) = (inputs[0].clone(), 1, 0, Vec::new());
-        loop {
+        for (place, digit) in digits.iter().enumerate() {
             let view = |start: usize, items: usize| (sums.slice(start * size, items * size), kind);
-            let last = length / width < 2 * RADIX;
-            for _ in 0..if last { length / width } else { length / width % RADIX } {
+            for _ in 0..*digit {
                 terms.push(view(covered, span.inputs));
                 covered += width;
             }
-            if last {
+            if place + 1 == digits.len() {
                 break;
             }
             let items = sums.bytes() / size - (RADIX - 1) * width;
             let parts: Vec<_> = (0..RADIX).map(|part| view(part * width, items)).collect();
             let mut wider = self.fuser.device.lease(items * size)?;
-            self.fuser.compute(&sum(RADIX), &parts, &mut wider.whole())?;
+            self.fuser.compute(&block.sum(RADIX), &parts, &mut wider.whole())?;
             (sums, width) = (wider.freeze(), width * RADIX);
         }
-        let formula = sum(terms.len()).zip(MULTIPLY.on(kind), Formula::constant(&[scale], kind));
-        self.fuser.compute(&formula, &terms, &mut outputs[0])
+        self.fuser.compute(&block.scaled_sum(terms.len()), &terms, &mut outputs[0])
     }
 }

@@ -5,4 +5,4 @@ INLINE float2 from_cs8(char2 a) { return convert_float2(a); }
 INLINE float2 from_cs16(short2 a) { return convert_float2(a); }
 
 INLINE float2 scale_parts(float2 a, float b) { return a * b; }
-INLINE float2 swap_parts(float2 a) { return a.yx; }
+INLINE float2 weigh_parts(float2 a, float2 b) { return a * b.x + a.yx * b.y; }

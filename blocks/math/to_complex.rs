@@ -22,7 +22,10 @@ static FROM_CU8: Op = op("from_cu8", |x, y| map(x, y, |a: u8| f32::from(a) - 127
 static FROM_CS8: Op = op("from_cs8", |x, y| map(x, y, |a: i8| f32::from(a)));
 static FROM_CS16: Op = op("from_cs16", |x, y| map(x, y, |a: i16| f32::from(a)));
 pub(super) static SCALE: Op = op("scale_parts", |x, y| zip(x, y, |a: Complex32, b: f32| a * b));
-static SWAP: Op = op("swap_parts", |x, y| map(x, y, |a: Complex32| Complex32::new(a.im, a.re)));
+/// The constant's parts weigh the sample and its swapped self, so that one kernel serves both.
+static WEIGH: Op = op("weigh_parts", |x, y| {
+    zip(x, y, |a: Complex32, b: Complex32| a * b.re + Complex32::new(a.im, a.re) * b.im)
+});
 
 const TYPES: &[&str] = &["cu8", "cs8", "cs16"];
 
@@ -50,6 +53,7 @@ pub(crate) fn spec() -> Spec {
             .fix("type", kind)
             .fix("normalize", false)
             .accessors(&["scale_factor"])
+            .keyword("set_scale_factor", "new_value")
             .drawn([Sockets::of("2 if vector_input else 1").typed(part)], [Sockets::scalar()])
     };
     Declaration::<Params> {
@@ -87,8 +91,9 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         return Err(refuse!(params.scale_factor, "must be far enough from 0 to divide by"));
     }
     // Every device rounds a product correctly, but not a quotient, which could miss full scale.
-    let scaled = Formula::Input(0, kind).map(convert).zip(&SCALE, Formula::real(divisor.recip()));
-    let formula = if swap { scaled.map(&SWAP) } else { scaled };
+    let weights = divisor.recip() * if swap { Complex64::I } else { Complex64::ONE };
+    let formula =
+        Formula::Input(0, kind).map(convert).zip(&WEIGH, Formula::constant(&[weights], Complex));
     let item = Item::new(kind, params.vlen);
     let mut block = Elementwise::new(vec![item]).output(Complex, formula, move |x, _| {
         let (i, q) = if swap { (x[0].im, x[0].re) } else { (x[0].re, x[0].im) };

@@ -45,7 +45,8 @@ pub(crate) fn spec() -> Spec {
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (size, averages) = (params.size, params.averages);
-    let mut block = Composite::new(vec![Item::COMPLEX; 2], Rate::trailing(1, size * averages), 0);
+    let mut block =
+        Composite::new(vec![Item::COMPLEX; 2], Rate::trailing(1, size).summed(averages), 0);
     let fft = Block::builder("fft").set("size", size);
     let mut spectra = [block.input(0), block.input(1)];
     for wire in &mut spectra {

@@ -59,7 +59,7 @@ pub(crate) fn spec() -> Spec {
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (kind, length, every) = (params.kind, params.length, params.decimation);
     let mut block =
-        Composite::new(vec![Item::new(kind, 1); 2], Rate::trailing(1, length * every), 0);
+        Composite::new(vec![Item::new(kind, 1); 2], Rate::trailing(1, length).summed(every), 0);
     let mut frames = [block.input(0), block.input(1)];
     for wire in &mut frames {
         *wire = block.block(Block::builder("stream_to_vector").set("length", length), &[*wire])?;

@@ -89,7 +89,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     }
     let window: Vec<_> = window.into_iter().map(|weight| weight / gain).collect();
     let hop = ((size as f64 * (1.0 - params.overlap)).round() as usize).max(1);
-    let rate = Rate::leading(1, hop * averages).first_at((size - 1 + hop * (averages - 1)) as i64);
+    let rate = Rate::leading(1, hop).first_at(size as i64 - 1).summed(averages);
 
     let mut block = Composite::new(vec![Item::new(kind, 1)], rate, size - hop);
     let input = [block.input(0)];

@@ -28,7 +28,7 @@ params! {
         /// F, the channels in each input vector.
         channels: usize = count(1, 1 << 22),
         /// T.
-        integration: usize = count(1, 1 << 40),
+        integration: usize = count(1, (1_u64 << 40).try_into().unwrap_or(usize::MAX)),
         /// P.
         polarizations: usize = count(1, 2).or(1),
         /// `cs8` is divided by 127. `packed` has one input for each antenna, with a byte for each

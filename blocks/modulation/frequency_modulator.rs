@@ -31,7 +31,7 @@ pub(crate) fn spec() -> Spec {
         name: "frequency_modulator",
         doc: "y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector \
               alone.",
-        stock: vec![stock.accessors(&["sensitivity"])],
+        stock: vec![stock.accessors(&["sensitivity"]).keyword("set_sensitivity", "sens")],
         recipe: |params| {
             Ok(Arc::new(Modulator { turns: params.sensitivity / TAU, vlen: params.vlen }))
         },

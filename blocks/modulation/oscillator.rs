@@ -71,6 +71,16 @@ fn turn(samples: &mut [Complex32], table: &[Complex32], start: Complex32) {
     samples.iter_mut().zip(table).for_each(|(sample, entry)| *sample *= start * entry);
 }
 
+/// A warning about a frequency outside the band.
+pub(crate) fn doubt(name: &str, frequency: f64, sample_rate: f64) -> Option<String> {
+    (frequency.abs() > sample_rate.abs() / 2.0).then(|| {
+        let alias = frequency - (frequency / sample_rate).round() * sample_rate;
+        format!(
+            "{name} {frequency} is beyond half of sample_rate {sample_rate}, and acts as {alias}"
+        )
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -79,7 +89,7 @@ mod tests {
     fn phase_is_right_after_a_trillion_samples() {
         for frequency in [10e6, -10e6, 35e6] {
             let rotation = Rotation { phase: 0, step: step(frequency, 25e6) };
-            for samples in [4_000_000_000, 5_000_000_000, 1_000_000_000_000] {
+            for samples in [4_000_000_000, 5_000_000_000_u64, 1_000_000_000_000_u64] {
                 assert!((phasor(rotation.after(samples).phase) - 1.0).norm() < 1e-6);
             }
         }

@@ -62,7 +62,10 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .into()
+    .doubting(|params| {
+        let doubt = oscillator::doubt("frequency", params.frequency, params.sample_rate);
+        doubt.filter(|_| params.waveform != "constant")
+    })
 }
 
 fn stock(Letter { letter, name, number, .. }: Letter) -> Stock {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use super::{Network, Wire};
-use crate::fusion::Piece;
+use crate::fusion::{Framer, Piece};
 use crate::spec::{BlockBuilder, Recipe};
 use crate::stream::{Action, Node, Parts, Rate, Shape};
 use crate::{Device, Item, Result};
@@ -119,6 +119,11 @@ impl Parts for Inside {
                 old.adopt_from(new, set);
             }
         }
+    }
+
+    fn framers(&self) -> Vec<Arc<dyn Framer>> {
+        let nodes = self.tunable.iter().flat_map(|index| &self.network.vertices[*index].node);
+        nodes.flat_map(|node| node.action.framers()).collect()
     }
 
     fn pass_over(&mut self, items: u64) -> Result<()> {

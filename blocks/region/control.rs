@@ -1,11 +1,12 @@
 //! Changing a running block's parameters.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use crate::fusion::Framer;
 use crate::stream::{Action, Node};
 use crate::{Block, Device, Result, Spec, Value};
 
@@ -18,6 +19,9 @@ struct Shared {
     block: Mutex<Block>,
     /// It has its own lock, so that the stream never waits while a setter builds a kernel.
     mail: Mutex<Mail>,
+    /// Those of the latest action, which know what the stream has fused with them.
+    framers: Mutex<Vec<Weak<dyn Framer>>>,
+    warns: AtomicBool,
 }
 
 /// What passes between the setters and the stream.
@@ -43,9 +47,41 @@ impl Control {
     /// Also makes the node that the control steers.
     pub(super) fn new(block: &Block, device: &Device) -> Result<(Self, Node)> {
         let device = Spec::named(block.kind())?.placed(device)?;
-        let node = Node::new(block.shape.clone(), block.recipe.action(&device)?, &device);
-        let shared = Shared { device, block: Mutex::new(block.clone()), mail: Mutex::default() };
-        Ok((Self(Arc::new(shared)), node))
+        let control = Self(Arc::new(Shared {
+            device,
+            block: Mutex::new(block.clone()),
+            mail: Mutex::default(),
+            framers: Mutex::default(),
+            warns: true.into(),
+        }));
+        let node = Node::new(block.shape.clone(), control.action(block)?, control.device());
+        Ok((control, node))
+    }
+
+    /// The next action, with the kernels built that the stream has needed of the last one.
+    fn action(&self, block: &Block) -> Result<Action> {
+        let action = block.recipe.action(&self.0.device)?;
+        let (framers, mut earlier) = (action.framers(), self.0.framers.lock());
+        for (new, old) in framers.iter().zip(earlier.iter().filter_map(Weak::upgrade)) {
+            new.prepare(old.formulas())?;
+        }
+        *earlier = framers.iter().map(Arc::downgrade).collect();
+        Ok(action)
+    }
+
+    /// Logs the doubt about its parameters, if there is one. It does so once, since a sweep would
+    /// otherwise flood the log.
+    pub(super) fn warn(&self) {
+        if let Some(doubt) = self.block().doubt()
+            && self.0.warns.swap(false, Ordering::Relaxed)
+        {
+            log::warn!("{doubt}");
+        }
+    }
+
+    /// For a front end that has its own way to warn.
+    pub(super) fn hush(&self) {
+        self.0.warns.store(false, Ordering::Relaxed);
     }
 
     /// The kind of the block.
@@ -92,7 +128,7 @@ impl Control {
         let names = values.iter().map(|(name, _)| Ok(spec.param(name)?.name));
         let mut set = names.collect::<Result<Vec<_>>>()?;
         let changed = block.retuned(values)?;
-        let action = changed.recipe.action(&self.0.device)?;
+        let action = self.action(&changed)?;
         let _superseded = {
             let mut mail = self.0.mail.lock();
             mail.readings.retain(|(name, _)| !set.contains(name));
@@ -106,6 +142,8 @@ impl Control {
             superseded
         };
         *block = changed;
+        drop(block);
+        self.warn();
         Ok(())
     }
 
@@ -130,7 +168,7 @@ impl Control {
     ) -> Result<bool> {
         let (mut block, device) = (self.0.block.lock(), &self.0.device);
         let edited = edit(&block)?;
-        let new = Node::new(edited.shape.clone(), edited.recipe.action(device)?, device);
+        let new = Node::new(edited.shape.clone(), self.action(&edited)?, device);
         let mut old = std::mem::replace(node, new);
         let changes = std::mem::take(&mut *self.0.mail.lock()).changes;
         let set: Vec<_> = changes.iter().flat_map(|change| &change.set).copied().collect();
@@ -175,5 +213,54 @@ impl Mail {
 impl std::fmt::Debug for Control {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Control").field(&*self.0.block.lock()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Graph, Item};
+
+    static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+    struct Logger;
+
+    impl log::Log for Logger {
+        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+            true
+        }
+
+        fn log(&self, record: &log::Record<'_>) {
+            LINES.lock().push(record.args().to_string());
+        }
+
+        fn flush(&self) {}
+    }
+
+    #[test]
+    fn a_graph_logs_each_blocks_first_tuning_outside_the_band() -> Result<()> {
+        log::set_logger(&Logger).unwrap();
+        log::set_max_level(log::LevelFilter::Warn);
+        let mut graph = Graph::new(&Device::open("native")?);
+        let input = graph.input(Item::COMPLEX)?;
+        for first in [0, 700] {
+            let block = Block::builder("translating_fir_filter").set("taps", [1]);
+            let block = block.set("center_freq", first).set("sample_rate", 1234).build()?;
+            let node = graph.add(&block, &[input])?;
+            for frequency in [-617, 800, 0, 900] {
+                graph.control(node)?.set("center_freq", frequency)?;
+            }
+        }
+        let line = |frequency: i32| {
+            format!(
+                "translating_fir_filter: center_freq {frequency} is beyond half of sample_rate \
+                 1234, and acts as {}",
+                frequency - 1234
+            )
+        };
+        let mut lines = LINES.lock().clone();
+        lines.retain(|line| line.contains("sample_rate 1234,"));
+        assert_eq!(lines, [line(800), line(700)]);
+        Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! A graph as a function from inputs to outputs, for the front ends that own their buffers.
 
+use std::time::{Duration, Instant};
+
 use super::array::DeviceArray;
 use super::outbox::Outbox;
-use super::{Control, Graph, Network, Port, Wire};
+use super::{Control, Graph, Network, Port, Wire, patience};
 use crate::device::{Loan, Pinned};
 use crate::fusion::Piece;
 use crate::stream::{Event, Tag};
@@ -29,7 +31,6 @@ pub struct Exchange {
     graph: Graph,
     inputs: Vec<usize>,
     outputs: Vec<Wire>,
-    keeps_tags: bool,
 }
 
 impl Exchange {
@@ -37,7 +38,7 @@ impl Exchange {
     pub fn new(mut graph: Graph, inputs: &[Port], outputs: &[Port]) -> Result<Self> {
         let [inputs, outputs] = graph.hand_over(inputs, outputs)?;
         let inputs = inputs.into_iter().map(|(vertex, _)| vertex).collect();
-        Ok(Self { graph, inputs, outputs, keeps_tags: false })
+        Ok(Self { graph, inputs, outputs })
     }
 
     fn network(&self) -> &Network {
@@ -112,6 +113,7 @@ impl Exchange {
         let (vertices, wires, mut outputs) = (&self.inputs, &self.outputs, Vec::new());
         self.graph.guarded(|graph| {
             let network = &mut graph.network;
+            network.now = network.patient.then(Instant::now);
             for (vertex, array) in vertices.iter().zip(inputs) {
                 network.feed(*vertex, vec![array.pieces.into()])?;
             }
@@ -132,7 +134,7 @@ impl Exchange {
             Ok(())
         })?;
         self.graph.each_node(|control, node| control.observe(node));
-        if !self.keeps_tags {
+        if !self.network().patient {
             (0..outputs.len()).for_each(|output| _ = self.take_tags(output, u64::MAX));
         }
         Ok(outputs)
@@ -192,7 +194,23 @@ impl Exchange {
 
     /// Keeps the outputs' tags for [`take_tags`](Self::take_tags).
     pub fn keep_tags(&mut self) {
-        self.keeps_tags = true;
+        self.graph.network.patient = true;
+    }
+
+    /// The first item of an output that may still get a tag, where tags are kept.
+    pub fn settled(&self, output: usize) -> u64 {
+        let (vertex, port) = self.outputs[output];
+        self.network().vertices[vertex].outlets[port].settled
+    }
+
+    /// How long such items should wait for the next step.
+    pub fn patience(&self) -> Duration {
+        patience::for_input(self.network(), false)
+    }
+
+    /// Follows the end of the inputs: the tags that wait for a further item go to the last.
+    pub fn end(&mut self) -> Result<()> {
+        self.graph.guarded(|graph| graph.network.drain_to_ends(|_| true))
     }
 
     /// Removes the tags of an output's items before `end`, each with its offset.

@@ -44,6 +44,7 @@ pub struct Graph {
     /// For each of the network's vertices that is a block.
     pub(super) controls: Vec<Option<Control>>,
     started: bool,
+    hushed: bool,
     /// After a fault in mid-stream no later sample can be trusted, so it is reported from then on.
     fault: Option<Error>,
 }
@@ -58,8 +59,15 @@ impl Graph {
             network: Network::new(device),
             controls: Vec::new(),
             started: false,
+            hushed: false,
             fault: None,
         }
+    }
+
+    /// The same, for a front end that has its own way to warn of a block's parameters.
+    #[doc(hidden)]
+    pub fn hushed(device: &Device) -> Self {
+        Self { hushed: true, ..Self::new(device) }
     }
 
     /// Adds a stream for [`write`](Self::write) to feed.
@@ -99,6 +107,11 @@ impl Graph {
             }
         }
         let (control, node) = Control::new(block, device)?;
+        if self.hushed {
+            control.hush()
+        } else {
+            control.warn()
+        }
         let wires: Vec<_> = inputs.iter().map(|port| (port.node.index, port.index)).collect();
         self.controls.push(Some(control));
         Ok(NodeId { graph: self.id, index: self.network.add_node(node, &wires) })

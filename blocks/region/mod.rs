@@ -11,6 +11,7 @@ mod exchange;
 mod graph;
 mod network;
 mod outbox;
+mod patience;
 mod sink;
 mod survey;
 

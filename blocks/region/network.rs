@@ -1,5 +1,8 @@
 //! Nodes and the edges between them: the inside of a graph, a region or a composite block.
 
+use std::time::Instant;
+
+use super::patience;
 use super::sink::Sink;
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
@@ -18,7 +21,7 @@ pub(super) struct Outlet {
     kept: Option<Vec<Piece>>,
     /// The tags for that reader, each with its offset.
     pub tags: Vec<(u64, Tag)>,
-    /// The first item that may still get a tag. Kept only where there are pilots.
+    /// The first item that may still get a tag. Kept only where the network knows the time.
     pub settled: u64,
     /// Vertices, each with its input port.
     pub readers: Vec<(usize, usize)>,
@@ -37,6 +40,8 @@ pub(super) struct Vertex {
     pub pilot: Option<Box<dyn Pilot>>,
     pub inputs: Vec<Wire>,
     pub outlets: Vec<Outlet>,
+    /// When it last gave items.
+    gave: Option<Instant>,
 }
 
 pub(crate) struct Network {
@@ -48,6 +53,8 @@ pub(crate) struct Network {
     pub(super) exits: Vec<Wire>,
     /// Whether pilots may hold items back until their tags have come.
     pub(super) patient: bool,
+    /// The time of this batch, under a scheduler that holds outputs back for their tags.
+    pub(super) now: Option<Instant>,
     /// The vertex that ran last, and so is to blame for an error.
     pub(super) latest: usize,
 }
@@ -55,7 +62,7 @@ pub(crate) struct Network {
 impl Network {
     pub fn new(device: &Device) -> Self {
         let (vertices, exits) = (Vec::new(), Vec::new());
-        Self { fuser: Fuser::new(device), vertices, exits, patient: false, latest: 0 }
+        Self { fuser: Fuser::new(device), vertices, exits, patient: false, now: None, latest: 0 }
     }
 
     pub fn device(&self) -> &Device {
@@ -97,6 +104,7 @@ impl Network {
             pilot: None,
             inputs: Vec::new(),
             outlets: items.iter().map(outlet).collect(),
+            gave: None,
         });
         self.vertices.len() - 1
     }
@@ -138,10 +146,27 @@ impl Network {
         Ok(())
     }
 
+    /// Runs all that can run, given the inputs and sources that have `ended`. Where a stream is
+    /// complete, the tags that wait for a further item go to its last.
+    pub(super) fn drain_to_ends(&mut self, ended: impl Fn(usize) -> bool) -> Result<()> {
+        let end_tags = |network: &mut Self| {
+            let exhausted = network.exhausted(&ended);
+            let vertices = network.vertices.iter_mut().zip(exhausted).filter(|(_, dry)| *dry);
+            let nodes = vertices.filter_map(|(vertex, _)| vertex.node.as_mut());
+            nodes.map(|node| node.progress.end_tags()).filter(|any| *any).count() > 0
+        };
+        end_tags(self);
+        self.drain_from(0)?;
+        while end_tags(self) {
+            self.drain_from(0)?;
+        }
+        Ok(())
+    }
+
     /// Runs a vertex once, on what waits or on items to be `generated`, and tells how many it took.
     fn run(&mut self, index: usize, generated: Option<usize>) -> Result<usize> {
         let (earlier, later) = self.vertices.split_at_mut(index);
-        let Vertex { node: Some(node), pilot, inputs, outlets } = &mut later[0] else {
+        let Vertex { node: Some(node), pilot, inputs, outlets, gave } = &mut later[0] else {
             return Ok(0);
         };
         self.latest = index;
@@ -152,10 +177,15 @@ impl Network {
         let items = generated.unwrap_or_else(|| node.available()).min(most);
         let items = if items > 0 { items.min(node.longest_run()) } else { 0 };
         let outputs = if items > 0 { node.run(items)? } else { Vec::new() };
-        for (port, outlet) in outlets.iter_mut().enumerate().filter(|_| pilot.is_some()) {
-            outlet.settled = node.settled(port, settled);
+        let events = node.progress.take_outgoing();
+        if let Some(now) = self.now {
+            *gave = if outputs.iter().all(Vec::is_empty) { *gave } else { Some(now) };
+            let may_end = gave.is_some_and(|then| now < then + patience::for_the_end(node));
+            for (port, outlet) in outlets.iter_mut().enumerate() {
+                outlet.settled = node.settled(port, settled, may_end);
+            }
         }
-        node.progress.take_outgoing().into_iter().for_each(|event| self.tag(index, event));
+        events.into_iter().for_each(|event| self.tag(index, event));
         self.route(index, outputs).map(|()| items)
     }
 

@@ -72,3 +72,12 @@ impl Outbox {
         Ok(())
     }
 }
+
+impl Download {
+    /// Removes the first `bytes`.
+    pub fn split_to(&mut self, bytes: usize) -> Self {
+        let front = self.slice(0, bytes);
+        *self = self.slice(bytes, self.bytes() - bytes);
+        front
+    }
+}

@@ -55,11 +55,17 @@ impl Network {
     ) -> Vec<i64> {
         let mut rooms = vec![UNLIMITED; self.vertices.len()];
         for (index, vertex) in self.vertices.iter().enumerate().rev() {
-            let at_reader = |&(reader, port): &(usize, usize)| {
+            let at_reader = |(output, &(reader, port)): (usize, &(usize, usize))| {
                 let pending = self.vertices[reader].node.as_ref().map_or(0, |n| n.pending(port));
-                edge(reader, port, rooms[reader]) - pending as i64
+                // What is held back for its tags takes no room, since only further input frees it.
+                let made = vertex.node.as_ref().map_or(0, |node| node.progress.made[output]);
+                let held = made.saturating_sub(vertex.outlets[output].settled);
+                edge(reader, port, rooms[reader]) - (pending as u64).saturating_sub(held) as i64
             };
-            let readers = vertex.outlets.iter().flat_map(|outlet| &outlet.readers).map(at_reader);
+            let readers = vertex.outlets.iter().enumerate().flat_map(|(output, outlet)| {
+                outlet.readers.iter().map(move |reader| (output, reader))
+            });
+            let readers = readers.map(at_reader);
             let exits = (0..vertex.outlets.len()).map(|port| exit((index, port)));
             rooms[index] = match (readers.chain(exits).min(), &vertex.node) {
                 (None | Some(FAR..), _) => UNLIMITED,

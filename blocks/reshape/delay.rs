@@ -9,14 +9,14 @@ use crate::spec::{
     params, refuse,
 };
 use crate::stream::{Action, Rate, Retime, Shape};
-use crate::{Datum, Device, Item, Result, SampleType};
+use crate::{Datum, Device, Error, Item, Result, SampleType, Value};
 
-const MAX_BYTES: usize = 1 << 29;
+const MAX_BYTES: i64 = 1 << 29;
 
 params! {
     struct Params {
         /// The delay in items.
-        delay: usize = count(0, MAX_BYTES).settable(),
+        delay: i64 = whole(0, MAX_BYTES).in_stock(whole(-MAX_BYTES, MAX_BYTES)).settable(),
         /// The number of inputs, and of outputs.
         inputs: usize = count(1, MAX_PORTS).or(1),
         kind: SampleType = any_type(),
@@ -35,6 +35,13 @@ pub(crate) fn spec() -> Spec {
             Method::getter("dly", Form::Int, "delay"),
             Method::setting("set_dly", doc, [arg::int("d").sets("delay")]),
         ])
+        .adjusted(|name, settings| match settings.last() {
+            // As in the stock block, only a setter can make it so.
+            Some((_, Value::Number(delay))) if delay.re < 0.0 => {
+                Err(Error::invalid(format!("{name}: delay must be at least 0, not {}", delay.re)))
+            }
+            _ => Ok(()),
+        })
         .listens("dly", |stock, block, message| {
             let delay = if let Datum::Pair(pair) = message { &pair[1] } else { message };
             stock.call(block, "set_dly", std::slice::from_ref(delay)).map(drop)
@@ -59,12 +66,13 @@ pub(crate) fn spec() -> Spec {
 
 struct Delay {
     ports: Vec<Item>,
-    items: usize,
+    /// Below 0, so many are left out.
+    items: i64,
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let (item, items) = (Item::new(params.kind, params.vlen), params.delay);
-    let most = MAX_BYTES / item.bytes();
+    let most = MAX_BYTES / item.bytes() as i64;
     if items > most {
         return Err(refuse!(params.delay, "must be at most {most} for {item}"));
     }
@@ -73,7 +81,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
 
 impl Recipe for Delay {
     fn shape(&self) -> Shape {
-        let rate = Rate::leading(1, 1).first_at(-(self.items as i64)).moving_items(Retime::Shift);
+        let rate = Rate::leading(1, 1).first_at(-self.items).moving_items(Retime::Shift);
         Shape::of(self.ports.clone(), self.ports.clone()).at(rate)
     }
 
@@ -82,7 +90,8 @@ impl Recipe for Delay {
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let zeros = vec![Complex64::ZERO; self.items * self.ports[0].vlen];
-        inputs.iter().map(|input| [&zeros[..], input].concat()).collect()
+        let samples = |items: i64| items.max(0) as usize * self.ports[0].vlen;
+        let (zeros, skipped) = (vec![Complex64::ZERO; samples(self.items)], samples(-self.items));
+        inputs.iter().map(|x| [&zeros[..], &x[skipped.min(x.len())..]].concat()).collect()
     }
 }

@@ -29,7 +29,8 @@ pub(crate) fn keep_one_in_n() -> Spec {
             let (item, n) = (Item::new(params.kind, params.vlen), params.n);
             let shape =
                 Shape::new(item, item).at(Rate::trailing(1, n).moving_items(Retime::Restart));
-            Ok(Arc::new(Pick { shape, run: item.vlen, places: vec![0] }))
+            // Were it to pass its input on for 1, a setter would change its neighbours' kernels.
+            Ok(Arc::new(Pick { shape, run: item.vlen, places: vec![0], may_relabel: false }))
         },
         example: |rng| {
             vec![
@@ -47,13 +48,13 @@ pub(crate) fn frames(sample_type: SampleType, size: usize, hop: usize) -> Arc<dy
     let shape = Shape::new(Item::new(sample_type, 1), Item::new(sample_type, size))
         .at(Rate::leading(1, hop).first_at(size as i64 - 1))
         .with_history(size - 1, 0);
-    Arc::new(Pick { shape, run: size, places: vec![0] })
+    Arc::new(Pick { shape, run: size, places: vec![0], may_relabel: true })
 }
 
 /// The samples at `places` in each vector.
 pub(crate) fn samples(item: Item, places: Vec<usize>) -> Arc<dyn Recipe> {
     let shape = Shape::new(item, Item::new(item.sample_type, places.len()));
-    Arc::new(Pick { shape, run: 1, places })
+    Arc::new(Pick { shape, run: 1, places, may_relabel: true })
 }
 
 /// Each output is some runs of samples from the window that ends with the input at which it is due.
@@ -62,12 +63,13 @@ struct Pick {
     run: usize,
     /// In runs, from the window's start.
     places: Vec<usize>,
+    may_relabel: bool,
 }
 
 impl Pick {
     /// The samples from one window to the next.
     fn hop(&self) -> usize {
-        self.shape.rate.decimation as usize * self.shape.inputs[0].vlen
+        (self.shape.rate.decimation as usize).saturating_mul(self.shape.inputs[0].vlen)
     }
 }
 
@@ -79,11 +81,13 @@ impl Recipe for Pick {
     fn action(&self, device: &Device) -> Result<Action> {
         let input = self.shape.inputs[0];
         let in_order = self.places.iter().enumerate().all(|(index, place)| index == *place);
-        if in_order && self.shape.rate.decimation == 1 && self.shape.outputs[0] == input {
+        let keeps_all = self.shape.rate.decimation == 1 && self.shape.outputs[0] == input;
+        if self.may_relabel && in_order && keeps_all {
             return Ok(Action::Relabel);
         }
         let size = input.sample_type.bytes();
-        let gather = Gather::new(device, self.run * size, self.hop() * size, &self.places)?;
+        let row = self.hop().saturating_mul(size);
+        let gather = Gather::new(device, self.run * size, row, &self.places)?;
         Ok(Action::process(Picker { gather, item_bytes: input.bytes() }))
     }
 

@@ -88,7 +88,7 @@ fn example(rng: &mut Rng, ports: &'static str, vlen: &'static str) -> Settings {
 }
 
 fn vector(part: Item, streams: usize) -> Item {
-    Item::new(part.sample_type, part.vlen * streams)
+    Item::new(part.sample_type, part.vlen.saturating_mul(streams))
 }
 
 struct Split {

@@ -93,7 +93,7 @@ fn joined(part: Item, length: usize) -> std::result::Result<Item, String> {
     if length > most {
         return Err(format!("must be at most {most} for {part}, not {length}"));
     }
-    Ok(Item::new(part.sample_type, part.vlen * length))
+    Ok(Item::new(part.sample_type, part.vlen.saturating_mul(length)))
 }
 
 struct Regroup(Shape);

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Param, Recipe, Spec, check_size, refusal};
-use crate::stream::Shape;
+use crate::stream::{Rate, Shape};
 use crate::{Error, Item, Result, SampleType, Value};
 
 /// A kind of block with checked parameters. It holds no state, so one serves any number of graphs.
@@ -16,6 +16,7 @@ pub struct Block {
     pub(super) values: Arc<[Value]>,
     pub(crate) recipe: Arc<dyn Recipe>,
     pub(crate) shape: Shape,
+    of_stock: bool,
 }
 
 /// Collects a block's parameters.
@@ -25,12 +26,14 @@ pub struct BlockBuilder {
     kind: String,
     values: BTreeMap<String, Value>,
     upstream: Option<Item>,
+    /// Whether it is a stock constructor's, and so takes what the stock block does.
+    pub(super) of_stock: bool,
 }
 
 impl Block {
     /// Starts a block of the named kind. docs/blocks.md lists the kinds and their parameters.
     pub fn builder(kind: &str) -> BlockBuilder {
-        BlockBuilder { kind: kind.into(), values: BTreeMap::new(), upstream: None }
+        BlockBuilder { kind: kind.into(), values: BTreeMap::new(), upstream: None, of_stock: false }
     }
 
     /// The name of its kind.
@@ -50,12 +53,22 @@ impl Block {
 
     /// Output items, and the input items that they come from.
     pub fn rate(&self) -> (usize, usize) {
-        (self.shape.rate.interpolation as usize, self.shape.rate.decimation as usize)
+        let Rate { interpolation: up, decimation: down, .. } = self.shape.rate;
+        // With 32 bits, the terms may fit only as a ratio nearby.
+        let excess = (up.max(down).ilog2() + 1).saturating_sub(usize::BITS);
+        ((up >> excess).max(1) as usize, (down >> excess).max(1) as usize)
     }
 
     /// The value of a parameter.
     pub fn get(&self, name: &str) -> Result<&Value> {
         Ok(&self.values[self.spec.index(name)?])
+    }
+
+    /// A warning about parameters that are allowed but can hardly be meant.
+    #[doc(hidden)]
+    pub fn doubt(&self) -> Option<String> {
+        let doubt = self.spec.doubt.as_ref()?(self.spec, &self.values)?;
+        Some(format!("{}: {doubt}", self.kind()))
     }
 
     fn settings(&self) -> impl Iterator<Item = (&'static str, &Value)> {
@@ -66,7 +79,8 @@ impl Block {
     pub(crate) fn with(&self, changes: Vec<(&str, Value)>) -> Result<Self> {
         let values = self.settings().map(|(name, value)| (name, value.clone()));
         let set = |builder: BlockBuilder, (name, value)| builder.set(name, value);
-        values.chain(changes).fold(Self::builder(self.kind()), set).build()
+        let builder = BlockBuilder { of_stock: self.of_stock, ..Self::builder(self.kind()) };
+        values.chain(changes).fold(builder, set).build()
     }
 
     /// This block with as many ports as a scheduler has connected.
@@ -144,6 +158,7 @@ impl BlockBuilder {
             let value =
                 match self.values.remove(param.name).or(inferred).or_else(|| param.default.clone())
                 {
+                    Some(value) if self.of_stock => param.for_stock().check(value),
                     Some(value) => param.check(value),
                     None => Err(format!("is required, and must be {}", param.allowed())),
                 };
@@ -157,7 +172,7 @@ impl BlockBuilder {
             .iter()
             .chain(&shape.outputs)
             .try_for_each(|item| check_size(spec.name, *item))?;
-        Ok(Block { spec, values: values.into(), recipe, shape })
+        Ok(Block { spec, values: values.into(), recipe, shape, of_stock: self.of_stock })
     }
 }
 

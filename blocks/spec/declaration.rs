@@ -26,12 +26,15 @@ pub struct Spec {
     engines: Engines,
     pub(super) recipe: Box<Cook>,
     pub(super) effect: Box<Foresee>,
+    pub(super) doubt: Option<Box<Doubt>>,
     pub(crate) example: fn(&mut Rng) -> Settings,
 }
 
 /// Takes a checked value for each parameter.
 type Cook = dyn Fn(&Spec, &[Value]) -> Result<Arc<dyn Recipe>> + Send + Sync;
 type Foresee = dyn Fn(&Spec, &[Value]) -> Effect + Send + Sync;
+/// Tells what is probably a mistake.
+type Doubt = dyn Fn(&Spec, &[Value]) -> Option<String> + Send + Sync;
 
 /// A [`Spec`] as a block's file writes it, with the struct of its parameters.
 pub(crate) struct Declaration<P> {
@@ -56,13 +59,20 @@ impl<P: Fields> Declaration<P> {
     pub fn effect_by(self, effect: fn(&P) -> Effect) -> Spec {
         Spec::from(self).effect_by(effect)
     }
+
+    /// For parameters that are allowed but can hardly be meant. `doubt` gives the warning.
+    pub fn doubting(self, doubt: fn(&P) -> Option<String>) -> Spec {
+        let doubt: Box<Doubt> = Box::new(move |spec, values| doubt(&P::read(spec, values)));
+        Spec { doubt: Some(doubt), ..self.into() }
+    }
 }
 
 impl<P: Fields> From<Declaration<P>> for Spec {
     fn from(Declaration { name, doc, stock, recipe, example }: Declaration<P>) -> Self {
         let recipe: Box<Cook> = Box::new(move |spec, values| recipe(&P::read(spec, values)));
         let (params, effect) = (P::declare(), Box::new(|_: &Spec, _: &[Value]| Effect::Unknown));
-        Self { name, doc, params, stock, engines: Engines::Both, recipe, effect, example }
+        let engines = Engines::Both;
+        Self { name, doc, params, stock, engines, recipe, effect, doubt: None, example }
     }
 }
 
@@ -114,6 +124,7 @@ impl Spec {
             engines: Engines::Both,
             recipe: Box::new(move |spec, values| recipe(OnlyVlen::read(spec, values).vlen)),
             effect: Box::new(|_, _| Effect::Measures),
+            doubt: None,
             example: |rng| vec![example::vlen(rng)],
         }
     }

@@ -91,6 +91,12 @@ impl<T> Field<T> {
         self
     }
 
+    /// A stock constructor's block takes these values instead, since GNU Radio's own does.
+    pub fn in_stock(mut self, wider: Self) -> Self {
+        self.0.stock_kind = Some(wider.0.kind);
+        self
+    }
+
     pub fn param(self, field: &'static str, comment: &'static str) -> Param {
         let mut param = self.0;
         param.name = if param.name.is_empty() { field } else { param.name };
@@ -110,6 +116,10 @@ pub(crate) fn flag() -> Field<bool> {
 }
 
 pub(crate) fn count(min: usize, max: usize) -> Field<usize> {
+    Field::new(Kind::Count { min: min as i64, max: max as i64 })
+}
+
+pub(crate) fn whole(min: i64, max: i64) -> Field<i64> {
     Field::new(Kind::Count { min, max })
 }
 
@@ -190,6 +200,7 @@ macro_rules! checked {
 checked! { _param;
     bool: Flag(flag) => *flag;
     usize: Number(x) => x.re as usize;
+    i64: Number(x) => x.re as i64;
     f64: Number(x) => x.re;
     Complex64: List(list) => *list.first()?;
     Vec<f64>: List(list) => list.iter().map(|x| x.re).collect();

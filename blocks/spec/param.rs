@@ -12,7 +12,7 @@ pub(crate) const MAX_PORTS: usize = 4096;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Kind {
     Flag,
-    Count { min: usize, max: usize },
+    Count { min: i64, max: i64 },
     Real { min: f64, max: f64 },
     Text,
     Choice(&'static [&'static str]),
@@ -34,13 +34,29 @@ pub struct Param {
     pub(crate) drives_phase: bool,
     /// The choice that, if it is `real`, allows no complex values here.
     pub(super) real_with: Option<&'static str>,
-    kind: Kind,
+    pub(super) kind: Kind,
+    /// What it accepts under a stock constructor, where that is more.
+    pub(super) stock_kind: Option<Kind>,
 }
 
 impl Param {
     pub(super) fn of(kind: Kind) -> Self {
-        let (settable, drives_phase) = (false, false);
-        Self { name: "", doc: "", default: None, settable, drives_phase, real_with: None, kind }
+        let (settable, drives_phase, real_with, stock_kind) = (false, false, None, None);
+        Self {
+            name: "",
+            doc: "",
+            default: None,
+            settable,
+            drives_phase,
+            real_with,
+            kind,
+            stock_kind,
+        }
+    }
+
+    /// As a block that a stock constructor has made takes it.
+    pub(super) fn for_stock(&self) -> Self {
+        Self { kind: self.stock_kind.unwrap_or(self.kind), ..self.clone() }
     }
 
     /// The least and the most that it can be, if it is one number.

@@ -29,6 +29,15 @@ impl Action {
     pub fn process(processor: impl Processor) -> Self {
         Self::Process(Box::new(processor))
     }
+
+    /// The transforms that setters replace.
+    pub fn framers(&self) -> Vec<Arc<dyn Framer>> {
+        match self {
+            Self::Transform(framer) => vec![framer.clone()],
+            Self::Parts(parts) => parts.framers(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// The blocks inside a composite one.
@@ -37,6 +46,9 @@ pub(crate) trait Parts: Any + Send {
 
     /// Follows setters, which gave values to the parameters in `set` and made `new`.
     fn retune(&mut self, new: Box<dyn Parts>, set: &[&str]);
+
+    /// See [`Action::framers`].
+    fn framers(&self) -> Vec<Arc<dyn Framer>>;
 
     /// Moves on as if so many items had come to each input.
     fn pass_over(&mut self, items: u64) -> Result<()>;

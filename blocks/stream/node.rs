@@ -16,7 +16,7 @@ pub(crate) struct Node {
     pub fuser: Fuser,
     pub clock: Clock,
     pub progress: Progress,
-    action: Action,
+    pub action: Action,
     queues: Vec<Queue>,
     history: History,
 }
@@ -104,8 +104,9 @@ impl Node {
     }
 
     /// The first item of an output that may still get a tag, if the inputs' from `input` on may.
-    pub fn settled(&self, port: usize, input: u64) -> u64 {
-        self.progress.settled(&self.shape, &self.clock, port, input)
+    /// With `may_end`, that includes the tags that the end of the stream would move.
+    pub fn settled(&self, port: usize, input: u64, may_end: bool) -> u64 {
+        self.progress.settled(&self.shape, &self.clock, port, input, may_end)
     }
 
     /// The most items for the next run. A block of bounded rate stops before a tagged item, since
@@ -135,7 +136,7 @@ impl Node {
     /// Follows a scheduler that empties its rings and zeroes its counters: drops the items that have
     /// not been taken, and counts afresh.
     pub fn recount(&mut self) -> Result<()> {
-        self.progress = Progress::new(&self.shape, self.clock);
+        self.progress.recount(&self.shape, self.clock);
         let held = self.held();
         for (queue, item) in self.queues.iter_mut().zip(&self.shape.inputs) {
             queue.truncate(held * item.bytes(), &mut self.fuser)?;
@@ -146,8 +147,8 @@ impl Node {
     /// Takes `items`, at least one, from every input, and returns all that they determine on each
     /// output.
     pub fn run(&mut self, items: usize) -> Result<Vec<Vec<Piece>>> {
-        let (held, decimation) = (self.held(), self.shape.rate.decimation as usize);
-        let whole = (held + items) / decimation * decimation;
+        let (held, decimation) = (self.held(), self.shape.rate.decimation);
+        let whole = ((held + items) as u64 / decimation * decimation) as usize;
         let end = self.taken() + items as u64;
         let Self { shape, fuser, clock, progress, action, queues, history } = self;
         progress.pass_on(shape, clock, end);
@@ -162,7 +163,15 @@ impl Node {
                 let zeros = (-clock.lead).max(0) as usize * shape.inputs[0].bytes();
                 take(dropped, fuser)?;
                 let (mut outputs, zeros) = (take(items - dropped, fuser)?, silence(zeros, fuser)?);
-                outputs.iter_mut().for_each(|pieces| drop(pieces.splice(..0, zeros.clone())));
+                for pieces in &mut outputs {
+                    // Readers that fused across it would need a new kernel for a setter's zeros.
+                    if !fuser.device.is_native() {
+                        let stored = pieces.drain(..).map(|piece| fuser.store(piece));
+                        *pieces =
+                            stored.map(|chunk| chunk.map(Piece::Stored)).collect::<Result<_>>()?;
+                    }
+                    pieces.splice(..0, zeros.clone());
+                }
                 outputs
             }
             Action::Split(gather) => {

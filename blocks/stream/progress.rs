@@ -16,6 +16,8 @@ pub(crate) struct Progress {
     origin: Clock,
     /// The tags of items that have not been taken, by offset.
     waiting: VecDeque<Event>,
+    /// Those whose output has not been made. If the stream ends first, they go to its last item.
+    early: Vec<Event>,
     outgoing: Vec<Event>,
 }
 
@@ -27,8 +29,18 @@ impl Progress {
             open: 0,
             origin,
             waiting: VecDeque::new(),
+            early: Vec::new(),
             outgoing: Vec::new(),
         }
+    }
+
+    /// Counts afresh. Only the tags that wait for an output stay.
+    pub(super) fn recount(&mut self, shape: &Shape, origin: Clock) {
+        let Self { mut early, made, .. } = std::mem::replace(self, Self::new(shape, origin));
+        for event in &mut early {
+            event.offset = event.offset.saturating_sub(made[event.port]);
+        }
+        self.early = early;
     }
 
     pub(super) fn taken(&self, clock: &Clock) -> u64 {
@@ -52,7 +64,23 @@ impl Progress {
     }
 
     pub fn take_outgoing(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.outgoing)
+        let due = self.early.extract_if(.., |event| event.offset < self.made[event.port]);
+        self.outgoing.drain(..).chain(due).collect()
+    }
+
+    pub fn has_early_tags(&self) -> bool {
+        !self.early.is_empty()
+    }
+
+    /// Moves the tags that wait for an output to the latest one, and tells whether there were any.
+    pub fn end_tags(&mut self) -> bool {
+        let any = self.has_early_tags();
+        for Event { port, tag, .. } in std::mem::take(&mut self.early) {
+            if let Some(last) = self.made[port].checked_sub(1) {
+                self.emit(port, last, tag);
+            }
+        }
+        any
     }
 
     /// Passes on the tags of the inputs before `end`. The block is about to take those that it has
@@ -66,16 +94,31 @@ impl Progress {
             }
             for port in 0..self.made.len() {
                 if self.tagging.routes.as_ref().is_none_or(|routes| routes(input, port)) {
-                    self.emit(port, self.place(shape, clock, port, offset), tag.clone());
+                    let offset = self.place(shape, clock, port, offset);
+                    let list = match shape.count(port) {
+                        Count::Exact(_) => &mut self.early,
+                        Count::AtMost(_) => &mut self.outgoing,
+                    };
+                    list.push(Event { port, offset, tag: tag.clone() });
                 }
             }
         }
     }
 
     /// The first item of an output that may still get a tag, if the inputs' from `input` on may.
-    pub(super) fn settled(&self, shape: &Shape, clock: &Clock, port: usize, input: u64) -> u64 {
-        let place = self.place(shape, clock, port, input.min(self.taken(clock)));
-        place.min(self.made[port].saturating_sub(self.open))
+    /// With `may_end`, that includes the tags that the end of the stream would move.
+    pub(super) fn settled(
+        &self,
+        shape: &Shape,
+        clock: &Clock,
+        port: usize,
+        input: u64,
+        may_end: bool,
+    ) -> u64 {
+        let taken = self.taken(clock);
+        let is_last = may_end && (self.has_early_tags() || input < taken || clock.due(1) == 0);
+        let place = self.place(shape, clock, port, input.min(taken));
+        place.min(self.made[port].saturating_sub(self.open.max(is_last.into())))
     }
 
     fn place(&self, shape: &Shape, clock: &Clock, port: usize, input: u64) -> u64 {

@@ -4,7 +4,7 @@
 //! An output is due as soon as the input in which its time falls has come.
 
 /// More items than a stream ever has room for, and few enough to add to.
-pub(crate) const UNLIMITED: i64 = 1 << 60;
+pub(crate) const UNLIMITED: i64 = 1_i64 << 60;
 
 /// What a setter does to the time of the next output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,14 @@ impl Rate {
 
     /// Outputs exist once their whole group of inputs does, as in a sum.
     pub fn trailing(interpolation: usize, decimation: usize) -> Self {
-        Self::leading(interpolation, decimation).first_at(((decimation - 1) * interpolation) as i64)
+        Self::leading(interpolation, decimation)
+            .first_at((decimation - 1) as i64 * interpolation as i64)
+    }
+
+    /// The rate of a sum of every `count` of its outputs.
+    pub fn summed(self, count: usize) -> Self {
+        let first = self.time_of(count as u64 - 1);
+        Self { decimation: self.decimation * count as u64, first, ..self }
     }
 
     pub fn in_ticks(interpolation: u64, decimation: u64) -> Self {
@@ -172,7 +179,7 @@ mod tests {
             for rate in [Rate::leading(up, down), Rate::trailing(up, down)] {
                 let mut clock = Clock::new(rate);
                 for round in 0..400 {
-                    let outputs = rng.u64(..500) + if round == 200 { 1 << 40 } else { 0 };
+                    let outputs = rng.u64(..500) + if round == 200 { 1_u64 << 40 } else { 0 };
                     let inputs = clock.most_inputs(outputs);
                     assert!(clock.due(inputs) <= outputs && clock.due(inputs + 1) > outputs);
                     clock.advance(inputs);

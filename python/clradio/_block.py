@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 import weakref
-from inspect import Signature
+from inspect import Signature, currentframe
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -23,6 +24,8 @@ class Block:
 
     _spec: ClassVar[_core.Spec]
     __signature__: ClassVar[Signature]
+    # It warns once, since a sweep would otherwise flood the screen.
+    _warned = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -66,7 +69,10 @@ class Block:
         self._params.update(params)
 
     def _check(self, params: dict[str, Any]) -> None:
-        _core.describe(self._spec.name, params)
+        doubt = _core.describe(self._spec.name, params)[2]
+        if doubt and not self._warned:
+            warnings.warn(doubt, stacklevel=_callers_level())
+            self._warned = True
 
     def _get(self, param: _core.Param) -> Any:
         return self._params.get(param.name, None if param.name in INFERRED else param.default)
@@ -74,6 +80,14 @@ class Block:
 
 # Unless they are given, these follow the samples that come in.
 INFERRED = ("type", "vlen")
+
+
+def _callers_level() -> int:
+    """The stack level, for this function's caller, of the first code outside the package."""
+    frame, level = currentframe(), 0
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 def _own(value: Any) -> Any:

@@ -6,6 +6,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from . import _gnuradio
+
 _DESCRIPTIONS = {
     "install-gr": "Build the C++ block for this Python's GNU Radio, and add it to Companion.",
     "install-grc": "Add the blocks to GNU Radio Companion.",
@@ -26,6 +28,11 @@ def main(command: str, arguments: list[str]) -> int:
         help="for the definitions; by default, the user's folder that GRC searches",
     )
     options = parser.parse_args(arguments)
+    try:
+        _gnuradio.check()
+    except ImportError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
     problem = _build() if command == "install-gr" else ""
     try:
         from ._grc import files

@@ -204,9 +204,12 @@ pub(crate) fn ports(items: &[Item]) -> Ports {
     items.iter().map(|item| (item.sample_type.name(), item.vlen)).collect()
 }
 
-/// Checks a block's parameters on no device, and returns its inputs and outputs.
+/// Checks a block's parameters on no device, and returns its inputs, its outputs and any warning.
 #[pyfunction]
-pub(crate) fn describe(kind: &str, params: &Bound<'_, PyDict>) -> PyResult<(Ports, Ports)> {
+pub(crate) fn describe(
+    kind: &str,
+    params: &Bound<'_, PyDict>,
+) -> PyResult<(Ports, Ports, Option<String>)> {
     let block = builder(kind, params)?.build().map_err(raise)?;
-    Ok((ports(block.inputs()), ports(block.outputs())))
+    Ok((ports(block.inputs()), ports(block.outputs()), block.doubt()))
 }

@@ -180,7 +180,7 @@ fn assemble(
     outputs: &[Wire],
 ) -> clradio::Result<Exchange> {
     let (mut graph, mut controls, mut nodes) =
-        (Graph::new(device), Vec::new(), Vec::<clradio::NodeId>::new());
+        (Graph::hushed(device), Vec::new(), Vec::<clradio::NodeId>::new());
     let inputs =
         items.iter().map(|item| graph.input(*item)).collect::<clradio::Result<Vec<_>>>()?;
     let port = |nodes: &[clradio::NodeId], (node, index): Wire| -> Port {

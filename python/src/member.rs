@@ -88,6 +88,13 @@ impl Member {
         Ok(Self { core: made.map_err(raise)?, declared: Some((spec, stock)) })
     }
 
+    /// Checks a stock constructor's arguments on no device.
+    #[staticmethod]
+    fn check(name: &str, values: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
+        let (spec, stock) = doors::Member::constructor(name).map_err(raise)?;
+        stock.block(spec, &arguments(spec, &stock.arguments, &values)?).map(drop).map_err(raise)
+    }
+
     /// An address that one C++ block takes over.
     fn handle(&self) -> usize {
         Box::into_raw(clradio_gr::Handle::new(self.core.clone())).expose_provenance()

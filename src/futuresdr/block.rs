@@ -39,6 +39,8 @@ pub struct GraphBlock<I = DefaultCpuReader<Complex32>, O = DefaultCpuWriter<Comp
     exchange: Option<Exchange>,
     worker: Option<(Sender<Job>, Receiver<Result<Report>>)>,
     jobs: usize,
+    /// Whether the worker has been told that no more input will come.
+    ending: bool,
     surplus: Vec<usize>,
     failure: Arc<OnceLock<Error>>,
     buffers: PhantomData<fn() -> (I, O)>,
@@ -98,6 +100,7 @@ impl<I: CpuBufferReader<Item: Sample>, O: CpuBufferWriter<Item: Sample> + 'stati
             exchange: Some(exchange),
             worker: None,
             jobs: 0,
+            ending: false,
             surplus: vec![0; inputs.len()],
             failure: Arc::default(),
             buffers: PhantomData,
@@ -183,17 +186,24 @@ impl<I, O> GraphBlock<I, O> {
         let mut work: Vec<Job> = Vec::new();
         for index in 0..self.inlets.len() {
             let wanted = self.jobs < JOBS && !self.is_ahead(index);
-            work.extend(self.inlets[index].poll(wanted)?.map(|parcel| Some((index, parcel))));
+            work.extend(
+                self.inlets[index].poll(wanted)?.map(|parcel| Job::Feed(index, parcel.into())),
+            );
         }
-        work.extend((self.inlets.is_empty() && self.jobs < JOBS).then_some(None));
-        (self.jobs, io.call_again) = (self.jobs + work.len(), !work.is_empty());
-        // If the thread has ended, its report says why.
-        work.into_iter().for_each(|job| drop(jobs.send(job)));
+        work.extend((self.inlets.is_empty() && self.jobs < JOBS).then_some(Job::Generate));
 
         let ended: Vec<_> = self.inlets.iter_mut().map(|inlet| inlet.is_exhausted()).collect();
         let stuck = ended.contains(&true)
             && ended.iter().enumerate().all(|(index, ended)| *ended || self.is_ahead(index));
-        io.finished |= stuck && self.jobs == 0 && empty;
+        // Until its jobs are over, an input that looks ahead may not be.
+        let over = !ended.contains(&false) || (self.jobs == 0 && work.is_empty());
+        if stuck && over && !std::mem::replace(&mut self.ending, true) {
+            work.push(Job::End);
+        }
+        (self.jobs, io.call_again) = (self.jobs + work.len(), !work.is_empty());
+        // If the thread has ended, its report says why.
+        work.into_iter().for_each(|job| drop(jobs.send(job)));
+        io.finished |= self.ending && self.jobs == 0 && empty;
         Ok(())
     }
 

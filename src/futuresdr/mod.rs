@@ -1,5 +1,6 @@
 #![doc = include_str!("../../docs/futuresdr.md")]
 
+mod backlog;
 mod block;
 mod edge;
 mod filler;

@@ -4,9 +4,10 @@
 use std::sync::Arc;
 
 use clradio_blocks::{DeviceArray, Download, Event, Exchange, HostTag};
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use futuresdr::runtime::dev::{BlockNotifier, ItemTag, Tag};
 
+use super::backlog::{Backlog, Stretch};
 use super::edge::{Parcel, Samples};
 use crate::{Error, Result};
 
@@ -24,8 +25,24 @@ pub(super) struct Delivery {
     pub tags: Vec<ItemTag>,
 }
 
-/// An input's index with its samples, or for a graph with no input, `None`.
-pub(super) type Job = Option<(usize, Parcel)>;
+pub(super) enum Job {
+    /// An input's index, and its samples.
+    Feed(usize, Box<Parcel>),
+    /// A batch of a graph with no input.
+    Generate,
+    /// No more input will come.
+    End,
+}
+
+/// Which of the outputs' samples are to leave.
+#[derive(Clone, Copy, PartialEq)]
+enum Release {
+    /// The batches that have all their tags. While further input waits, none needs to be cut.
+    Batches,
+    /// The items that have.
+    Settled,
+    All,
+}
 
 pub(super) enum Report {
     Output(usize, Delivery),
@@ -44,8 +61,9 @@ struct Worker {
     exchange: Exchange,
     wants: Vec<Wants>,
     sizes: [Vec<Sizes>; 2],
-    /// The bytes that have passed each input, and each output.
-    passed: [Vec<u64>; 2],
+    /// The bytes that have passed each input.
+    fed: Vec<u64>,
+    backlogs: Vec<Backlog>,
     reports: Sender<Result<Report>>,
 }
 
@@ -59,11 +77,12 @@ pub(super) fn start(
     let (jobs, inbox) = crossbeam_channel::unbounded();
     let ((reports, under_way), (arrived, results)) =
         (crossbeam_channel::bounded(2), crossbeam_channel::bounded(2));
-    let passed = sizes.each_ref().map(|ports| vec![0; ports.len()]);
+    let (fed, backlogs) =
+        (vec![0; sizes[0].len()], wants.iter().map(|_| Backlog::default()).collect());
     exchange.keep_tags();
-    let mut worker = Worker { exchange, wants, sizes, passed, reports };
+    let mut worker = Worker { exchange, wants, sizes, fed, backlogs, reports };
     std::thread::Builder::new().spawn(move || {
-        if let Err(error) = inbox.iter().try_for_each(|job| worker.run(job)) {
+        if let Err(error) = worker.serve(&inbox) {
             let _ = worker.reports.send(Err(error));
         }
     })?;
@@ -82,14 +101,37 @@ pub(super) fn start(
 }
 
 impl Worker {
+    fn serve(&mut self, inbox: &Receiver<Job>) -> Result<()> {
+        loop {
+            if inbox.is_empty() {
+                self.pass_on(Release::Settled)?;
+            }
+            let next = match self.backlogs.iter().all(Backlog::is_empty) {
+                true => inbox.recv().map_err(RecvTimeoutError::from),
+                false => inbox.recv_timeout(self.exchange.patience()),
+            };
+            match next {
+                Ok(job) => self.run(job)?,
+                Err(RecvTimeoutError::Timeout) => self.pass_on(Release::All)?,
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+        }
+    }
+
     fn run(&mut self, job: Job) -> Result<()> {
         // This also follows the setters.
-        let (batch, device) = (self.exchange.batch_items(), self.exchange.device().clone());
-        let Some((input, Parcel { samples, tags })) = job else {
-            self.step(Vec::new(), batch)?;
-            return self.report(Report::Done(Vec::new()));
-        };
-        let ((sample, item), before) = (self.sizes[0][input], self.passed[0][input]);
+        let batch = self.exchange.batch_items();
+        match job {
+            Job::Feed(input, parcel) => self.feed(input, *parcel, batch)?,
+            Job::Generate => self.step(Vec::new(), batch)?,
+            Job::End => self.exchange.end().and_then(|()| self.pass_on(Release::All))?,
+        }
+        self.report(Report::Done(self.exchange.surplus()))
+    }
+
+    fn feed(&mut self, input: usize, Parcel { samples, tags }: Parcel, batch: usize) -> Result<()> {
+        let device = self.exchange.device().clone();
+        let ((sample, item), before) = (self.sizes[0][input], self.fed[input]);
         for ItemTag { index, tag } in tags {
             let offset = (before + (index * sample) as u64) / item as u64;
             let tag = clradio_blocks::Tag::Host(Arc::new(Carried(tag)));
@@ -102,15 +144,15 @@ impl Worker {
         };
         while array.bytes() > 0 {
             let (mut inputs, start) =
-                (vec![DeviceArray::new(&device); self.sizes[0].len()], self.passed[0][input]);
+                (vec![DeviceArray::new(&device); self.sizes[0].len()], self.fed[input]);
             inputs[input] = array.split_to(batch * item);
-            self.passed[0][input] += inputs[input].bytes() as u64;
+            self.fed[input] += inputs[input].bytes() as u64;
             // Source blocks keep in step with the first input.
             let items =
-                if input == 0 { self.passed[0][0] / item as u64 - start / item as u64 } else { 0 };
+                if input == 0 { self.fed[0] / item as u64 - start / item as u64 } else { 0 };
             self.step(inputs, items as usize)?;
         }
-        self.report(Report::Done(self.exchange.surplus()))
+        Ok(())
     }
 
     fn step(&mut self, inputs: Vec<DeviceArray>, generated: usize) -> Result<()> {
@@ -125,21 +167,35 @@ impl Worker {
             }
             array =
                 if on_host { array.joined()? } else { DeviceArray::new(self.exchange.device()) };
-            let (start, (sample, item)) = (self.passed[1][output], self.sizes[1][output]);
-            self.passed[1][output] += bytes as u64;
-            let due = self.exchange.take_tags(output, self.passed[1][output].div_ceil(item as u64));
-            let place =
-                |offset: u64| (offset * item as u64).saturating_sub(start) as usize / sample;
-            let tags = due
-                .into_iter()
-                .filter_map(|(offset, tag)| {
-                    Some(ItemTag { index: place(offset), tag: own_form(&tag)? })
-                })
-                .collect();
-            self.report(Report::Output(
-                output,
-                Delivery { array: kept, download: array.download()?.pop(), tags },
-            ))?;
+            let download = array.download()?.pop();
+            self.backlogs[output].push(Stretch { array: kept, download, bytes });
+        }
+        self.pass_on(Release::Batches)
+    }
+
+    fn pass_on(&mut self, release: Release) -> Result<()> {
+        for output in 0..self.backlogs.len() {
+            let (sample, item) = self.sizes[1][output];
+            let end = match release {
+                Release::All => u64::MAX,
+                _ => self.exchange.settled(output).saturating_mul(item as u64),
+            };
+            while let Some(Stretch { array, download, bytes }) =
+                self.backlogs[output].pop(end, release == Release::Settled)
+            {
+                let passed = self.backlogs[output].passed;
+                let start = passed - bytes as u64;
+                let place =
+                    |offset: u64| (offset * item as u64).saturating_sub(start) as usize / sample;
+                let due = self.exchange.take_tags(output, passed.div_ceil(item as u64));
+                let tags = due
+                    .into_iter()
+                    .filter_map(|(offset, tag)| {
+                        Some(ItemTag { index: place(offset), tag: own_form(&tag)? })
+                    })
+                    .collect();
+                self.report(Report::Output(output, Delivery { array, download, tags }))?;
+            }
         }
         Ok(())
     }

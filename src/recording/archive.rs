@@ -68,7 +68,7 @@ fn in_zip(path: &Path) -> Result<Vec<Member>> {
     ensure!(count <= MAX_MEMBERS, "it has more than {MAX_MEMBERS} files");
     let member = |index| {
         let entry = archive.by_index_raw(index)?;
-        let (start, size) = (entry.data_start().unwrap_or(0), entry.size().min(1 << 62));
+        let (start, size) = (entry.data_start().unwrap_or(0), entry.size().min(1_u64 << 62));
         let (packing, range) = match entry.compression() {
             _ if entry.encrypted() => bail!("it is encrypted"),
             CompressionMethod::STORE => (Packing::None, start..start + size),

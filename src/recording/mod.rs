@@ -210,7 +210,7 @@ impl Recording {
 
     /// Leaves samples out, before any has been read.
     pub fn skip(&mut self, samples: u64) {
-        self.stored.skip(samples.saturating_mul(self.frame.0 as u64).min(1 << 63));
+        self.stored.skip(samples.saturating_mul(self.frame.0 as u64).min(1_u64 << 63));
     }
 
     /// The warnings that have not been taken yet.

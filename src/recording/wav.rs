@@ -89,7 +89,7 @@ impl Wav {
         if follows_others {
             return Ok(stated.min(rest));
         }
-        for size in (stated..=rest).step_by(1 << 32) {
+        for size in (0..).map(|wraps| stated + (wraps << 32)).take_while(|size| *size <= rest) {
             let end = start + size + size % 2;
             // Some taggers append an ID3v1 tag, which is no chunk.
             let tagged = end + 128 == self.size && self.read(end, 3)? == b"TAG";

@@ -1,11 +1,15 @@
 """The manual's Python, flowgraph and clradio command samples run. rustdoc runs the Rust ones."""
 
+import inspect
 import os
 import re
 import subprocess
 import sys
+from operator import attrgetter
 
+import clradio
 import pytest
+from clradio.gr._classes import all_classes
 from support import ROOT, command, noise, script
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -65,3 +69,20 @@ def test_commands(folder, blocks):
             ["bash", "-c", f"{stand_ins}; {line}"], cwd=folder, capture_output=True, env=os.environ
         )
         assert result.returncode == 0, (line, result.stderr)
+
+
+def test_the_block_reference_shows_the_real_signatures():
+    def facts(function):
+        own = inspect.signature(function).parameters.values()
+        return [(p.name, p.kind, p.default) for p in own if p.name not in ("device", "max_buffer")]
+
+    shown = []
+    for section in (ROOT / "docs" / "blocks.md").read_text().split("\n## ")[1:]:
+        calls = re.findall(r"^clradio\.([\w.]+)\((.*)\)$", section, re.M)
+        for name, arguments in calls:
+            assert facts(eval(f"lambda {arguments}: 0")) == facts(attrgetter(name)(clradio)), name
+        rows = re.findall(r"^\| `(\w+)`", section, re.M)
+        assert rows == list(inspect.signature(getattr(clradio, calls[0][0])).parameters)
+        shown += [name for name, _ in calls]
+    stock = [f"gr.{name}" for name in all_classes()]
+    assert {*clradio._blocks.__all__, *stock} <= set(shown)

@@ -1,5 +1,7 @@
 """Messages and tags that steer a block, beside the stock block where it has them."""
 
+from functools import partial
+
 import clradio.gr as cl
 import numpy as np
 import pmt
@@ -147,6 +149,29 @@ def test_a_delay_grows_and_shrinks(device):
     )
     assert end.data() == [0, 0, *x[:10], 0, 0, 0, *x[10:20], *x[24:]]
     assert [offset for offset, *_ in tags_in(end)] == [2, 17, 26]
+
+
+def test_a_delay_goes_below_zero_while_it_runs(device):
+    x = np.arange(1, 31, dtype=F)
+    for block in (blocks.delay(4, 2), cl.delay(4, 2, device=device)):
+        end = in_parts(block, [(x[:10], partial(block.set_dly, -3)), (x[10:], None)], F)
+        assert (end.data(), block.dly()) == ([0, 0, *x[:10], *x[15:]], -3)
+    with pytest.raises(ValueError, match="delay must be at least 0"):
+        cl.delay(4, -3, device=device)
+
+
+def test_a_message_builds_no_program(opencl):
+    def programs():
+        return sum(opencl.statistics()[key] for key in ("programs_built", "programs_loaded"))
+
+    def retune():
+        counts.append(programs())
+        post(block, "freq", pair("freq", 0.25))
+        wait_until(lambda: block.center_freq() == 0.25)
+
+    block, counts = cl.freq_xlating_fir_filter_ccf(13, [1] * 17, 0, 1, device=opencl), []
+    in_parts(block, [(noise(100), retune), (noise(100), None)], C)
+    assert counts == [programs()]
 
 
 def test_tags_after_a_change_of_rate(device):

@@ -1,9 +1,11 @@
-"""Blocks whose count or tags depend on their samples: the squelch, and skiphead."""
+"""Where tags go in blocks that leave items out."""
+
+from operator import attrgetter
 
 import clradio.gr as cl
 import numpy as np
 import pytest
-from flow import cutter, sink, source, tag, tags_in
+from flow import cutter, run, sink, source, tag, tags_in
 from gnuradio import gr
 from support import assert_close, fir
 
@@ -53,7 +55,7 @@ def test_the_blocks_after_a_gate_get_its_count_and_its_tags(device):
     stages = [cl.abs_ff(device=device), cl.pwr_squelch_ff(0, 1, 0, True)]
     y, found = marks(*stages, cl.fir_filter_fff(2, taps, device=device), x=np.tile(X, 5000))
     assert_close(y, fir(np.tile(X[X > 0], 5000), taps, 2))
-    assert found[:2] == [(0, "squelch_sob"), (5, "squelch_eob")] and len(found) == 19_999
+    assert found[:2] == [(0, "squelch_sob"), (5, "squelch_eob")] and len(found) == 20_000
 
 
 def test_a_nan_does_not_stay_in_the_squelch():
@@ -73,3 +75,36 @@ def test_a_tag_through_a_decimator_still_sets_at_its_item(device):
     stages = [cl.fir_filter_fff(10, [1], device=device), gain]
     y, _ = marks(*stages, x=np.ones(100, F), tags=[tag(54, "k", 2.0)])
     assert y == [1] * 5 + [2] * 5
+
+
+C = np.complex64
+LOWERING = [
+    ("fir_filter_ccf", (10, [1]), C),
+    ("fft_filter_ccf", (10, [1] * 300), C),
+    ("freq_xlating_fir_filter_ccf", (10, [1], 0.1, 1), C),
+    ("rational_resampler_ccf", (1, 10), C),
+    ("rational_resampler_ccf", (3, 2), C),
+    ("pfb.arb_resampler_ccf", (0.1,), C),
+    ("pfb.channelizer_ccf", (10, [1]), C),
+    ("integrate_cc", (10,), C),
+    ("keep_one_in_n", (8, 7), C),
+    ("stream_to_vector", (8, 16), C),
+    ("power_spectrum_cf", (64,), F),
+]
+
+
+@pytest.mark.parametrize(("name", "arguments", "dtype"), LOWERING)
+def test_a_tag_on_the_last_sample_is_on_the_last_output(device, name, arguments, dtype):
+    block = attrgetter(name)(cl)(*arguments, device=device)
+    outputs = [dtype] * (3 if "channelizer" in name else 1)
+    for end in run(block, [np.ones(1000, C)], outputs, [tag(999)]):
+        assert [offset for offset, key, *_ in tags_in(end) if key == "mark"] == [
+            end.nitems_read(0) - 1
+        ]
+
+
+def test_a_tag_on_the_last_sample_passes_several_blocks(device):
+    stages = [cl.fir_filter_fff(10, [1], device=device), cl.abs_ff(device=device)]
+    stages.append(cl.integrate_ff(7, device=device))
+    y, found = marks(*stages, x=np.ones(1000, F), tags=[tag(999)])
+    assert (y, found) == ([7] * 14, [(13, "mark")])

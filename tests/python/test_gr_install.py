@@ -1,6 +1,7 @@
 """`clradio install-gr`, and life without it."""
 
 import clradio.gr as cl
+import pytest
 from gnuradio import gr
 from support import ROOT, command, python
 
@@ -27,7 +28,7 @@ def test_without_it_the_blocks_work_and_say_once_how_to_get_it(tmp_path):
 
 def test_the_python_block_passes_the_tests_that_need_no_region(tmp_path):
     files = ["gr_stock", "gr_controls", "gr_counts", "gr_exit", "gr_flowgraphs", "clenabled"]
-    files.append("gr_subclasses")
+    files += ["gr_subclasses", "gr_arguments"]
     result = python(
         "-m",
         "pytest",
@@ -58,3 +59,20 @@ def test_a_damaged_module_is_not_used_and_is_built_again(tmp_path):
     assert result.returncode == 0, result.stderr
     result = python("-c", EXAMPLE, env=env)
     assert (result.stdout[:13], result.stderr) == ("True Region 1", "")
+
+
+@pytest.mark.parametrize("version", ["3.8.5.0", "3.9.8.0", "4.0.0", None])
+def test_another_gnu_radio_is_named(tmp_path, version):
+    (tmp_path / "gnuradio").mkdir()
+    (tmp_path / "gnuradio" / "__init__.py").touch()
+    if version:
+        major, api = version.split(".")[:2]
+        facts = {"version": version, "major_version": major, "api_version": api}
+        lines = (f"def {name}(): return {value!r}\n" for name, value in facts.items())
+        (tmp_path / "gnuradio" / "gr.py").write_text("".join(lines))
+    uses = [("-c", f"import clradio.{module}") for module in ("gr", "clenabled")]
+    uses += [("-m", "clradio", word, "--into", tmp_path) for word in ("install-gr", "install-grc")]
+    for use in uses:
+        result = python(*use, env={"PYTHONPATH": tmp_path})
+        last = result.stderr.splitlines()[-1]
+        assert result.returncode == 1 and "GNU Radio 3.10" in last and (version or "has no") in last

@@ -149,6 +149,31 @@ def test_arguments_methods_and_ports_are_the_stock_ones(name):
             )
 
 
+def stock_keywords(method):
+    if inspect.isfunction(method):
+        return list(inspect.signature(method).parameters)[1:]
+    return re.findall(r", (\w+): ", method.__doc__.splitlines()[0])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_setters_take_the_stock_keywords_and_no_strange_one(name):
+    make_stock, make_ours = constructors(name)
+    case = draw(name, 0)[0]
+    stock = type(make_stock(*case.arguments.values()))
+    ours = make_ours(*case.arguments.values(), device="native")
+    for setter in (m for m in vars(make_ours) if m.startswith("set_")):
+        method = getattr(ours, setter)
+        keywords = list(inspect.signature(method).parameters)
+        if hasattr(stock, setter):
+            assert keywords == stock_keywords(getattr(stock, setter)), setter
+        with pytest.raises(TypeError, match="unexpected keyword argument 'strange'"):
+            method(strange=1)
+        if values := case.setters.get(setter):
+            method(**dict(zip(keywords, values)))
+            if len(values) == 1:
+                method(**{setter[4:]: values[0]})
+
+
 def test_every_stock_name_has_a_case():
     modules = (blocks, fft, filter, analog, digital)
     stock = {

@@ -3,7 +3,9 @@
 import inspect
 import os
 import pickle
+import sys
 import threading
+from importlib import metadata
 from pathlib import Path
 
 import clradio
@@ -227,3 +229,21 @@ def test_a_gate_gives_only_what_passes(device, resident):
         for part in parts
     ]
     assert_close(np.concatenate(y), x[7:][abs(x[7:]) ** 2 >= 10**0.3].conj())
+
+
+def test_numpy_1_21_meets_the_requirement():
+    assert "numpy>=1.21" in [line.replace(" ", "") for line in metadata.requires("clradio")]
+
+
+def test_the_native_budget_is_half_of_the_memory():
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), sys.maxsize]
+    for path in map(
+        Path("/sys/fs/cgroup").joinpath, ["memory.max", "memory/memory.limit_in_bytes"]
+    ):
+        limits += [
+            int(word)
+            for word in (path.read_text().split() if path.exists() else [])
+            if word != "max"
+        ]
+    code = "import clradio; print(clradio.Device('native').memory_budget)"
+    assert int(script(code, env={"CLRADIO_MEMORY_MIB": ""})) == min(limits) // 2

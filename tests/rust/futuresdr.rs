@@ -236,6 +236,40 @@ fn tags_follow_their_samples() -> Result<()> {
 }
 
 #[test]
+fn a_tag_past_the_last_output_goes_to_it() -> Result<()> {
+    let filter = block("fir_filter", [("taps", [1.0].into()), ("decimation", 10.into())]);
+    let lowering = [
+        filter.clone(),
+        block("resampler", [("interpolation", 2.into()), ("decimation", 7.into())]),
+        block("arbitrary_resampler", [("rate", 0.03.into())]),
+        block("integrate", [("decimation", 10.into())]),
+        block("keep_one_in_n", [("n", 10.into())]),
+        block("stream_to_vector", [("length", 10.into())]),
+        block("channelizer", [("channels", 4.into())]),
+    ];
+    let gain = block("multiply_const", [("k", 2.into())]);
+    let chains = lowering.map(|block| vec![block]).into_iter();
+    for blocks in chains.chain([vec![filter.clone(), gain, filter]]) {
+        for device in &engines()[..2] {
+            let [first, last] = [(); 2].map(|()| Marker {
+                input: Default::default(),
+                output: Default::default(),
+                position: 0,
+                met: Vec::new(),
+            });
+            let (source, sink) = (VectorSource::<C>::new(noise(4, 3006)), VectorSink::<C>::new(0));
+            let (ours, mut flowgraph) = (Plain::<C, C>::chain(device, &blocks)?, Flowgraph::new());
+            connect!(flowgraph, source > first > ours > last > sink);
+            let flowgraph = runtime().run(flowgraph)?;
+            let index = flowgraph.block(&sink)?.items().len() - blocks[0].outputs()[0].vlen;
+            let met = flowgraph.block(&last)?.met.clone();
+            assert_eq!(met[3..], [ItemTag { index, tag: Tag::Id(3003) }], "{blocks:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_gate_passes_its_bursts_with_their_tags() -> Result<()> {
     let x: Vec<_> =
         (0..90_000).map(|n| C::from(if n / 10_000 % 2 == 1 { 2.0 } else { 0.0 })).collect();

@@ -13,4 +13,5 @@ mod limits;
 mod memory;
 mod method;
 mod reference;
+mod setters;
 mod threads;

@@ -1,13 +1,14 @@
 //! docs/blocks.md comes from the blocks' declarations. `CLRADIO_TEST_UPDATE=1` rewrites it.
 
 use clradio::Value;
-use clradio_blocks::spec::Engines;
-use clradio_blocks::{Param, Spec, registry};
+use clradio_blocks::spec::{Argument, Engines};
+use clradio_blocks::{Datum, Param, Spec, Stock, registry};
 
 const HEAD: &str = "# Blocks
 
-A parameter marked * can change while the block runs. This page is generated from the blocks'
-declarations.
+Rust and flowgraph files name each parameter. Python also takes them in the order shown, which is
+often not GNU Radio's. Each constructor in `clradio.gr` takes `device=` too. A parameter marked * can
+change while the block runs. This page is generated from the blocks' declarations.
 ";
 
 fn row(param: &Param) -> String {
@@ -21,21 +22,61 @@ fn row(param: &Param) -> String {
     format!("| `{}`{mark} | {default} | {} | {doc} |\n", param.name, param.allowed())
 }
 
-fn section(spec: &Spec) -> String {
-    let rows: String = spec.params.iter().map(row).collect();
-    let stock: Vec<_> = spec.stock.iter().map(|stock| format!("`{}`", stock.name)).collect();
-    let stock = if stock.is_empty() {
-        "".into()
-    } else {
-        format!("\nIn `clradio.gr`: {}.\n", stock.join(", "))
+/// In Python it follows the samples that come in, unless it is given by name.
+fn is_inferred(param: &Param) -> bool {
+    param.default.is_some() && ["type", "vlen"].contains(&param.name)
+}
+
+/// An argument, with its default as Python writes it.
+fn argument(name: &str, default: Option<Datum>) -> String {
+    match default {
+        None => name.into(),
+        Some(Datum::Nothing) => format!("{name}=None"),
+        Some(Datum::Flag(flag)) => format!("{name}={}", if flag { "True" } else { "False" }),
+        Some(Datum::Numbers(list)) if list.is_empty() => format!("{name}=[]"),
+        Some(Datum::Text(text)) => format!("{name}={text:?}"),
+        Some(value) => format!("{name}={value}"),
+    }
+}
+
+/// Each argument comes with whether it must be given by name.
+fn call(name: &str, arguments: Vec<(String, bool)>) -> String {
+    let star = arguments.iter().position(|(_, by_name)| *by_name);
+    let mut words: Vec<_> = arguments.into_iter().map(|(text, _)| text).collect();
+    star.into_iter().for_each(|place| words.insert(place, "*".into()));
+    format!("clradio.{name}({})\n", words.join(", "))
+}
+
+fn class(spec: &Spec, params: &[&Param]) -> String {
+    let name = spec.name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]);
+    let one = |param: &&Param| {
+        let default = param.default.clone().map(Datum::from);
+        let default = if is_inferred(param) { Some(Datum::Nothing) } else { default };
+        (argument(param.name, default), is_inferred(param))
     };
+    call(&name.collect::<String>(), params.iter().map(one).collect())
+}
+
+fn constructor(stock: &Stock) -> String {
+    let one = |each: &Argument| (argument(each.name, each.default.clone()), each.ours);
+    call(&format!("gr.{}", stock.name), stock.arguments.iter().map(one).collect())
+}
+
+fn section(spec: &Spec) -> String {
+    let mut params: Vec<_> = spec.params.iter().collect();
+    params.sort_by_key(|param| (is_inferred(param), param.default.is_some()));
+    let rows: String = params.iter().copied().map(row).collect();
+    let calls = class(spec, &params) + &spec.stock.iter().map(constructor).collect::<String>();
     let engines = match spec.engines() {
         Engines::Both => "OpenCL and native",
         Engines::Native => "native, whatever the device",
         Engines::OpenCl => "OpenCL only",
     };
     let table = "| Parameter | Default | Values | Meaning |\n|---|---|---|---|\n";
-    format!("\n## {}\n\n{}\n\nEngines: {engines}.\n\n{table}{rows}{stock}", spec.name, spec.doc)
+    format!(
+        "\n## {}\n\n{}\n\nEngines: {engines}.\n\n{table}{rows}\n```text\n{calls}```\n",
+        spec.name, spec.doc
+    )
 }
 
 #[test]

@@ -70,7 +70,8 @@ impl Processor for Bank {
             self.places(span.lead + (float / floats[1]) as u64 * block.rate.decimation)
         };
         // Outputs that are `phases` apart have the same taps, unless they fall between them.
-        let strides = (block.rate.decimation as usize * floats[0], block.phases * floats[1]);
+        let strides =
+            ((block.rate.decimation as usize).wrapping_mul(floats[0]), block.phases * floats[1]);
         threads::split(outputs[0].host()?, floats[1], block.depth() + 16, |start, y| {
             match &self.weights {
                 Weights::Rows(banks) => {

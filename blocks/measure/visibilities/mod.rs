@@ -17,7 +17,7 @@ use crate::{Item, Result};
 impl Recipe for Visibilities {
     fn shape(&self) -> Shape {
         let [input, output] = [self.signals(), self.products()]
-            .map(|count| Item::new(Complex, count * self.channels));
+            .map(|count| Item::new(Complex, count.saturating_mul(self.channels)));
         Shape::new(input, output).at(Rate::trailing(1, self.integration))
     }
 

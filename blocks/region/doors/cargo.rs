@@ -1,7 +1,6 @@
 //! The samples and tags of an output, from their launch until a ring has them.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use crate::device::{Chunk, Download};
 use crate::fusion::Piece;
@@ -35,6 +34,11 @@ impl Cargo {
 
     pub fn owed(&self) -> usize {
         (self.sent - self.delivered) as usize
+    }
+
+    /// Those of them that wait for their tags.
+    pub fn held(&self) -> usize {
+        (self.sent - self.released) as usize
     }
 
     /// The items that the rings have got in this run.
@@ -75,17 +79,6 @@ impl Cargo {
     pub fn jettison(&mut self) {
         (self.outbox, self.tags) = Default::default();
     }
-}
-
-/// How long an output waits for the inputs whose tags belong on it. It is long if some are in
-/// sight, and behind a gate, where only the next input tells whether a burst has ended.
-pub(super) fn patience(network: &Network, in_sight: bool) -> Duration {
-    let mut nodes = network.vertices.iter().filter_map(|vertex| vertex.node.as_ref());
-    Duration::from_millis(if in_sight || nodes.any(|node| node.shape.is_bounded()) {
-        250
-    } else {
-        5
-    })
 }
 
 /// Starts to download what has come to each of a network's exits.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::assembly::{Layout, Region};
 use super::exit::Look;
 use super::step::Core;
+use crate::Result;
 use crate::region::Network;
 use crate::stream::UNLIMITED;
 
@@ -78,19 +79,27 @@ impl Ending {
 }
 
 impl Region {
-    /// Closes the exits whose streams are complete, and tells whether all is over.
-    pub fn see_to_endings(&self, Core { network, ending, .. }: &mut Core) -> bool {
+    /// The vertices of the entries and sources that will give no more.
+    pub fn dry(&self, ending: &Ending) -> Vec<usize> {
         let statuses = self.entries.iter().map(|entry| (entry.vertex, entry.status()));
         let dry = statuses.filter(|(_, status)| status.ended && status.staged == 0);
-        let mut dry: Vec<_> = dry.map(|(vertex, _)| vertex).collect();
-        let all_dry = dry.len() == self.entries.len();
-        dry.extend(&ending.stopped);
+        dry.map(|(vertex, _)| vertex).chain(ending.stopped.iter().copied()).collect()
+    }
+
+    /// Closes the exits whose streams are complete, and tells whether all is over.
+    pub fn see_to_endings(&self, core: &mut Core) -> Result<bool> {
+        let dry = self.dry(&core.ending);
         if dry.is_empty() {
-            return false;
+            return Ok(false);
         }
-        let exhausted = network.exhausted(|vertex| dry.contains(&vertex));
-        ending.changed |= exhausted != ending.exhausted;
-        ending.exhausted = exhausted;
+        let exhausted = core.network.exhausted(|vertex| dry.contains(&vertex));
+        if exhausted != core.ending.exhausted {
+            // The last items get their last tags.
+            self.send(core)?;
+            (core.ending.changed, core.ending.exhausted) = (true, exhausted);
+        }
+        let Core { network, ending, .. } = core;
+        let all_dry = dry.len() == self.entries.len() + ending.stopped.len();
         let mut all_closed = true;
         for (exit, (vertex, _)) in self.exits.iter().zip(&network.exits) {
             let mut exit = exit.lock();
@@ -100,6 +109,6 @@ impl Region {
             }
             all_closed &= exit.closed;
         }
-        all_dry && all_closed
+        Ok(all_dry && all_closed)
     }
 }

@@ -53,9 +53,10 @@ impl Exit {
         self.cargo.delivered as i64 - self.fill as i64
     }
 
-    /// The items that the ring could take beyond those that it is owed.
+    /// The items that the ring could take beyond those that it is owed. What is held back for its
+    /// tags takes no room, since only further input frees it.
     pub fn room(&self) -> i64 {
-        self.capacity() as i64 - self.fill as i64 - self.cargo.owed() as i64
+        self.capacity() as i64 - self.fill as i64 - (self.cargo.owed() - self.cargo.held()) as i64
     }
 
     /// The bytes that a delivery could copy, as of the last look.

@@ -11,6 +11,7 @@ use super::worker::guarded;
 use super::{Member, Wiring};
 use crate::fusion::Piece;
 use crate::region::network::{Network, Vertex};
+use crate::region::patience;
 use crate::stream::UNLIMITED;
 use crate::{Datum, Error, Event, Result};
 
@@ -132,13 +133,16 @@ impl Lone {
             self.network.route(port, vec![vec![Piece::Stored(chunk)]])?;
             (self.fed[port], self.launched) = (self.fed[port] + items as u64, Instant::now());
         }
+        self.network.now = Some(Instant::now());
         if own == 0 {
             self.network
                 .generate(own, rooms[own].clamp(0, device.batch_bytes() as i64 / 8) as usize)?;
         }
-        self.network.drain_from(0)?;
-        let impatient = self.launched.elapsed() >= cargo::patience(&self.network, false)
+        let impatient = self.launched.elapsed() >= patience::for_input(&self.network, false)
             && inputs.iter().any(|ring| ring.is_empty());
+        // A block in Python is not told that its input has ended, so a pause must count as the end.
+        let ends = impatient && self.cargoes.iter().any(|cargo| cargo.held() > 0);
+        self.network.drain_to_ends(|_| ends)?;
         for (port, download) in cargo::download(&mut self.network)?.into_iter().enumerate() {
             let (cargo, size) = (&mut self.cargoes[port], output_sizes[port]);
             cargo.load(&mut self.network, (own, port), download);

@@ -300,6 +300,8 @@ impl Member {
             let changed = self.control.restart(node, |block| block.with_ports(inputs, outputs))?;
             self.orders.lock().changed |= changed;
         }
+        // Until now, setters could still put it right.
+        self.control.warn();
         node.recount()?;
         self.control.recount(Vec::new());
         node.progress.tagging = pilot::tagging(self, wiring);

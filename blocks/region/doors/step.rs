@@ -12,7 +12,7 @@ use super::ending::Ending;
 use super::exit::{self, Exit, Look};
 use super::pacer::{LATE, Pacer, SOON};
 use super::report::Moment;
-use crate::region::Network;
+use crate::region::{Network, patience};
 use crate::stream::UNLIMITED;
 use crate::{Download, Result};
 
@@ -114,7 +114,7 @@ impl Region {
         if let Some(time) = core.pacer.stuck(stuck, now) {
             moved |= alarm.has_come(time);
         }
-        let ended = self.see_to_endings(core);
+        let ended = self.see_to_endings(core)?;
         let ended = ended || core.ending.deadline().is_some_and(|time| alarm.has_come(time));
         if core.counted.1.is_some_and(|since| ended || alarm.has_come(since + LAG)) {
             self.count_inner_rings(core);
@@ -270,7 +270,7 @@ impl Region {
         let mut hold = |items: usize, batch: usize| {
             held = Some(held.unwrap_or(0.0).max(items as f64 / batch as f64));
         };
-        network.patient = true;
+        (network.patient, network.now) = (true, Some(now));
         for entry in &self.entries {
             let (status, items) = (entry.status(), entry.launch(network)?);
             if items > 0 && status.is_held() {
@@ -301,8 +301,9 @@ impl Region {
 
     /// Runs what waits in the network, and starts its output on the way. Returns the items that
     /// each exit has been sent, and whether any are new.
-    fn send(&self, core: &mut Core) -> Result<(Vec<u64>, bool)> {
-        core.network.drain_from(0)?;
+    pub fn send(&self, core: &mut Core) -> Result<(Vec<u64>, bool)> {
+        let dry = self.dry(&core.ending);
+        core.network.drain_to_ends(|vertex| dry.contains(&vertex))?;
         let downloads = cargo::download(&mut core.network)?;
         let made = downloads.iter().any(Option::is_some);
         for download in downloads.iter().rev().flatten() {
@@ -328,9 +329,9 @@ impl Region {
         let nodes = core.network.vertices.iter().filter_map(|vertex| vertex.node.as_ref());
         let exits = self.exits.iter().map(|exit| exit.lock());
         core.holding = nodes.into_iter().any(|node| node.available() > 0)
-            || exits.into_iter().any(|exit| exit.cargo.released < exit.cargo.sent);
+            || exits.into_iter().any(|exit| exit.cargo.held() > 0);
         if !core.holding
-            || !(over || alarm.has_come(launched + cargo::patience(&core.network, in_sight)))
+            || !(over || alarm.has_come(launched + patience::for_input(&core.network, in_sight)))
         {
             return Ok(false);
         }

@@ -66,7 +66,8 @@ impl Stock {
             }
         }
         (self.adjust)(&self.name, &mut settings)?;
-        let builder = Block::builder(spec.name);
+        let mut builder = Block::builder(spec.name);
+        builder.of_stock = true;
         let builder = settings.into_iter().fold(builder, |all, (name, value)| all.set(name, value));
         Ok((builder.build()?, spares))
     }
@@ -132,6 +133,13 @@ impl Stock {
                 None => self.methods.push(method),
             }
         }
+        self
+    }
+
+    /// Gives a setter's one argument the stock name, where that is not the getter's.
+    pub(crate) fn keyword(mut self, setter: &str, name: &'static str) -> Self {
+        let method = self.methods.iter_mut().find(|method| method.name == setter);
+        method.expect("it is a method").arguments[0].name = name;
         self
     }
 

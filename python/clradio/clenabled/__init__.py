@@ -3,6 +3,7 @@
 Change `import clenabled` to `from clradio import clenabled`.
 """
 
+from .. import gr as _gr  # noqa: F401 (it checks GNU Radio's version)
 from ._correlators import clXCorrelate, clxcorrelate_fft_vcf
 from ._math import (
     clComplexToArg,

@@ -6,6 +6,10 @@ blocks on one device run as one region, and pass their samples there.
 
 from typing import TYPE_CHECKING, Any
 
+from .._gnuradio import check as _check
+
+_check()
+
 from . import pfb
 from ._block import failures, report
 from ._classes import classes_of as _classes_of

@@ -7,7 +7,8 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from .. import _core
-from ._stock import StockBlock, stock_taps
+from ._stock import StockBlock
+from ._taps import design_of
 
 _COMMON = [
     ("device", "auto", "str", 'A `clradio.Device`, or a name such as "auto", "gpu" or "native".'),
@@ -24,12 +25,15 @@ def _parameter(argument: _core.Argument) -> Parameter:
 def _method(declared: _core.Method) -> Any:
     parameters = list(map(_parameter, declared.arguments))
     signature = Signature(parameters)
+    # A setter's value also goes by the name of its getter, which stock's keyword may not be.
+    alias = declared.name.removeprefix("set_")
 
     def method(self: StockBlock, *args: Any, **kwargs: Any) -> Any:
-        # Stock setters name their one argument in many ways.
-        if len(parameters) == 1:
-            args, kwargs = (*args, *kwargs.values()), {}
+        if len(parameters) == 1 and alias in kwargs:
+            args = (*args, kwargs.pop(alias))
         try:
+            # This names a wrong keyword, where `bind` would name the argument that it leaves out.
+            signature.bind_partial(*args, **kwargs)
             values = signature.bind(*args, **kwargs).arguments.values()
         except TypeError as error:
             raise TypeError(f"{declared.name}{signature}: {error}") from None
@@ -61,7 +65,7 @@ def _make_class(spec: _core.Spec, declared: _core.Constructor) -> type[StockBloc
         **{method.name: _method(method) for method in declared.methods},
     }
     if any(each.supplied and each.supplied[0] == "taps" for each in declared.arguments):
-        members["create_taps"] = staticmethod(stock_taps(declared.name))
+        members["create_taps"] = staticmethod(design_of(declared.name))
     if (port := declared.message_port) and port.startswith("set_"):
         members[f"MSG_PORT_NAME_{port.upper()}"] = port
     return type(name, (StockBlock,), members)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from gnuradio import analog, fft
-from gnuradio.filter import pfb
 
 from .. import _core
 from ._block import Block
@@ -38,15 +37,16 @@ class StockBlock(Block):
         index(given["max_buffer"])
         try:
             values = [_plain(name, each, given[each.name]) for each in self._declared.arguments]
-            values = [self._supply(*both, given) for both in zip(self._declared.arguments, values)]
+            values = [self._supply(place, values, given) for place in range(len(values))]
             device = "auto" if given["device"] is None else given["device"]
             member = _core.Member.stock(name, values, device)
         except ValueError as error:
             raise ArgumentError(*error.args) from None
         super().__init__(f"clradio_{name.replace('.', '_')}", member)
 
-    def _supply(self, argument: _core.Argument, value: Any, given: dict[str, Any]) -> Any:
+    def _supply(self, place: int, values: list[Any], given: dict[str, Any]) -> Any:
         """What GNU Radio itself would use. The core names a wrong argument better than it would."""
+        argument, value = self._declared.arguments[place], values[place]
         what, names = argument.supplied or ("", [])
         inputs = [given[name] for name in names]
         if what == "weights":
@@ -55,9 +55,10 @@ class StockBlock(Block):
                 fft.window.build(kind, length | 1, param) if 1 < length <= _LONGEST_WINDOW else []
             )
         if what == "taps" and (value is None or (isinstance(value, Sized) and len(value) == 0)):
+            # A design takes long, so the other arguments are checked first.
+            _core.Member.check(self._declared.name, [*values[:place], [1], *values[place + 1 :]])
             # One channel is all of the band, for which there is no such filter.
-            valid = all(x > (name == "numchans") for name, x in zip(names[:-1], inputs))
-            return self.create_taps(*inputs) if valid else []
+            return [] if given.get("numchans") == 1 else self.create_taps(*inputs)
         return value
 
     def _call(self, method: _core.Method, values: list[Any]) -> Any:
@@ -78,12 +79,6 @@ class StockBlock(Block):
         else:
             block = weakref.ref(self)
             self._member.follow_tags(key or name, lambda value: setter(block(), value))
-
-
-def stock_taps(constructor: str) -> Callable[..., Any]:
-    """The design of the default taps of a stock class such as `pfb.channelizer_ccf`."""
-    design: Callable[..., Any] = getattr(pfb, constructor.partition(".")[2]).create_taps
-    return design
 
 
 def _plain(owner: str, argument: _core.Argument, value: Any) -> Any:

@@ -169,7 +169,10 @@ fn oclgrind_21_gives_remainders_that_exceed_their_divisor() {
             for (uint i = get_local_id(0); i < count; i += 256) y[i] = (i % 64 + turn) % 64;
         }";
         let types = [("input_types", "real".into()), ("output_types", "real".into())];
-        let blocks = [block("custom_kernel", [("source", source.into()), types[0].clone(), types[1].clone()])];
+        let blocks = [block(
+            "custom_kernel",
+            [("source", source.into()), types[0].clone(), types[1].clone()],
+        )];
         Chain::new(&Device::open(device).unwrap(), &blocks).run(&[62_f32, 4.0, 0.0, 0.0])
     };
     Child::default().pass("right", || assert_eq!(remainders("cpu"), [62.0, 63.0, 0.0, 1.0]));

@@ -1,6 +1,7 @@
 //! How regions pace themselves, with no thread and no real time.
 
 mod scheduler;
+mod tags;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -34,14 +35,19 @@ fn is_ramp(samples: &[f32]) -> bool {
     samples.iter().enumerate().all(|(n, x)| *x == ramp(n))
 }
 
-/// So many gains of 1 in a row. Returns the first, and the rings at both ends.
+/// So many gains of 1 in a row.
 fn chain(blocks: usize) -> (Scheduler, Arc<Member>, [Shared; 2]) {
-    let mut rings = Vec::new();
+    row(&vec![gain(1); blocks])
+}
+
+/// Returns the first block, and the rings at both ends.
+fn row(stages: &[Block]) -> (Scheduler, Arc<Member>, [Shared; 2]) {
+    let (mut rings, blocks) = (Vec::new(), stages.len());
     rings.resize_with(blocks, Shared::default);
     rings.push(Plan::exit());
     let mut plan = Plan::default();
-    let members: Vec<_> =
-        rings.windows(2).map(|pair| plan.add(&gain(1), &[&pair[0]], &pair[1])).collect();
+    let add = |(pair, block): (&[Shared], _)| plan.add(block, &[&pair[0]], &pair[1]);
+    let members: Vec<_> = rings.windows(2).zip(stages).map(add).collect();
     (plan.start(false), members[0].clone(), [rings[0].clone(), rings[blocks].clone()])
 }
 

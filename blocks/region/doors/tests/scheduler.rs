@@ -25,6 +25,8 @@ pub struct Pipe {
     space: Vec<f32>,
     pub done: bool,
     pub written: usize,
+    /// The offsets of all the tags that it has had.
+    pub tags: Vec<usize>,
     /// The blocks of ours that read it, and the one that writes it.
     readers: Vec<Arc<Bells>>,
     writer: Option<Arc<Bells>>,
@@ -87,12 +89,18 @@ struct Ports {
 impl Rings for Ports {
     fn read(&self, input: usize, look: &mut dyn FnMut(&[u8], bool)) {
         let (mut pipe, reader) = (self.inputs[input].0.lock(), self.inputs[input].1);
-        let done = pipe.done;
-        look(cast_slice(pipe.unread[reader].make_contiguous()), done);
+        let (samples, done) = (pipe.unread[reader].make_contiguous().to_vec(), pipe.done);
+        // The reader may ask for the tags meanwhile.
+        drop(pipe);
+        look(cast_slice(&samples), done);
     }
 
-    fn tags(&self, _: usize, _: usize) -> Vec<(usize, Tag)> {
-        Vec::new()
+    fn tags(&self, input: usize, items: usize) -> Vec<(usize, Tag)> {
+        let (pipe, reader) = (self.inputs[input].0.lock(), self.inputs[input].1);
+        let first = pipe.written - pipe.unread[reader].len();
+        let within = pipe.tags.iter().filter(|offset| (first..first + items).contains(offset));
+        let tag = Tag::Own { key: "mark", value: Datum::Nothing, source: None };
+        within.map(|offset| (offset - first, tag.clone())).collect()
     }
 
     fn consume(&self, input: usize, items: usize, _: bool) {
@@ -106,7 +114,10 @@ impl Rings for Ports {
         fill(cast_slice_mut(&mut pipe.space[..space]), done);
     }
 
-    fn tag(&self, _: usize, _: usize, _: &Tag) {}
+    fn tag(&self, output: usize, item: usize, _: &Tag) {
+        let Pipe { tags, written, .. } = &mut *self.outputs[output].lock();
+        tags.push(*written + item);
+    }
 
     fn produce(&self, output: usize, items: usize, _: bool) {
         let Pipe { unread, space, written, .. } = &mut *self.outputs[output].lock();

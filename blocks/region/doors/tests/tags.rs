@@ -1,0 +1,82 @@
+//! Outputs that wait for their tags.
+
+use super::scheduler::CAPACITY;
+use super::{feed, gain, real, row};
+use crate::Block;
+
+fn filter(decimation: usize) -> Block {
+    real("fir_filter", &[("taps", [1].into()), ("decimation", decimation.into())])
+}
+
+fn sum(decimation: usize) -> Block {
+    real("integrate", &[("decimation", decimation.into())])
+}
+
+fn repeat(times: usize) -> Block {
+    real("resampler", &[("interpolation", times.into()), ("taps", [1].into())])
+}
+
+fn gate() -> Block {
+    real("power_squelch", &[("threshold", (-50).into()), ("alpha", 1.into())])
+}
+
+#[test]
+fn a_tag_past_the_last_output_goes_to_it_however_the_input_comes() {
+    let cases = [
+        (vec![filter(10)], 1000, 99),
+        (vec![sum(10)], 1007, 99),
+        (vec![gain(1), filter(10), gain(1)], 1000, 99),
+        (vec![filter(10), sum(7), filter(3)], 1000, 4),
+        (vec![filter(10), repeat(10)], 1000, 990),
+        (vec![filter(10), gate()], 1000, 99),
+    ];
+    for (stages, items, expected) in cases {
+        for (each_tick, ticks_to_end) in [(1, 0), (3, 1), (999, 0), (2000, 0), (2000, 800)] {
+            let ((mut scheduler, _, [input, output]), mut idle) = (row(&stages), 0);
+            input.lock().tags.push(items - 1);
+            scheduler.run(600, || {
+                let left = items - input.lock().written;
+                feed(&input, left.min(each_tick));
+                idle += usize::from(left == 0);
+                (idle > ticks_to_end).then(|| input.lock().end());
+                output.lock().take(usize::MAX);
+            });
+            // The gate has a tag of its own on its first item.
+            let tags: Vec<_> = output.lock().tags.iter().copied().filter(|at| *at > 0).collect();
+            assert!(scheduler.ended);
+            assert_eq!(tags, [expected], "{stages:?}, {each_tick}, {ticks_to_end}");
+        }
+    }
+}
+
+#[test]
+fn a_tag_keeps_its_place_through_a_pause() {
+    let (mut scheduler, _, [input, output]) = row(&[filter(10)]);
+    input.lock().tags.push(999);
+    for written in [100, 200] {
+        feed(&input, 1000);
+        scheduler.run(300, || {});
+        assert_eq!(output.lock().written, written);
+    }
+    assert_eq!(output.lock().tags, [100]);
+}
+
+#[test]
+fn a_live_stream_gets_a_long_sum_soon_after_its_last_input() {
+    let (mut scheduler, _, [input, output]) = row(&[sum(40_000)]);
+    scheduler.run(1025, || feed(&input, 10));
+    assert_eq!(output.lock().written, 1);
+}
+
+#[test]
+fn outputs_that_wait_and_would_fill_a_ring_do_not_hold_up_the_stream() {
+    let both = [sum(2 * CAPACITY), repeat(2 * CAPACITY)];
+    for stages in [both.to_vec(), [&both[..], &[gate()]].concat()] {
+        let ((mut scheduler, _, [input, output]), mut read) = (row(&stages), 0);
+        scheduler.run(100, || {
+            feed(&input, usize::MAX);
+            read += output.lock().take(usize::MAX).len();
+        });
+        assert!(read > 50 * CAPACITY, "{read}");
+    }
+}
