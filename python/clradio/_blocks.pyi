@@ -92,7 +92,7 @@ class CostasLoop(Block):
     def set_max_freq(self, value: float) -> None: ...
 
 class CustomKernel(Block):
-    """Runs an OpenCL kernel with a work item for each item. Its arguments are a buffer for each input, one for each output, and a float for each parameter. It needs no bounds check, and an OpenCL device."""
+    """Runs an OpenCL kernel with a work item for each item. Its arguments are a buffer for each input, one for each output, and a float for each parameter. It needs no bounds check, and an OpenCL device. Its code is not checked: it can hang the device, crash the process or spoil other blocks' samples, so run only kernels, and flowgraph files with kernels, that you trust."""
     def __init__(self, source: str, kernel: str = ..., input_types: str = ..., output_types: str = ..., parameters: ArrayLike = ...) -> None: ...
     source: str
     kernel: str

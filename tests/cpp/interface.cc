@@ -128,6 +128,6 @@ int main(int, char** arguments)
                                      [] { cl::rotator_cc::make(0.1, "no such"); }));
     CHECK(throws<std::invalid_argument>("decimation must be",
                                         [] { cl::fir_filter_fff::make(0, { 1 }); }));
-    CHECK(throws<std::invalid_argument>("taps must be", [&] { filter->set_taps({}); }));
+    CHECK(throws<std::invalid_argument>("taps must be", [&] { filter->set_taps({ NAN }); }));
     return failed;
 }

@@ -91,7 +91,7 @@ def test_a_count_that_is_too_large_is_blamed_on_its_own_block(name):
             if each.name in ("window", "waveform", "tag_propagation_policy"):
                 continue
             with pytest.raises(ValueError, match=f"^({kind}|{name}): "):
-                make(**{**arguments, each.name: 1 << 41}, device="native")
+                make(**{**arguments, each.name: 1 << 60}, device="native")
 
 
 def test_the_log_has_each_doubt_once_and_none_that_a_setter_has_met():

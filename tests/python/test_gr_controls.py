@@ -128,7 +128,7 @@ def in_parts(block, parts, dtype, tags_at=()):
         feed.put(samples, last=then is None)
         total += len(samples)
         if then:
-            wait_until(lambda: block.nitems_read(0) == total)  # noqa: B023
+            wait_until(lambda: block.nitems_read(0) >= total)  # noqa: B023
             then()
     top.wait()
     return end

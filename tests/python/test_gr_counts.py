@@ -103,6 +103,7 @@ def test_a_tag_on_the_last_sample_is_on_the_last_output(device, name, arguments,
         ]
 
 
+@pytest.mark.regions
 def test_a_tag_on_the_last_sample_passes_several_blocks(device):
     stages = [cl.fir_filter_fff(10, [1], device=device), cl.abs_ff(device=device)]
     stages.append(cl.integrate_ff(7, device=device))
