@@ -13,6 +13,8 @@ const KERNEL: &str = include_str!("speed.cl");
 const STEPS: usize = 256;
 /// A launch of this length hides the cost of making it.
 const LONG_ENOUGH: Duration = Duration::from_millis(3);
+/// No launch after this one could be allowed.
+const TOO_LONG: Duration = Duration::from_millis(250);
 const MOST_ITEMS: usize = 1 << 28;
 /// That of an old integrated GPU, for a device that was opened without a measurement.
 pub(super) const ASSUMED: f64 = 1e10;
@@ -38,20 +40,49 @@ pub(super) fn learn(device: &Device) -> Result<()> {
 fn measure(device: &Device) -> Result<f64> {
     let source = Source::default().define("STEPS", STEPS).code(KERNEL);
     let mut kernel = device.fit(|limits| device.kernel(&source, limits.group))?;
-    let (x, mut items) = (device.table(&[[0_f32; 2]; 2 * STEPS])?, kernel.group());
+    let x = device.table(&[[0_f32; 2]; 2 * STEPS])?;
+    search(kernel.group(), |items| {
+        let (mut y, start) = (device.lease(0)?, Instant::now());
+        kernel.launch_whole(items, &[Arg::Input(&x), Arg::Output(&y.whole()), Arg::Real(0.5)])?;
+        y.freeze().wait().map(|()| start.elapsed())
+    })
+}
+
+/// Times ever larger launches, until the time grows with the work. While another program has the
+/// device, even the smallest takes milliseconds, and that says nothing of its speed.
+fn search(mut items: usize, mut time: impl FnMut(usize) -> Result<Duration>) -> Result<f64> {
+    let (mut speed, mut earlier) = (0.0_f64, None::<Duration>);
     loop {
         // Other work, and a driver that compiles at the launch, only ever make it slower.
-        let mut best = Duration::MAX;
-        for _ in 0..4 {
-            let (mut y, start) = (device.lease(0)?, Instant::now());
-            kernel
-                .launch_whole(items, &[Arg::Input(&x), Arg::Output(&y.whole()), Arg::Real(0.5)])?;
-            y.freeze().wait()?;
-            best = best.min(start.elapsed());
+        let best = (0..3).try_fold(Duration::MAX, |best, _| time(items).map(|t| t.min(best)))?;
+        let rate = items as f64 * STEPS as f64 / best.as_secs_f64().max(1e-9);
+        let doubled =
+            earlier.is_some_and(|earlier| (1.6..2.4).contains(&best.div_duration_f64(earlier)));
+        speed = speed.max(rate);
+        if doubled || best >= TOO_LONG || items >= MOST_ITEMS {
+            return Ok(speed);
         }
-        if best >= LONG_ENOUGH || items >= MOST_ITEMS {
-            return Ok(items as f64 * STEPS as f64 / best.as_secs_f64().max(1e-9));
-        }
+        earlier = (best >= LONG_ENOUGH).then_some(best);
         items = MOST_ITEMS.min(items * if 8 * best < LONG_ENOUGH { 8 } else { 2 });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_for_another_programs_turn_is_not_taken_for_slowness() {
+        for speed in [1e7, 1e10, 1e13] {
+            for (milliseconds, launches) in [(0, 0), (5, usize::MAX), (40, 9), (40, usize::MAX)] {
+                let mut waits = std::iter::repeat_n(Duration::from_millis(milliseconds), launches);
+                let time = |items: usize| {
+                    let work = Duration::from_secs_f64(items as f64 * STEPS as f64 / speed);
+                    Ok(work + waits.next().unwrap_or(Duration::from_micros(20)))
+                };
+                let share = search(256, time).unwrap() / speed;
+                assert!((0.1..=1.0).contains(&share), "{share} of {speed}, {milliseconds} ms");
+            }
+        }
     }
 }
