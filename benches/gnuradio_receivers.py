@@ -1,6 +1,7 @@
 """Many receivers, and live rates, inside GNU Radio: stock blocks beside ours, in one run.
 
 A case is `fm` or `scannerN`, alone or with a live rate in MS/s, as in scanner32@2.4.
+`bankN` is a tuner bank with its receivers' whole chain, which stock GNU Radio has nothing like.
 docs/performance.md describes them and the method.
 """
 
@@ -35,6 +36,16 @@ def receivers(make: Library, shape: str) -> tuple[list[list[Any]], int]:
     """The blocks of each, and the inputs for each of its outputs."""
     if shape == "fm":
         return [WORKLOADS["fm"](make)], 40
+    if shape.startswith("bank"):
+        count = int(shape.removeprefix("bank"))
+        offsets = [24e3 * (n - count // 2) for n in range(count)]
+        chain = [
+            make("tuner_bank_cc")([], offsets, 100e6, 4000),
+            make("quadrature_demod_cf")(1.0, vlen=count),
+            make("fm_deemph")(25e3, vlen=count),
+            make("fir_filter_fff")(2, low_pass(63, 0.2), vlen=count),
+        ]
+        return [chain], 8000
     count = int(shape.removeprefix("scanner"))
     return [
         [
@@ -57,7 +68,9 @@ def measure(make: Library, case: str, seconds: float, explain: bool) -> Result:
         head.set_max_noutput_items(PERIOD)
         top.connect(source, head)
     chains, decimation = receivers(make, shape)
-    sinks = [blocks.null_sink(4) for _ in chains]
+    sinks = [
+        blocks.null_sink(chain[-1].output_signature().sizeof_stream_item(0)) for chain in chains
+    ]
     for chain, sink in zip(chains, sinks):
         top.connect(head, *chain, sink)
 
@@ -97,13 +110,22 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=4, help="for each measurement")
     parser.add_argument("--report", action="store_true", help="describe the regions too")
     options = parser.parse_args()
-    if wrong := [c for c in options.cases if not re.fullmatch(r"(fm|scanner\d+)(@[\d.]+)?", c)]:
+    if wrong := [
+        c for c in options.cases if not re.fullmatch(r"(fm|(scanner|bank)\d+)(@[\d.]+)?", c)
+    ]:
         parser.error(f"no such case: {', '.join(wrong)}")
     gr.logging().set_default_level(gr.log_levels.warn)
     device = clradio.Device(options.device)
     print(f"GNU Radio {gr.version()}, clradio on {device.name}")
     for case in options.cases:
         ours = measure(ours_on(device), case, options.seconds, options.report)
+        if case.startswith("bank"):
+            print(
+                f"{case:14} clradio {ours.rate:6.1f} MS/s; {ours.cores:.2f} cores, "
+                f"{ours.megabytes:.0f} MB more; after 1 s, {ours.lag:.0f} ms behind",
+                flush=True,
+            )
+            continue
         theirs = measure(stock, case, options.seconds, False)
         if "@" in case:
             figures = (

@@ -91,7 +91,7 @@ macro_rules! samples {
 samples!(f32 => Real, Complex32 => Complex, Complex<u8> => Cu8, Complex<i8> => Cs8, Complex<i16> => Cs16, u8 => Byte);
 
 /// The unit of a stream: one sample, or a vector of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Item {
     /// The type of each sample.
@@ -136,4 +136,14 @@ pub(crate) fn widen(x: Complex32) -> Complex64 {
 
 pub(crate) fn narrow(x: Complex64) -> Complex32 {
     Complex32::new(x.re as f32, x.im as f32)
+}
+
+/// The vectors that have a sample of each of some channels, which have one length.
+pub(crate) fn interleaved(channels: Vec<Vec<Complex64>>) -> Vec<Complex64> {
+    (0..channels[0].len()).flat_map(|n| channels.iter().map(move |channel| channel[n])).collect()
+}
+
+/// The reverse.
+pub(crate) fn channels(vectors: &[Complex64], vlen: usize) -> impl Iterator<Item = Vec<Complex64>> {
+    (0..vlen).map(move |first| vectors.iter().copied().skip(first).step_by(vlen).collect())
 }

@@ -45,6 +45,7 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         fft::block::spec(),
         filter::fir::spec(),
         filter::translating::spec(),
+        filter::tuners::spec(),
         filter::resampler::spec(),
         filter::arbitrary_resampler::spec(),
         filter::channelizer::spec(),

@@ -1,10 +1,13 @@
 //! Holds any block to what every block promises, against its float64 definition.
 
 mod setter;
+mod siblings;
 
 use bytemuck::pod_read_unaligned;
 use fastrand::Rng;
 use num_complex::{Complex32, Complex64};
+
+pub use siblings::check_siblings;
 
 use self::setter::Change;
 use crate::item::widen;

@@ -50,9 +50,13 @@ impl Trial<'_> {
                     let (got, due) = (tail.len(), expected.len());
                     return Err(format!("it then gave {got} samples, not {due}").into());
                 }
-                let turn =
-                    if change.param.drives_phase { turn(tail, expected) } else { 1.0.into() };
-                let expected: Vec<_> = expected.iter().map(|y| y * turn).collect();
+                let turn = |channel| match change.param.drives_phase {
+                    true => turn(tail.iter().zip(expected).skip(channel).step_by(item.vlen)),
+                    false => 1.0.into(),
+                };
+                let turns: Vec<_> = (0..item.vlen).map(turn).collect();
+                let expected: Vec<_> =
+                    expected.iter().zip(turns.iter().cycle()).map(|(y, turn)| y * turn).collect();
                 let later = tail.iter().zip(&expected).skip(skip);
                 Ok(within_tolerance(head.iter().zip(old).chain(later))?)
             };
@@ -88,9 +92,9 @@ impl Trial<'_> {
     }
 }
 
-/// The rotation that brings `expected` nearest to `got`.
-fn turn(got: &[Complex64], expected: &[Complex64]) -> Complex64 {
-    Complex64::cis(got.iter().zip(expected).map(|(a, b)| a * b.conj()).sum::<Complex64>().arg())
+/// The rotation that brings the second of each pair nearest to the first.
+fn turn<'a>(pairs: impl Iterator<Item = (&'a Complex64, &'a Complex64)>) -> Complex64 {
+    Complex64::cis(pairs.map(|(a, b)| a * b.conj()).sum::<Complex64>().arg())
 }
 
 /// A settable parameter with another value that the running block takes, and the block with it.

@@ -11,15 +11,15 @@ use bytemuck::Pod;
 use super::pool::Lease;
 use crate::{Error, Result};
 
-/// Memory to be written.
+/// Memory to be written. Siblings' buffers are different parts of one lease.
 pub(crate) struct Buffer {
-    pub(super) lease: Lease,
-    bytes: usize,
+    pub(super) lease: Arc<Lease>,
+    pub(super) range: Range<usize>,
 }
 
 /// The part of a [`Buffer`] that one kernel writes.
 pub(crate) struct Target<'a> {
-    pub(super) lease: &'a mut Lease,
+    pub(super) lease: &'a mut Arc<Lease>,
     pub(super) range: Range<usize>,
 }
 
@@ -32,20 +32,21 @@ pub(crate) struct Chunk {
 
 impl Buffer {
     pub(super) fn new(lease: Lease, bytes: usize) -> Self {
-        Self { lease, bytes }
+        Self { lease: Arc::new(lease), range: 0..bytes }
     }
 
     pub fn part(&mut self, offset: usize, bytes: usize) -> Target<'_> {
-        assert!(offset + bytes <= self.bytes, "a part lies within its buffer");
-        Target { lease: &mut self.lease, range: offset..offset + bytes }
+        assert!(offset + bytes <= self.range.len(), "a part lies within its buffer");
+        let start = self.range.start + offset;
+        Target { lease: &mut self.lease, range: start..start + bytes }
     }
 
     pub fn whole(&mut self) -> Target<'_> {
-        self.part(0, self.bytes)
+        self.part(0, self.range.len())
     }
 
     pub fn freeze(self) -> Chunk {
-        Chunk { lease: Arc::new(self.lease), range: 0..self.bytes }
+        Chunk { lease: self.lease, range: self.range }
     }
 }
 
@@ -60,8 +61,8 @@ impl Target<'_> {
 
     /// The memory itself, on the native engine.
     pub fn host<T: Pod>(&mut self) -> Result<&mut [T]> {
-        let bytes = self.lease.host_mut().get_mut(self.range.clone());
-        bytes
+        Arc::get_mut(self.lease)
+            .and_then(|lease| lease.host_mut().get_mut(self.range.clone()))
             .and_then(|bytes| bytemuck::try_cast_slice_mut(bytes).ok())
             .ok_or_else(unreachable_memory)
     }
@@ -91,6 +92,7 @@ impl Chunk {
 
     /// Waits until it has been written.
     pub fn wait(&self) -> Result<()> {
+        super::merge::flush()?;
         self.lease.writer().map_or(Ok(()), |event| event.wait())
     }
 

@@ -1,6 +1,6 @@
 //! What all users of one device share.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use opencl3::types::{cl_context, cl_device_id};
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::driver::Driver;
 use super::info::Info;
 use super::pool::Pool;
-use super::program::Programs;
+use super::program::{Program, Programs};
 use super::{MIB, self_test, setting};
 use crate::{Error, Result};
 
@@ -35,6 +35,8 @@ pub(super) struct Context {
     pub driver: Option<Arc<Driver>>,
     /// How long a launch should take at most.
     pub launch_time: Duration,
+    /// The program that copies for siblings, and its group.
+    pub copier: OnceLock<(Arc<Program>, usize)>,
 }
 
 /// The addresses of the application's context and of the device, each 0 where there is none.
@@ -84,7 +86,8 @@ impl Context {
         }
         let default = driver.as_ref().map_or_else(native_budget, |driver| driver.info.memory / 2);
         let pool = Pool::new(driver.clone(), chosen.unwrap_or(default));
-        let context = Arc::new(Self { programs: Programs::default(), pool, driver, launch_time });
+        let (programs, copier) = Default::default();
+        let context = Arc::new(Self { programs, pool, driver, launch_time, copier });
         contexts.push((key, Arc::downgrade(&context)));
         Ok(context)
     }

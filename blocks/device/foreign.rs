@@ -24,7 +24,7 @@ impl ForeignKernel {
         else {
             return Err(Error::invalid("a kernel's source and name must be text, and not empty"));
         };
-        let handle = match device.create(&includes::stamped(text), &c_name)? {
+        let handle = match device.program(&includes::stamped(text))?.kernel(&c_name) {
             Err(CL_INVALID_KERNEL_NAME) => {
                 return Err(Error::invalid(format!("the source has no kernel {name:?}")));
             }
@@ -37,7 +37,7 @@ impl ForeignKernel {
                 "the kernel {name:?} has {declared} arguments, but the inputs, outputs and parameters are {arguments}"
             )));
         }
-        let mut kernel = Kernel { handle, group: 1, ours: false, context: device.context.clone() };
+        let mut kernel = Kernel { handle, group: 1, ours: None, context: device.context.clone() };
         let needs = kernel.needs()?;
         let usual = needs.largest_group.clamp(1, driver.info.limits.group.min(64));
         kernel.group = needs.group.unwrap_or(usual);

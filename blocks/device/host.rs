@@ -64,12 +64,12 @@ impl Device {
     }
 
     pub(super) fn write_from(&self, staging: &Slot, range: Range<usize>) -> Result<(Chunk, Event)> {
-        let (buffer, bytes) = (self.lease(range.len())?, range.len());
+        let (buffer, bytes) = (self.lease_alone(range.len())?, range.len());
         // No reference is made, since other parts of the staging may be written meanwhile.
         let memory = staging.mapped().filter(|memory| range.end <= memory.len());
         let start = memory.ok_or_else(unreachable_memory)?.cast::<u8>().as_ptr();
         let source = start.wrapping_add(range.start).cast_const().cast();
-        let (raw, slots) = (buffer.lease.raw(), [&[staging][..], &[&*buffer.lease]]);
+        let (raw, slots) = (buffer.lease.raw(), [&[staging][..], &[&**buffer.lease]]);
         // SAFETY: the source is pool memory, which is kept from others until this command has ended.
         let write = |order: Order| unsafe {
             enqueue_write_buffer(

@@ -11,6 +11,7 @@ use opencl3::kernel::{
 
 use super::context::Context;
 use super::handle::{Handle, Status};
+use super::program::Program;
 use super::{Device, Limits};
 use crate::Result;
 use crate::error::Excess;
@@ -46,8 +47,8 @@ impl Source {
 pub(crate) struct Kernel {
     pub(super) handle: Handle,
     pub(super) group: usize,
-    /// Whether it starts with `PLACE`, and has an offset with each buffer.
-    pub(super) ours: bool,
+    /// Ours start with `PLACE`, and have an offset with each buffer. A user's has `None`.
+    pub(super) ours: Option<Arc<Program>>,
     pub(super) context: Arc<Context>,
 }
 
@@ -81,8 +82,18 @@ impl Device {
     pub(crate) fn kernel(&self, source: &Source, group: usize) -> Result<Kernel> {
         let Source { defines, code } = source;
         let text = format!("#define GROUP {group}\n{defines}{}{code}", include_str!("prelude.cl"));
-        let handle = self.context.opencl()?.check("clCreateKernel", self.create(&text, c"run")?)?;
-        Kernel { handle, group, ours: true, context: self.context.clone() }.checked()
+        let program = self.program(&text)?;
+        let kernel = self.kernel_of(&program, group)?;
+        if self.for_siblings {
+            self.merged_form(&program, group)?;
+        }
+        Ok(kernel)
+    }
+
+    pub(super) fn kernel_of(&self, program: &Arc<Program>, group: usize) -> Result<Kernel> {
+        let handle = self.context.opencl()?.check("clCreateKernel", program.kernel(c"run"))?;
+        Kernel { handle, group, ours: Some(program.clone()), context: self.context.clone() }
+            .checked()
     }
 
     /// A kernel with the largest group that fits, or `None` on the native engine.
@@ -92,13 +103,17 @@ impl Device {
             .transpose()
     }
 
-    /// Builds a program, and asks for one of its kernels.
-    pub(super) fn create(&self, text: &str, name: &CStr) -> Result<Status<Handle>> {
+    pub(super) fn program(&self, text: &str) -> Result<Arc<Program>> {
         let Context { programs, pool, .. } = &*self.context;
-        let program = programs.get(self.context.opencl()?, text, &pool.statistics)?;
+        programs.get(self.context.opencl()?, text, &pool.statistics)
+    }
+}
+
+impl Program {
+    pub fn kernel(&self, name: &CStr) -> Status<Handle> {
         // SAFETY: the new reference is ours.
-        Ok(create_kernel(program.raw(), name)
-            .map(|raw| unsafe { Handle::new(raw, release_kernel) }))
+        create_kernel(self.handle.raw(), name)
+            .map(|raw| unsafe { Handle::new(raw, release_kernel) })
     }
 }
 

@@ -1,15 +1,18 @@
 //! Gives a kernel its arguments and queues it, in slices that each take a short time.
 
 use std::ptr;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use opencl3::command_queue::enqueue_nd_range_kernel;
 use opencl3::kernel::set_kernel_arg;
 
+use super::context::Context;
 use super::driver::Lane;
 use super::event::Event;
+use super::pool::Lease;
 use super::slot::Slot;
-use super::{Chunk, Kernel, Limits, Target, speed};
+use super::{Chunk, Kernel, Limits, Target, merge, speed};
 use crate::{Error, Result};
 
 /// What any work item costs, in [steps](speed): a trip to memory, and a few sines or roots.
@@ -57,6 +60,67 @@ impl<'a> Arg<'a> {
     }
 }
 
+/// An argument that keeps its buffer, so that its launch can wait for its siblings'.
+#[derive(Clone)]
+pub(super) enum Bound {
+    Buffer { lease: Arc<Lease>, offset: u32, writes: bool },
+    Word(u32),
+    Words([u32; 2]),
+}
+
+impl Bound {
+    pub fn all(args: &[Arg<'_>]) -> Result<Vec<Self>> {
+        let buffer = |lease: &Arc<Lease>, offset, writes| {
+            Ok(Self::Buffer { lease: lease.clone(), offset: word(offset)?, writes })
+        };
+        let one = |arg: &Arg<'_>| match *arg {
+            Arg::Input(Chunk { lease, range }) => buffer(lease, range.start, false),
+            Arg::Output(Target { lease, range }) => buffer(lease, range.start, true),
+            Arg::Count(count) => word(count).map(Self::Word),
+            Arg::Real(value) => Ok(Self::Word(value.to_bits())),
+            Arg::Long(value) => Ok(Self::Words(bytemuck::cast(value))),
+            Arg::Pair(value) => Ok(Self::Words(bytemuck::cast(value))),
+        };
+        args.iter().map(one).collect()
+    }
+
+    /// All that it tells but for its buffer.
+    pub fn words(&self) -> &[u32] {
+        match self {
+            Self::Buffer { offset: word, .. } | Self::Word(word) => std::slice::from_ref(word),
+            Self::Words(words) => words,
+        }
+    }
+}
+
+fn word(count: usize) -> Result<u32> {
+    u32::try_from(count).map_err(|_| Error::invalid(format!("{count} is too large for a kernel")))
+}
+
+/// A launch, but for its kernel.
+pub(super) struct Launch {
+    pub groups: usize,
+    /// The most groups for one command.
+    pub slice: usize,
+    pub args: Vec<Bound>,
+}
+
+impl Launch {
+    /// For `teams` of `size` work items, each of which shares so many [steps](speed).
+    pub fn new(
+        context: &Context,
+        group: usize,
+        [teams, size, steps]: [usize; 3],
+        args: &[Arg<'_>],
+    ) -> Result<Self> {
+        let speed = context.opencl()?.info.speed.get().unwrap_or(&speed::ASSUMED);
+        let (budget, in_group) = (speed * context.launch_time.as_secs_f64(), group / size);
+        let slice = budget / (in_group as f64 * (steps as f64 + (size * BASE_STEPS) as f64));
+        let (groups, slice) = (teams.div_ceil(in_group), (slice as usize).max(1));
+        Ok(Self { groups, slice, args: Bound::all(args)? })
+    }
+}
+
 /// The buffers that a launch reads, and those that it writes.
 type Slots<'a> = [Vec<&'a Slot>; 2];
 
@@ -74,19 +138,24 @@ impl Kernel {
         steps: usize,
         args: &[Arg<'_>],
     ) -> Result<()> {
-        let speed = self.context.opencl()?.info.speed.get().unwrap_or(&speed::ASSUMED);
-        let (budget, in_group) =
-            (speed * self.context.launch_time.as_secs_f64(), self.group / size);
-        let slice = budget / (in_group as f64 * (steps as f64 + (size * BASE_STEPS) as f64));
-        self.launch_groups(teams.div_ceil(in_group), (slice as usize).max(1), args)
+        let launch = Launch::new(&self.context, self.group, [teams, size, steps], args)?;
+        match &self.ours {
+            Some(program) if merge::is_recording(&self.context) => {
+                merge::record(program, self.group, launch);
+                Ok(())
+            }
+            _ => self.queue(&launch),
+        }
     }
 
-    /// One launch, however long it takes.
+    /// One launch, at once, however long it takes.
     pub(super) fn launch_whole(&mut self, items: usize, args: &[Arg<'_>]) -> Result<()> {
-        self.launch_groups(items.div_ceil(self.group), usize::MAX, args)
+        merge::flush()?;
+        let groups = items.div_ceil(self.group);
+        self.queue(&Launch { groups, slice: usize::MAX, args: Bound::all(args)? })
     }
 
-    fn launch_groups(&mut self, groups: usize, slice: usize, args: &[Arg<'_>]) -> Result<()> {
+    pub(super) fn queue(&mut self, &Launch { groups, slice, ref args }: &Launch) -> Result<()> {
         if groups == 0 {
             return Ok(());
         }
@@ -96,8 +165,8 @@ impl Kernel {
         let mut queued: [Option<Event>; 2] = [None, None];
         for first in (0..groups).step_by(slice) {
             queued[0].take().map_or(Ok(()), |event| event.wait())?;
-            if self.ours {
-                self.set_count(&mut 0, first)?;
+            if self.ours.is_some() {
+                self.set(&mut 0, word(first)?)?;
             }
             queued = [queued[1].take(), Some(self.enqueue(slice.min(groups - first), &slots)?)];
         }
@@ -128,42 +197,22 @@ impl Kernel {
         Ok(event)
     }
 
-    fn set_all<'a>(&self, args: &[Arg<'a>]) -> Result<Slots<'a>> {
-        let (mut reads, mut writes) = (Vec::new(), Vec::new());
-        let mut index = self.ours.into();
+    fn set_all<'a>(&self, args: &'a [Bound]) -> Result<Slots<'a>> {
+        let (mut slots, mut index) = (Slots::default(), self.ours.is_some().into());
         for arg in args {
-            match *arg {
-                Arg::Input(Chunk { lease, range }) => {
-                    self.set_buffer(&mut index, &mut reads, lease, range.start)
+            match arg {
+                Bound::Buffer { lease, offset, writes } => {
+                    slots[usize::from(*writes)].push(lease);
+                    self.set(&mut index, lease.raw().expose_provenance())?;
+                    if self.ours.is_some() {
+                        self.set(&mut index, *offset)?;
+                    }
                 }
-                Arg::Output(Target { lease, range }) => {
-                    self.set_buffer(&mut index, &mut writes, lease, range.start)
-                }
-                Arg::Count(count) => self.set_count(&mut index, count),
-                Arg::Long(value) => self.set(&mut index, value),
-                Arg::Real(value) => self.set(&mut index, value),
-                Arg::Pair(value) => self.set(&mut index, value),
-            }?;
+                Bound::Word(word) => self.set(&mut index, *word)?,
+                Bound::Words(words) => self.set(&mut index, bytemuck::cast::<_, u64>(*words))?,
+            }
         }
-        Ok([reads, writes])
-    }
-
-    fn set_buffer<'a>(
-        &self,
-        index: &mut u32,
-        slots: &mut Vec<&'a Slot>,
-        slot: &'a Slot,
-        offset: usize,
-    ) -> Result<()> {
-        slots.push(slot);
-        self.set(index, slot.raw().expose_provenance())?;
-        if self.ours { self.set_count(index, offset) } else { Ok(()) }
-    }
-
-    fn set_count(&self, index: &mut u32, count: usize) -> Result<()> {
-        let count = u32::try_from(count)
-            .map_err(|_| Error::invalid(format!("{count} is too large for a kernel")))?;
-        self.set(index, count)
+        Ok(slots)
     }
 
     fn set<T: Pod>(&self, index: &mut u32, value: T) -> Result<()> {

@@ -16,11 +16,13 @@ mod includes;
 mod info;
 mod kernel;
 mod launch;
+mod merge;
 mod naming;
 mod pinned;
 mod pool;
 mod program;
 mod queue;
+mod rows;
 mod self_test;
 mod slot;
 mod speed;
@@ -39,6 +41,7 @@ pub use host::HostBuffer;
 pub(crate) use info::Limits;
 pub(crate) use kernel::{Kernel, Source};
 pub(crate) use launch::{Arg, LONGEST_LOOP};
+pub(crate) use merge::FEWEST_TO_MERGE;
 pub(crate) use pinned::Loan;
 pub use pinned::Pinned;
 pub use statistics::Statistics;
@@ -75,6 +78,8 @@ pub(crate) enum Engine {
 pub struct Device {
     context: Arc<Context>,
     transfer: Transfer,
+    /// Whether its kernels are also built in the form that runs many blocks.
+    for_siblings: bool,
 }
 
 impl Device {
@@ -120,7 +125,7 @@ impl Device {
                 )));
             }
         };
-        Ok(Self { context, transfer })
+        Ok(Self { context, transfer, for_siblings: false })
     }
 
     /// The same device, with its transfer path forced. The native engine has no transfers.
@@ -171,6 +176,11 @@ impl Device {
         Arc::ptr_eq(&self.context, &other.context)
     }
 
+    /// It is the same for devices that share their memory.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.context).addr()
+    }
+
     /// The size of a batch that hides the overhead of a call, a transfer and waking threads.
     pub(crate) fn batch_bytes(&self) -> usize {
         1 << (8 * MIB).min(self.memory_budget() / 64).max(1).ilog2()
@@ -192,6 +202,11 @@ impl Device {
 
     /// Leases memory for a kernel to write.
     pub(crate) fn lease(&self, bytes: usize) -> Result<Buffer> {
+        merge::lease(self, bytes).unwrap_or_else(|| self.lease_alone(bytes))
+    }
+
+    /// The same, at the start of a buffer that nobody else has.
+    pub(crate) fn lease_alone(&self, bytes: usize) -> Result<Buffer> {
         Ok(Buffer::new(self.context.pool.lease(self.placement(), bytes)?, bytes))
     }
 

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -73,7 +73,7 @@ impl Pool {
             }
         };
         self.statistics.lock().leased_bytes += bytes;
-        Ok(Lease { slot: Some(slot), pool: self.clone() })
+        Ok(Lease { slot: Some(slot), pool: self.clone(), digest: OnceLock::new() })
     }
 
     fn size_for(&self, bytes: usize) -> Result<usize> {
@@ -185,6 +185,8 @@ pub(super) struct Lease {
     /// `None` only during the drop.
     slot: Option<Slot>,
     pool: Arc<Pool>,
+    /// Of a table's content. Siblings whose tables are equal can all read one.
+    pub digest: OnceLock<Box<[u8; 32]>>,
 }
 
 impl Deref for Lease {

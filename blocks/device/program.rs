@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use opencl3::program::{
     CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, build_program, create_program_with_binary,
@@ -19,11 +19,20 @@ use crate::{Error, Result};
 /// No fast-math: it would cost the accuracy that blocks promise.
 const OPTIONS: &CStr = c"";
 
+pub(super) struct Program {
+    pub handle: Handle,
+    pub text: Arc<str>,
+    /// Kernel objects that no block owns, for launches that were recorded.
+    pub spares: Mutex<Vec<Handle>>,
+    /// The form that runs many blocks. It is `None` if that doesn't fit the device.
+    pub merged: OnceLock<Option<Arc<Program>>>,
+}
+
 /// A program, once some thread has built it.
-type Entry = Arc<Mutex<Option<Arc<Handle>>>>;
+type Entry = Arc<Mutex<Option<Arc<Program>>>>;
 
 #[derive(Default)]
-pub(super) struct Programs(Mutex<HashMap<String, Entry>>);
+pub(super) struct Programs(Mutex<HashMap<Arc<str>, Entry>>);
 
 impl Programs {
     /// Threads that want the same program wait for one build. Others go on.
@@ -32,15 +41,16 @@ impl Programs {
         driver: &Driver,
         source: &str,
         statistics: &Mutex<Statistics>,
-    ) -> Result<Arc<Handle>> {
+    ) -> Result<Arc<Program>> {
         driver.check_process()?;
-        let entry = self.0.lock().entry(source.to_owned()).or_default().clone();
+        let text: Arc<str> = source.into();
+        let entry = self.0.lock().entry(text.clone()).or_default().clone();
         let mut entry = entry.lock();
         if let Some(program) = &*entry {
             return Ok(program.clone());
         }
         let kept = cache::Entry::new(&driver.info, &format!("{OPTIONS:?}\0{source}"));
-        let program = if let Some(program) = kept.read().and_then(|binary| load(driver, &binary)) {
+        let handle = if let Some(program) = kept.read().and_then(|binary| load(driver, &binary)) {
             statistics.lock().programs_loaded += 1;
             program
         } else {
@@ -49,7 +59,8 @@ impl Programs {
             binary(&program).and_then(|binary| kept.write(&binary));
             program
         };
-        Ok(entry.insert(Arc::new(program)).clone())
+        let (spares, merged) = Default::default();
+        Ok(entry.insert(Arc::new(Program { handle, text, spares, merged })).clone())
     }
 }
 

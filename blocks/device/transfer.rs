@@ -10,20 +10,24 @@ use std::time::Duration;
 use bytemuck::Pod;
 use opencl3::command_queue::enqueue_copy_buffer;
 use opencl3::memory::CL_MAP_READ;
+use sha2::{Digest, Sha256};
 
 use super::buffer::unreachable_memory;
 use super::driver::Lane;
 use super::event::Event;
 use super::pool::Lease;
 use super::slot::{Placement, Slot};
-use super::{Chunk, Device, HostBuffer, MIB, Target};
+use super::{Buffer, Chunk, Device, HostBuffer, MIB, Target, merge};
 use crate::Result;
 use crate::native::threads;
+
+/// A block with a larger table has work enough for a launch of its own.
+const LARGEST_SHARED: usize = MIB;
 
 impl Device {
     /// Copies samples to the device, without waiting for them to arrive.
     pub(crate) fn upload(&self, samples: &[u8]) -> Result<Chunk> {
-        let chunk = self.table(samples)?;
+        let chunk = self.fleeting(samples)?;
         self.context.pool.statistics.lock().uploaded_bytes += samples.len() as u64;
         Ok(chunk)
     }
@@ -31,17 +35,30 @@ impl Device {
     /// Copies taps, a window or the like to the device.
     pub(crate) fn table<T: Pod>(&self, values: &[T]) -> Result<Chunk> {
         let bytes: &[u8] = bytemuck::cast_slice(values);
+        let chunk = self.fleeting(bytes)?;
+        if !self.is_native() && bytes.len() <= LARGEST_SHARED {
+            chunk.lease.digest.get_or_init(|| Box::new(Sha256::digest(bytes).into()));
+        }
+        Ok(chunk)
+    }
+
+    /// The same for values that no sibling has.
+    pub(crate) fn fleeting<T: Pod>(&self, values: &[T]) -> Result<Chunk> {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
         self.produce(bytes.len(), |memory| threads::copy(bytes, memory))
     }
 
     pub(crate) fn zeros(&self, bytes: usize) -> Result<Chunk> {
-        self.produce(bytes, |memory| memory.fill(0))
+        if self.is_native() || bytes > LARGEST_SHARED {
+            return self.produce(bytes, |memory| memory.fill(0));
+        }
+        self.table(&vec![0_u8; bytes])
     }
 
     /// Makes a chunk of what `fill` writes into pool memory.
     fn produce(&self, bytes: usize, fill: impl FnOnce(&mut [u8])) -> Result<Chunk> {
         if bytes == 0 {
-            return Ok(self.lease(0)?.freeze());
+            return Ok(self.lease_alone(0)?.freeze());
         }
         let mut buffer = HostBuffer::new(self, bytes)?;
         fill(buffer.bytes_mut());
@@ -54,6 +71,7 @@ impl Device {
         match &self.context.driver {
             _ if source.bytes() == 0 => {}
             None => threads::copy(source.host()?, target.host()?),
+            Some(_) if merge::is_recording(&self.context) => merge::copy(self, source, &target)?,
             Some(driver) => {
                 let (from, to): (&Slot, &Slot) = (&source.lease, target.lease);
                 let (start, end, bytes) = (source.range.start, target.range.start, source.bytes());
@@ -98,6 +116,7 @@ impl Device {
     }
 
     pub(super) fn fetch(&self, chunk: Chunk) -> Result<Download> {
+        merge::flush()?;
         match chunk.lease.placement {
             Placement::Host => {
                 Ok(Download { lease: chunk.lease, range: chunk.range, arrival: None, to_map: None })
@@ -110,19 +129,18 @@ impl Device {
     fn download_mapped(&self, chunk: Chunk) -> Result<Download> {
         let bytes = chunk.bytes();
         let (lease, offset) = match Arc::try_unwrap(chunk.lease) {
-            Ok(lease) => (lease, chunk.range.start),
+            Ok(lease) => (Arc::new(lease), chunk.range.start),
             // Another reader's kernel may still want the buffer, and must not find it mapped.
             Err(lease) => {
-                let mut own = self.context.pool.lease(Placement::Shared, bytes)?;
-                self.copy(
-                    &Chunk { lease, range: chunk.range },
-                    Target { lease: &mut own, range: 0..bytes },
-                )?;
-                (own, 0)
+                let mut own =
+                    Buffer::new(self.context.pool.lease(Placement::Shared, bytes)?, bytes);
+                self.copy(&Chunk { lease, range: chunk.range }, own.whole())?;
+                merge::flush()?;
+                (own.lease, 0)
             }
         };
         let (arrival, to_map) = (lease.last_use(), Some(offset..offset + bytes));
-        Ok(Download { lease: Arc::new(lease), range: 0..bytes, arrival, to_map })
+        Ok(Download { lease, range: 0..bytes, arrival, to_map })
     }
 
     fn download_staged(&self, chunk: &Chunk) -> Result<Download> {

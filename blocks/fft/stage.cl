@@ -38,6 +38,13 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
     frame = (GROUP_ID * COLUMNS + column) / ACROSS;                                               \
     across = (GROUP_ID * COLUMNS + column) % ACROSS;
 
+// A user whose frames lie side by side in its output defines INTERLEAVED.
+#if defined(INTERLEAVED) && ACROSS == 1
+#define STORE_BY_COLUMN 1
+#else
+#define STORE_BY_COLUMN 0
+#endif
+
 // Runs `body` for each of this item's butterflies: number `j`, in the registers at `u`.
 #define EACH_BUTTERFLY(radix, body)                                                               \
     UNROLL for (uint b = 0; b < (LENGTH / radix + THREADS - 1) / THREADS; b++) {                  \

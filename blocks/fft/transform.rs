@@ -185,8 +185,11 @@ fn passes(radices: &[usize], split: bool, end_by_rank: bool) -> String {
         text += &format!("TRANSFORM({radix}, {done}) ");
         if let Some(next) = radices.get(index + 1) {
             let wait = if index > 0 { "SYNC " } else { "" };
-            let regroup =
-                if end_by_rank && index + 2 == radices.len() { "TAKE_PLACE(0) " } else { "" };
+            let regroup = if end_by_rank && index + 2 == radices.len() {
+                "TAKE_PLACE(STORE_BY_COLUMN) "
+            } else {
+                ""
+            };
             let exchange =
                 |part| format!("PUT({radix}, {done}, {part}) SYNC {regroup}GET({next}, {part}) ");
             text += wait;

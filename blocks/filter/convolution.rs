@@ -7,6 +7,7 @@ use num_complex::Complex64;
 use crate::device::{Chunk, Device, Source, Target};
 use crate::modulation::oscillator::{self, Rotation, phasor};
 use crate::spec::field::{self, Field};
+use crate::stream::Span;
 use crate::{Result, SampleType};
 
 pub(super) const MAX_TAPS: usize = 1 << 20;
@@ -106,6 +107,29 @@ impl Convolution {
         self.mixer.map_or(0, |(frequency, sample_rate)| {
             oscillator::step(frequency * samples, sample_rate)
         })
+    }
+
+    /// The mixer for the outputs, from the stream's first on.
+    pub fn rotation(&self) -> Rotation {
+        let step = self.turn(1.0).wrapping_mul(self.decimation as u64).wrapping_neg();
+        Rotation { phase: self.centre_phase().wrapping_neg(), step }
+    }
+
+    /// Where that mixer goes on after a setter, if the `previous` filter's was to be at `phase`. It
+    /// keeps its phase at the filter's centre, so that a signal's phase doesn't jump.
+    pub fn phase_after(&self, previous: &Self, phase: u64) -> u64 {
+        phase.wrapping_add(previous.centre_phase()).wrapping_sub(self.centre_phase())
+    }
+
+    /// The samples for a span's outputs, from the oldest of the first to the newest of the last. The
+    /// `inputs` are one chunk, or two around a seam, with items of `size` bytes.
+    pub fn window(&self, span: Span, inputs: &[Chunk], size: usize) -> [Chunk; 2] {
+        let start = span.lead as usize * size;
+        let end = start + ((span.outputs - 1) * self.decimation + self.length()) * size;
+        let (first, last) = (&inputs[0], &inputs[inputs.len() - 1]);
+        let seam = if inputs.len() > 1 { first.bytes() } else { 0 };
+        let before = first.slice(start.min(seam), seam.saturating_sub(start));
+        [before, last.slice(start.saturating_sub(seam), end - start.max(seam))]
     }
 
     /// The phase that moving the taps up adds at the filter's centre.

@@ -40,17 +40,7 @@ pub(crate) fn spec() -> Spec {
                 Convolution::new(taps, params.taps_type, params.kind).decimating(params.decimation);
             Ok(filter.for_vectors(params.vlen))
         },
-        example: |rng| {
-            let mut settings = example(rng);
-            if rng.usize(..3) == 0 {
-                let length = example::size(rng, 50);
-                settings.extend([
-                    ("taps", example::noise(rng, "real", length).into()),
-                    example::vlen(rng),
-                ]);
-            }
-            settings
-        },
+        example: example_on_vectors,
     }
     .doubting(|params| convolution::doubt(&params.taps))
     .effect(Effect::Keeps)
@@ -67,6 +57,16 @@ pub(super) fn stock(
     let name = format!("{stem}_{}{}{}", input.letter, output.letter, taps.letter);
     let stock = Stock::new(name, arguments);
     stock.fix("type", input.name).fix("taps_type", taps.name).accessors(&["taps"])
+}
+
+/// One in three has vectors.
+pub(super) fn example_on_vectors(rng: &mut Rng) -> Settings {
+    let mut settings = example(rng);
+    if rng.usize(..3) == 0 {
+        let length = example::size(rng, 50);
+        settings.extend([("taps", example::noise(rng, "real", length).into()), example::vlen(rng)]);
+    }
+    settings
 }
 
 /// Between them, these reach every form on both engines.

@@ -7,11 +7,12 @@ use num_complex::Complex64;
 
 use super::convolution::{Convolution, Form};
 use super::polyphase::Polyphase;
-use super::{direct, overlap_save};
+use super::{direct, overlap_save, tuners};
 use crate::device::{Chunk, Device, Target};
+use crate::item::{channels, interleaved};
 use crate::modulation::oscillator::{Rotation, phasor};
 use crate::spec::Recipe;
-use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::stream::{Action, Joint, Processor, Rate, Shape, Span};
 use crate::{Item, Result};
 
 /// The multiply-adds for each input sample at which overlap-save costs as much as the direct form.
@@ -19,6 +20,10 @@ const BREAK_EVEN_NATIVE: usize = 80;
 const BREAK_EVEN_OPENCL: usize = 160;
 /// On vectors, overlap-save reads each channel's samples far apart, which costs about so much more.
 const STRIDE_PENALTY: f64 = 2.0;
+
+pub(super) fn break_even(device: &Device) -> f64 {
+    (if device.is_native() { BREAK_EVEN_NATIVE } else { BREAK_EVEN_OPENCL }) as f64
+}
 
 impl Convolution {
     /// The filter for each sample of a vector alone.
@@ -30,16 +35,13 @@ impl Convolution {
     }
 
     /// The cost of the direct form, over that of overlap-save on long batches.
-    fn gain_by_fft(&self, device: &Device) -> f64 {
+    pub(super) fn gain_by_fft(&self, device: &Device) -> f64 {
         let per_tap = self.input.floats() * if self.has_complex_taps() { 2 } else { 1 };
-        let break_even = if device.is_native() { BREAK_EVEN_NATIVE } else { BREAK_EVEN_OPENCL };
-        (self.length().div_ceil(self.decimation) * per_tap) as f64 / break_even as f64
+        (self.length().div_ceil(self.decimation) * per_tap) as f64 / break_even(device)
     }
 
     fn in_form(&self, form: Box<dyn Form>, vlen: usize) -> Action {
-        let step = self.turn(1.0).wrapping_mul(self.decimation as u64).wrapping_neg();
-        let next = Rotation { phase: self.centre_phase().wrapping_neg(), step };
-        Action::process(Filter { block: self.clone(), vlen, form, next })
+        Action::process(Filter { block: self.clone(), vlen, form, next: self.rotation() })
     }
 }
 
@@ -56,14 +58,18 @@ impl Recipe for OnVectors {
         // A batch of long vectors may fill only a small part of a frame.
         let items = (device.batch_bytes() / (vlen * filter.input.bytes())).max(1);
         let filled = (items as f64 / (2 * filter.length()) as f64).min(1.0);
-        if filled * filter.gain_by_fft(device) <= STRIDE_PENALTY {
+        // The bank has no mixer.
+        if filled * filter.gain_by_fft(device) <= STRIDE_PENALTY && !filter.mixes() {
             return self.0.action(device);
         }
         Ok(filter.in_form(overlap_save::form(filter, *vlen, device)?, *vlen))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        self.0.reference(inputs)
+        let Polyphase { filter, vlen, .. } = &self.0;
+        vec![interleaved(
+            channels(&inputs[0], *vlen).flat_map(|x| filter.reference(&[x])).collect(),
+        )]
     }
 }
 
@@ -96,12 +102,12 @@ impl Recipe for Convolution {
     }
 }
 
-struct Filter {
-    block: Convolution,
+pub(super) struct Filter {
+    pub block: Convolution,
     vlen: usize,
     form: Box<dyn Form>,
     /// For the next output.
-    next: Rotation,
+    pub next: Rotation,
 }
 
 impl Processor for Filter {
@@ -109,13 +115,7 @@ impl Processor for Filter {
         if span.outputs == 0 {
             return Ok(());
         }
-        let (decimation, size) = (self.block.decimation, self.vlen * self.block.input.bytes());
-        let start = span.lead as usize * size;
-        let end = start + ((span.outputs - 1) * decimation + self.block.length()) * size;
-        let (first, last) = (&inputs[0], &inputs[inputs.len() - 1]);
-        let seam = if self.reads_across_seams() { first.bytes() } else { 0 };
-        let before = first.slice(start.min(seam), seam.saturating_sub(start));
-        let x = last.slice(start.saturating_sub(seam), end - start.max(seam));
+        let [before, x] = self.block.window(span, inputs, self.vlen * self.block.input.bytes());
         self.form.filter([&before, &x], &mut outputs[0], span.outputs, self.next)?;
         self.next = self.next.after(span.outputs as u64);
         Ok(())
@@ -129,14 +129,13 @@ impl Processor for Filter {
         self.next = self.next.after(outputs);
     }
 
-    /// A retuned mixer keeps its phase at the filter's centre, so a signal's phase doesn't jump.
+    fn joint(&self, device: &Device) -> Option<Box<dyn Joint>> {
+        tuners::joint(&self.block, device).filter(|_| self.vlen == 1)
+    }
+
     fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
         if let Some(previous) = previous.downcast_ref::<Self>() {
-            self.next.phase = previous
-                .next
-                .phase
-                .wrapping_add(previous.block.centre_phase())
-                .wrapping_sub(self.block.centre_phase());
+            self.next.phase = self.block.phase_after(&previous.block, previous.next.phase);
         }
     }
 }

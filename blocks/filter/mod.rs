@@ -1,7 +1,7 @@
 //! Filters and resamplers.
 //!
 //! [`convolution`] defines a FIR filter, [`direct`], [`overlap_save`] and [`polyphase`] compute one,
-//! and [`forms`] chooses among them for the blocks.
+//! and [`forms`] chooses among them for the blocks. [`tuners`] computes many that read one stream.
 
 pub(crate) mod arbitrary_resampler;
 pub(crate) mod channelizer;
@@ -20,3 +20,4 @@ mod polyphase;
 pub(crate) mod resampler;
 pub(crate) mod scan;
 pub(crate) mod translating;
+pub(crate) mod tuners;

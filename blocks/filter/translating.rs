@@ -20,6 +20,7 @@ params! {
         center_freq: f64 = real().tunable(),
         /// fs, the input's rate in the unit of f. With 1, f is in cycles per sample.
         sample_rate: f64 = real(),
+        vlen: usize = vlen(),
     }
 }
 
@@ -31,6 +32,7 @@ pub(crate) fn spec() -> Spec {
             arg::of(types.1.list, "taps"),
             arg::real("center_freq").starts("0"),
             arg::sample_rate("sampling_freq"),
+            arg::vlen().ours(),
         ];
         fir::stock("freq_xlating_fir_filter", types, Some(c), arguments)
             .accessors(&["center_freq"])
@@ -45,7 +47,7 @@ pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "translating_fir_filter",
         doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is \
-              the filter's centre, (taps − 1)/2.",
+              the filter's centre, (taps − 1)/2. Each sample of a vector is filtered alone.",
         stock: [(c, c), (c, f), (f, c), (f, f)].map(stock).into(),
         recipe,
         example: |rng| {
@@ -53,11 +55,14 @@ pub(crate) fn spec() -> Spec {
                 ("center_freq", (2e6 * example::real(rng)).into()),
                 ("sample_rate", 2.4e6.into()),
             ];
-            [fir::example(rng), tuning].concat()
+            [fir::example_on_vectors(rng), tuning].concat()
         },
     }
     .doubting(doubt)
-    .effect_by(|params: &Params| Effect::Tunes(params.center_freq / params.sample_rate))
+    .effect_by(|params: &Params| match params.vlen {
+        1 => Effect::Tunes(params.center_freq / params.sample_rate),
+        _ => Effect::Unknown,
+    })
 }
 
 fn doubt(params: &Params) -> Option<String> {
@@ -78,9 +83,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     if sample_rate == 0.0 {
         return Err(refuse!(params.sample_rate, "must not be 0"));
     }
-    Ok(Arc::new(
-        Convolution::new(convolution::or_zero(&params.taps), params.taps_type, params.kind)
-            .decimating(params.decimation)
-            .mixing(frequency, sample_rate),
-    ))
+    let filter =
+        Convolution::new(convolution::or_zero(&params.taps), params.taps_type, params.kind);
+    Ok(filter.decimating(params.decimation).mixing(frequency, sample_rate).for_vectors(params.vlen))
 }

@@ -150,20 +150,17 @@ impl Fuser {
             return Ok(chunk.clone());
         }
         let mut buffer = self.device.lease(pieces.iter().map(Piece::bytes).sum())?;
-        let mut offset = 0;
-        for piece in pieces {
-            let mut target = buffer.part(offset, piece.bytes());
-            offset += piece.bytes();
-            match piece {
+        let (mut offset, device) = (0, self.device.clone());
+        device.together(pieces.len(), |index| {
+            let mut target = buffer.part(offset, pieces[index].bytes());
+            offset += pieces[index].bytes();
+            match &pieces[index] {
                 Piece::Deferred(deferred) if target.is_aligned(deferred.output.bytes()) => {
-                    self.evaluate(&deferred, &mut target)?;
+                    self.evaluate(deferred, &mut target)
                 }
-                piece => {
-                    let chunk = self.store(piece)?;
-                    self.device.copy(&chunk, target)?;
-                }
+                piece => device.copy(&self.store(piece.clone())?, target),
             }
-        }
+        })?;
         Ok(buffer.freeze())
     }
 

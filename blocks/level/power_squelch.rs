@@ -7,8 +7,9 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
+use crate::item::{channels, interleaved};
 use crate::spec::{
-    Declaration, Effect, Engines, Form, Letter, Method, Recipe, Spec, arg, example, params,
+    Declaration, Effect, Engines, Form, Letter, Method, Recipe, Spec, arg, example, params, refuse,
 };
 use crate::stream::{Action, Processor, Shape, Span, Tally};
 use crate::{Item, Result, SampleType, Value};
@@ -24,6 +25,7 @@ params! {
         /// Whether muted samples are left out. Otherwise they become zeros.
         gate: bool = flag().or(false).settable(),
         kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
     }
 }
 
@@ -34,6 +36,7 @@ pub(crate) fn spec() -> Spec {
             arg::real("alpha").or(1e-4),
             arg::int("ramp").or(0),
             arg::flag("gate").or(false),
+            arg::vlen().ours(),
         ];
         let range = "Return the least and the most decibels for a slider, and its step.";
         let stock =
@@ -48,21 +51,27 @@ pub(crate) fn spec() -> Spec {
         name: "power_squelch",
         doc: "Passes samples while p[n] = α · |x[n]|² + (1 − α) · p[n − 1] is at least the \
               threshold. The first sample that passes gets the tag `squelch_sob`, and the last \
-              `squelch_eob`. A fade is a raised cosine, and runs to its end.",
+              `squelch_eob`. A fade is a raised cosine, and runs to its end. Each sample of a \
+              vector has its own squelch, with no tags.",
         stock: Letter::BOTH.map(stock).into(),
         recipe: |params| {
-            let Params { alpha, ramp, gate, kind, .. } = *params;
+            let Params { alpha, ramp, gate, kind, vlen, .. } = *params;
+            if gate && vlen > 1 {
+                return Err(refuse!(params.gate, "cannot leave out part of a vector"));
+            }
             let threshold = 10_f64.powf(params.threshold / 10.0);
-            Ok(Arc::new(Squelch { threshold, alpha, ramp, gate, kind }))
+            Ok(Arc::new(Squelch { threshold, alpha, ramp, gate, kind, vlen }))
         },
         example: |rng| {
             // The mean power of the test's noise, so that it opens and closes often.
             let (kind, level) = example::pick(rng, &[("real", -4.8), ("complex", -1.8)]);
+            let gate = rng.bool();
             vec![
                 ("threshold", level.into()),
                 ("alpha", (1.0 / example::size(rng, 100) as f64).into()),
                 ("ramp", (example::size(rng, 50) - 1).into()),
-                ("gate", rng.bool().into()),
+                ("gate", gate.into()),
+                if gate { ("vlen", 1.into()) } else { example::vlen(rng) },
                 ("type", kind.into()),
             ]
         },
@@ -78,16 +87,22 @@ struct Squelch {
     ramp: usize,
     gate: bool,
     kind: SampleType,
+    vlen: usize,
 }
 
 impl Recipe for Squelch {
     fn shape(&self) -> Shape {
-        let shape = Shape::new(Item::new(self.kind, 1), Item::new(self.kind, 1)).recursive();
+        let shape = Shape::new(Item::new(self.kind, self.vlen), Item::new(self.kind, self.vlen))
+            .recursive();
         if self.gate { shape.at_most(0) } else { shape }
     }
 
     fn action(&self, _: &Device) -> Result<Action> {
-        Ok(Action::process(Running { block: *self, power: 0.0, phase: Phase::Muted, tally: None }))
+        Ok(Action::process(Running {
+            block: *self,
+            states: vec![State::default(); self.vlen],
+            tally: None,
+        }))
     }
 
     fn derived(&self, name: &str) -> Option<Value> {
@@ -95,7 +110,12 @@ impl Recipe for Squelch {
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let x = &inputs[0];
+        vec![interleaved(channels(&inputs[0], self.vlen).map(|x| self.definition(&x)).collect())]
+    }
+}
+
+impl Squelch {
+    fn definition(&self, x: &[Complex64]) -> Vec<Complex64> {
         let average = |p: &mut f64, x: &Complex64| {
             *p += self.alpha * (x.norm_sqr() - *p);
             Some(*p >= self.threshold)
@@ -115,31 +135,32 @@ impl Recipe for Squelch {
             from = end + 1;
         }
         let muted = (!self.gate).then_some(0.0);
-        vec![x.iter().zip(gains).filter_map(|(x, gain)| Some(x * gain.or(muted)?)).collect()]
+        x.iter().zip(gains).filter_map(|(x, gain)| Some(x * gain.or(muted)?)).collect()
     }
 }
 
 /// A fade has the steps that it is above silence.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Phase {
+    #[default]
     Muted,
     Rising(usize),
     Open,
     Falling(usize),
 }
 
-struct Running {
-    block: Squelch,
+#[derive(Clone, Copy, Default)]
+struct State {
     power: f64,
     phase: Phase,
-    tally: Option<Tally>,
 }
 
-impl Running {
+impl State {
     /// The gain for a sample of this power, if it passes.
     #[inline(always)]
-    fn step(&mut self, power: f64) -> Option<f32> {
-        let Squelch { threshold, alpha, ramp, .. } = self.block;
+    fn step(&mut self, block: &Squelch, sample: &[f32]) -> Option<f32> {
+        let Squelch { threshold, alpha, ramp, .. } = *block;
+        let power: f64 = sample.iter().map(|part| f64::from(*part).powi(2)).sum();
         // The average coasts over a NaN or an infinity, which would otherwise stay in it for good.
         if power.is_finite() {
             self.power = alpha * power + (1.0 - alpha) * self.power;
@@ -155,6 +176,8 @@ impl Running {
             }
             (Phase::Open, false) | (Phase::Falling(_), _) => Phase::Muted,
         };
+        // In silence the average would decay into the subnormals, which are slow.
+        self.power = if self.power < 1e-200 { 0.0 } else { self.power };
         match self.phase {
             Phase::Muted => None,
             Phase::Open => Some(1.0),
@@ -163,24 +186,43 @@ impl Running {
             }
         }
     }
+}
 
+struct Running {
+    block: Squelch,
+    /// For each sample of a vector.
+    states: Vec<State>,
+    tally: Option<Tally>,
+}
+
+impl Running {
     /// For samples of `N` floats.
     fn pass<const N: usize>(&mut self, x: &[[f32; N]], y: &mut [[f32; N]]) {
-        let (mut made, mut marks) = (0, Vec::new());
+        let passed = |x: &[f32; N], gain: Option<f32>| {
+            gain.map_or([0.0; N], |gain| x.map(|part| part * gain))
+        };
+        let [known] = &mut self.states[..] else {
+            for (y, x) in y.chunks_mut(self.block.vlen).zip(x.chunks(self.block.vlen)) {
+                for ((y, x), state) in y.iter_mut().zip(x).zip(&mut self.states) {
+                    *y = passed(x, state.step(&self.block, x));
+                }
+            }
+            return;
+        };
+        let (mut state, mut made, mut marks) = (*known, 0, Vec::new());
         for x in x {
-            let was_muted = self.phase == Phase::Muted;
-            let gain = self.step(x.iter().map(|part| f64::from(*part).powi(2)).sum());
+            let was_muted = state.phase == Phase::Muted;
+            let gain = state.step(&self.block, x);
             match (was_muted, gain) {
                 (true, Some(_)) => marks.push((made as i64, "squelch_sob")),
                 (false, None) => marks.push((made as i64 - 1, "squelch_eob")),
                 _ => {}
             }
-            y[made] = gain.map_or([0.0; N], |gain| x.map(|part| part * gain));
+            y[made] = passed(x, gain);
             made += usize::from(gain.is_some() || !self.block.gate);
-            // In silence the average would decay into the subnormals, which are slow.
-            self.power = if self.power < 1e-200 { 0.0 } else { self.power };
         }
-        let open = usize::from(self.phase != Phase::Muted);
+        *known = state;
+        let open = usize::from(state.phase != Phase::Muted);
         self.tally = Some(Tally { made: vec![made], marks, open });
     }
 }
@@ -200,11 +242,12 @@ impl Processor for Running {
 
     fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
         if let Some(previous) = previous.downcast_ref::<Self>() {
-            (self.power, self.phase) = (previous.power, previous.phase);
+            self.states.clone_from(&previous.states);
         }
     }
 
     fn readings(&self) -> Vec<(&'static str, f64)> {
-        vec![("unmuted", matches!(self.phase, Phase::Rising(_) | Phase::Open).into())]
+        let is_open = |state: &State| matches!(state.phase, Phase::Rising(_) | Phase::Open);
+        vec![("unmuted", self.states.iter().any(is_open).into())]
     }
 }

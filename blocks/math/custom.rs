@@ -166,14 +166,15 @@ impl Processor for Launcher {
         let padded = span.inputs.next_multiple_of(kernel.group());
         let mut padded_inputs = Vec::new();
         for (x, item) in inputs.iter().zip(&block.shape.inputs) {
-            let mut buffer = device.lease(padded * item.bytes())?;
+            let mut buffer = device.lease_alone(padded * item.bytes())?;
             for offset in (0..padded * item.bytes()).step_by(x.bytes()) {
                 let bytes = x.bytes().min(padded * item.bytes() - offset);
                 device.copy(&x.slice(0, bytes), buffer.part(offset, bytes))?;
             }
             padded_inputs.push(buffer.freeze());
         }
-        let buffers = block.shape.outputs.iter().map(|item| device.lease(padded * item.bytes()));
+        let buffers =
+            block.shape.outputs.iter().map(|item| device.lease_alone(padded * item.bytes()));
         let mut buffers = buffers.collect::<Result<Vec<_>>>()?;
         let targets: Vec<_> = buffers.iter_mut().map(|buffer| buffer.whole()).collect();
         kernel.launch(padded, &padded_inputs, &targets, &block.parameters)?;

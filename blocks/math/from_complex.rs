@@ -46,6 +46,7 @@ params! {
         scale_factor: f64 = real().or(1).settable(),
         /// Whether an output item is a whole sample, rather than its I or Q.
         vector_output: bool = flag().or(true),
+        vlen: usize = vlen(),
     }
 }
 
@@ -77,6 +78,7 @@ pub(crate) fn spec() -> Spec {
             vec![
                 ("output_type", example::pick(rng, TYPES).into()),
                 ("scale_factor", (1.0 + example::real(rng) / 2.0).into()),
+                example::vlen(rng),
             ]
         },
     }
@@ -96,12 +98,13 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         product if convert.output == Cu8 => (product.floor() + 128.0).clamp(0.0, 255.0),
         product => product.round_ties_even().clamp(-full_scale, full_scale - 1.0),
     };
-    let mut block =
-        Elementwise::new(vec![Item::COMPLEX]).output(convert.output, formula, move |x, _| {
-            Complex64::new(exact(x[0].re), exact(x[0].im))
-        });
+    let mut block = Elementwise::new(vec![Item::new(Complex, params.vlen)]).output(
+        convert.output,
+        formula,
+        move |x, _| Complex64::new(exact(x[0].re), exact(x[0].im)),
+    );
     if !params.vector_output {
-        block.shape.outputs = vec![Item::new(Byte, convert.output.bytes() / 2)];
+        block.shape.outputs = vec![Item::new(Byte, params.vlen * convert.output.bytes() / 2)];
         block.shape.rate = Rate::leading(2, 1);
     }
     block.done()

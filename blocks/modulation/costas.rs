@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use num_complex::{Complex32, Complex64};
 
+use crate::SampleType::{Complex, Real};
 use crate::device::{Chunk, Device, Target};
-use crate::item::{narrow, widen};
+use crate::item::{channels, interleaved, narrow, widen};
 use crate::spec::{
     Argument, Declaration, Engines, Form, Method, Recipe, Spec, Stock, arg, example, params, refuse,
 };
@@ -38,6 +39,7 @@ params! {
         max_freq: f64 = real().or(1).settable(),
         /// The number of outputs.
         outputs: usize = count(1, 4).or(1),
+        vlen: usize = vlen(),
     }
 }
 
@@ -45,8 +47,8 @@ pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "costas_loop",
         doc: "Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. \
-              Further outputs give the loop's frequency, phase and error. It runs on the \
-              native engine, whatever the device.",
+              Further outputs give the loop's frequency, phase and error. Each sample of \
+              a vector has its own loop, and `phase` and `frequency` then read and set the first.",
         stock: vec![stock()],
         recipe,
         example: |rng| {
@@ -55,6 +57,7 @@ pub(crate) fn spec() -> Spec {
                 ("order", example::pick(rng, &[2, 4, 8]).into()),
                 ("use_snr", rng.bool().into()),
                 ("outputs", rng.usize(1..=4).into()),
+                ("vlen", example::pick(rng, &[1, 3]).into()),
             ]
         },
     }
@@ -66,6 +69,7 @@ fn stock() -> Stock {
         arg::real("loop_bw").starts("0.0628"),
         arg::int("order").starts("2"),
         arg::flag("use_snr").or(false),
+        arg::vlen().ours(),
     ];
     let getters = [
         ("error", "error"),
@@ -180,6 +184,7 @@ struct Loop {
     noise: Option<f64>,
     limits: (f64, f64),
     outputs: usize,
+    vlen: usize,
     phase: f64,
     frequency: f64,
     error: f64,
@@ -203,6 +208,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         noise: params.use_snr.then_some(params.noise),
         limits: (params.min_freq, params.max_freq),
         outputs: params.outputs,
+        vlen: params.vlen,
         phase: params.phase,
         frequency: params.frequency,
         error: 0.0,
@@ -248,12 +254,12 @@ impl Loop {
 
 impl Recipe for Loop {
     fn shape(&self) -> Shape {
-        let outputs = [Item::COMPLEX, Item::REAL, Item::REAL, Item::REAL];
-        Shape::of(vec![Item::COMPLEX], outputs[..self.outputs].into()).recursive()
+        let outputs = [Complex, Real, Real, Real].map(|kind| Item::new(kind, self.vlen));
+        Shape::of(vec![outputs[0]], outputs[..self.outputs].into()).recursive()
     }
 
     fn action(&self, _: &Device) -> Result<Action> {
-        Ok(Action::process(*self))
+        Ok(Action::process(Loops(vec![*self; self.vlen])))
     }
 
     fn derived(&self, name: &str) -> Option<Value> {
@@ -261,11 +267,19 @@ impl Recipe for Loop {
         values.into_iter().find(|(known, _)| *known == name).map(|(_, value)| value.into())
     }
 
-    /// In polar form, and sharing no step with the running loop.
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let all: Vec<_> = channels(&inputs[0], self.vlen).map(|x| self.definition(&x)).collect();
+        let output = |port: usize| interleaved(all.iter().map(|each| each[port].clone()).collect());
+        (0..self.outputs).map(output).collect()
+    }
+}
+
+impl Loop {
+    /// In polar form, and sharing no step with the running loop.
+    fn definition(&self, samples: &[Complex64]) -> Vec<Vec<Complex64>> {
         let (mut phase, mut frequency) = (self.phase, self.frequency);
         let (sector, mut outputs) = (TAU / self.order as f64, vec![Vec::new(); self.outputs]);
-        for x in &inputs[0] {
+        for x in samples {
             let (radius, angle) = (x.norm(), x.arg() - phase);
             let y = Complex64::from_polar(radius, angle);
             // BPSK's points lie on the real axis, and the others' in the middle of their sectors.
@@ -294,32 +308,33 @@ impl Recipe for Loop {
     }
 }
 
-impl Processor for Loop {
+/// One for each sample of a vector.
+struct Loops(Vec<Loop>);
+
+impl Processor for Loops {
     fn run(&mut self, _: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let (first, rest) = outputs.split_at_mut(1);
         let mut states = rest.iter_mut().map(Target::host::<f32>).collect::<Result<Vec<_>>>()?;
-        for (n, (y, x)) in
-            first[0].host::<Complex32>()?.iter_mut().zip(inputs[0].host()?).enumerate()
-        {
-            *y = narrow(self.step(widen(*x)));
-            states
-                .iter_mut()
-                .zip(self.state())
-                .for_each(|(output, value)| output[n] = value as f32);
+        let samples = first[0].host::<Complex32>()?.iter_mut().zip(inputs[0].host()?).enumerate();
+        for ((n, (y, x)), channel) in samples.zip((0..self.0.len()).cycle()) {
+            *y = narrow(self.0[channel].step(widen(*x)));
+            let values = states.iter_mut().zip(self.0[channel].state());
+            values.for_each(|(output, value)| output[n] = value as f32);
         }
         Ok(())
     }
 
     fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
-        if let Some(previous) = previous.downcast_ref::<Self>() {
-            let keep = |name, old, new| if set.contains(&name) { new } else { old };
-            self.phase = keep("phase", previous.phase, self.phase);
-            self.frequency = keep("frequency", previous.frequency, self.frequency);
-            self.error = previous.error;
+        let Some(previous) = previous.downcast_ref::<Self>() else { return };
+        for (channel, (new, old)) in self.0.iter_mut().zip(&previous.0).enumerate() {
+            let keep = |name, old, new| if channel == 0 && set.contains(&name) { new } else { old };
+            new.phase = keep("phase", old.phase, new.phase);
+            new.frequency = keep("frequency", old.frequency, new.frequency);
+            new.error = old.error;
         }
     }
 
     fn readings(&self) -> Vec<(&'static str, f64)> {
-        ["frequency", "phase", "error"].into_iter().zip(self.state()).collect()
+        ["frequency", "phase", "error"].into_iter().zip(self.0[0].state()).collect()
     }
 }

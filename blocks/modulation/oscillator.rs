@@ -53,9 +53,17 @@ impl Rotation {
         [Arg::Long(self.phase), Arg::Long(self.step)]
     }
 
-    /// Multiplies each sample by its phasor: an exact one for each run, times one from a table.
-    pub fn apply(self, samples: &mut [Complex32]) {
+    /// Multiplies each item of `vlen` samples by its phasor. For single samples that is an exact one
+    /// for each run, times one from a table.
+    pub fn apply(self, samples: &mut [Complex32], vlen: usize) {
         const RUN: usize = 64;
+        if vlen > 1 {
+            for (item, n) in samples.chunks_mut(vlen).zip(0..) {
+                let turn = narrow(phasor(self.after(n).phase));
+                item.iter_mut().for_each(|sample| *sample *= turn);
+            }
+            return;
+        }
         let mut table = [Complex32::ZERO; RUN];
         for (entry, n) in table.iter_mut().zip(0..samples.len() as u64) {
             *entry = narrow(phasor(self.step.wrapping_mul(n)));

@@ -10,12 +10,13 @@ use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::native::threads;
 use crate::spec::{Declaration, Effect, Recipe, Spec, Steer, Stock, arg, example, params};
 use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Datum, Error, Item, Result};
+use crate::{Datum, Error, Item, Result, SampleType};
 
 params! {
     struct Params {
         /// Radians for each sample.
         phase_inc: f64 = real().or(0).tunable(),
+        vlen: usize = vlen(),
     }
 }
 
@@ -23,15 +24,24 @@ pub(crate) fn spec() -> Spec {
     let tagging = arg::flag("tag_inc_updates")
         .or(false)
         .spare("Whether to tag the item at which a message takes effect.");
-    let stock = Stock::new("rotator_cc", [arg::real("phase_inc").or(0.0), tagging]);
+    let stock =
+        Stock::new("rotator_cc", [arg::real("phase_inc").or(0.0), tagging, arg::vlen().ours()]);
     Declaration::<Params> {
         name: "rotator",
-        doc: "y[n] = x[n] · exp(j · n · phase_inc)",
+        doc: "y[n] = x[n] · exp(j · n · phase_inc), for each sample of a vector alone.",
         stock: vec![stock.accessors(&["phase_inc"]).listens("cmd", obey)],
-        recipe: |params| Ok(Arc::new(Rotator { step: oscillator::from_radians(params.phase_inc) })),
-        example: |rng| vec![("phase_inc", (10.0 * example::real(rng)).into())],
+        recipe: |params| {
+            Ok(Arc::new(Rotator {
+                step: oscillator::from_radians(params.phase_inc),
+                vlen: params.vlen,
+            }))
+        },
+        example: |rng| vec![("phase_inc", (10.0 * example::real(rng)).into()), example::vlen(rng)],
     }
-    .effect_by(|params| Effect::Tunes(-params.phase_inc / std::f64::consts::TAU))
+    .effect_by(|params| match params.vlen {
+        1 => Effect::Tunes(-params.phase_inc / std::f64::consts::TAU),
+        _ => Effect::Unknown,
+    })
 }
 
 fn obey(_: &Stock, block: &dyn Steer, message: &Datum) -> Result<()> {
@@ -51,44 +61,50 @@ fn obey(_: &Stock, block: &dyn Steer, message: &Datum) -> Result<()> {
 
 struct Rotator {
     step: u64,
+    vlen: usize,
 }
 
 impl Recipe for Rotator {
     fn shape(&self) -> Shape {
-        Shape::new(Item::COMPLEX, Item::COMPLEX)
+        let item = Item::new(SampleType::Complex, self.vlen);
+        Shape::new(item, item)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
         let source = Source::default().code(oscillator::SOURCE).code(include_str!("rotator.cl"));
         let kernel = device.kernel_if_opencl(&source)?;
-        Ok(Action::process(Mixer { next: Rotation { phase: 0, step: self.step }, kernel }))
+        Ok(Action::process(Mixer {
+            next: Rotation { phase: 0, step: self.step },
+            vlen: self.vlen,
+            kernel,
+        }))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        vec![
-            inputs[0].iter().zip(0..).map(|(x, n)| x * phasor(self.step.wrapping_mul(n))).collect(),
-        ]
+        let turned =
+            |(x, n): (&Complex64, u64)| x * phasor(self.step.wrapping_mul(n / self.vlen as u64));
+        vec![inputs[0].iter().zip(0..).map(turned).collect()]
     }
 }
 
 struct Mixer {
     next: Rotation,
+    vlen: usize,
     kernel: Option<Kernel>,
 }
 
 impl Processor for Mixer {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let rotation = self.next;
+        let (rotation, vlen) = (self.next, self.vlen);
         self.next = rotation.after(span.inputs as u64);
         if let Some(kernel) = &mut self.kernel {
-            let buffers =
-                [Arg::Input(&inputs[0]), Arg::Output(&outputs[0]), Arg::Count(span.inputs)];
-            return kernel.launch(span.inputs, &[&buffers[..], &rotation.args()].concat());
+            let buffers = Arg::ports(inputs, outputs, [span.inputs * vlen, vlen]);
+            return kernel.launch(span.inputs * vlen, &[&buffers[..], &rotation.args()].concat());
         }
         let x = inputs[0].host::<Complex32>()?;
-        threads::split(outputs[0].host::<Complex32>()?, 1, 8, |start, part| {
+        threads::split(outputs[0].host::<Complex32>()?, vlen, 8, |start, part| {
             part.copy_from_slice(&x[start..][..part.len()]);
-            rotation.after(start as u64).apply(part);
+            rotation.after((start / vlen) as u64).apply(part, vlen);
         });
         Ok(())
     }

@@ -180,7 +180,7 @@ impl Wave {
     fn fill(&self, rotation: Rotation, samples: &mut [Complex32]) {
         if WAVEFORMS[self.waveform].ends_with("sine") {
             samples.fill(narrow(self.amplitude * self.wave(0)));
-            rotation.apply(samples);
+            rotation.apply(samples, 1);
             samples.iter_mut().for_each(|sample| *sample += narrow(self.offset));
         } else {
             samples

@@ -63,37 +63,66 @@ pub(crate) fn zip_wide(
 /// y = a · b, for as many as there are of `a`. The compiler would part real and imaginary halves
 /// first, which takes three times as long.
 pub(crate) fn products(a: &[Complex32], b: &[Complex32], y: &mut [Complex32]) {
-    let done = products_by_fours(a, b, y);
+    let done = products_in_vectors::<false>(a, b, y);
     (done..a.len()).for_each(|n| y[n] = a[n] * b[n]);
 }
 
+/// y += a · b, likewise.
+pub(crate) fn add_products(a: &[Complex32], b: &[Complex32], y: &mut [Complex32]) {
+    let done = products_in_vectors::<true>(a, b, y);
+    (done..a.len()).for_each(|n| y[n] += a[n] * b[n]);
+}
+
+/// Returns how many it has done.
 #[cfg(target_arch = "x86_64")]
-fn products_by_fours(a: &[Complex32], b: &[Complex32], y: &mut [Complex32]) -> usize {
-    use std::arch::x86_64::{
-        _mm256_fmaddsub_ps, _mm256_movehdup_ps, _mm256_moveldup_ps, _mm256_mul_ps,
-        _mm256_permute_ps,
-    };
+fn products_in_vectors<const ADD: bool>(
+    a: &[Complex32],
+    b: &[Complex32],
+    y: &mut [Complex32],
+) -> usize {
+    use std::arch::x86_64::*;
 
     use bytemuck::cast;
 
-    #[target_feature(enable = "avx,fma")]
-    fn multiply(a: &[[Complex32; 4]], b: &[[Complex32; 4]], y: &mut [[Complex32; 4]]) {
-        for ((y, a), b) in y.iter_mut().zip(a).zip(b) {
-            let (a, b) = (cast(*a), cast(*b));
-            let crossed = _mm256_mul_ps(_mm256_permute_ps::<0b1011_0001>(a), _mm256_movehdup_ps(b));
-            *y = cast(_mm256_fmaddsub_ps(a, _mm256_moveldup_ps(b), crossed));
-        }
+    macro_rules! multiply {
+        ($name:ident, $features:literal, $lanes:literal, $swap:ident, $re:ident, $im:ident, $mul:ident, $fused:ident, $add:ident) => {
+            #[target_feature(enable = $features)]
+            fn $name<const ADD: bool>(
+                a: &[Complex32],
+                b: &[Complex32],
+                y: &mut [Complex32],
+            ) -> usize {
+                let pairs = a.as_chunks::<$lanes>().0.iter().zip(b.as_chunks::<$lanes>().0);
+                for (y, (a, b)) in y.as_chunks_mut::<$lanes>().0.iter_mut().zip(pairs) {
+                    let (a, b) = (cast(*a), cast(*b));
+                    let product = $fused(a, $re(b), $mul($swap::<0b1011_0001>(a), $im(b)));
+                    *y = cast(if ADD { $add(cast(*y), product) } else { product });
+                }
+                a.len() / $lanes * $lanes
+            }
+        };
     }
+    multiply! { by_eights, "avx512f", 8, _mm512_permute_ps, _mm512_moveldup_ps, _mm512_movehdup_ps,
+    _mm512_mul_ps, _mm512_fmaddsub_ps, _mm512_add_ps }
+    multiply! { by_fours, "avx,fma", 4, _mm256_permute_ps, _mm256_moveldup_ps, _mm256_movehdup_ps,
+    _mm256_mul_ps, _mm256_fmaddsub_ps, _mm256_add_ps }
 
-    if !is_x86_feature_detected!("avx") || !is_x86_feature_detected!("fma") {
-        return 0;
+    if is_x86_feature_detected!("avx512f") {
+        // SAFETY: the processor has these instructions.
+        unsafe { by_eights::<ADD>(a, b, y) }
+    } else if is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma") {
+        // SAFETY: as above.
+        unsafe { by_fours::<ADD>(a, b, y) }
+    } else {
+        0
     }
-    // SAFETY: the processor has these instructions.
-    unsafe { multiply(a.as_chunks().0, b.as_chunks().0, y.as_chunks_mut().0) };
-    a.len() / 4 * 4
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn products_by_fours(_: &[Complex32], _: &[Complex32], _: &mut [Complex32]) -> usize {
+fn products_in_vectors<const ADD: bool>(
+    _: &[Complex32],
+    _: &[Complex32],
+    _: &mut [Complex32],
+) -> usize {
     0
 }

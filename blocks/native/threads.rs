@@ -108,6 +108,7 @@ fn stream(target: &mut [u8], source: &[u8]) {
 }
 
 /// Starts to bring memory into the cache.
+#[inline]
 pub(crate) fn prefetch(_bytes: &[u8]) {
     #[cfg(target_arch = "x86_64")]
     for byte in _bytes.iter().step_by(64) {
@@ -127,14 +128,14 @@ fn copy_threads(bytes: usize) -> usize {
     (bytes / SMALLEST_COPY).min(COPY_THREADS)
 }
 
-/// Lends some of this thread's scratch memory, with any contents.
+/// Lends some of this thread's scratch memory, with any contents. It starts on a cache line, since a
+/// load that crosses two takes twice as long.
 pub(crate) fn with_scratch<R>(length: usize, work: impl FnOnce(&mut [Complex32]) -> R) -> R {
     thread_local!(static SCRATCH: RefCell<Vec<Vec<Complex32>>> = const { RefCell::new(Vec::new()) });
     let mut scratch = SCRATCH.with_borrow_mut(Vec::pop).unwrap_or_default();
-    if scratch.len() < length {
-        scratch.resize(length, Complex32::ZERO);
-    }
-    let result = work(&mut scratch[..length]);
+    scratch.resize(scratch.len().max(length + 8), Complex32::ZERO);
+    let start = scratch.as_ptr().align_offset(64).min(8);
+    let result = work(&mut scratch[start..][..length]);
     SCRATCH.with_borrow_mut(|spare| spare.push(scratch));
     result
 }

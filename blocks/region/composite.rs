@@ -7,7 +7,7 @@ use num_complex::Complex64;
 
 use super::{Network, Wire};
 use crate::fusion::{Framer, Piece};
-use crate::spec::{BlockBuilder, Recipe};
+use crate::spec::{BlockBuilder, Memo, Recipe};
 use crate::stream::{Action, Node, Parts, Rate, Shape};
 use crate::{Device, Item, Result};
 
@@ -73,11 +73,17 @@ impl Recipe for Composite {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
+        self.next_action(device, &mut None)
+    }
+
+    /// Only one of the parts can have a use for `memo`.
+    fn next_action(&self, device: &Device, memo: &mut Memo) -> Result<Action> {
         let mut network = Network::new(device);
         network.add_inputs(&self.shape.inputs);
         let mut tunable = Vec::new();
         for part in &self.parts {
-            let node = Node::new(part.recipe.shape(), part.recipe.action(device)?, device);
+            let node =
+                Node::new(part.recipe.shape(), part.recipe.next_action(device, memo)?, device);
             let vertex = network.add_node(node, &part.inputs);
             tunable.extend(part.tunable.then_some(vertex));
         }
@@ -124,6 +130,10 @@ impl Parts for Inside {
     fn framers(&self) -> Vec<Arc<dyn Framer>> {
         let nodes = self.tunable.iter().flat_map(|index| &self.network.vertices[*index].node);
         nodes.flat_map(|node| node.action.framers()).collect()
+    }
+
+    fn grain(&self) -> usize {
+        self.network.grains()[0]
     }
 
     fn pass_over(&mut self, items: u64) -> Result<()> {

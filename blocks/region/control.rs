@@ -7,7 +7,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::fusion::Framer;
-use crate::stream::{Action, Node};
+use crate::spec::Memo;
+use crate::stream::{Action, Company, Node};
 use crate::{Block, Device, Result, Spec, Value};
 
 /// Reads and changes the parameters of a running block, from any thread.
@@ -21,6 +22,8 @@ struct Shared {
     mail: Mutex<Mail>,
     /// Those of the latest action, which know what the stream has fused with them.
     framers: Mutex<Vec<Weak<dyn Framer>>>,
+    memo: Mutex<Memo>,
+    company: Arc<Company>,
     warns: AtomicBool,
 }
 
@@ -52,15 +55,27 @@ impl Control {
             block: Mutex::new(block.clone()),
             mail: Mutex::default(),
             framers: Mutex::default(),
+            memo: Mutex::default(),
+            company: Arc::default(),
             warns: true.into(),
         }));
-        let node = Node::new(block.shape.clone(), control.action(block)?, control.device());
-        Ok((control, node))
+        control.node(block).map(|node| (control, node))
+    }
+
+    fn node(&self, block: &Block) -> Result<Node> {
+        let mut node = Node::new(block.shape.clone(), self.action(block)?, self.device());
+        node.company = self.0.company.clone();
+        Ok(node)
+    }
+
+    pub(super) fn company(&self) -> Arc<Company> {
+        self.0.company.clone()
     }
 
     /// The next action, with the kernels built that the stream has needed of the last one.
     fn action(&self, block: &Block) -> Result<Action> {
-        let action = block.recipe.action(&self.0.device)?;
+        let device = self.0.device.for_siblings(self.0.company.numerous.load(Ordering::Relaxed));
+        let action = block.recipe.next_action(&device, &mut self.0.memo.lock())?;
         let (framers, mut earlier) = (action.framers(), self.0.framers.lock());
         for (new, old) in framers.iter().zip(earlier.iter().filter_map(Weak::upgrade)) {
             new.prepare(old.formulas())?;
@@ -111,7 +126,7 @@ impl Control {
     }
 
     /// Changes a parameter from the next sample that the block takes. After an error, the block
-    /// goes on as it was.
+    /// goes on as it was. A name such as `frequencies[3]` changes one number of a list.
     pub fn set(&self, name: &str, value: impl Into<Value>) -> Result<()> {
         self.set_all(vec![(name, value.into())])
     }
@@ -124,9 +139,8 @@ impl Control {
     /// The same from an input item on, or else from the horizon.
     pub(super) fn set_from(&self, item: Option<u64>, values: Vec<(&str, Value)>) -> Result<()> {
         let mut block = self.0.block.lock();
-        let spec = Spec::named(block.kind())?;
-        let names = values.iter().map(|(name, _)| Ok(spec.param(name)?.name));
-        let mut set = names.collect::<Result<Vec<_>>>()?;
+        let values = block.settings_for(values)?;
+        let mut set: Vec<_> = values.iter().map(|(name, _)| *name).collect();
         let changed = block.retuned(values)?;
         let action = self.action(&changed)?;
         let _superseded = {
@@ -166,10 +180,9 @@ impl Control {
         node: &mut Node,
         edit: impl FnOnce(&Block) -> Result<Block>,
     ) -> Result<bool> {
-        let (mut block, device) = (self.0.block.lock(), &self.0.device);
+        let mut block = self.0.block.lock();
         let edited = edit(&block)?;
-        let new = Node::new(edited.shape.clone(), self.action(&edited)?, device);
-        let mut old = std::mem::replace(node, new);
+        let mut old = std::mem::replace(node, self.node(&edited)?);
         let changes = std::mem::take(&mut *self.0.mail.lock()).changes;
         let set: Vec<_> = changes.iter().flat_map(|change| &change.set).copied().collect();
         node.succeed(&mut old, &set);

@@ -10,6 +10,8 @@ use crate::fusion::Piece;
 use crate::stream::{Event, Tag};
 use crate::{Device, Error, Item, Result};
 
+const PAGE: usize = 4096;
+
 /// Where an input's bytes are. Those in the given pinned memory need no copy.
 pub enum Input<'a> {
     /// On the host.
@@ -92,7 +94,12 @@ impl Exchange {
         while items > 1 && made(items) - least > 4 * batch {
             items /= 2;
         }
-        items
+        (items / self.grain()).max(1) * self.grain()
+    }
+
+    /// That of a lone input.
+    fn grain(&self) -> usize {
+        if let [input] = self.inputs[..] { self.network().grains()[input] } else { 1 }
     }
 
     /// Takes one batch through the graph, with the parameters of the latest plan. An output that is
@@ -160,8 +167,13 @@ impl Exchange {
             .chain(feeds.iter().map(|feed| feed.bytes().div_ceil(device.launch_bytes())))
             .fold((8 * generated).div_ceil(device.launch_bytes()).max(1), usize::max);
         // Whole pages, which split no sample.
-        let shares: Vec<_> =
-            feeds.iter().map(|feed| feed.bytes().div_ceil(steps).next_multiple_of(4096)).collect();
+        let mut shares: Vec<_> =
+            feeds.iter().map(|feed| feed.bytes().div_ceil(steps).next_multiple_of(PAGE)).collect();
+        if let ([share], grain @ 2..) = (&mut shares[..], self.grain()) {
+            // Two grains give two threads work.
+            let bytes = 2 * grain * self.items()[0][0].bytes();
+            *share = (share.next_multiple_of(bytes) / PAGE * PAGE).max(*share);
+        }
         let mut made = vec![0; drains.len()];
         let mut work = || {
             for step in 0..steps {
@@ -326,8 +338,10 @@ impl<'a> Drain<'a> {
             self.loan = pinned.lend_mut(bytes, &result.device);
         }
         let Some(loan) = &mut self.loan else {
+            // On the native engine nothing is under way, and the samples are still in the cache.
+            let spare = if result.device.is_native() { 0 } else { Self::UNDER_WAY };
             result.download()?.into_iter().for_each(|download| self.outbox.push(download));
-            return self.land(Self::UNDER_WAY);
+            return self.land(spare);
         };
         result.pieces.iter().try_for_each(|piece| match piece {
             Piece::Stored(chunk) => loan.download(chunk),

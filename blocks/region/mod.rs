@@ -12,6 +12,7 @@ mod graph;
 mod network;
 mod outbox;
 mod patience;
+mod siblings;
 mod sink;
 mod survey;
 

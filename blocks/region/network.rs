@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use super::patience;
+use super::siblings::Stage;
 use super::sink::Sink;
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
-use crate::stream::{Event, Node, Tag};
+use crate::stream::{Event, Node, Outputs, Tag};
 use crate::{Device, Item, Result};
 
 /// A vertex, and one of its outputs.
@@ -57,12 +58,23 @@ pub(crate) struct Network {
     pub(super) now: Option<Instant>,
     /// The vertex that ran last, and so is to blame for an error.
     pub(super) latest: usize,
+    /// The order in which the vertices run. It is worked out at the first run.
+    stages: Vec<Stage>,
+}
+
+/// A vertex that is about to run.
+pub(super) struct Turn {
+    pub vertex: usize,
+    /// What it takes, which may be nothing.
+    pub items: usize,
+    /// The first input that may still get a tag.
+    settled: u64,
 }
 
 impl Network {
     pub fn new(device: &Device) -> Self {
-        let (vertices, exits) = (Vec::new(), Vec::new());
-        Self { fuser: Fuser::new(device), vertices, exits, patient: false, now: None, latest: 0 }
+        let (fuser, (vertices, exits, stages)) = (Fuser::new(device), Default::default());
+        Self { fuser, vertices, exits, patient: false, now: None, latest: 0, stages }
     }
 
     pub fn device(&self) -> &Device {
@@ -99,6 +111,7 @@ impl Network {
             settled: u64::MAX,
             readers: Vec::new(),
         };
+        self.stages.clear();
         self.vertices.push(Vertex {
             node,
             pilot: None,
@@ -119,31 +132,71 @@ impl Network {
     /// Makes a source give `items` more, and runs all that follows from them.
     pub(super) fn generate(&mut self, source: usize, mut items: usize) -> Result<()> {
         while items > 0 {
-            items -= self.run(source, Some(items))?;
-            self.drain_from(source + 1)?;
+            let turn = self.turn(source, Some(items))?;
+            items -= turn.items;
+            self.run(&[turn], &mut Stage::of(source))?;
+            self.drain()?;
         }
         Ok(())
     }
 
     /// Takes pieces as a vertex's outputs, and runs all that follows from them.
-    pub(super) fn feed(&mut self, vertex: usize, outputs: Vec<Vec<Piece>>) -> Result<()> {
+    pub(super) fn feed(&mut self, vertex: usize, outputs: Outputs) -> Result<()> {
         self.route(vertex, outputs)?;
-        self.drain_from(vertex + 1)
+        self.drain()
     }
 
-    /// Runs all that can run, from one vertex on.
-    pub(super) fn drain_from(&mut self, first: usize) -> Result<()> {
-        for index in first..self.vertices.len() {
-            while let items @ 1.. = self.run(index, None)? {
-                // A block that makes much of little must not pile it all up.
-                if self.vertices[index].node.as_ref().is_some_and(|node| {
-                    items == node.shape.items_within(node.device().launch_bytes())
-                }) {
-                    self.drain_from(index + 1)?;
+    /// Runs all that can run.
+    fn drain(&mut self) -> Result<()> {
+        let known = Some(std::mem::take(&mut self.stages)).filter(|stages| !stages.is_empty());
+        let mut stages = known.unwrap_or_else(|| Stage::all(&self.vertices));
+        let outcome = self.drain_stages(&mut stages);
+        self.stages = stages;
+        outcome
+    }
+
+    fn drain_stages(&mut self, mut stages: &mut [Stage]) -> Result<()> {
+        while let Some((stage, later)) = stages.split_first_mut() {
+            loop {
+                let (turns, full) = self.turns(&stage.members)?;
+                self.run(&turns, stage)?;
+                // Blocks that make much of little must not pile it all up.
+                if full {
+                    self.drain_stages(later)?;
+                }
+                if turns.iter().all(|turn| turn.items == 0) {
+                    break;
                 }
             }
+            stages = later;
         }
         Ok(())
+    }
+
+    /// The turns of as many siblings as can run at once, and whether memory has set a limit.
+    fn turns(&mut self, members: &[usize]) -> Result<(Vec<Turn>, bool)> {
+        let (mut turns, mut bytes, mut full) = (Vec::new(), 0_usize, false);
+        for &vertex in members {
+            let turn = self.turn(vertex, None)?;
+            if let Some(node) = self.vertices[vertex].node.as_ref().filter(|_| turn.items > 0) {
+                let (most, due) = (node.device().launch_bytes(), node.clock.due(turn.items as u64));
+                let size: usize = node.shape.outputs.iter().map(|item| item.bytes()).sum();
+                let (before, more) = (bytes, size.saturating_mul(due as usize));
+                bytes = bytes.saturating_add(more);
+                // The host's memory is better kept for what runs next.
+                let room = if node.device().is_native() {
+                    most.min(4 * node.device().batch_bytes())
+                } else {
+                    most
+                };
+                if before > 0 && bytes > room {
+                    return Ok((turns, true));
+                }
+                full |= turn.items == node.shape.items_within(most);
+            }
+            turns.push(turn);
+        }
+        Ok((turns, full))
     }
 
     /// Runs all that can run, given the inputs and sources that have `ended`. Where a stream is
@@ -156,27 +209,40 @@ impl Network {
             nodes.map(|node| node.progress.end_tags()).filter(|any| *any).count() > 0
         };
         end_tags(self);
-        self.drain_from(0)?;
+        self.drain()?;
         while end_tags(self) {
-            self.drain_from(0)?;
+            self.drain()?;
         }
         Ok(())
     }
 
-    /// Runs a vertex once, on what waits or on items to be `generated`, and tells how many it took.
-    fn run(&mut self, index: usize, generated: Option<usize>) -> Result<usize> {
-        let (earlier, later) = self.vertices.split_at_mut(index);
-        let Vertex { node: Some(node), pilot, inputs, outlets, gave } = &mut later[0] else {
-            return Ok(0);
+    /// Steers a vertex, and decides how much it takes of what waits, or of items to be `generated`.
+    fn turn(&mut self, vertex: usize, generated: Option<usize>) -> Result<Turn> {
+        let (earlier, later) = self.vertices.split_at_mut(vertex);
+        let Vertex { node: Some(node), pilot, inputs, .. } = &mut later[0] else {
+            return Ok(Turn { vertex, items: 0, settled: u64::MAX });
         };
-        self.latest = index;
+        self.latest = vertex;
         let settled = inputs.iter().map(|&(from, port)| earlier[from].outlets[port].settled);
         let settled = settled.min().filter(|_| self.patient).unwrap_or(u64::MAX);
         let most = pilot.as_mut().map_or(Ok(usize::MAX), |pilot| pilot.steer(node, settled))?;
         node.pass_late_tags();
         let items = generated.unwrap_or_else(|| node.available()).min(most);
         let items = if items > 0 { items.min(node.longest_run()) } else { 0 };
-        let outputs = if items > 0 { node.run(items)? } else { Vec::new() };
+        Ok(Turn { vertex, items, settled })
+    }
+
+    /// Runs some siblings once, and hands on their outputs and tags.
+    fn run(&mut self, turns: &[Turn], stage: &mut Stage) -> Result<()> {
+        let all = stage.run(&mut self.vertices, turns, &mut self.latest)?;
+        turns.iter().zip(all).try_for_each(|(turn, outputs)| self.hand_on(turn, outputs))
+    }
+
+    fn hand_on(&mut self, &Turn { vertex, settled, .. }: &Turn, outputs: Outputs) -> Result<()> {
+        let Vertex { node: Some(node), outlets, gave, .. } = &mut self.vertices[vertex] else {
+            return Ok(());
+        };
+        self.latest = vertex;
         let events = node.progress.take_outgoing();
         if let Some(now) = self.now {
             *gave = if outputs.iter().all(Vec::is_empty) { *gave } else { Some(now) };
@@ -185,8 +251,8 @@ impl Network {
                 outlet.settled = node.settled(port, settled, may_end);
             }
         }
-        events.into_iter().for_each(|event| self.tag(index, event));
-        self.route(index, outputs).map(|()| items)
+        events.into_iter().for_each(|event| self.tag(vertex, event));
+        self.route(vertex, outputs)
     }
 
     /// Hands a tag of a vertex's output to its readers. It must come before its item has run.
@@ -202,7 +268,7 @@ impl Network {
     }
 
     /// Hands a vertex's outputs to their readers.
-    pub(super) fn route(&mut self, index: usize, outputs: Vec<Vec<Piece>>) -> Result<()> {
+    pub(super) fn route(&mut self, index: usize, outputs: Outputs) -> Result<()> {
         let (earlier, later) = self.vertices.split_at_mut(index + 1);
         let Vertex { node, outlets, .. } = &mut earlier[index];
         let fuser = node.as_mut().map_or(&mut self.fuser, |node| &mut node.fuser);

@@ -76,6 +76,21 @@ impl Network {
         rooms
     }
 
+    /// For each vertex, the largest [grain](crate::stream::Node::grain) of the blocks that its items
+    /// reach one for one.
+    pub(super) fn grains(&self) -> Vec<usize> {
+        let mut grains = vec![1; self.vertices.len()];
+        for (index, Vertex { node, outlets, .. }) in self.vertices.iter().enumerate().rev() {
+            let passes = node
+                .as_ref()
+                .is_none_or(|node| node.shape.rate.interpolation == node.shape.rate.decimation);
+            let readers = outlets.iter().flat_map(|outlet| &outlet.readers).filter(|_| passes);
+            let own = node.as_ref().map_or(1, |node| node.grain());
+            grains[index] = readers.map(|(reader, _)| grains[*reader]).fold(own, usize::max);
+        }
+        grains
+    }
+
     /// For each vertex, whether it can give no more, if the inputs and sources in `ended` can't.
     pub(super) fn exhausted(&self, ended: impl Fn(usize) -> bool) -> Vec<bool> {
         let mut all: Vec<bool> = Vec::new();

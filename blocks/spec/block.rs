@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Param, Recipe, Spec, check_size, refusal};
+use super::{Param, Recipe, Settings, Spec, check_size, refusal};
 use crate::stream::{Rate, Shape};
 use crate::{Error, Item, Result, SampleType, Value};
 
@@ -98,6 +98,25 @@ impl Block {
         Ok(block)
     }
 
+    /// The parameters that setters name, each with its new value. A name such as `frequencies[3]`
+    /// stands for one number of a list.
+    pub(crate) fn settings_for(&self, changes: Vec<(&str, Value)>) -> Result<Settings> {
+        let mut settings = Settings::new();
+        for (name, value) in changes {
+            let Some((whole, index)) = name.strip_suffix(']').and_then(|n| n.split_once('['))
+            else {
+                settings.push((self.spec.param(name)?.name, value));
+                continue;
+            };
+            let whole = self.spec.param(whole)?.name;
+            let earlier = settings.extract_if(.., |(known, _)| *known == whole).last();
+            let list = earlier.map_or_else(|| self.get(whole).cloned(), |(_, list)| Ok(list))?;
+            let list = with_element(list, index, value);
+            settings.push((whole, list.map_err(|problem| refusal(self.kind(), name, &problem))?));
+        }
+        Ok(settings)
+    }
+
     /// This block with parameters changed in a way that a running block can follow.
     pub(crate) fn retuned(&self, changes: Vec<(&str, Value)>) -> Result<Self> {
         let mut name = "";
@@ -119,6 +138,18 @@ impl Block {
             None => Ok(block),
         }
     }
+}
+
+fn with_element(list: Value, index: &str, element: Value) -> std::result::Result<Value, String> {
+    let Value::List(mut list) = list else { return Err("is in no list".into()) };
+    let Value::Number(number) = element else {
+        return Err(format!("must be a number, not {element}"));
+    };
+    let index = index.parse().ok().filter(|index: &usize| *index < list.len());
+    let index =
+        index.ok_or_else(|| format!("is not among the {}, which count from 0", list.len()))?;
+    list[index] = number;
+    Ok(Value::List(list))
 }
 
 impl fmt::Debug for Block {

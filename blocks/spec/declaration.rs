@@ -141,11 +141,19 @@ pub enum Engines {
     OpenCl,
 }
 
+pub(crate) type Memo = Option<Box<dyn std::any::Any + Send>>;
+
 /// A block with its parameters fixed, on no device yet.
 pub(crate) trait Recipe: Send + Sync {
     fn shape(&self) -> Shape;
 
     fn action(&self, device: &Device) -> Result<Action>;
+
+    /// The same for a running block, which keeps `memo` from each of its actions to the next. What
+    /// takes long to make can stay there, for the setters that don't change it.
+    fn next_action(&self, device: &Device, _memo: &mut Memo) -> Result<Action> {
+        self.action(device)
+    }
 
     /// A value that follows from the parameters, such as designed taps.
     fn derived(&self, _name: &str) -> Option<Value> {

@@ -47,6 +47,9 @@ pub enum Effect {
         /// The channel for each sample of each output, in turn.
         map: Vec<usize>,
     },
+    /// For each sample of each output in turn, the frequency that moves to 0 Hz, in cycles per input
+    /// sample.
+    Receivers(Vec<f64>),
 }
 
 impl Effect {

@@ -79,6 +79,11 @@ impl<T> Field<T> {
         self.settable()
     }
 
+    pub fn by_name(mut self) -> Self {
+        self.0.by_name = true;
+        self
+    }
+
     /// For a declaration that several blocks share.
     pub fn doc(mut self, doc: &'static str) -> Self {
         self.0.doc = doc;

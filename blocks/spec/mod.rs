@@ -9,7 +9,7 @@ mod param;
 mod stock;
 
 pub use block::{Block, BlockBuilder, suggest};
-pub(crate) use declaration::{Declaration, Recipe, Settings};
+pub(crate) use declaration::{Declaration, Memo, Recipe, Settings};
 pub use declaration::{Engines, Spec};
 pub use effect::{Effect, is_gate, most_outputs};
 pub(crate) use field::{Fields, params, refuse};

@@ -30,6 +30,8 @@ pub struct Param {
     pub default: Option<Value>,
     /// Whether it can change while the block runs.
     pub settable: bool,
+    /// Whether a language with positional arguments takes it only by its name.
+    pub by_name: bool,
     /// Whether a phase that it drives goes on after a setter, unlike a new block's.
     pub(crate) drives_phase: bool,
     /// The choice that, if it is `real`, allows no complex values here.
@@ -47,6 +49,7 @@ impl Param {
             doc: "",
             default: None,
             settable,
+            by_name: false,
             drives_phase,
             real_with,
             kind,

@@ -1,11 +1,11 @@
 //! What a block does with its samples.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use super::Gather;
+use super::{Gather, Joint};
 use crate::Result;
-use crate::device::{Chunk, Target};
+use crate::device::{Chunk, Device, Target};
 use crate::fusion::{Formula, Framer, Piece};
 
 pub(crate) enum Action {
@@ -30,6 +30,18 @@ impl Action {
         Self::Process(Box::new(processor))
     }
 
+    pub fn processor(&self) -> Option<&dyn Processor> {
+        if let Self::Process(processor) = self { Some(processor.as_ref()) } else { None }
+    }
+
+    /// It differs between actions that can have no kernel in common.
+    pub fn kind(&self) -> (std::mem::Discriminant<Self>, Option<TypeId>) {
+        (
+            std::mem::discriminant(self),
+            self.processor().map(|processor| (processor as &dyn Any).type_id()),
+        )
+    }
+
     /// The transforms that setters replace.
     pub fn framers(&self) -> Vec<Arc<dyn Framer>> {
         match self {
@@ -49,6 +61,9 @@ pub(crate) trait Parts: Any + Send {
 
     /// See [`Action::framers`].
     fn framers(&self) -> Vec<Arc<dyn Framer>>;
+
+    /// See [`Processor::grain`].
+    fn grain(&self) -> usize;
 
     /// Moves on as if so many items had come to each input.
     fn pass_over(&mut self, items: u64) -> Result<()>;
@@ -92,6 +107,16 @@ pub(crate) trait Processor: Any + Send {
     /// The most new items, at least one, for its next run.
     fn longest_run(&self) -> usize {
         usize::MAX
+    }
+
+    /// The new items that it takes at the cost of one. Batches should be multiples of that.
+    fn grain(&self) -> usize {
+        1
+    }
+
+    /// What could do its work together with that of its like on the same stream, at the same rate.
+    fn joint(&self, _device: &Device) -> Option<Box<dyn Joint>> {
+        None
     }
 
     /// Asked after each run. A block with an output of bounded rate, or tags of its own, answers.

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
+use crate::native::threads;
 
 /// Takes runs of bytes from rows of its input. Each place in a row is a plane.
 pub(crate) struct Gather {
@@ -69,11 +70,19 @@ impl Gather {
         let row = if rows > 1 { self.row } else { 0 };
         let Some((kernel, offsets)) = &mut self.opencl else {
             let (x, y) = (x.host()?, y.host()?);
-            // With the size known, a copy is one move.
-            match run {
-                4 => self.copy_on_host(x, y, rows, to, 4),
-                8 => self.copy_on_host(x, y, rows, to, 8),
-                _ => self.copy_on_host(x, y, rows, to, run),
+            let copy = |offsets: &[u32], y: &mut [u8]| match run {
+                // With the size known, a copy is one move.
+                4 => copy_on_host((x, row), (y, to), offsets, rows, 4),
+                8 => copy_on_host((x, row), (y, to), offsets, rows, 8),
+                _ => copy_on_host((x, row), (y, to), offsets, rows, run),
+            };
+            if to.plane > to.row {
+                // Planes that share a cache line of a row stay with one thread.
+                threads::split(y, to.plane * (64 / run).max(1), 1, |start, y| {
+                    copy(&self.offsets[start / to.plane..][..y.len() / to.plane], y)
+                });
+            } else {
+                copy(&self.offsets, y);
             }
             return Ok(());
         };
@@ -85,17 +94,23 @@ impl Gather {
         kernel
             .launch(rows * planes * (run / unit), &[&buffers[..], &sizes.map(Arg::Count)].concat())
     }
+}
 
-    #[inline(always)]
-    fn copy_on_host(&self, x: &[u8], y: &mut [u8], rows: usize, to: Layout, run: usize) {
-        /// So many rows stay in the cache while each plane is taken from them.
-        const TILE: usize = 32;
-        for first in (0..rows).step_by(TILE) {
-            for (plane, offset) in self.offsets.iter().enumerate() {
-                for row in first..rows.min(first + TILE) {
-                    y[to.first + row * to.row + plane * to.plane..][..run]
-                        .copy_from_slice(&x[row * self.row + *offset as usize..][..run]);
-                }
+#[inline(always)]
+fn copy_on_host(
+    (x, pitch): (&[u8], usize),
+    (y, to): (&mut [u8], Layout),
+    offsets: &[u32],
+    rows: usize,
+    run: usize,
+) {
+    /// So many rows stay in the cache while each plane is taken from them.
+    const TILE: usize = 32;
+    for first in (0..rows).step_by(TILE) {
+        for (plane, offset) in offsets.iter().enumerate() {
+            for row in first..rows.min(first + TILE) {
+                y[to.first + row * to.row + plane * to.plane..][..run]
+                    .copy_from_slice(&x[row * pitch + *offset as usize..][..run]);
             }
         }
     }

@@ -1,5 +1,8 @@
 //! One running block.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use super::elementwise;
 use super::progress::Progress;
 use super::queue::Queue;
@@ -11,14 +14,27 @@ use crate::fusion::Fuser;
 use crate::fusion::Piece;
 use crate::{Datum, Device, Result};
 
+/// The pieces for each output.
+pub(crate) type Outputs = Vec<Vec<Piece>>;
+
+/// What other threads can learn of a node's siblings.
+#[derive(Default)]
+pub(crate) struct Company {
+    /// Whether it has enough of them for their launches to merge.
+    pub numerous: AtomicBool,
+    /// Whether it has shared work or a launch with them.
+    pub merged: AtomicBool,
+}
+
 pub(crate) struct Node {
     pub shape: Shape,
     pub fuser: Fuser,
     pub clock: Clock,
     pub progress: Progress,
     pub action: Action,
-    queues: Vec<Queue>,
-    history: History,
+    pub company: Arc<Company>,
+    pub(super) queues: Vec<Queue>,
+    pub(super) history: History,
 }
 
 impl Node {
@@ -29,6 +45,7 @@ impl Node {
             progress: Progress::new(&shape, clock),
             queues: shape.inputs.iter().map(|_| Queue::default()).collect(),
             history: History::default(),
+            company: Arc::default(),
             clock,
             action,
             shape,
@@ -118,6 +135,16 @@ impl Node {
         next.map_or(most, |event| (event.offset - taken).min(most as u64) as usize)
     }
 
+    /// See [`Processor::grain`](super::Processor::grain).
+    pub fn grain(&self) -> usize {
+        let grain = match &self.action {
+            Action::Process(processor) => processor.grain(),
+            Action::Parts(parts) => parts.grain(),
+            _ => 1,
+        };
+        grain.min(self.shape.items_within(self.device().launch_bytes()))
+    }
+
     /// Moves a new node past so many items, as if they had been zeros, and returns its outputs.
     pub fn skip(&mut self, items: u64) -> Result<u64> {
         self.clock.advance(items);
@@ -138,6 +165,9 @@ impl Node {
     pub fn recount(&mut self) -> Result<()> {
         self.progress.recount(&self.shape, self.clock);
         let held = self.held();
+        if self.clock.inputs > 0 {
+            self.history.genuine = 0;
+        }
         for (queue, item) in self.queues.iter_mut().zip(&self.shape.inputs) {
             queue.truncate(held * item.bytes(), &mut self.fuser)?;
         }
@@ -146,11 +176,11 @@ impl Node {
 
     /// Takes `items`, at least one, from every input, and returns all that they determine on each
     /// output.
-    pub fn run(&mut self, items: usize) -> Result<Vec<Vec<Piece>>> {
+    pub fn run(&mut self, items: usize) -> Result<Outputs> {
         let (held, decimation) = (self.held(), self.shape.rate.decimation);
         let whole = ((held + items) as u64 / decimation * decimation) as usize;
         let end = self.taken() + items as u64;
-        let Self { shape, fuser, clock, progress, action, queues, history } = self;
+        let Self { shape, fuser, clock, progress, action, queues, history, .. } = self;
         progress.pass_on(shape, clock, end);
         let mut take = |items: usize, fuser: &mut Fuser| -> Result<Vec<Vec<Piece>>> {
             let ports = queues.iter_mut().zip(&shape.inputs);
@@ -198,11 +228,17 @@ impl Node {
                 outputs
             }
         };
-        for ((made, pieces), item) in progress.made.iter_mut().zip(&outputs).zip(&shape.outputs) {
+        self.count(items, &outputs);
+        Ok(outputs)
+    }
+
+    /// Moves on by a run.
+    pub(super) fn count(&mut self, items: usize, outputs: &Outputs) {
+        let ports = self.progress.made.iter_mut().zip(outputs).zip(&self.shape.outputs);
+        for ((made, pieces), item) in ports {
             *made += (pieces.iter().map(Piece::bytes).sum::<usize>() / item.bytes()) as u64;
         }
-        clock.advance(items as u64);
-        Ok(outputs)
+        self.clock.advance(items as u64);
     }
 
     /// Goes on as the block that setters have made, by giving values to the parameters in `set`.

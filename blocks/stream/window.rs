@@ -16,14 +16,25 @@ const LONG_ON_HOST: usize = 64 << 10;
 const LONG_ON_DEVICE: usize = 1 << 20;
 
 /// The latest items of each input.
-#[derive(Default)]
-pub(super) struct History(Vec<Chunk>);
+#[derive(Clone)]
+pub(super) struct History {
+    chunks: Vec<Chunk>,
+    /// How many of the latest are those of the present stream, or the zeros before its start. Others
+    /// are from before a new connection, or zeros in place of items that were not kept.
+    pub genuine: usize,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { chunks: Vec::new(), genuine: usize::MAX }
+    }
+}
 
 impl History {
     /// Brings each input's to `shape.recall` items, with zeros before what is known.
     fn fit(&mut self, shape: &Shape, fuser: &mut Fuser) -> Result<()> {
         for (port, item) in shape.inputs.iter().enumerate() {
-            let (bytes, known) = (shape.recall * item.bytes(), self.0.get(port));
+            let (bytes, known) = (shape.recall * item.bytes(), self.chunks.get(port));
             let fitted = match known {
                 None => fuser.device.zeros(bytes)?,
                 Some(known) if known.bytes() >= bytes => known.suffix(bytes),
@@ -32,9 +43,9 @@ impl History {
                     fuser.join(vec![Piece::Stored(zeros), Piece::Stored(known.clone())], 1)?
                 }
             };
-            match self.0.get_mut(port) {
+            match self.chunks.get_mut(port) {
                 Some(known) => *known = fitted,
-                None => self.0.push(fitted),
+                None => self.chunks.push(fitted),
             }
         }
         Ok(())
@@ -54,6 +65,7 @@ pub(super) fn run(
     if shape.recall > 0 {
         history.fit(shape, fuser)?;
     }
+    history.genuine = history.genuine.saturating_add(items).min(shape.recall);
     let total = clock.due(items as u64) as usize;
     let mut all = Tally { made: vec![0; shape.outputs.len()], ..Tally::default() };
     let mut buffers = shape
@@ -140,7 +152,7 @@ fn next_windows(
     for (port, (item, queue)) in shape.inputs.iter().zip(queues).enumerate() {
         let (size, alignment) = (item.bytes(), item.sample_type.bytes());
         let mut pieces = queue.take(count * size, fuser)?;
-        let earlier = history.0.get(port).filter(|_| shape.recall > 0).cloned();
+        let earlier = history.chunks.get(port).filter(|_| shape.recall > 0).cloned();
         let latest = if in_place {
             let body = fuser.join(pieces, alignment)?;
             if across {
@@ -159,7 +171,7 @@ fn next_windows(
             joined
         };
         if shape.recall > 0 {
-            history.0[port] = fuser.device.keep(latest.suffix(shape.recall * size))?;
+            history.chunks[port] = fuser.device.keep(latest.suffix(shape.recall * size))?;
         }
     }
     Ok([(gathered, seams), (count - gathered, bodies)]

@@ -10,10 +10,10 @@ from ._block import INFERRED, Block
 
 
 def _parameter(param: _core.Param) -> Parameter:
+    inferred = param.name in INFERRED and param.default is not None
+    kind = Parameter.KEYWORD_ONLY if inferred or param.by_name else Parameter.POSITIONAL_OR_KEYWORD
     if param.default is None:
-        return Parameter(param.name, Parameter.POSITIONAL_OR_KEYWORD, annotation=param.annotation)
-    inferred = param.name in INFERRED
-    kind = Parameter.KEYWORD_ONLY if inferred else Parameter.POSITIONAL_OR_KEYWORD
+        return Parameter(param.name, kind, annotation=param.annotation)
     return Parameter(
         param.name, kind, default=None if inferred else param.default, annotation=param.annotation
     )

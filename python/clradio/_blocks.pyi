@@ -4,7 +4,7 @@
 from typing import Any
 from numpy.typing import ArrayLike
 from ._block import Block
-__all__ = ['Absolute', 'Add', 'AddConst', 'ArbitraryResampler', 'Argument', 'Channelizer', 'Conjugate', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Delay', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'Fft', 'FirFilter', 'FmDeemphasis', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromRealAndImaginary', 'Hilbert', 'Imaginary', 'Integrate', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Real', 'RealAndImaginary', 'Resampler', 'Rotator', 'SignalSource', 'SkipHead', 'Snr', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'ToComplex', 'TranslatingFirFilter', 'VectorToStream', 'VectorToStreams', 'XEngine']
+__all__ = ['Absolute', 'Add', 'AddConst', 'ArbitraryResampler', 'Argument', 'Channelizer', 'Conjugate', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Delay', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'Fft', 'FirFilter', 'FmDeemphasis', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromRealAndImaginary', 'Hilbert', 'Imaginary', 'Integrate', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Real', 'RealAndImaginary', 'Resampler', 'Rotator', 'SignalSource', 'SkipHead', 'Snr', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'ToComplex', 'TranslatingFirFilter', 'TunerBank', 'VectorToStream', 'VectorToStreams', 'XEngine']
 
 class Absolute(Block):
     """y = |x|, of real samples."""
@@ -69,8 +69,8 @@ class Correlator(Block):
     outputs: int
 
 class CostasLoop(Block):
-    """Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. Further outputs give the loop's frequency, phase and error. It runs on the native engine, whatever the device."""
-    def __init__(self, loop_bw: float, order: int, damping: float = ..., gains: ArrayLike = ..., use_snr: bool = ..., noise: float = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ...) -> None: ...
+    """Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. Further outputs give the loop's frequency, phase and error. Each sample of a vector has its own loop, and `phase` and `frequency` then read and set the first."""
+    def __init__(self, loop_bw: float, order: int, damping: float = ..., gains: ArrayLike = ..., use_snr: bool = ..., noise: float = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ..., *, vlen: int | None = None) -> None: ...
     loop_bw: float
     order: int
     damping: float
@@ -82,6 +82,7 @@ class CostasLoop(Block):
     min_freq: float
     max_freq: float
     outputs: int
+    vlen: Any
     def set_loop_bw(self, value: float) -> None: ...
     def set_damping(self, value: float) -> None: ...
     def set_gains(self, value: ArrayLike) -> None: ...
@@ -180,11 +181,12 @@ class FrequencyModulator(Block):
 
 class FromComplex(Block):
     """Converts to integer IQ: 127.5 · (x + 1) for cu8, 128 · x for cs8 and 32768 · x for cs16, rounded and limited to the type's range."""
-    def __init__(self, output_type: str, normalize: bool = ..., scale_factor: float = ..., vector_output: bool = ...) -> None: ...
+    def __init__(self, output_type: str, normalize: bool = ..., scale_factor: float = ..., vector_output: bool = ..., *, vlen: int | None = None) -> None: ...
     output_type: str
     normalize: bool
     scale_factor: float
     vector_output: bool
+    vlen: Any
     def set_scale_factor(self, value: float) -> None: ...
 
 class FromMagnitudeAndArgument(Block):
@@ -310,13 +312,14 @@ class PowerSpectrum(Block):
     def set_window(self, value: ArrayLike) -> None: ...
 
 class PowerSquelch(Block):
-    """Passes samples while p[n] = α · |x[n]|² + (1 − α) · p[n − 1] is at least the threshold. The first sample that passes gets the tag `squelch_sob`, and the last `squelch_eob`. A fade is a raised cosine, and runs to its end."""
-    def __init__(self, threshold: float, alpha: float = ..., ramp: int = ..., gate: bool = ..., *, type: str | None = None) -> None: ...
+    """Passes samples while p[n] = α · |x[n]|² + (1 − α) · p[n − 1] is at least the threshold. The first sample that passes gets the tag `squelch_sob`, and the last `squelch_eob`. A fade is a raised cosine, and runs to its end. Each sample of a vector has its own squelch, with no tags."""
+    def __init__(self, threshold: float, alpha: float = ..., ramp: int = ..., gate: bool = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
     threshold: float
     alpha: float
     ramp: int
     gate: bool
     type: Any
+    vlen: Any
     def set_threshold(self, value: float) -> None: ...
     def set_alpha(self, value: float) -> None: ...
     def set_ramp(self, value: int) -> None: ...
@@ -354,9 +357,10 @@ class Resampler(Block):
     def set_taps(self, value: ArrayLike) -> None: ...
 
 class Rotator(Block):
-    """y[n] = x[n] · exp(j · n · phase_inc)"""
-    def __init__(self, phase_inc: float = ...) -> None: ...
+    """y[n] = x[n] · exp(j · n · phase_inc), for each sample of a vector alone."""
+    def __init__(self, phase_inc: float = ..., *, vlen: int | None = None) -> None: ...
     phase_inc: float
+    vlen: Any
     def set_phase_inc(self, value: float) -> None: ...
 
 class SignalSource(Block):
@@ -443,16 +447,31 @@ class ToComplex(Block):
     def set_swap(self, value: bool) -> None: ...
 
 class TranslatingFirFilter(Block):
-    """y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2."""
-    def __init__(self, taps: ArrayLike, center_freq: float, sample_rate: float, decimation: int = ..., taps_type: str = ..., *, type: str | None = None) -> None: ...
+    """y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2. Each sample of a vector is filtered alone."""
+    def __init__(self, taps: ArrayLike, center_freq: float, sample_rate: float, decimation: int = ..., taps_type: str = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
     taps: Any
     center_freq: float
     sample_rate: float
     decimation: int
     taps_type: str
     type: Any
+    vlen: Any
     def set_taps(self, value: ArrayLike) -> None: ...
     def set_center_freq(self, value: float) -> None: ...
+
+class TunerBank(Block):
+    """Many receivers on one stream, which share one FFT. Channel k is what `translating_fir_filter` gives for `frequencies[k]`. It is fastest with taps that are 105 dB down outside the output's band. Integers are scaled as by `to_complex`."""
+    def __init__(self, taps: ArrayLike = ..., *, frequencies: ArrayLike | None = None, sample_rate: float | None = None, decimation: int | None = None, bandwidth: float | None = None, vector_output: bool | None = None, type: str | None = None) -> None: ...
+    taps: Any
+    frequencies: Any
+    sample_rate: Any
+    decimation: Any
+    bandwidth: Any
+    vector_output: Any
+    type: Any
+    def set_taps(self, value: ArrayLike) -> None: ...
+    def set_frequencies(self, value: ArrayLike) -> None: ...
+    def set_bandwidth(self, value: float) -> None: ...
 
 class VectorToStream(Block):
     """Splits every item into `length`."""

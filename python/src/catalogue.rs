@@ -29,6 +29,7 @@ pub(crate) struct Param {
     /// `None` if it is required.
     default: Option<Py<PyAny>>,
     settable: bool,
+    by_name: bool,
     range: Option<(f64, f64)>,
     choices: Vec<&'static str>,
 }
@@ -149,6 +150,7 @@ fn param(py: Python<'_>, param: &clradio_blocks::Param) -> PyResult<Py<Param>> {
         annotation: spelling(param.form()).1,
         default: default.transpose()?,
         settable: param.settable,
+        by_name: param.by_name,
         range: param.range(),
         choices: param.choices().into(),
     };

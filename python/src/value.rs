@@ -42,6 +42,9 @@ pub(crate) fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) ->
         if let Ok(Err(problem)) = param.map(|param| param.check_length(length)) {
             return Err(PyValueError::new_err(format!("{block}: {name} {problem}")));
         }
+        if let Some(numbers) = array_of_numbers(object) {
+            return Ok(numbers.into());
+        }
         let flat = |element: Bound<'_, PyAny>| match number(&element) {
             Err(_) if element.len().is_ok() => {
                 Err(PyTypeError::new_err(format!("{block}: {name} must be a flat list of numbers")))
@@ -52,6 +55,18 @@ pub(crate) fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) ->
     } else {
         Ok(number(object)?.into())
     }
+}
+
+/// The numbers of a flat NumPy array. One at a time, long taps would make every setter slow.
+fn array_of_numbers(object: &Bound<'_, PyAny>) -> Option<Vec<Complex64>> {
+    let kind: char = object.getattr("dtype").ok()?.getattr("kind").ok()?.extract().ok()?;
+    let dimensions: usize = object.getattr("ndim").ok()?.extract().ok()?;
+    if dimensions != 1 || !"iufc".contains(kind) {
+        return None;
+    }
+    let bytes =
+        object.call_method1("astype", ("complex128",)).ok()?.call_method0("tobytes").ok()?;
+    Some(bytemuck::pod_collect_to_vec(bytes.extract::<&[u8]>().ok()?))
 }
 
 /// A number with no imaginary part becomes a `float`.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use clradio_blocks::conformance::{TOLERANCE, check};
+use clradio_blocks::conformance::{TOLERANCE, Verdict, check, check_siblings, example};
 use clradio_blocks::{Spec, registry};
 use serde::Serialize;
 use serde_json::json;
@@ -34,7 +34,10 @@ struct Row {
 
 impl Row {
     fn of<'a>(test: &str, device: &Device, cases: impl Iterator<Item = (&'a Spec, u64)>) -> Self {
-        let outcomes = cases.map(|(spec, seed)| check(spec, device, seed));
+        Self::from(test, cases.map(|(spec, seed)| check(spec, device, seed)))
+    }
+
+    fn from(test: &str, outcomes: impl Iterator<Item = Verdict<Option<f64>>>) -> Self {
         outcomes.fold(Self::new(test), |row, outcome| match outcome {
             Ok(error) => row.and(Self { error, ..Self::new("") }),
             Err(failure) => row.and(Self { failure: Some(failure.to_string()), ..Self::new("") }),
@@ -80,6 +83,9 @@ pub(super) fn run(options: &Options) -> Result<()> {
         rows.push(Row::of(spec.name, &device, (0..SEEDS).map(|seed| (spec, seed))));
         show(&rows[rows.len() - 1].line())?;
     }
+    let merged = registry().iter().map(|spec| check_siblings(&example(spec, 0)?, &device));
+    rows.push(Row::from("siblings in one launch", merged));
+    show(&rows[rows.len() - 1].line())?;
     rows.push(crowd(&device)?);
     show(&rows[rows.len() - 1].line())?;
 

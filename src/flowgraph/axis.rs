@@ -225,6 +225,10 @@ impl Axis {
             (Effect::Channels { count, map }, Layout::Samples(rate)) => {
                 bank(Bank::of(map[part].iter().copied(), *count, *rate))
             }
+            (Effect::Receivers(cycles), Layout::Samples(rate)) => {
+                let places = cycles[part].iter().map(|cycles| (cycles - cycles.round()) * rate);
+                bank(Bank { places: places.collect(), width: to.rate, span: *rate })
+            }
             _ => return None,
         })
     }

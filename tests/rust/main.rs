@@ -14,4 +14,6 @@ mod memory;
 mod method;
 mod reference;
 mod setters;
+mod siblings;
 mod threads;
+mod tuners;

@@ -52,7 +52,7 @@ fn class(spec: &Spec, params: &[&Param]) -> String {
     let one = |param: &&Param| {
         let default = param.default.clone().map(Datum::from);
         let default = if is_inferred(param) { Some(Datum::Nothing) } else { default };
-        (argument(param.name, default), is_inferred(param))
+        (argument(param.name, default), is_inferred(param) || param.by_name)
     };
     call(&name.collect::<String>(), params.iter().map(one).collect())
 }
@@ -64,7 +64,7 @@ fn constructor(stock: &Stock) -> String {
 
 fn section(spec: &Spec) -> String {
     let mut params: Vec<_> = spec.params.iter().collect();
-    params.sort_by_key(|param| (is_inferred(param), param.default.is_some()));
+    params.sort_by_key(|param| (is_inferred(param) || param.by_name, param.default.is_some()));
     let rows: String = params.iter().copied().map(row).collect();
     let calls = class(spec, &params) + &spec.stock.iter().map(constructor).collect::<String>();
     let engines = match spec.engines() {

@@ -85,7 +85,7 @@ impl Form for Direct {
                 }
             }
             if block.mixes() {
-                rotation.apply(cast_slice_mut(part));
+                rotation.apply(cast_slice_mut(part), 1);
             }
         });
         Ok(())
@@ -134,10 +134,7 @@ fn mix_and_decimate(
     y: &mut [Complex32],
 ) {
     let run = (mixer.len() - block.length()) / block.decimation + 1;
-    threads::with_scratch(mixer.len() + 8, |scratch| {
-        // A load that crosses two cache lines takes twice as long.
-        let start = scratch.as_ptr().align_offset(64).min(8);
-        let mixed = &mut scratch[start..][..mixer.len()];
+    threads::with_scratch(mixer.len(), |mixed| {
         for (outputs, first) in y.chunks_mut(run).zip((0..).step_by(run)) {
             let x = &x[first * block.decimation..];
             let (x, next) = x.split_at(x.len().min(mixer.len()));

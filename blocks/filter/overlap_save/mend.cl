@@ -3,7 +3,7 @@
 // Every `length`-th sample of a channel is a probe, so each window holds exactly one. A group looks at
 // `share` of them, and on an ordinary signal that is all. Around a probe that is zero, or any after an
 // alarm, it finds how far the zeros and the finite samples reach, counting from the first window that
-// holds the probe.
+// holds the probe. Each output stands for `columns` samples, from `column` on, in a row of `pitch`.
 
 #if COMPLEX_INPUT
 #define IS_ZERO(sample) (sample.x == 0.0f && sample.y == 0.0f)
@@ -16,7 +16,8 @@
 // Sample `n` from the start of a probe's first window.
 #define AROUND(probe, n) (((probe) / VLEN * length + (n)) * VLEN + (probe) % VLEN)
 
-KERNEL run(PLACE, WINDOW, OUTPUT(y), OUTPUT(alarm), uint stamp, uint count, uint length, uint probes, uint share) {
+KERNEL run(PLACE, WINDOW, OUTPUT(alarm), uint stamp, OUTPUT(y), uint count, uint length, uint probes, uint share,
+           uint column, uint columns, uint pitch) {
     __local uint suspects[GROUP], found[1];
     // For each suspect: where its zeros start and end, and where its finite samples do.
     __local uint reaches[GROUP][4];
@@ -50,9 +51,10 @@ KERNEL run(PLACE, WINDOW, OUTPUT(y), OUTPUT(alarm), uint stamp, uint count, uint
 
     for (uint s = 0; s < found[0]; s++) {
         const uint first = suspects[s] / VLEN * length;
-        for (uint m = (first + DECIMATION - 1) / DECIMATION + id; m < count && m * DECIMATION < first + length; m += GROUP) {
-            const uint n = m * DECIMATION - first;
-            __global Output *output = WRITE(Output, y) + m * VLEN + suspects[s] % VLEN;
+        const uint end = min(count, (first + length + DECIMATION - 1) / DECIMATION);
+        for (uint i = (first + DECIMATION - 1) / DECIMATION * columns + id; i < end * columns; i += GROUP) {
+            const uint m = i / columns, n = m * DECIMATION - first;
+            __global Output *output = WRITE(Output, y) + (m * VLEN + suspects[s] % VLEN) * pitch + column + i % columns;
             if (n >= reaches[s][0] && n + length <= reaches[s][1]) *output = 0.0f;
             if (n < reaches[s][2] || n + length > reaches[s][3]) *output = NAN;
         }

@@ -4,11 +4,15 @@
 //! form keeps them to one window. So samples are scaled down first, those that are not finite count
 //! as zeros, and afterwards the outputs are mended whose windows are all zeros or not all finite.
 
+mod mender;
 mod native;
 mod opencl;
 mod stretch;
 
 use num_complex::Complex32;
+
+pub(super) use mender::Mender;
+pub(super) use stretch::Stretch;
 
 use super::convolution::{Convolution, Form};
 use crate::Result;

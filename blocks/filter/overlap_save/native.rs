@@ -38,23 +38,12 @@ impl OverlapSave {
     fn frame(&self, x: Stretch<'_>, y: &mut [f32], scratch: &mut [Complex32]) {
         let (frame, scratch) = scratch.split_at_mut(self.spectrum.len());
         let (bins, scratch) = scratch.split_at_mut(frame.len());
-        x.load(self.scale, frame);
-        self.forward.process_outofplace_with_scratch(frame, bins, scratch);
-        // The first bin is the sum of all samples.
-        let finite = bins[0].is_finite();
-        if !finite {
-            x.load(self.scale, frame);
-            frame.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = Complex32::ZERO);
-            self.forward.process_outofplace_with_scratch(frame, bins, scratch);
-        }
+        let finite = x.transform(self.scale, &*self.forward, [frame, bins, scratch]);
         multiply(bins, &self.spectrum);
         self.inverse.process_outofplace_with_scratch(bins, frame, scratch);
         let (length, decimation) = (self.block.length(), self.block.decimation);
         let fresh = &mut frame[length - 1..];
-        x.clear_silence(length, fresh);
-        if !finite {
-            x.spoil(length, fresh);
-        }
+        x.mend(length, finite, |windows, y| fresh.get_mut(windows).unwrap_or_default().fill(y));
         let results = fresh.iter().step_by(decimation);
         match (self.block.output.is_complex(), decimation * self.vlen) {
             (true, 1) => y.copy_from_slice(&cast_slice(fresh)[..y.len()]),
@@ -106,7 +95,7 @@ impl Form for OverlapSave {
                 }
             });
             if block.mixes() {
-                rotation.after((start / width) as u64).apply(cast_slice_mut(part));
+                rotation.after((start / width) as u64).apply(cast_slice_mut(part), self.vlen);
             }
         });
         Ok(())

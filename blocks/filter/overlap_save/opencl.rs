@@ -1,15 +1,12 @@
 //! The overlap-save form on OpenCL.
 
-use super::scale_and_spectrum;
+use super::{Mender, scale_and_spectrum};
 use crate::Result;
-use crate::device::{Arg, Buffer, Chunk, Device, Kernel, Limits, Target};
+use crate::device::{Arg, Chunk, Device, Limits, Target};
 use crate::fft::plan;
 use crate::fft::transform::Transform;
 use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
-
-/// A group mends the outputs of about so many samples.
-const MENDED: usize = 1 << 14;
 
 pub(super) struct OverlapSave {
     block: Convolution,
@@ -17,11 +14,7 @@ pub(super) struct OverlapSave {
     transform: Transform,
     scale: f32,
     hop: usize,
-    mend: Kernel,
-    /// It holds a run's stamp if that met a sample that is not finite. It is never cleared, since a
-    /// false alarm only costs time.
-    alarm: Buffer,
-    stamp: u32,
+    mender: Mender,
 }
 
 impl OverlapSave {
@@ -34,18 +27,14 @@ impl OverlapSave {
             .find(|size| 2 * (length - 1) <= *size);
         let size = one_kernel.map_or(4 * length, |size| size.min(8 * length)).next_power_of_two();
         let (scale, spectrum) = scale_and_spectrum(block, size);
-        let source = |code| block.source().define("VLEN", format!("{vlen}u")).code(code);
-        let ends = source(include_str!("overlap_save.cl"));
+        let ends = Mender::frames(block, vlen).code(include_str!("overlap_save.cl"));
         Ok(Self {
             block: block.clone(),
             vlen,
             transform: Transform::convolution(device, limits, &spectrum, &ends)?,
             scale,
             hop: block.hop(size),
-            mend: device
-                .fit(|limits| device.kernel(&source(include_str!("mend.cl")), limits.group))?,
-            alarm: device.lease(size_of::<u32>())?,
-            stamp: fastrand::u32(..),
+            mender: Mender::new(block, vlen, device)?,
         })
     }
 }
@@ -62,27 +51,12 @@ impl Form for OverlapSave {
         count: usize,
         rotation: Rotation,
     ) -> Result<()> {
-        let (length, decimation, size) =
-            (self.block.length(), self.block.decimation, self.block.input.bytes());
-        self.stamp = self.stamp.wrapping_add(1);
-        let both = [
-            Arg::Input(before),
-            Arg::Input(x),
-            Arg::Count(before.bytes() / size),
-            Arg::Count((before.bytes() + x.bytes()) / size),
-            Arg::Output(y),
-            Arg::Output(&self.alarm.whole()),
-            Arg::Count(self.stamp as usize),
-            Arg::Count(count),
-        ];
-        let framing = [Arg::Count(length - 1), Arg::Count(self.hop), Arg::Real(self.scale)];
-        let frames = count.div_ceil(self.hop / decimation) * self.vlen;
-        self.transform.run(frames, 0, &[&both[..], &framing, &rotation.args()].concat())?;
-
-        let (probes, group) =
-            (((count - 1) * decimation / length + 1) * self.vlen, self.mend.group());
-        let share = (MENDED / length).clamp(1, group);
-        let args = [&both[..], &[length, probes, share].map(Arg::Count)].concat();
-        self.mend.launch_teams(probes.div_ceil(share), group, 12 * share * length, &args)
+        let (length, mut alarm) = (self.block.length(), self.mender.alarm()?);
+        let (alarm, frames) = (alarm.whole(), count.div_ceil(self.hop / self.block.decimation));
+        let mut args = self.mender.window([before, x], &alarm).to_vec();
+        args.extend([Arg::Count(self.hop), Arg::Real(self.scale), Arg::Output(y)]);
+        args.extend([count, length - 1].map(Arg::Count).into_iter().chain(rotation.args()));
+        self.transform.run(frames * self.vlen, 0, &args)?;
+        self.mender.mend([before, x], &alarm, y, [count, length], (0..1, 1))
     }
 }

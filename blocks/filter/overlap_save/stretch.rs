@@ -1,12 +1,15 @@
 //! The samples of one frame on the native engine, and what they say of its results.
 
+use std::ops::Range;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 use num_complex::Complex32;
+use rustfft::Fft;
 
 /// One channel's samples for a frame, from the items on both sides of the seam.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch<'a> {
+pub(in crate::filter) struct Stretch<'a> {
     pub parts: [&'a [f32]; 2],
     /// The floats in an item, and in a sample.
     pub floats: (usize, usize),
@@ -36,7 +39,7 @@ impl Stretch<'_> {
     }
 
     /// Fills a frame with its scaled samples, and then with zeros.
-    pub fn load(self, scale: f32, frame: &mut [Complex32]) {
+    fn load(self, scale: f32, frame: &mut [Complex32]) {
         let (known, padding) = frame.split_at_mut(self.len());
         let (before, rest) = known.split_at_mut(self.parts[0].len() / self.floats.0);
         for (points, x) in [before, rest].into_iter().zip(self.parts) {
@@ -58,29 +61,41 @@ impl Stretch<'_> {
         padding.fill(Complex32::ZERO);
     }
 
-    /// Clears the results whose windows of `length` are all zeros. Result n's starts at sample n.
-    pub fn clear_silence(self, length: usize, results: &mut [Complex32]) {
+    /// Transforms its scaled samples, with zeros for any that are not finite. Tells whether all are.
+    pub fn transform(
+        self,
+        scale: f32,
+        fft: &dyn Fft<f32>,
+        [frame, bins, scratch]: [&mut [Complex32]; 3],
+    ) -> bool {
+        self.load(scale, frame);
+        fft.process_outofplace_with_scratch(frame, bins, scratch);
+        // The first bin is the sum of all samples.
+        let finite = bins[0].is_finite();
+        if !finite {
+            self.load(scale, frame);
+            frame.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = Complex32::ZERO);
+            fft.process_outofplace_with_scratch(frame, bins, scratch);
+        }
+        finite
+    }
+
+    /// Calls `fill` for the windows of `length` that are all zeros, or unless all is `finite` have a
+    /// sample that is not, with their result. Window n starts at sample n.
+    pub fn mend(self, length: usize, finite: bool, mut fill: impl FnMut(Range<usize>, Complex32)) {
         let (is_zero, mut probe) = (|n: &usize| self.sample(*n) == Complex32::ZERO, length - 1);
         while probe < self.len() {
             let end = probe + (probe..self.len()).take_while(is_zero).count();
             if end > probe {
                 let start = probe - (0..probe).rev().take_while(is_zero).count();
-                results
-                    .get_mut(start..(end + 1).saturating_sub(length))
-                    .unwrap_or_default()
-                    .fill(Complex32::ZERO);
+                fill(start..(end + 1).saturating_sub(length).max(start), Complex32::ZERO);
             }
             probe = end + length;
         }
-    }
-
-    /// Spoils the results whose windows have a sample that is not finite.
-    pub fn spoil(self, length: usize, results: &mut [Complex32]) {
-        let mut done = 0;
-        for n in (0..self.len()).filter(|n| !self.sample(*n).is_finite()) {
-            let end = results.len().min(n + 1);
-            results[(n + 1).saturating_sub(length).max(done)..end]
-                .fill(Complex32::new(f32::NAN, f32::NAN));
+        let (windows, mut done) = ((self.len() + 1).saturating_sub(length), 0);
+        for n in (0..if finite { 0 } else { self.len() }).filter(|n| !self.sample(*n).is_finite()) {
+            let end = windows.min(n + 1);
+            fill((n + 1).saturating_sub(length).max(done)..end, Complex32::new(f32::NAN, f32::NAN));
             done = end;
         }
     }

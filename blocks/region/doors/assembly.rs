@@ -199,11 +199,13 @@ fn size_batches(network: &Network, entries: &mut [Entry], layout: &mut Layout, b
         None => UNLIMITED,
     };
     let (rooms, doors) = (network.room(exit, |_, _, room| room), entries.len());
-    let batch = |vertex: usize, size| rooms[vertex].clamp(1, share(size, doors) as i64) as usize;
+    let grains = network.grains();
+    let batch = |vertex: usize, size| {
+        let items = rooms[vertex].clamp(1, share(size, doors) as i64) as usize;
+        (items / grains[vertex]).max(1) * grains[vertex]
+    };
     for entry in entries {
         entry.batch = batch(entry.vertex, entry.size);
-        // A second batch fills while the first waits, unless a launch takes far longer than a copy.
-        entry.most_staged = entry.batch << u8::from(!largest);
     }
     for vertex in network.sources() {
         let size = network.vertices[vertex].outlets[0].item.bytes();

@@ -23,8 +23,6 @@ pub(super) struct Entry {
     pub size: usize,
     /// The most items in a batch.
     pub batch: usize,
-    /// The most that may wait for their launch.
-    pub most_staged: usize,
     /// The items that have been consumed.
     pub gathered: Arc<AtomicU64>,
     delegated: AtomicBool,
@@ -72,7 +70,6 @@ impl Entry {
             vertex,
             size,
             batch: 1,
-            most_staged: 1,
             gathered: Arc::default(),
             delegated: false.into(),
             device: device.clone(),
@@ -96,7 +93,8 @@ impl Entry {
     }
 
     fn room(&self, status: &Status) -> usize {
-        status.allowed.min(self.most_staged).saturating_sub(status.staged)
+        // A second batch fills while the first waits.
+        status.allowed.min(2 * self.batch).saturating_sub(status.staged)
     }
 
     /// Takes what is allowed, on the thread that tends the ring. Tells whether anything changed. A

@@ -14,6 +14,7 @@ use super::entry::Entry;
 use super::exit::Exit;
 use super::rings::Door;
 use crate::region::Network;
+use crate::stream::Company;
 
 /// A ring that is filled so many times a second costs more in waking threads than in copying.
 const TOO_OFTEN: f64 = 2000.0;
@@ -49,6 +50,8 @@ pub(super) struct Record {
     device: String,
     blocks: String,
     notes: Vec<String>,
+    /// Each block's kind, and whether it has merged.
+    companies: Vec<(&'static str, Arc<Company>)>,
     /// The entries, and then the exits.
     doors: Vec<Crossing>,
     entries: usize,
@@ -114,6 +117,10 @@ impl Record {
             device: device.name().into(),
             blocks: tallied(places.iter().map(|place| place.member.spec.name.into())),
             notes: notes.map(|(title, list)| format!("{title}: {list}")).collect(),
+            companies: places
+                .iter()
+                .map(|place| (place.member.spec.name, place.member.control.company()))
+                .collect(),
             doors: into.chain(out_of).collect(),
             entries: entries.len(),
             figures: Mutex::new(Figures {
@@ -143,6 +150,12 @@ impl Record {
         let rate =
             |door: usize| figures.items.get(door).map_or(0.0, |items| *items as f64 / seconds);
         let mut text = format!("Region {number} on {}: {}\n", self.device, self.blocks);
+        let merged =
+            self.companies.iter().filter(|(_, company)| company.merged.load(Ordering::Relaxed));
+        let merged = tallied(merged.map(|(kind, _)| (*kind).into()));
+        if !merged.is_empty() {
+            let _ = writeln!(text, "  Merged: {merged}");
+        }
         self.notes.iter().for_each(|note| _ = writeln!(text, "  {note}"));
         let sides =
             [("From the host", 0..self.entries), ("To the host", self.entries..self.doors.len())];

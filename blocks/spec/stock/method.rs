@@ -126,15 +126,27 @@ impl Method {
         arguments: [&'static str; N],
         compute: fn(&dyn Steer, [f64; N]) -> Result<Settings>,
     ) -> Self {
+        Self::doing(name, doc, arguments.map(arg::real), move |block, values| {
+            block.set_all(compute(block, values.map(|value| value.real().unwrap_or_default()))?)
+        })
+    }
+
+    /// Calls `act` with its arguments, each in exactly its form.
+    pub(crate) fn doing<const N: usize>(
+        name: &str,
+        doc: &str,
+        arguments: [Argument; N],
+        act: impl Fn(&dyn Steer, [Datum; N]) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let declared = arguments.clone();
         let body: Arc<Body> = Arc::new(move |block, owner, values| {
-            let mut reals = [0.0; N];
-            for ((real, name), value) in reals.iter_mut().zip(arguments).zip(values) {
-                *real = arg::real(name).conform(owner, value)?.real().unwrap_or_default();
+            let mut exact = [const { Datum::Nothing }; N];
+            for ((exact, argument), value) in exact.iter_mut().zip(&declared).zip(values) {
+                *exact = argument.conform(owner, value)?;
             }
-            block.set_all(compute(block, reals)?).map(|()| Datum::Nothing)
+            act(block, exact).map(|()| Datum::Nothing)
         });
-        let arguments = arguments.map(arg::real).into();
-        Self { name: name.into(), doc: doc.into(), arguments, result: None, body }
+        Self { name: name.into(), doc: doc.into(), arguments: arguments.into(), result: None, body }
     }
 
     /// A getter and a `set_` method for a constructor's argument.

@@ -70,21 +70,13 @@ impl Bench {
     /// The chain's output for the first `bytes` of the noise, as floats.
     pub fn output(&mut self, blocks: &[Block], bytes: usize) -> Result<Vec<f32>> {
         self.fill(blocks[0].inputs()[0].sample_type == SampleType::Complex);
-        let (mut exchange, mut rest, mut floats) = (self.exchange(blocks)?, bytes, Vec::new());
         // The noise repeats, in stretches that every device's bench has.
-        while rest > 0 {
-            let x = &self.input.bytes_mut()[..rest.min(1 << 16)];
-            let mut y = vec![0.0; exchange.plan(&[x.len()], 0)[0] / 4];
-            exchange.run(
-                vec![Input::Host(x, None)],
-                0,
-                vec![Output::Host(bytemuck::cast_slice_mut(&mut y), None)],
-                &mut || true,
-            )?;
-            floats.extend(y);
-            rest -= x.len();
-        }
-        Ok(floats)
+        let x = &self.input.bytes_mut()[..1 << 16].repeat(bytes.div_ceil(1 << 16))[..bytes];
+        let mut exchange = self.exchange(blocks)?;
+        let mut y = vec![0.0; exchange.plan(&[bytes], 0)[0] / 4];
+        let output = Output::Host(bytemuck::cast_slice_mut(&mut y), None);
+        exchange.run(vec![Input::Host(x, None)], 0, vec![output], &mut || true)?;
+        Ok(y)
     }
 
     pub fn measure(&mut self, blocks: &[Block], place: Place) -> Result<Rate> {
@@ -92,7 +84,10 @@ impl Bench {
         self.fill(item.sample_type == SampleType::Complex);
         let (mut exchange, whole) = (self.exchange(blocks)?, self.input.memory().len());
         // As many samples whatever their size, in whole items.
-        let bytes = (whole / 8 * item.sample_type.bytes()) / item.bytes() * item.bytes();
+        let mut bytes = (whole / 8 * item.sample_type.bytes()) / item.bytes() * item.bytes();
+        while exchange.plan(&[bytes], 0)[0] > self.output.memory().len() {
+            bytes = bytes / item.bytes() / 2 * item.bytes();
+        }
         ensure!(bytes > 0, "the device has too little memory for it");
         // SAFETY: nothing writes the input, and only one run at a time has the output.
         let x = unsafe { &self.input.memory().as_ref()[..bytes] };

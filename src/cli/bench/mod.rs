@@ -12,7 +12,7 @@ use serde_json::json;
 
 use measure::{Bench, Place, Rate};
 
-use crate::{Block, Device};
+use crate::{Block, Device, Value};
 
 /// A smaller gain over the native engine is not worth a move.
 const WORTHWHILE: f64 = 1.2;
@@ -20,7 +20,7 @@ const WORTHWHILE: f64 = 1.2;
 #[derive(clap::Args)]
 pub(super) struct Options {
     /// multiply, math, spectrum, fm, fir256, fir4097, resampler or channelizer [default: those].
-    /// Also spectrum_cs8, x_engine, and fft with any size, such as fft4096
+    /// Also tuners, or with a count as in tuners128, spectrum_cs8, x_engine, and fft with any size, such as fft4096
     #[arg(value_name = "WORKLOAD")]
     workloads: Vec<String>,
     /// auto, gpu, cpu, native, an index such as 1:0, or part of a name
@@ -105,20 +105,46 @@ pub(super) fn run(options: &Options) -> Result<()> {
 /// native engine instead.
 fn verify(blocks: &[Block], device: &Device, [bench, native]: [&mut Bench; 2]) -> Result<()> {
     for block in blocks {
+        if block.kind() == "tuner_bank" {
+            verify_bank(block, [bench, native])?;
+            continue;
+        }
         let bytes = block.inputs()[0].bytes() * block.rate().1.div_ceil(block.rate().0);
         if bytes <= 1 << 24 {
             check_block(block, device, 0).map_err(|problem| anyhow!("{problem}"))?;
             continue;
         }
         let alone = std::slice::from_ref(block);
-        let (got, expected) = (bench.output(alone, bytes)?, native.output(alone, bytes)?);
-        let power = |values: &mut dyn Iterator<Item = f32>| {
-            values.map(|value| f64::from(value).powi(2)).sum::<f64>()
-        };
-        let error = (power(&mut got.iter().zip(&expected).map(|(a, b)| a - b))
-            / power(&mut expected.iter().copied()))
-        .sqrt();
-        ensure!(error <= TOLERANCE, "it differs from the native engine by {error:.1e}");
+        compare(&bench.output(alone, bytes)?, &native.output(alone, bytes)?)
+            .context("it differs from the native engine")?;
     }
+    Ok(())
+}
+
+/// Holds some of a bank's receivers to a translating filter each, on the native engine.
+fn verify_bank(bank: &Block, [bench, native]: [&mut Bench; 2]) -> Result<()> {
+    const BYTES: usize = 4 << 20;
+    let Value::List(frequencies) = bank.get("frequencies")? else { return Ok(()) };
+    let (all, count) = (bench.output(std::slice::from_ref(bank), BYTES)?, frequencies.len());
+    for receiver in (0..count).rev().step_by(count / 24 + 1) {
+        let mut alone =
+            Block::builder("translating_fir_filter").set("center_freq", frequencies[receiver]);
+        for name in ["taps", "sample_rate", "decimation"] {
+            alone = alone.set(name, bank.get(name)?.clone());
+        }
+        let got: Vec<_> = all.chunks(2).skip(receiver).step_by(count).flatten().copied().collect();
+        compare(&got, &native.output(&[alone.build()?], BYTES)?)
+            .with_context(|| format!("receiver {receiver} differs from a translating filter"))?;
+    }
+    Ok(())
+}
+
+fn compare(got: &[f32], expected: &[f32]) -> Result<()> {
+    let power = |values: &mut dyn Iterator<Item = f32>| {
+        values.map(|value| f64::from(value).powi(2)).sum::<f64>()
+    };
+    let error = power(&mut got.iter().zip(expected).map(|(a, b)| a - b));
+    let error = (error / power(&mut expected.iter().copied())).sqrt();
+    ensure!(got.len() == expected.len() && error <= TOLERANCE, "the error is {error:.1e}");
     Ok(())
 }

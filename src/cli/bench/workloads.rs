@@ -1,6 +1,6 @@
 //! What the benchmark runs. docs/performance.md describes each.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clradio_blocks::suggest;
 
 use crate::design::{Window, windowed_sinc};
@@ -9,9 +9,9 @@ use crate::{Block, BlockBuilder, Complex32, Item, SampleType};
 /// Those that run when none is named.
 pub(super) const USUAL: [&str; 8] =
     ["multiply", "math", "spectrum", "fm", "fir256", "fir4097", "resampler", "channelizer"];
-const OTHERS: [&str; 3] = ["spectrum_cs8", "x_engine", "fft4096"];
+const OTHERS: [&str; 4] = ["tuners", "spectrum_cs8", "x_engine", "fft4096"];
 
-/// A workload's blocks, in a row. `fft` takes any size after its name.
+/// A workload's blocks, in a row. `fft` takes any size after its name, and `tuners` a count.
 pub(super) fn blocks(name: &str) -> Result<Vec<Block>> {
     let (block, taps) =
         (Block::builder, |length, cutoff| windowed_sinc(length, cutoff, Window::Hamming));
@@ -68,7 +68,11 @@ pub(super) fn blocks(name: &str) -> Result<Vec<Block>> {
                 block("x_engine").set("antennas", 64).set("polarizations", 2).set("channels", 256);
             vec![engine.set("integration", 1024).set("vector_input", true)]
         }
+        "tuners" => vec![tuners(1024)?],
         _ => {
+            if let Some(Ok(count)) = name.strip_prefix("tuners").map(str::parse::<u32>) {
+                return in_a_row(Item::COMPLEX, vec![tuners(count)?]);
+            }
             let size = name.strip_prefix("fft").and_then(|size| size.parse::<usize>().ok());
             let missing = || {
                 format!(
@@ -80,6 +84,16 @@ pub(super) fn blocks(name: &str) -> Result<Vec<Block>> {
         }
     };
     in_a_row(Item::COMPLEX, builders)
+}
+
+fn tuners(count: u32) -> Result<BlockBuilder> {
+    ensure!((1..=65_536).contains(&count), "tuners takes 1 to 65536 receivers, not {count}");
+    let mut rng = fastrand::Rng::with_seed(0);
+    Ok(Block::builder("tuner_bank")
+        .set("taps", windowed_sinc(16_001, 1e-3, Window::Kaiser(11.0))?)
+        .set("frequencies", Vec::from_iter((0..count).map(|_| 9e6 * (rng.f64() - 0.5))))
+        .set("sample_rate", 10e6)
+        .set("decimation", 400))
 }
 
 fn in_a_row(mut item: Item, builders: Vec<BlockBuilder>) -> Result<Vec<Block>> {

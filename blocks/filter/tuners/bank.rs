@@ -1,0 +1,153 @@
+//! Receivers with one filter, as a block whose output is a vector.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use num_complex::Complex64;
+use parking_lot::Mutex;
+
+use super::engine::{Engine, Rows};
+use super::plan::{Plan, Receiver};
+use crate::device::{Chunk, Device, Target};
+use crate::filter::convolution::Convolution;
+use crate::filter::design::{Window, windowed_sinc};
+use crate::item::interleaved;
+use crate::spec::{Memo, Recipe};
+use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::{Item, Result, SampleType};
+
+/// With a stop band at −108 dB, no bin outside the output's band counts.
+const BETA: f64 = 11.0;
+
+/// A design takes long, so it waits until an engine needs it.
+#[derive(Clone, PartialEq)]
+pub(super) enum Taps {
+    Given(Vec<Complex64>),
+    /// The cutoff is in cycles per sample.
+    LowPass {
+        length: usize,
+        cutoff: f64,
+    },
+}
+
+impl Taps {
+    pub fn length(&self) -> usize {
+        match self {
+            Self::Given(taps) => taps.len(),
+            Self::LowPass { length, .. } => *length,
+        }
+    }
+}
+
+pub(super) struct Bank {
+    pub taps: Taps,
+    pub frequencies: Vec<f64>,
+    pub sample_rate: f64,
+    pub decimation: usize,
+    pub input: SampleType,
+}
+
+/// It lasts from setter to setter, unless the taps change.
+type Shared = (Taps, Convolution, Arc<Mutex<Engine>>);
+
+impl Bank {
+    fn filter(&self) -> Result<Convolution> {
+        let taps = match self.taps {
+            Taps::Given(ref taps) => taps.clone(),
+            Taps::LowPass { length, cutoff } => {
+                windowed_sinc(length, cutoff, Window::Kaiser(BETA))?
+                    .into_iter()
+                    .map(Into::into)
+                    .collect()
+            }
+        };
+        Ok(Convolution::of(taps, self.input).decimating(self.decimation).complex())
+    }
+
+    fn receivers(&self, filter: &Convolution) -> impl Iterator<Item = Convolution> {
+        self.frequencies.iter().map(|frequency| filter.clone().mixing(*frequency, self.sample_rate))
+    }
+}
+
+impl Recipe for Bank {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::new(self.input, 1), Item::new(SampleType::Complex, self.frequencies.len()))
+            .at(Rate::leading(1, self.decimation))
+            .with_tunable_history(self.taps.length() - 1)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        self.next_action(device, &mut None)
+    }
+
+    fn next_action(&self, device: &Device, memo: &mut Memo) -> Result<Action> {
+        let known = memo.as_ref().and_then(|memo| memo.downcast_ref::<Shared>());
+        let (filter, engine) = match known.filter(|(taps, ..)| *taps == self.taps) {
+            Some((_, filter, engine)) => (filter.clone(), engine.clone()),
+            None => {
+                let filter = self.filter()?;
+                let plan = Plan::new(&filter, std::slice::from_ref(&filter.given), 0);
+                let engine = Arc::new(Mutex::new(Engine::new(plan, device)?));
+                *memo = Some(Box::new((self.taps.clone(), filter.clone(), engine.clone())));
+                (filter, engine)
+            }
+        };
+        let each = |filter: Convolution| {
+            let receiver =
+                Receiver { response: 0, step: filter.turn(1.0), next: filter.rotation() };
+            (receiver, filter.centre_phase())
+        };
+        let (receivers, centres) = self.receivers(&filter).map(each).unzip();
+        Ok(Action::process(Running { engine, receivers, centres, rows: None }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let Ok(filter) = self.filter() else { return Vec::new() };
+        vec![interleaved(self.receivers(&filter).flat_map(|each| each.reference(inputs)).collect())]
+    }
+}
+
+struct Running {
+    engine: Arc<Mutex<Engine>>,
+    /// As they were before the first run.
+    receivers: Vec<Receiver>,
+    /// Each one's phase at the filter's centre.
+    centres: Vec<u64>,
+    rows: Option<Rows>,
+}
+
+impl Processor for Running {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let mut engine = self.engine.lock();
+        let rows = self.rows.take().map_or_else(|| engine.tune(&self.receivers), Ok)?;
+        engine.run(self.rows.insert(rows), span, inputs, &mut outputs[0])
+    }
+
+    fn reads_across_seams(&self) -> bool {
+        true
+    }
+
+    fn longest_run(&self) -> usize {
+        self.engine.lock().longest_run()
+    }
+
+    fn grain(&self) -> usize {
+        self.engine.lock().grain()
+    }
+
+    fn skip(&mut self, outputs: u64) {
+        let outputs = outputs + self.rows.take().map_or(0, |rows| rows.done);
+        self.receivers.iter_mut().for_each(|each| each.next = each.next.after(outputs));
+    }
+
+    /// As in a translating filter, each mixer keeps its phase at the filter's centre.
+    fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
+        let Some(previous) = previous.downcast_mut::<Self>() else { return };
+        previous.skip(0);
+        let old = previous.receivers.iter().zip(&previous.centres);
+        for ((new, centre), (old, earlier)) in self.receivers.iter_mut().zip(&self.centres).zip(old)
+        {
+            new.next.phase = old.next.phase.wrapping_add(*earlier).wrapping_sub(*centre);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Runs a plan on a device.
+
+use super::plan::{Plan, Receiver, Tuning};
+use super::{native, opencl};
+use crate::Result;
+use crate::device::{self, Chunk, Device, Target};
+use crate::stream::Span;
+
+pub(super) struct Engine {
+    pub plan: Plan,
+    device: Device,
+    form: Form,
+}
+
+enum Form {
+    Native(native::Native),
+    OpenCl(Box<opencl::OpenCl>),
+}
+
+/// Some receivers, as far as they have come.
+pub(super) struct Rows {
+    pub tuning: Tuning,
+    /// The rows on the device.
+    pub table: Chunk,
+    /// The outputs since they were tuned.
+    pub done: u64,
+}
+
+impl Engine {
+    pub fn new(plan: Plan, device: &Device) -> Result<Self> {
+        let form = match device.engine() {
+            device::Engine::Native => Form::Native(native::Native::new(&plan, device)?),
+            device::Engine::OpenCl => Form::OpenCl(Box::new(opencl::OpenCl::new(&plan, device)?)),
+        };
+        Ok(Self { plan, device: device.clone(), form })
+    }
+
+    pub fn tune(&self, receivers: &[Receiver]) -> Result<Rows> {
+        let tuning = self.plan.tune(receivers);
+        Ok(Rows { table: self.device.fleeting(&tuning.rows)?, tuning, done: 0 })
+    }
+
+    /// The most new samples for one run: whole frames, whose spectra fit one buffer.
+    pub fn longest_run(&self) -> usize {
+        let most = if self.device.is_native() { Device::batch_bytes } else { Device::launch_bytes };
+        let frames = (most(&self.device) / (8 * self.plan.size())).max(2);
+        frames * self.grain()
+    }
+
+    /// The new samples in a frame.
+    pub fn grain(&self) -> usize {
+        self.plan.hop() * self.plan.filter.decimation
+    }
+
+    /// `inputs` are the two sides of a seam.
+    pub fn run(
+        &mut self,
+        rows: &mut Rows,
+        span: Span,
+        inputs: &[Chunk],
+        y: &mut Target<'_>,
+    ) -> Result<()> {
+        if span.outputs == 0 {
+            return Ok(());
+        }
+        let plan = &self.plan;
+        let [before, x] = plan.filter.window(span, inputs, plan.filter.input.bytes());
+        match &mut self.form {
+            Form::Native(form) => form.run(plan, rows, [&before, &x], y, span.outputs)?,
+            Form::OpenCl(form) => form.run(plan, rows, [&before, &x], y, span.outputs)?,
+        }
+        rows.done += span.outputs as u64;
+        Ok(())
+    }
+}

@@ -1,0 +1,290 @@
+//! The receivers on the native engine.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytemuck::{cast, cast_slice, cast_slice_mut};
+use multiversion::multiversion;
+use num_complex::{Complex32, Complex64};
+use rustfft::{Fft, FftPlanner};
+use wide::f64x4;
+
+use super::engine::Rows;
+use super::plan::{Plan, Row};
+use crate::Result;
+use crate::device::{Chunk, Device, Target};
+use crate::filter::overlap_save::Stretch;
+use crate::item::narrow;
+use crate::modulation::oscillator::{Rotation, phasor};
+use crate::native::{simd, threads};
+
+/// So many receivers are stored side by side, and so many frames share one evaluation of a response,
+/// as far as their points stay in the cache.
+const TILE: (usize, usize) = (16, 8);
+const CACHED_POINTS: usize = 1 << 14;
+/// Folds that are summed before joining the total, which keeps a large decimation accurate.
+const BLOCK: usize = 256;
+/// The jobs into which a run is cut, at least, if it has so many tiles.
+const JOBS: usize = 16;
+
+pub(super) struct Native {
+    device: Device,
+    forward: Arc<dyn Fft<f32>>,
+    inverse: Arc<dyn Fft<f32>>,
+    tile: (usize, usize),
+    responses: Chunk,
+}
+
+/// Some receivers, for some frames.
+struct Job<'a> {
+    rows: &'a [Row],
+    spectra: &'a [Complex32],
+    first_output: u64,
+    /// These receivers' part of each output.
+    y: Vec<&'a mut [Complex32]>,
+}
+
+impl Native {
+    pub fn new(plan: &Plan, device: &Device) -> Result<Self> {
+        let (mut planner, room) = (FftPlanner::new(), (CACHED_POINTS / plan.bins).max(1));
+        let receivers = room.min(TILE.0);
+        Ok(Self {
+            device: device.clone(),
+            forward: planner.plan_fft_forward(plan.size()),
+            inverse: planner.plan_fft_inverse(plan.bins),
+            tile: (receivers, (room / receivers).min(TILE.1)),
+            responses: device.table(&plan.table)?,
+        })
+    }
+
+    pub fn run(
+        &self,
+        plan: &Plan,
+        Rows { tuning, done, .. }: &Rows,
+        [before, x]: [&Chunk; 2],
+        y: &mut Target<'_>,
+        count: usize,
+    ) -> Result<()> {
+        let (floats, decimation) = (plan.filter.input.floats(), plan.filter.decimation);
+        let x =
+            Stretch { parts: [before.host()?, x.host()?], floats: (floats, floats), channel: 0 };
+        let (frames, y) = (count.div_ceil(plan.hop()), y.host::<Complex32>()?);
+        let mut buffer = self.device.lease(frames * plan.size() * size_of::<Complex32>())?;
+        let mut spectra = buffer.whole();
+        let finite = self.transform(plan, x, spectra.host()?);
+
+        let (receivers, spectra) = (tuning.rows.len(), &*spectra.host()?);
+        let mut jobs = self.jobs(plan, &tuning.rows, spectra, *done, y);
+        let responses = self.responses.host()?;
+        let points: usize = tuning.rows.iter().map(|row| 4 * row.folds as usize + 64).sum();
+        let cost = (points / jobs.len()).saturating_mul(frames * plan.bins);
+        threads::split(&mut jobs, 1, cost, |_, jobs| {
+            jobs.iter_mut().for_each(|job| self.work(plan, responses, job))
+        });
+
+        for (columns, length) in &tuning.lengths {
+            let x = x.within(plan.filter.length() - length, (count - 1) * decimation + length);
+            x.mend(*length, finite, |windows, value| {
+                for m in windows.start.div_ceil(decimation)..windows.end.div_ceil(decimation) {
+                    y[m * receivers..][columns.clone()].fill(value);
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// Fills the spectrum of each frame, and tells whether all samples are finite.
+    fn transform(&self, plan: &Plan, x: Stretch<'_>, spectra: &mut [Complex32]) -> bool {
+        let (size, hop) = (plan.size(), plan.hop() * plan.filter.decimation);
+        let (finite, scale) = (AtomicBool::new(true), plan.scale().recip());
+        threads::split(spectra, size, 32, |start, spectra| {
+            threads::with_scratch(size + self.forward.get_outofplace_scratch_len(), |scratch| {
+                let (frame, scratch) = scratch.split_at_mut(size);
+                for (bins, index) in spectra.chunks_mut(size).zip(start / size..) {
+                    let x = x.within(index * hop, size);
+                    let all = x.transform(scale, &*self.forward, [frame, bins, scratch]);
+                    finite.fetch_and(all, Ordering::Relaxed);
+                }
+            });
+        });
+        finite.into_inner()
+    }
+
+    fn jobs<'a>(
+        &self,
+        plan: &Plan,
+        rows: &'a [Row],
+        spectra: &'a [Complex32],
+        first_output: u64,
+        y: &'a mut [Complex32],
+    ) -> Vec<Job<'a>> {
+        let (groups, outputs) =
+            (spectra.chunks(self.tile.1 * plan.size()), self.tile.1 * plan.hop());
+        let band = rows.len().div_ceil(JOBS.div_ceil(groups.len())).next_multiple_of(self.tile.0);
+        let (mut jobs, firsts) = (Vec::new(), (first_output..).step_by(outputs));
+        for ((spectra, y), first_output) in
+            groups.zip(y.chunks_mut(outputs * rows.len())).zip(firsts)
+        {
+            let earlier = jobs.len();
+            let job = |rows| Job { rows, spectra, first_output, y: Vec::with_capacity(outputs) };
+            jobs.extend(rows.chunks(band).map(job));
+            for output in y.chunks_mut(rows.len()) {
+                jobs[earlier..]
+                    .iter_mut()
+                    .zip(output.chunks_mut(band))
+                    .for_each(|(job, y)| job.y.push(y));
+            }
+        }
+        jobs
+    }
+
+    fn work(&self, plan: &Plan, responses: &[Complex32], job: &mut Job<'_>) {
+        let (bins, hop, count) = (plan.bins, plan.hop(), job.y.len());
+        let points = job.spectra.len() / plan.size() * bins;
+        // Lines that are a power of two apart would compete for one set of the cache.
+        let pitch = count.next_multiple_of(16) + 8;
+        let spare = self.inverse.get_inplace_scratch_len().max(points + bins + LANES);
+        threads::with_scratch(self.tile.0 * pitch + points + spare, |scratch| {
+            let (tile, scratch) = scratch.split_at_mut(self.tile.0 * pitch);
+            let (frames, scratch) = scratch.split_at_mut(points);
+            for (rows, first) in job.rows.chunks(self.tile.0).zip((0..).step_by(self.tile.0)) {
+                for (row, outputs) in rows.iter().zip(tile.chunks_mut(pitch)) {
+                    fold(plan, (row, responses), job.spectra, frames, scratch);
+                    self.inverse.process_with_scratch(frames, scratch);
+                    let start =
+                        Rotation { phase: row.phase, step: row.step }.after(job.first_output);
+                    let frames = frames.chunks(bins).zip(outputs[..count].chunks_mut(hop));
+                    mix(row, start, hop, frames, scratch);
+                }
+                store(tile, pitch, &mut job.y, first..first + rows.len());
+            }
+        });
+    }
+}
+
+/// Stores the lines of a tile as some columns of `y`.
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn store(tile: &[Complex32], pitch: usize, y: &mut [&mut [Complex32]], columns: Range<usize>) {
+    /// The processor can't foresee stores that lie so far apart.
+    const AHEAD: usize = 16;
+    // Squares of four by four take a quarter of the stores, so that more lines can be on their way.
+    let (tile, squares) = (cast_slice::<_, f64>(tile), (y.len() / 4 * 4, columns.len() / 4 * 4));
+    for m in (0..squares.0).step_by(4) {
+        for y in y.iter().skip(m + AHEAD).take(4) {
+            threads::prefetch(cast_slice(&y[columns.clone()]));
+        }
+        for k in (0..squares.1).step_by(4) {
+            let line = |i: usize| f64x4::from_array(tile[(k + i) * pitch + m..].as_chunks().0[0]);
+            let square = f64x4::transpose([line(0), line(1), line(2), line(3)]);
+            for (y, row) in y[m..m + 4].iter_mut().zip(square) {
+                y[columns.start + k..].as_chunks_mut::<4>().0[0] = cast(row);
+            }
+        }
+    }
+    for (m, y) in y.iter_mut().enumerate() {
+        for k in if m < squares.0 { squares.1 } else { 0 }..columns.len() {
+            y[columns.start + k] = cast(tile[k * pitch + m]);
+        }
+    }
+}
+
+/// Fills `frames` with a receiver's bins of each spectrum, filtered and folded.
+fn fold(
+    plan: &Plan,
+    (row, responses): (&Row, &[Complex32]),
+    spectra: &[Complex32],
+    frames: &mut [Complex32],
+    scratch: &mut [Complex32],
+) {
+    let (bins, size, folds) = (plan.bins, plan.size(), row.folds as usize);
+    let (response, scratch) = scratch.split_at_mut(bins);
+    let table = &responses[row.response as usize..][..plan.terms * folds * bins];
+    let mut block = |first: usize, sums: &mut [Complex32]| {
+        for fold in first..folds.min(first + BLOCK) {
+            let terms = cast_slice(&table[fold * bins..]);
+            evaluate(terms, 2 * folds * bins, row.fraction, cast_slice_mut(response));
+            let start = (row.first_bin as usize + fold * bins) % size;
+            let before_the_end = bins.min(size - start);
+            let multiply = if fold == first { simd::products } else { simd::add_products };
+            for (sums, spectrum) in sums.chunks_mut(bins).zip(spectra.chunks(size)) {
+                multiply(&spectrum[start..][..before_the_end], response, sums);
+                if before_the_end < bins {
+                    let (x, h) = (&spectrum[..bins - before_the_end], &response[before_the_end..]);
+                    multiply(x, h, &mut sums[before_the_end..]);
+                }
+            }
+        }
+    };
+    block(0, frames);
+    for first in (BLOCK..folds).step_by(BLOCK) {
+        block(first, &mut scratch[..frames.len()]);
+        frames.iter_mut().zip(&*scratch).for_each(|(total, sum)| *total += sum);
+    }
+}
+
+/// y[i] = Σ terms[i + p · pitch] · x^p
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn evaluate(terms: &[f32], pitch: usize, x: f32, y: &mut [f32]) {
+    const RUN: usize = 64;
+    // Without the instruction, `mul_add` is a slow function.
+    let fused =
+        multiversion::target::target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"));
+    let step = |sum: f32, term: f32| if fused { sum.mul_add(x, term) } else { sum * x + term };
+    let powers = (0..terms.len().div_ceil(pitch)).rev();
+    let (runs, rest) = y.as_chunks_mut::<RUN>();
+    for (index, run) in runs.iter_mut().enumerate() {
+        let mut sums = [0.0; RUN];
+        for power in powers.clone() {
+            let terms = &terms[power * pitch + index * RUN..][..RUN];
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = step(*sum, *term));
+        }
+        *run = sums;
+    }
+    for (y, i) in rest.iter_mut().zip(runs.len() * RUN..) {
+        *y = powers.clone().fold(0.0, |sum, power| step(sum, terms[power * pitch + i]));
+    }
+}
+
+/// The phasors that come from each one of a recurrence in float64.
+const LANES: usize = 16;
+
+/// Multiplies the first points of each frame by a receiver's mixer, into its outputs.
+fn mix<'a>(
+    row: &Row,
+    start: Rotation,
+    hop: usize,
+    frames: impl Iterator<Item = (&'a [Complex32], &'a mut [Complex32])>,
+    phasors: &mut [Complex32],
+) {
+    let (step, mut stride) = (phasor(row.step_in_frame), Complex64::ONE);
+    let lanes: [_; LANES] = std::array::from_fn(|_| {
+        let next = stride * step;
+        narrow(std::mem::replace(&mut stride, next))
+    });
+    let (mut first, between) = (phasor(start.phase), phasor(start.step.wrapping_mul(hop as u64)));
+    let phasors = phasors.as_chunks_mut().0;
+    for (points, y) in frames {
+        spread(&lanes, first, stride, &mut phasors[..y.len().div_ceil(LANES)]);
+        simd::products(&points[..y.len()], phasors.as_flattened(), y);
+        first *= between;
+    }
+}
+
+/// runs[n] = lanes · first · stride^n
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn spread(
+    lanes: &[Complex32; LANES],
+    mut first: Complex64,
+    stride: Complex64,
+    runs: &mut [[Complex32; LANES]],
+) {
+    let mut crossed = *lanes;
+    crossed.iter_mut().for_each(|lane| *lane = Complex32::new(-lane.im, lane.re));
+    let (lanes, crossed): (&[f32], &[f32]) = (cast_slice(lanes), cast_slice(&crossed));
+    for run in runs {
+        let (Complex32 { re, im }, run) = (narrow(first), cast_slice_mut::<_, f32>(run));
+        (0..2 * LANES).for_each(|i| run[i] = lanes[i] * re + crossed[i] * im);
+        first *= stride;
+    }
+}

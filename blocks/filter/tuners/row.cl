@@ -1,0 +1,25 @@
+// A receiver, as plan.rs has it, among the FRAME bins of a spectrum.
+
+typedef struct {
+    ulong phase, step, step_in_frame;
+    uint first_bin;
+    float fraction;
+    uint response, folds;
+} Row;
+
+// A launch takes `receivers` of the rows, from `first_row` on.
+#define ROW_PARAMETERS INPUT(rows), INPUT(responses), uint first_row, uint receivers
+
+// Where a receiver's bin `t` is in a spectrum.
+INLINE uint bin_of(__global const Row *row, uint t) {
+    const uint bin = row->first_bin + t;
+    return bin < FRAME ? bin : bin - FRAME;
+}
+
+// Its filter's response there.
+INLINE float2 response_at(__global const Row *row, __global const float2 *responses, uint t) {
+    __global const float2 *terms = responses + row->response + t;
+    float2 sum = 0.0f;
+    UNROLL for (int power = TERMS - 1; power >= 0; power--) sum = sum * row->fraction + terms[power * row->folds * BINS];
+    return sum;
+}

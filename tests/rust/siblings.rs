@@ -1,0 +1,210 @@
+//! Blocks that merge give what they would alone.
+
+use clradio::design::{Window, windowed_sinc};
+use clradio::{Block, Complex32, Control, Device, Graph, Port, Value};
+use clradio_blocks::{conformance, registry};
+
+use crate::common::{
+    Complex64, adopt, application_context, assert_close, block, engines, noise, opencl,
+    private_devices, widen,
+};
+
+/// Some chains on one input.
+struct Receivers {
+    graph: Graph,
+    input: Port,
+    outputs: Vec<Port>,
+    /// Of each chain's blocks.
+    controls: Vec<Vec<Control>>,
+    results: Vec<Vec<Complex32>>,
+}
+
+impl Receivers {
+    fn new(device: &Device, chains: &[Vec<Block>]) -> Self {
+        let mut graph = Graph::new(device);
+        let input = graph.input(chains[0][0].inputs()[0]).unwrap();
+        let (mut outputs, mut controls) = (Vec::new(), vec![Vec::new(); chains.len()]);
+        for (chain, controls) in chains.iter().zip(&mut controls) {
+            let end = chain.iter().fold(input, |port, block| {
+                let node = graph.add(block, &[port]).unwrap();
+                controls.push(graph.control(node).unwrap());
+                node.output(0)
+            });
+            outputs.push(graph.output(end).unwrap());
+        }
+        Self { graph, input, outputs, controls, results: vec![Vec::new(); chains.len()] }
+    }
+
+    fn run(&mut self, x: &[Complex32]) {
+        self.graph.write(self.input, x).unwrap();
+        for (output, result) in self.outputs.iter().zip(&mut self.results) {
+            self.graph.read(*output, result).unwrap();
+        }
+    }
+}
+
+fn low_pass(length: usize, cutoff: f64) -> Vec<f64> {
+    windowed_sinc(length, cutoff, Window::Hamming).unwrap()
+}
+
+fn tuner(taps: &[f64], frequency: f64, decimation: usize) -> Block {
+    let tuning = [("center_freq", frequency.into()), ("sample_rate", 1.into())];
+    let [a, b] = tuning;
+    block(
+        "translating_fir_filter",
+        [("taps", taps.into()), ("decimation", decimation.into()), a, b],
+    )
+}
+
+fn tuned(x: &[Complex32], taps: &[f64], frequency: f64, decimation: usize) -> Vec<Complex64> {
+    let centre = (taps.len() - 1) as f64 / 2.0;
+    let turn = |n: usize| Complex64::cis(-std::f64::consts::TAU * frequency * (n as f64 + centre));
+    let u: Vec<_> = widen(x).into_iter().enumerate().map(|(n, x)| x * turn(n)).collect();
+    let output = |n: usize| u[..=n].iter().rev().zip(taps).map(|(u, h)| u * h).sum();
+    (0..u.len()).step_by(decimation).map(output).collect()
+}
+
+fn frequency(receiver: usize) -> f64 {
+    0.0371 * receiver as f64 - 0.49
+}
+
+#[test]
+fn filters_on_one_stream_are_right_whatever_their_taps_and_cuts() {
+    let good = windowed_sinc(801, 0.02, Window::Kaiser(11.0)).unwrap();
+    let all = [low_pass(401, 0.02), good, low_pass(150, 0.3), vec![1.0; 7]];
+    let x = noise(1, 150_000);
+    for decimation in [20, 19] {
+        let case = |n: usize| (&all[n % 4][..], frequency(n), decimation + usize::from(n == 9));
+        let cases: Vec<_> = (0..16).map(case).collect();
+        let chains: Vec<_> = cases.iter().map(|(h, f, d)| vec![tuner(h, *f, *d)]).collect();
+        for device in engines() {
+            let (mut receivers, mut rest) = (Receivers::new(&device, &chains), &x[..]);
+            for length in [40_000, 1, 0, 17, 50_001, 3000, 56_981] {
+                receivers.run(rest.split_off(..length).unwrap());
+            }
+            for (y, (taps, frequency, decimation)) in receivers.results.iter().zip(&cases) {
+                assert_close(y, &tuned(&x, taps, *frequency, *decimation));
+            }
+        }
+    }
+}
+
+fn scanner(count: usize) -> Vec<Vec<Block>> {
+    let chain = |n: usize| {
+        vec![
+            tuner(&low_pass(401, 0.01), frequency(n), 40),
+            block("fir_filter", [("taps", low_pass(101, 0.08).into()), ("decimation", 5.into())]),
+            block("rotator", [("phase_inc", (0.1 * n as f64).into())]),
+            block("one_pole", [("alpha", 0.3.into())]),
+        ]
+    };
+    (0..count).map(chain).collect()
+}
+
+#[test]
+fn the_launches_do_not_grow_with_the_receivers() {
+    for device in private_devices() {
+        // The shorter batch leaves the later filters less than they keep.
+        for samples in [400_000, 20_000] {
+            let launches = [8, 24].map(|count| {
+                let (mut receivers, x) =
+                    (Receivers::new(&device, &scanner(count)), noise(1, samples));
+                receivers.run(&x);
+                let before = device.statistics().launches;
+                receivers.run(&x);
+                device.statistics().launches - before
+            });
+            assert!(launches[0] == launches[1] && launches[0] < 24, "{launches:?}");
+        }
+    }
+}
+
+#[test]
+fn a_setter_changes_its_own_receiver_alone_and_as_it_would_with_no_siblings() {
+    let (chains, x) = (scanner(8), noise(2, 600_000));
+    let changes: [(usize, usize, &str, Value); 5] = [
+        (2, 0, "center_freq", 0.123.into()),
+        (5, 0, "taps", low_pass(3001, 0.005).into()),
+        (6, 0, "taps", low_pass(90, 0.02).into()),
+        (3, 1, "taps", low_pass(31, 0.1).into()),
+        (2, 0, "center_freq", (-0.4).into()),
+    ];
+    let run = |device: &Device, first: usize, chains: &[Vec<Block>]| {
+        let mut receivers = Receivers::new(device, chains);
+        for (piece, change) in x.chunks(100_000).zip(changes.iter().map(Some).chain([None])) {
+            receivers.run(piece);
+            if let Some((receiver, stage, name, value)) = change
+                && let Some(controls) = receivers.controls.get(receiver.wrapping_sub(first))
+            {
+                controls[*stage].set(name, value.clone()).unwrap();
+            }
+        }
+        receivers.results
+    };
+    for device in engines() {
+        for (n, y) in run(&device, 0, &chains).iter().enumerate() {
+            assert_close(y, &widen(&run(&device, n, &chains[n..=n])[0]));
+        }
+    }
+}
+
+#[test]
+fn setters_on_all_siblings_leave_no_program_for_the_stream_to_build() {
+    let device = adopt(&application_context());
+    let programs = || device.statistics().programs_built + device.statistics().programs_loaded;
+    let (mut receivers, x) = (Receivers::new(&device, &scanner(6)), noise(1, 20_000));
+    receivers.run(&x);
+    for controls in &receivers.controls {
+        controls[0].set("center_freq", 0.2).unwrap();
+        controls[1].set("taps", low_pass(900, 0.1)).unwrap();
+    }
+    let built = programs();
+    receivers.run(&x);
+    assert_eq!(programs(), built);
+}
+
+#[test]
+fn zeros_and_a_nan_reach_as_far_as_each_siblings_own_taps() {
+    let (lengths, mut x) = ([401, 100, 401, 250, 100, 401], noise(1, 100_000));
+    x[20_000..20_700].fill(Complex32::ZERO);
+    x[60_003].im = f32::NAN;
+    let chain = |(n, length)| vec![tuner(&vec![0.1; length], frequency(n), 10)];
+    let chains: Vec<_> = lengths.into_iter().enumerate().map(chain).collect();
+    for device in engines() {
+        let mut receivers = Receivers::new(&device, &chains);
+        receivers.run(&x);
+        for (y, length) in receivers.results.iter().zip(lengths) {
+            let newest = |test: fn(Complex32) -> bool| {
+                Vec::from_iter((0..y.len()).filter(|m| test(y[*m])).map(|m| 10 * m))
+            };
+            let tenths =
+                |from: usize, to| Vec::from_iter((from.next_multiple_of(10)..to).step_by(10));
+            assert_eq!(newest(|y| y == Complex32::ZERO), tenths(20_000 + length - 1, 20_700));
+            assert_eq!(newest(|y| !y.is_finite()), tenths(60_003, 60_003 + length));
+        }
+    }
+}
+
+#[test]
+fn every_block_is_right_among_its_like() {
+    let device = opencl();
+    let check =
+        |spec| conformance::check_siblings(&conformance::example(spec, 3).ok()?, &device).err();
+    let failures: Vec<_> = registry().iter().filter_map(check).map(|e| e.to_string()).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn many_siblings_keep_within_a_small_budget() {
+    let (device, x) = (adopt(&application_context()), noise(1, 70_000));
+    device.set_memory_budget(16 << 20);
+    let chain = |n| {
+        let sum = block("integrate", [("decimation", 1000.into())]);
+        vec![tuner(&low_pass(9, 0.1), frequency(n), 1), sum]
+    };
+    let mut receivers = Receivers::new(&device, &Vec::from_iter((0..100).map(chain)));
+    receivers.run(&x);
+    let expected = tuned(&x, &low_pass(9, 0.1), frequency(99), 1);
+    let sums: Vec<Complex64> = expected.chunks(1000).map(|group| group.iter().sum()).collect();
+    assert_close(&receivers.results[99], &sums);
+}
