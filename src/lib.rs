@@ -16,6 +16,8 @@ pub use clradio_blocks::{
     Block, BlockBuilder, Control, Device, Error, ErrorKind, Graph, Item, Listing, NodeId, Port,
     Result, Sample, SampleType, Statistics, Transfer, Value, design, devices,
 };
+#[doc(hidden)]
+pub use flowgraph::Channels;
 pub use num_complex::{Complex, Complex32};
 
 /// For tests/fuzz: reads a flowgraph file, and makes its blocks.

@@ -4,18 +4,8 @@ use anyhow::{Context, Result};
 
 /// UTF-8, or with a byte-order mark also UTF-16, as Windows writes it.
 pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes[2..].as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-            .ok()
-    };
-    let text = match bytes[..] {
-        [0xFF, 0xFE, ..] => wide(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => wide(u16::from_be_bytes),
-        _ => {
-            std::str::from_utf8(&bytes).ok().map(|text| text.trim_start_matches('\u{feff}').into())
-        }
-    };
-    text.context("it is not UTF-8 text")
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    (!malformed).then(|| text.into()).context("it is not UTF-8 text")
 }
 
 /// A finite number such as `2400000`, `2.4e6`, `2.4M` or `2.4 MHz`.

@@ -13,7 +13,7 @@ from ._block import Block
 from ._blocks import *  # noqa: F403
 from ._core import Device, DeviceError, __version__, devices
 from ._graph import Chain, Graph, Port
-from ._recording import Recording, read
+from ._recording import Recording, read, read_channels
 
 __all__ = [
     "Block",
@@ -29,6 +29,7 @@ __all__ = [
     "devices",
     "empty",
     "read",
+    "read_channels",
     "to_device",
 ]
 __all__ += _blocks.__all__

@@ -123,3 +123,17 @@ def read(
     if sample_rate is not None and not 0 < sample_rate < np.inf:
         raise ValueError(f"sample_rate must be a finite number above 0, not {sample_rate}")
     return Recording(path, format, channel, recording, sample_rate, center_frequency)
+
+
+def read_channels(
+    channels: str | os.PathLike[str], center_frequency: float, sample_rate: float
+) -> list[float]:
+    """Return a list's radio frequencies that lie in a band, in hertz, and warn of the rest.
+
+    Args:
+        channels: The name of a CSV file, or a list as people type it, such as "145.5M, 146.52M".
+    """
+    found, warning = _core.read_channels(os.fsdecode(channels), center_frequency, sample_rate)
+    if warning:
+        warnings.warn(warning, stacklevel=2)
+    return found

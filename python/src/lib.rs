@@ -55,5 +55,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(member::gr_report, module)?)?;
     module.add_function(wrap_pyfunction!(member::gr_sources, module)?)?;
     module.add_function(wrap_pyfunction!(member::gr_table, module)?)?;
+    module.add_function(wrap_pyfunction!(recording::read_channels, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -1,4 +1,4 @@
-//! Recordings, for `clradio.read`.
+//! Recordings and lists of frequencies, for `clradio.read` and `clradio.read_channels`.
 
 use std::path::PathBuf;
 
@@ -78,4 +78,14 @@ impl Reader {
     fn fill(&self, py: Python<'_>, mut memory: Memory) -> PyResult<usize> {
         py.detach(|| self.recording.lock().fill(memory.write())).map_err(raise)
     }
+}
+
+#[pyfunction]
+pub(crate) fn read_channels(
+    list: &str,
+    center: f64,
+    rate: f64,
+) -> PyResult<(Vec<f64>, Option<String>)> {
+    let channels = clradio::Channels::read(list, center, rate).map_err(raise)?;
+    Ok((channels.frequencies, channels.warning))
 }

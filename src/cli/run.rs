@@ -22,7 +22,7 @@ pub(super) struct Options {
     /// The recording: raw IQ, SigMF, WAV or .npy, or - for raw IQ on the standard input
     input: PathBuf,
     /// Where the last block's output goes: .f32, .cf32, .cu8, .cs8, .cs16, .sigmf-meta, .npy, .wav,
-    /// .png, or - for the standard output. BLOCK=FILE takes another block's. It can be repeated
+    /// .png, FOLDER/ for a WAV file of each channel, or - for the standard output. BLOCK=FILE takes another block's. It can be repeated
     #[arg(short, long)]
     output: Vec<PathBuf>,
     /// auto, gpu, cpu, native, an index such as 1:0, or part of a name
@@ -83,6 +83,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let input =
         Stream::new(recording.sample_type(), recording.sample_rate, recording.center_frequency);
     let mut flowgraph = Flowgraph::new(&description, input)?;
+    flowgraph.warnings.iter().for_each(|warning| warn(warning));
     let (mut outputs, mut sources) = open_outputs(options, &mut flowgraph, &recording)?;
     sources.extend(sources.is_empty().then_some(flowgraph.last()));
 

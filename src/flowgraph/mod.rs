@@ -1,6 +1,7 @@
 //! Flowgraph files: blocks and their connections in TOML. docs/command.md describes the format.
 
 mod axis;
+mod channels;
 mod file;
 mod setting;
 mod shortage;
@@ -9,6 +10,7 @@ mod stream;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clradio_blocks::{Spec, suggest};
 
+pub use channels::Channels;
 pub(crate) use file::Description;
 use file::Entry;
 pub(crate) use stream::{Frequencies, Stream};
@@ -35,6 +37,7 @@ pub(crate) struct Flowgraph {
     steps: Vec<Step>,
     /// The file's last block.
     last: Source,
+    pub warnings: Vec<String>,
 }
 
 impl Flowgraph {
@@ -43,7 +46,7 @@ impl Flowgraph {
         let sample_type = input.item.sample_type;
         let (name, outputs) = ("input".into(), vec![input]);
         let recording = Step { name, line: None, block: None, inputs: Vec::new(), outputs };
-        let mut flowgraph = Self { steps: vec![recording], last: (0, 0) };
+        let mut flowgraph = Self { steps: vec![recording], last: (0, 0), warnings: Vec::new() };
         // Integer samples become complex ones on the device, unless the file sees to that.
         let integers = ![SampleType::Real, SampleType::Complex].contains(&sample_type);
         if integers && file.entries[0].text("kind") != Some("to_complex") {
@@ -116,7 +119,7 @@ impl Flowgraph {
         let spec = Spec::named(kind)?;
         at("from");
         let inputs = self.sources(entry)?;
-        let stream = self.stream(inputs.first().copied().unwrap_or((0, 0)));
+        let stream = &self.stream(inputs.first().copied().unwrap_or((0, 0))).clone();
         let mut builder = Block::builder(kind);
         if !inputs.is_empty() {
             builder = builder.fed_with(stream.item);
@@ -142,6 +145,16 @@ impl Flowgraph {
                     bail!("give either output_rate or {rival}");
                 }
                 builder = setting::output_rate(builder, kind, setting::number(&value)?.re, stream)?;
+                continue;
+            }
+            if key == "channels" && kind == "tuner_bank" {
+                ensure!(
+                    !entry.values.contains_key("frequencies"),
+                    "give either channels or frequencies"
+                );
+                let (offsets, warning) = setting::channels(&value, stream).context("channels")?;
+                builder = builder.set("frequencies", offsets);
+                self.warnings.extend(warning);
                 continue;
             }
             let param = spec.param(key).map_err(|_| {

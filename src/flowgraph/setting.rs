@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use num_integer::Integer;
 use serde::Deserialize;
 
-use super::Stream;
+use super::{Channels, Stream};
 use crate::design::{self, Window};
 use crate::{Block, BlockBuilder, Value, text};
 
@@ -182,7 +182,35 @@ pub(super) fn check_tuning(block: &Block) -> Result<()> {
             "center_freq is an offset from the centre, within half of sample_rate {rate}, not {offset}"
         );
     }
+    if let (Ok(Value::List(offsets)), Ok(Value::Number(rate))) =
+        (block.get("frequencies"), block.get("sample_rate"))
+        && let Some(offset) = offsets.iter().find(|offset| offset.re.abs() > rate.re / 2.0)
+    {
+        let (offset, rate) = (offset.re, rate.re);
+        bail!(
+            "frequencies are offsets from the centre, within half of sample_rate {rate}, not {offset}; `channels` takes radio frequencies"
+        );
+    }
     Ok(())
+}
+
+/// A tuner bank's offsets for radio frequencies, and any warning about those.
+pub(super) fn channels(value: &toml::Value, stream: &Stream) -> Result<(Vec<f64>, Option<String>)> {
+    let rate = stream.rate_for("it")?;
+    let center = stream.center().context("it needs the recording's centre: give --frequency")?;
+    let Channels { frequencies, warning } = match value {
+        toml::Value::String(list) => Channels::read(list, center, rate)?,
+        toml::Value::Array(values) if values.is_empty() => {
+            bail!("there are none: give a list such as 146.52M,147M, or a CSV file's name")
+        }
+        _ => {
+            let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            let numbers = values.iter().map(|value| Ok(number(value)?.re));
+            Channels::of(&numbers.collect::<Result<Vec<_>>>()?, center, rate)?
+        }
+    };
+    let offset = |hertz: &f64| (hertz - center).clamp(-rate / 2.0, rate / 2.0);
+    Ok((frequencies.iter().map(offset).collect(), warning))
 }
 
 /// Sets the parameters that bring a stream's rate to `wanted`, or for a decimator to at least that.
@@ -195,7 +223,7 @@ pub(super) fn output_rate(
     let rate = stream.rate_for("output_rate")?;
     ensure!(wanted > 0.0, "output_rate must be above 0");
     Ok(match kind {
-        "fir_filter" | "translating_fir_filter" | "integrate" => {
+        "fir_filter" | "translating_fir_filter" | "tuner_bank" | "integrate" => {
             builder.set("decimation", (rate / wanted).floor().max(1.0))
         }
         "arbitrary_resampler" => builder.set("rate", wanted / rate),

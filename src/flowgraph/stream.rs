@@ -72,7 +72,7 @@ impl Stream {
         let decibels = match effect {
             Effect::Decibels => true,
             Effect::Powers { decibels } => decibels,
-            Effect::Transforms { .. } | Effect::Channels { .. } => false,
+            Effect::Transforms { .. } | Effect::Channels { .. } | Effect::Receivers(_) => false,
             _ => first.decibels,
         };
         let (rate, share) = (first.rate.map(scaled), scaled(first.share));
@@ -108,6 +108,14 @@ impl Stream {
         let (bank, tuning) = (self.bank()?, self.axis.tuning?);
         let all = bank.places.iter().map(|place| self.hertz(tuning.moved(*place, bank.span)));
         Some((all.collect::<Option<_>>()?, bank.width * self.origin.rate?))
+    }
+
+    /// The radio frequency that each sample of an item came from, even if it is the only one.
+    pub fn stations(&self) -> Option<Vec<f64>> {
+        match self.item.vlen {
+            1 => Some(vec![self.hertz(self.axis.tuning?)?]),
+            _ => Some(self.channels()?.0),
+        }
     }
 
     /// Where the radio frequencies are not known, they count from the stream's own 0 Hz.

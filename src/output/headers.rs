@@ -23,10 +23,9 @@ pub(super) fn npy(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
     Ok([&b"\x93NUMPY\x01\x00\x76\x00"[..], format!("{text:117}\n").as_bytes()].concat())
 }
 
-/// RF64 once the samples pass 4 GiB, for which a small file keeps room in a JUNK chunk.
 pub(super) fn wav(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
-    let rate = stream.rate_for("a WAV file")?.round();
-    let (tag, width): (u16, usize) = match stream.item.sample_type {
+    let rate = stream.rate_for("a WAV file")?;
+    let coding = match stream.item.sample_type {
         SampleType::Real | SampleType::Complex => (3, 4),
         SampleType::Cs16 => (1, 2),
         SampleType::Cu8 => (1, 1),
@@ -34,6 +33,17 @@ pub(super) fn wav(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
     };
     let frame =
         u16::try_from(stream.item.bytes()).context("a WAV file cannot have so many channels")?;
+    riff(rate, coding, frame, bytes)
+}
+
+/// For one channel of 16 bits.
+pub(super) fn mono(rate: f64, bytes: u64) -> Result<Vec<u8>> {
+    riff(rate, (1, 2), 2, bytes)
+}
+
+/// RF64 once the samples pass 4 GiB, for which a small file keeps room in a JUNK chunk.
+fn riff(rate: f64, (tag, width): (u16, usize), frame: u16, bytes: u64) -> Result<Vec<u8>> {
+    let rate = rate.round();
     anyhow::ensure!(
         (1.0..=u32::MAX.into()).contains(&rate),
         "a WAV file cannot have the rate {rate}"

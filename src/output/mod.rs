@@ -1,5 +1,6 @@
 //! Writes the result of a run, in the form that its name says.
 
+mod folder;
 mod headers;
 mod partial;
 mod picture;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use folder::Folder;
 use partial::Partial;
 pub(crate) use partial::abandon;
 use ruler::Ruler;
@@ -32,6 +34,7 @@ enum Form {
     /// The samples and their finished metadata.
     Sigmf(Partial, Partial),
     Picture(Partial, Waterfall),
+    Folder(Folder),
 }
 
 pub(crate) struct Output {
@@ -54,6 +57,7 @@ pub(crate) fn publish(outputs: Vec<Output>) -> Result<()> {
         Form::Direct(_) => Ok(()),
         Form::File(partial, _) | Form::Picture(partial, _) => partial.finish(),
         Form::Sigmf(data, meta) => data.finish().and_then(|()| meta.finish()),
+        Form::Folder(folder) => folder.finish(),
     })
 }
 
@@ -72,6 +76,9 @@ impl Output {
                 "raw samples are not written to a terminal"
             );
             return Ok(Form::Direct(Box::new(io::stdout())));
+        }
+        if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
+            return Folder::create(path, stream, sources).map(Form::Folder);
         }
         let (kind, samples) = (extension(path), stream.item.sample_type);
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
@@ -124,7 +131,8 @@ impl Output {
 
     /// What the file will misstate, if anything.
     pub fn warning(&self) -> Option<String> {
-        let is_wav = matches!(self.form, Form::File(..)) && extension(&self.path) == "wav";
+        let is_wav = matches!(self.form, Form::File(..)) && extension(&self.path) == "wav"
+            || matches!(self.form, Form::Folder(_));
         let rate =
             self.stream.rate.filter(|rate| is_wav && (rate.round() / rate - 1.0).abs() > 1e-6)?;
         let name = self.path.display();
@@ -140,18 +148,24 @@ impl Output {
             Form::Direct(_) => Vec::new(),
             Form::File(partial, _) | Form::Picture(partial, _) => vec![partial.path()],
             Form::Sigmf(data, meta) => vec![data.path(), meta.path()],
+            Form::Folder(folder) => folder.files(),
         }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.bytes += bytes.len() as u64;
         let written = match &mut self.form {
-            Form::Direct(pipe) => pipe.write_all(bytes).and_then(|()| pipe.flush()),
-            Form::File(partial, _) | Form::Sigmf(partial, _) => partial.file().write_all(bytes),
+            Form::Direct(pipe) => {
+                pipe.write_all(bytes).and_then(|()| pipe.flush()).map_err(Into::into)
+            }
+            Form::File(partial, _) | Form::Sigmf(partial, _) => {
+                partial.file().write_all(bytes).map_err(Into::into)
+            }
             Form::Picture(_, waterfall) => {
                 waterfall.write(bytes);
                 Ok(())
             }
+            Form::Folder(folder) => folder.write(bytes),
         };
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
@@ -173,6 +187,7 @@ impl Output {
             Form::Picture(partial, waterfall) => {
                 picture::write(waterfall, &self.stream, BufWriter::new(partial.file()))
             }
+            Form::Folder(folder) => folder.complete(),
             Form::Direct(_) | Form::Sigmf(..) => Ok(()),
         };
         complete().with_context(|| format!("cannot write {}", self.path.display()))

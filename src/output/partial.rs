@@ -21,8 +21,9 @@ pub(crate) fn abandon(status: i32) -> ! {
     std::process::exit(status)
 }
 
-pub(super) struct Partial {
-    file: NamedTempFile,
+/// With `()`, it keeps no file open.
+pub(super) struct Partial<F = File> {
+    file: NamedTempFile<F>,
     path: PathBuf,
 }
 
@@ -60,19 +61,30 @@ impl Partial {
         Ok(Self { file, path })
     }
 
+    pub fn file(&mut self) -> &mut File {
+        self.file.as_file_mut()
+    }
+
+    pub fn closed(self) -> Partial<()> {
+        Partial { file: NamedTempFile::from_parts((), self.file.into_temp_path()), path: self.path }
+    }
+}
+
+impl<F> Partial<F> {
+    pub fn reopen(&self) -> std::io::Result<File> {
+        File::options().write(true).open(self.file.path())
+    }
+
     /// The name that it will get, spelt in the same way whichever way it was given.
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    pub fn file(&mut self) -> &mut File {
-        self.file.as_file_mut()
     }
 
     pub fn finish(self) -> Result<()> {
         self.file
             .persist(&self.path)
             .map(drop)
+            .map_err(|failure| failure.error)
             .with_context(|| format!("cannot write {}", self.path.display()))
     }
 }

@@ -11,7 +11,8 @@ import pytest
 import yaml
 from support import AWKWARD, OPENCL, ROOT, build_with_cmake, command, python
 
-EXAMPLES = sorted((ROOT / "flowgraphs").glob("*.grc"))
+# The scanner has no display, and test_scanner.py runs it.
+EXAMPLES = sorted(path for path in (ROOT / "flowgraphs").glob("*.grc") if path.stem != "scanner")
 
 
 @pytest.fixture(scope="module")
