@@ -1,5 +1,7 @@
 //! What follows from a network's rates alone, with no sample.
 
+use std::collections::HashSet;
+
 use super::network::{Network, Vertex, Wire};
 use crate::Result;
 use crate::stream::UNLIMITED;
@@ -77,7 +79,7 @@ impl Network {
     }
 
     /// For each vertex, the largest [grain](crate::stream::Node::grain) of the blocks that its items
-    /// reach one for one.
+    /// reach one for one. It is 1 where that would bring too much to the exits.
     pub(super) fn grains(&self) -> Vec<usize> {
         let mut grains = vec![1; self.vertices.len()];
         for (index, Vertex { node, outlets, .. }) in self.vertices.iter().enumerate().rev() {
@@ -87,6 +89,17 @@ impl Network {
             let readers = outlets.iter().flat_map(|outlet| &outlet.readers).filter(|_| passes);
             let own = node.as_ref().map_or(1, |node| node.grain());
             grains[index] = readers.map(|(reader, _)| grains[*reader]).fold(own, usize::max);
+        }
+        if grains.iter().any(|grain| *grain > 1) {
+            let exits: HashSet<_> = self.exits.iter().copied().collect();
+            let share = self.device().launch_bytes() / exits.len().max(1);
+            let exit = |wire: Wire| match exits.contains(&wire) {
+                true => (share / self.vertices[wire.0].outlets[wire.1].item.bytes()) as i64,
+                false => UNLIMITED,
+            };
+            for (grain, room) in grains.iter_mut().zip(self.room(exit, |_, _, room| room)) {
+                *grain = if *grain as i64 <= room { *grain } else { 1 };
+            }
         }
         grains
     }

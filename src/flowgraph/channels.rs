@@ -59,7 +59,7 @@ impl Channels {
         if let Some((first, column, unit)) = header(&rows)? {
             return Self::within(&column_of(&rows[first..], column, unit)?, band);
         }
-        let rows = &rows[first_numbers(&rows).context("it holds no frequency")?..];
+        let rows = &rows[rows.iter().position(has_numbers).context("it holds no frequency")?..];
         if let [(_, cells)] = rows
             && let Some(written) =
                 cells.iter().map(|cell| cell_value(cell)).collect::<Option<Vec<_>>>()
@@ -166,9 +166,11 @@ fn rows(text: &str) -> Result<Vec<Row>> {
     let mark = [b'\t', b';', b'|']
         .into_iter()
         .find(|mark| in_most(&|line| line.contains(char::from(*mark))));
-    // In a lone column, a comma is the decimal mark.
+    // In a lone column with no points, a comma is the decimal mark.
     let has_columns = |line: &str| line.contains(',') && line.to_lowercase().contains("freq");
-    let lone = in_most(&|line| cell_value(line).is_some()) && !lines().any(has_columns);
+    let lone =
+        in_most(&|line| cell_value(line).is_some() && !(line.contains('.') && line.contains(',')))
+            && !lines().any(has_columns);
     let mut reader = csv::ReaderBuilder::new();
     reader.has_headers(false).flexible(true).trim(csv::Trim::All);
     reader.delimiter(mark.unwrap_or(if lone { b';' } else { b',' }));
@@ -187,8 +189,12 @@ fn rows(text: &str) -> Result<Vec<Row>> {
 
 /// The first row below the header, if there is one, and the frequencies' column and unit.
 fn header(rows: &[Row]) -> Result<Option<(usize, usize, Option<i32>)>> {
-    // A title may speak of frequencies too, so the search goes up from the first numbers.
-    for (index, (_, cells)) in rows[..first_numbers(rows).unwrap_or(0)].iter().enumerate().rev() {
+    // A title may speak of frequencies too, or hold a year. So the search goes up from the first
+    // numbers, and then from the next.
+    let numeric = (0..rows.len()).filter(|index| has_numbers(&rows[*index])).take(3);
+    let above = |index: usize| (0..index).rev().take_while(|index| !has_numbers(&rows[*index]));
+    for index in numeric.flat_map(above) {
+        let cells = &rows[index].1;
         let words = |column: usize| {
             let name = cells[column].to_lowercase();
             Vec::from_iter(name.split(|c: char| !c.is_alphabetic()).map(str::to_owned))
@@ -202,11 +208,9 @@ fn header(rows: &[Row]) -> Result<Option<(usize, usize, Option<i32>)>> {
         let is_title = cells.len() == 1 && rows[index + 1].1.len() > 1;
         let mut columns: Vec<_> = (0..cells.len()).filter(|c| !is_title && is_named(*c)).collect();
         if columns.len() > 1 {
-            columns.retain(|column| {
-                !words(*column)
-                    .iter()
-                    .any(|word| OTHER_FREQUENCIES.iter().any(|other| word.starts_with(other)))
-            });
+            let is_other =
+                |word: &String| OTHER_FREQUENCIES.iter().any(|other| word.starts_with(other));
+            columns.retain(|column| !words(*column).iter().any(is_other));
         }
         match columns[..] {
             [] => {}
@@ -221,8 +225,8 @@ fn header(rows: &[Row]) -> Result<Option<(usize, usize, Option<i32>)>> {
     Ok(None)
 }
 
-fn first_numbers(rows: &[Row]) -> Option<usize> {
-    rows.iter().position(|(_, cells)| cells.iter().any(|cell| cell_value(cell).is_some()))
+fn has_numbers(row: &Row) -> bool {
+    !is_comment(row) && row.1.iter().any(|cell| cell_value(cell).is_some())
 }
 
 fn is_comment((_, cells): &Row) -> bool {

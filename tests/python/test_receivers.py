@@ -12,7 +12,7 @@ import pytest
 from flow import Feed, post, run, sink, source, stock, tag, tags_in
 from gnuradio import blocks, gr
 from scipy.signal import fftconvolve
-from support import assert_close, low_pass, noise, wait_until
+from support import assert_close, low_pass, noise, script, wait_until
 from test_gr_regions import ours_on
 
 C, F = np.complex64, np.float32
@@ -46,6 +46,16 @@ def test_a_long_call_is_cut_into_whole_frames_and_loses_nothing(device):
     x, frequencies = noise(1_200_001), np.linspace(-4e5, 4e5, 50)
     block = clradio.TunerBank(TAPS, frequencies=frequencies, sample_rate=RATE, decimation=20)
     assert_close(clradio.Chain([block], device)(x)[:, 7], tuned(x, frequencies[7]))
+
+
+def test_whole_frames_give_way_to_a_small_budget():
+    code = """
+        import clradio, numpy as np
+        bank = clradio.TunerBank(np.ones(2001), frequencies=[0] * 64, sample_rate=1, decimation=2)
+        chain = clradio.Chain([bank, clradio.Resampler(interpolation=40)], "native")
+        print(chain(np.ones(12_000, "c8")).shape)
+    """
+    assert script(code, env={"CLRADIO_MEMORY_MIB": "64"}) == "(240000, 64)\n"
 
 
 def test_a_whole_receiver_takes_vectors(device):

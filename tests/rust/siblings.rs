@@ -208,3 +208,13 @@ fn many_siblings_keep_within_a_small_budget() {
     let sums: Vec<Complex64> = expected.chunks(1000).map(|group| group.iter().sum()).collect();
     assert_close(&receivers.results[99], &sums);
 }
+
+#[test]
+fn filters_whose_bank_would_not_fit_run_alone() {
+    let (device, x) = (adopt(&application_context()), noise(1, 50_000));
+    device.set_memory_budget(16 << 20);
+    let chains = Vec::from_iter((0..5).map(|n| vec![tuner(&[0.5; 201], frequency(n), 1_000_003)]));
+    let mut receivers = Receivers::new(&device, &chains);
+    receivers.run(&x);
+    assert_close(&receivers.results[4], &tuned(&x, &[0.5; 201], frequency(4), 1_000_003));
+}

@@ -101,9 +101,8 @@ impl Plan {
         self.bins * self.filter.decimation
     }
 
-    /// The outputs of a frame. Its other points have wrapped around.
     pub fn hop(&self) -> usize {
-        (self.size() - self.filter.length()) / self.filter.decimation + 1
+        hop(self.size(), self.filter.length(), self.filter.decimation)
     }
 
     /// A divisor for the samples with which no transform overflows. The table makes up for it.
@@ -183,9 +182,14 @@ impl Plan {
     }
 }
 
+/// The outputs of a frame. Its other points have wrapped around.
+pub(super) fn hop(size: usize, length: usize, decimation: usize) -> usize {
+    (size - length) / decimation + 1
+}
+
 /// A frame is at least six filters long, so that little of it is overlap, and long enough to pay for
 /// its receivers' rows. A longer one would leave the cache, and cost a short batch more.
-fn bins(length: usize, decimation: usize) -> usize {
+pub(super) fn bins(length: usize, decimation: usize) -> usize {
     let within = |samples: usize| 1 << (samples / decimation).max(1).ilog2();
     let least: usize = within(1 << 17);
     (6 * length)

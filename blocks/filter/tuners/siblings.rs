@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use num_complex::Complex64;
 
 use super::engine::{Engine, Rows};
-use super::plan::{MAX_DECIMATION, Plan, Receiver};
+use super::plan::{self, MAX_DECIMATION, Plan, Receiver};
 use crate::Result;
 use crate::device::{Chunk, Device, Target};
 use crate::fft::plan::is_smooth;
@@ -19,6 +19,8 @@ use crate::stream::{Joint, Processor, Span};
 /// What a command costs, in the multiply-adds that a small GPU does meanwhile, and a bank's commands.
 const COMMAND: f64 = 5e6;
 const COMMANDS: f64 = 4.0;
+/// The first plan is made at once if its responses have no more bins than this.
+const QUICK_PLAN: usize = 1 << 19;
 
 type Taps = Arc<[Complex64]>;
 
@@ -35,23 +37,23 @@ struct Siblings {
     offered: Vec<Taps>,
     /// Where some filters' taps are among those, by their address. It spares comparing them.
     places: HashMap<usize, (Taps, Option<usize>)>,
+    /// There is none for taps that it could not be made for, since the filters can do without.
     engine: Option<Engine>,
-    /// One for other taps. The stream doesn't wait for its kernels, and those filters meanwhile run alone.
-    next: Option<JoinHandle<(Vec<Taps>, Result<Engine>)>>,
+    /// One for other taps. The stream doesn't wait for it, and those filters meanwhile run alone.
+    next: Option<JoinHandle<(Vec<Taps>, Option<Engine>)>>,
     rows: Option<Rows>,
 }
 
 impl Siblings {
     /// Keeps the engine up with the filters' taps, and returns where each one's are among its own.
-    fn places(&mut self, filters: &[&Filter]) -> Result<Vec<Option<usize>>> {
-        if self.engine.is_none() {
-            let (offered, engine) = builder(filters, &self.device)();
-            (self.offered, self.engine) = (offered, Some(engine?));
+    /// A new one would have frames of `size`.
+    fn places(&mut self, filters: &[&Filter], size: usize) -> Vec<Option<usize>> {
+        let is_first = self.offered.is_empty() && self.next.is_none();
+        if is_first && different(filters).len() * size <= QUICK_PLAN {
+            (self.offered, self.engine) = builder(filters, &self.device)();
         }
-        if let Some(Ok((offered, engine))) =
-            self.next.take_if(|next| next.is_finished()).map(JoinHandle::join)
-        {
-            (self.offered, self.engine) = (offered, Some(engine?));
+        if let Some(Ok(next)) = self.next.take_if(|next| next.is_finished()).map(JoinHandle::join) {
+            (self.offered, self.engine) = next;
             self.places.clear();
         }
         self.places.retain(|_, (taps, _)| Arc::strong_count(taps) > 1);
@@ -65,7 +67,7 @@ impl Siblings {
             let thread = std::thread::Builder::new().name("clradio-plan".into());
             self.next = thread.spawn(builder(filters, &self.device)).ok();
         }
-        Ok(places)
+        places
     }
 }
 
@@ -76,22 +78,48 @@ impl Drop for Siblings {
     }
 }
 
+fn different(filters: &[&Filter]) -> Vec<Taps> {
+    let mut all = Vec::new();
+    for Filter { block, .. } in filters {
+        all.extend((!all.contains(&block.given)).then(|| block.given.clone()));
+    }
+    all
+}
+
 fn builder(
     filters: &[&Filter],
     device: &Device,
-) -> impl FnOnce() -> (Vec<Taps>, Result<Engine>) + use<> {
-    let all: Vec<_> = filters.iter().map(|filter| filter.block.given.clone()).collect();
-    let (filter, device) = (filters[0].block.clone(), device.clone());
+) -> impl FnOnce() -> (Vec<Taps>, Option<Engine>) + use<> {
+    let (all, filter, device) = (different(filters), filters[0].block.clone(), device.clone());
     move || {
-        let mut different = Vec::new();
-        for taps in all {
-            if !different.contains(&taps) {
-                different.push(taps);
-            }
-        }
-        let engine = Engine::new(Plan::new(&filter, &different, device.launch_bytes()), &device);
-        (different, engine)
+        let engine = Engine::new(Plan::new(&filter, &all, 4 * device.batch_bytes()), &device);
+        (all, engine.ok())
     }
+}
+
+/// Those of some filters, each with its number and its response's folds, that gain by a bank with
+/// so many `bins` and such an overlap. There are none if they don't pay for its shared transform.
+fn gaining<'a>(
+    filters: impl Iterator<Item = (usize, &'a Convolution, usize)>,
+    [bins, length, decimation]: [usize; 3],
+    outputs: u64,
+    device: &Device,
+) -> Vec<usize> {
+    // In multiply-adds. A transform costs half of what overlap-save does.
+    let (transform, size) = (break_even(device) / 2.0, bins * decimation);
+    let command = if device.is_native() { 0.0 } else { COMMAND };
+    let frames = outputs.div_ceil(plan::hop(size, length, decimation) as u64) as f64;
+    let saving = |(index, filter, folds): (usize, &Convolution, usize)| {
+        let direct =
+            filter.gain_by_fft(device) / if filter.premixed().is_some() { 2.0 } else { 1.0 };
+        let for_an_output = decimation as f64 * break_even(device) * direct.min(1.0);
+        let for_a_frame = bins as f64 * (6.0 * folds as f64 + transform);
+        (index, command + outputs as f64 * for_an_output - frames * for_a_frame)
+    };
+    let (chosen, savings): (_, Vec<_>) =
+        filters.map(saving).filter(|(_, saving)| *saving > 0.0).unzip();
+    let shared = frames * size as f64 * transform * if is_smooth(size) { 1.0 } else { 6.0 };
+    if savings.iter().sum::<f64>() > shared + COMMANDS * command { chosen } else { Vec::new() }
 }
 
 impl Joint for Siblings {
@@ -103,42 +131,32 @@ impl Joint for Siblings {
     ) -> Result<Vec<usize>> {
         let filters = all.iter().map(|processor| (*processor as &dyn Any).downcast_ref::<Filter>());
         let Some(filters) = filters.collect::<Option<Vec<_>>>() else { return Ok(Vec::new()) };
-        let (places, device) = (self.places(&filters)?, &self.device);
-        let Some(engine) = &self.engine else { return Ok(Vec::new()) };
-
-        // In multiply-adds. A transform costs half of what overlap-save does.
-        let (plan, transform) = (&engine.plan, break_even(device) / 2.0);
-        let (frames, command) = (
-            outputs.div_ceil(plan.hop() as u64) as f64,
-            if device.is_native() { 0.0 } else { COMMAND },
-        );
-        let inputs = outputs as f64 * plan.filter.decimation as f64;
-        let saving = |&index: &usize| {
-            let (filter, place) = (&filters[index].block, places[index]?);
-            let direct =
-                filter.gain_by_fft(device) / if filter.premixed().is_some() { 2.0 } else { 1.0 };
-            let alone = command + inputs * break_even(device) * direct.min(1.0);
-            let for_a_point = 6.0 * plan.responses.get(place)?.folds as f64 + transform;
-            let saving = alone - frames * plan.bins as f64 * for_a_point;
-            (saving > 0.0).then_some((index, place, saving))
-        };
-        let mut chosen: Vec<_> = ready.iter().filter_map(saving).collect();
-        let shared = frames
-            * plan.size() as f64
-            * transform
-            * if is_smooth(plan.size()) { 1.0 } else { 6.0 };
-        if chosen.iter().map(|(.., saving)| saving).sum::<f64>() <= shared + COMMANDS * command {
+        // Nothing is planned that the best of taps would not make worth while.
+        let length = filters.iter().map(|filter| filter.block.length()).max().unwrap_or(1);
+        let decimation = filters[0].block.decimation;
+        let (bins, at_best) =
+            (plan::bins(length, decimation), ready.iter().map(|n| (*n, &filters[*n].block, 1)));
+        let fits = 8 * bins * decimation <= 2 * self.device.batch_bytes();
+        if !fits || gaining(at_best, [bins, length, decimation], outputs, &self.device).is_empty() {
             return Ok(Vec::new());
         }
 
-        chosen.sort_by_key(|(index, ..)| filters[*index].block.length());
-        let receiver = |&(index, response, _): &(usize, usize, f64)| Receiver {
-            response,
-            step: filters[index].block.turn(1.0),
-            next: filters[index].next,
+        let places = self.places(&filters, bins * decimation);
+        let Some(engine @ Engine { plan, .. }) = &self.engine else { return Ok(Vec::new()) };
+        let planned =
+            |&n: &usize| Some((n, &filters[n].block, plan.responses.get(places[n]?)?.folds));
+        let frame = [plan.bins, plan.filter.length(), decimation];
+        let mut chosen = gaining(ready.iter().filter_map(planned), frame, outputs, &self.device);
+        chosen.sort_by_key(|n| filters[*n].block.length());
+        let receiver = |&n: &usize| {
+            Some(Receiver {
+                response: places[n]?,
+                step: filters[n].block.turn(1.0),
+                next: filters[n].next,
+            })
         };
-        self.rows = Some(engine.tune(&Vec::from_iter(chosen.iter().map(receiver)))?);
-        Ok(chosen.into_iter().map(|(index, ..)| index).collect())
+        self.rows = Some(engine.tune(&Vec::from_iter(chosen.iter().filter_map(receiver)))?);
+        Ok(chosen)
     }
 
     fn history(&self) -> usize {

@@ -147,8 +147,12 @@ impl Entry {
             let event = |(at, tag)| Event { port: 0, offset: first + at as u64, tag };
             open.tags.extend(rings.tags(*port, items).into_iter().map(event));
         }
+        // A discrete card joins a large batch in no time. The pool would keep pinned buffers of every
+        // size that the batches have grown through.
+        let is_joined = self.device.stages() && self.readers.len() > 1;
+        let most = if is_joined { 2 * self.device.batch_bytes() / self.size } else { self.batch };
         while !bytes.is_empty() {
-            let rest = (self.batch - open.items) * self.size;
+            let rest = (self.batch - open.items).min(most.max(1)) * self.size;
             let part = bytes.split_off(..bytes.len().min(rest)).unwrap_or_default();
             let fits = |(buffer, used): &mut (HostBuffer, usize)| {
                 buffer.bytes_mut().len() - *used >= part.len()
