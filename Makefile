@@ -76,6 +76,7 @@ bench: gr
 	$(BIN)/clradio bench --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_receivers.py --device $(or $(DEVICE),auto)
+	$(BIN)/python benches/tuners.py
 	$(BIN)/python benches/gnuradio_live.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/host_workloads.py --device $(or $(DEVICE),auto)
 	CLRADIO_DEVICE=$(or $(DEVICE),auto) cargo bench --locked --features futuresdr --bench futuresdr_workloads
