@@ -19,6 +19,13 @@ typedef float Cell;
 typedef float2 Cell;
 #endif
 
+// PoCL 7.1's optimiser loses a value that is loaded from the tile and first used after a barrier.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define TILE_QUALIFIER volatile
+#else
+#define TILE_QUALIFIER
+#endif
+
 // One spare cell after every 128 bytes, and an odd distance between columns, avoid bank conflicts.
 #define BANKS (SPLIT ? 32 : 16)
 #define PITCH ((LENGTH + LENGTH / BANKS) | 1)
@@ -115,7 +122,7 @@ INLINE float2 stage_root(__global const float2 *roots, uint k) {
 KERNEL run(PLACE, INPUT(source), OUTPUT(target), INPUT(roots), INPUT(spectrum), INPUT(chirp),
            uint first_frame, uint frames, END_PARAMETERS) {
 #if EXCHANGES
-    __local Cell tile[COLUMNS * PITCH];
+    TILE_QUALIFIER __local Cell tile[COLUMNS * PITCH];
 #endif
     const Ends ends = OPEN_ENDS;
     float2 v[REGISTERS];

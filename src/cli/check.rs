@@ -3,16 +3,20 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use clradio_blocks::conformance::{TOLERANCE, Verdict, check, check_siblings, example};
+use clradio_blocks::conformance::{
+    TOLERANCE, Verdict, check, check_block, check_siblings, example,
+};
 use clradio_blocks::{Spec, registry};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Device, devices};
+use crate::{Block, Device, devices};
 
 /// The random cases of each block.
 const SEEDS: u64 = 2;
 const THREADS: usize = 16;
+/// In local memory whole, in halves, and in two stages. Random cases seldom reach these.
+const FFT_SIZES: [usize; 3] = [4096, 8192, 16_384];
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -83,6 +87,9 @@ pub(super) fn run(options: &Options) -> Result<()> {
         rows.push(Row::of(spec.name, &device, (0..SEEDS).map(|seed| (spec, seed))));
         show(&rows[rows.len() - 1].line())?;
     }
+    let fft = |size| check_block(&Block::builder("fft").set("size", size).build()?, &device, 0);
+    rows.push(Row::from("each kind of FFT", FFT_SIZES.into_iter().map(|size| fft(size).map(Some))));
+    show(&rows[rows.len() - 1].line())?;
     let merged = registry().iter().map(|spec| check_siblings(&example(spec, 0)?, &device));
     rows.push(Row::from("siblings in one launch", merged));
     show(&rows[rows.len() - 1].line())?;

@@ -274,7 +274,7 @@ def test_the_blocks_are_listed():
 
 def test_check_passes_a_good_device_and_fails_one_that_computes_nothing():
     report = json.loads(command("check", "--device", "native", "--json").stdout)
-    assert report["passed"] and len(report["tests"]) == len(clradio._blocks.__all__) + 2
+    assert report["passed"] and len(report["tests"]) == len(clradio._blocks.__all__) + 3
     idle = {
         "wrapper": [ROOT / "scripts" / "with-intel-driver"],
         "env": {"CLRADIO_SKIP_SELF_TEST": "1"},
