@@ -33,7 +33,7 @@ CONDA ?= target/conda-$(GNURADIO)
 IN_CONDA := micromamba run -p $(abspath $(CONDA))
 test-conda: packages wheel
 	test -d $(CONDA) || micromamba create -qy -p $(abspath $(CONDA)) -c conda-forge \
-		gnuradio-core=$(GNURADIO) gnuradio-grc=$(GNURADIO) dask-core distributed pillow scipy pip \
+		gnuradio=$(GNURADIO) dask-core distributed pillow scipy pip \
 		cxx-compiler cmake make pybind11 libboost-devel pkg-config
 	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl

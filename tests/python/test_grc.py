@@ -95,7 +95,7 @@ def test_text_stays_text_in_the_code_of_an_example(home, tmp_path):
 
 
 def test_text_stays_text_and_arithmetic_stays_live_in_cpp(home, tmp_path):
-    path, text = tmp_path / "all.grc", f"{AWKWARD} True gr.sizeof_int"
+    path, text = tmp_path / "all.grc", f"{AWKWARD} True False gr.sizeof_int"
     python(ROOT / "tests" / "python" / "draw_all.py", "clradio_sig_source", path, env=home)
     drawing = yaml.safe_load(path.read_text())
     drawing["options"]["parameters"]["output_language"] = "cpp"

@@ -58,5 +58,7 @@ def literal(value: Any, form: str) -> str:
         chr(byte) if bytes([byte]).isalnum() or byte in plain else "\\" + format(byte, "03o")
         for byte in value.encode()
     )
-    # GRC rewrites gr.sizeof_ wherever it stands.
-    return '"' + text.replace("gr.", "gr\\056") + '"'
+    # GRC rewrites gr.sizeof_, True and False wherever they stand.
+    for word in ("gr.", "True", "False"):
+        text = text.replace(word, word[:-1] + "\\" + format(ord(word[-1]), "03o"))
+    return '"' + text + '"'
