@@ -23,12 +23,28 @@ pub enum SampleType {
     Cs16,
     /// A byte of anything. It connects to every type, if the items are of one size.
     Byte,
+    /// An `i8`.
+    S8,
+    /// An `i16`.
+    S16,
+    /// An `i32`.
+    S32,
 }
 
 impl SampleType {
-    pub(crate) const NAMES: &[&str] = &["real", "complex", "cu8", "cs8", "cs16", "byte"];
-    const ALL: [Self; 6] =
-        [Self::Real, Self::Complex, Self::Cu8, Self::Cs8, Self::Cs16, Self::Byte];
+    pub(crate) const NAMES: &[&str] =
+        &["real", "complex", "cu8", "cs8", "cs16", "byte", "s8", "s16", "s32"];
+    const ALL: [Self; 9] = [
+        Self::Real,
+        Self::Complex,
+        Self::Cu8,
+        Self::Cs8,
+        Self::Cs16,
+        Self::Byte,
+        Self::S8,
+        Self::S16,
+        Self::S32,
+    ];
 
     #[doc(hidden)]
     pub fn named(name: &str) -> Option<Self> {
@@ -43,9 +59,9 @@ impl SampleType {
     /// The size of one sample.
     pub fn bytes(self) -> usize {
         match self {
-            Self::Byte => 1,
-            Self::Cu8 | Self::Cs8 => 2,
-            Self::Real | Self::Cs16 => 4,
+            Self::Byte | Self::S8 => 1,
+            Self::Cu8 | Self::Cs8 | Self::S16 => 2,
+            Self::Real | Self::Cs16 | Self::S32 => 4,
             Self::Complex => 8,
         }
     }
@@ -58,6 +74,9 @@ impl SampleType {
             Self::Cs8 => "char2",
             Self::Cs16 => "short2",
             Self::Byte => "uchar",
+            Self::S8 => "char",
+            Self::S16 => "short",
+            Self::S32 => "int",
         }
     }
 
@@ -89,6 +108,7 @@ macro_rules! samples {
 }
 
 samples!(f32 => Real, Complex32 => Complex, Complex<u8> => Cu8, Complex<i8> => Cs8, Complex<i16> => Cs16, u8 => Byte);
+samples!(i8 => S8, i16 => S16, i32 => S32);
 
 /// The unit of a stream: one sample, or a vector of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,6 +6,7 @@
 pub mod conformance;
 mod device;
 mod error;
+mod feedback;
 mod fft;
 mod filter;
 mod fusion;
@@ -20,6 +21,7 @@ mod registry;
 mod reshape;
 pub mod spec;
 mod stream;
+mod sync;
 mod value;
 
 pub use device::{Device, Download, HostBuffer, Listing, Pinned, Statistics, Transfer, devices};

@@ -95,8 +95,7 @@ fn reference(block: &Block, inputs: &[Vec<Complex64>]) -> Verdict<Vec<Vec<Comple
 /// How far, in input items, a NaN may spread.
 fn reach(block: &Block) -> usize {
     // Overlap-save frames are at most ten filters long, and tiles pad a few outputs' worth.
-    let (history, (up, down)) = (block.shape.history, block.rate());
-    let decimation = down.div_ceil(up);
+    let (history, decimation) = (block.shape.history, block.shape.rate.group() as usize);
     if block.shape.recall > 0 { 10 * (history + decimation) } else { decimation }
 }
 
@@ -120,8 +119,15 @@ impl<'a> Trial<'a> {
         {
             add_echo(first, &mut second[rng.usize(1..=items.min(8)) * block.inputs()[0].bytes()..]);
         }
-        if block.kind() == "costas_loop" {
-            add_carrier(&mut inputs[0], &mut rng);
+        if let Some(Item { sample_type: kind @ (SampleType::Real | SampleType::Complex), .. }) =
+            block.inputs().first()
+        {
+            let mut samples = decode(&inputs[0], *kind);
+            block.recipe.stimulate(&mut samples, &mut rng);
+            let parts = samples
+                .iter()
+                .flat_map(|x| [x.re as f32, x.im as f32].into_iter().take(kind.floats()));
+            inputs[0] = parts.flat_map(f32::to_ne_bytes).collect();
         }
         let trial = Self { block, device, rng, items, inputs, expected: Vec::new() };
         Ok(Self { expected: reference(block, &trial.exact(0))?, ..trial })
@@ -282,15 +288,6 @@ fn add_echo(source: &[u8], target: &mut [u8]) {
     }
 }
 
-/// Gives a loop some PSK to lock to. On noise alone it is chaotic, and rounding would steer it.
-fn add_carrier(samples: &mut [u8], rng: &mut Rng) {
-    for (bytes, n) in samples.chunks_exact_mut(size_of::<Complex32>()).zip(0..) {
-        let symbol = Complex32::from_polar(if rng.bool() { 1.2 } else { -1.2 }, 0.002 * n as f32);
-        let sum = symbol + 0.5 * pod_read_unaligned::<Complex32>(bytes);
-        bytes.copy_from_slice(bytemuck::bytes_of(&sum));
-    }
-}
-
 fn decode(bytes: &[u8], sample_type: SampleType) -> Vec<Complex64> {
     fn pair<T: bytemuck::Pod + Into<f64>>(bytes: &[u8]) -> Complex64 {
         let [re, im]: [T; 2] = pod_read_unaligned(bytes);
@@ -302,6 +299,9 @@ fn decode(bytes: &[u8], sample_type: SampleType) -> Vec<Complex64> {
         SampleType::Cu8 => pair::<u8>,
         SampleType::Cs8 => pair::<i8>,
         SampleType::Cs16 => pair::<i16>,
+        SampleType::S8 => |bytes| f64::from(bytes[0].cast_signed()).into(),
+        SampleType::S16 => |bytes| f64::from(pod_read_unaligned::<i16>(bytes)).into(),
+        SampleType::S32 => |bytes| f64::from(pod_read_unaligned::<i32>(bytes)).into(),
         SampleType::Byte => |bytes| f64::from(bytes[0]).into(),
     };
     bytes.chunks_exact(sample_type.bytes()).map(one).collect()

@@ -67,7 +67,11 @@ impl Trial<'_> {
                 // One sum may hold frames from both sides of the change.
                 let mixed = usize::from(rate.decimation > rate.interpolation) * item.vlen;
                 // A longer filter meets zeros before the items that were kept for it.
-                let unknown = new.shape.history.saturating_sub(self.block.shape.recall);
+                let mut unknown = new.shape.history.saturating_sub(self.block.shape.recall);
+                // What a synthesizer's filters hold stays in its old channel.
+                if (new.kind(), change.param.name) == ("synthesizer", "channel_map") {
+                    unknown = new.shape.history;
+                }
                 let short = samples(rate.outputs((change.item + unknown) as u64)) - cut;
                 follows(&after[cut..], if own_course { tail.len() } else { mixed.max(short) })?;
             } else if new.kind().ends_with("resampler") {
@@ -77,7 +81,9 @@ impl Trial<'_> {
                 let next =
                     rate.time_of((cut / item.vlen) as u64) as f64 / rate.interpolation as f64;
                 let (made, due) = (tail.len() / item.vlen, (self.items as f64 - next) * ratio);
-                if (made as f64 - due).abs() > 1.001 {
+                // A new phase moves the next output by up to an input.
+                let leeway = if change.param.name == "phase" { ratio } else { 0.0 };
+                if (made as f64 - due).abs() > 1.001 + leeway {
                     return Err(format!("it then gave {made} items, not {due:.1}").into());
                 }
             } else {

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 
 use super::{Trial, Verdict, decode, reach, within_tolerance};
+use crate::device::FEWEST_TO_MERGE;
+use crate::stream::FEWEST_CHANNELS;
 use crate::{Block, Device, Graph, Item, SampleType};
-
-const SIBLINGS: u64 = 4;
 
 /// Checks some copies of a block, each on samples of its own, and returns the largest error. There is
 /// none for a source, or where nothing is launched.
@@ -21,14 +21,15 @@ pub fn check_siblings(block: &Block, device: &Device) -> Verdict<Option<f64>> {
 fn all_are_right(block: &Block, device: &Device) -> Verdict<f64> {
     let items =
         2 + reach(block) + (6000 / block.inputs()[0].vlen).min(block.shape.items_within(1 << 18));
+    let siblings = if block.shape.recursive { FEWEST_CHANNELS } else { FEWEST_TO_MERGE };
     let trial = |seed| Trial::new(block, device, Rng::with_seed(seed), items);
-    let trials = (0..SIBLINGS).map(trial).collect::<Verdict<Vec<_>>>()?;
+    let trials = (0..siblings as u64).map(trial).collect::<Verdict<Vec<_>>>()?;
     // All come through one input, so that all have their samples at once.
     let (mut graph, mut parts) = (Graph::new(device), Vec::new());
     for item in block.inputs() {
-        let all = Item::new(SampleType::Byte, SIBLINGS as usize * item.bytes());
+        let all = Item::new(SampleType::Byte, siblings * item.bytes());
         let input = graph.input(all)?;
-        let split = Block::builder("vector_to_streams").set("outputs", SIBLINGS as usize);
+        let split = Block::builder("vector_to_streams").set("outputs", siblings);
         let split = split.set("output_vlen", item.bytes()).fed_with(all).build()?;
         parts.push((input, graph.add(&split, &[input])?));
     }

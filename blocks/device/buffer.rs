@@ -90,6 +90,16 @@ impl Chunk {
         parts.windows(2).all(follows).then(|| Self { lease: parts[0].lease.clone(), range })
     }
 
+    /// The chunk that reaches over all of these, and where each starts in it, if there is one.
+    pub fn around(parts: &[&Self]) -> Option<(Self, Vec<usize>)> {
+        let (lease, ranges) = (&parts.first()?.lease, parts.iter().map(|part| &part.range));
+        let range =
+            ranges.clone().map(|all| all.start).min()?..ranges.clone().map(|all| all.end).max()?;
+        let places = ranges.map(|part| part.start - range.start).collect();
+        let is_one = parts.iter().all(|part| Arc::ptr_eq(&part.lease, lease));
+        is_one.then(|| (Self { lease: lease.clone(), range }, places))
+    }
+
     /// Waits until it has been written.
     pub fn wait(&self) -> Result<()> {
         super::merge::flush()?;

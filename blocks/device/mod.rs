@@ -16,6 +16,7 @@ mod includes;
 mod info;
 mod kernel;
 mod launch;
+mod lent;
 mod merge;
 mod naming;
 mod pinned;
@@ -41,13 +42,14 @@ pub use host::HostBuffer;
 pub(crate) use info::Limits;
 pub(crate) use kernel::{Kernel, Source};
 pub(crate) use launch::{Arg, LONGEST_LOOP};
+pub(crate) use lent::Landing;
 pub(crate) use merge::FEWEST_TO_MERGE;
 pub(crate) use pinned::Loan;
 pub use pinned::Pinned;
 pub use statistics::Statistics;
 pub use transfer::Download;
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 use context::Context;
 use slot::Placement;
 
@@ -80,6 +82,8 @@ pub struct Device {
     transfer: Transfer,
     /// Whether its kernels are also built in the form that runs many blocks.
     for_siblings: bool,
+    /// Whether `auto` chose it, and so nobody has named it.
+    chosen: bool,
 }
 
 impl Device {
@@ -96,7 +100,7 @@ impl Device {
             name if name == "auto" => setting("CLRADIO_DEVICE").unwrap_or(name),
             name => name,
         };
-        Self::on(discovery::open(&name)?)
+        Ok(Self { chosen: name == "auto", ..Self::on(discovery::open(&name)?)? })
     }
 
     /// Uses a `cl_context` and a `cl_device_id` that the application made.
@@ -125,7 +129,7 @@ impl Device {
                 )));
             }
         };
-        Ok(Self { context, transfer, for_siblings: false })
+        Ok(Self { context, transfer, for_siblings: false, chosen: false })
     }
 
     /// The same device, with its transfer path forced. The native engine has no transfers.
@@ -165,6 +169,18 @@ impl Device {
     #[doc(hidden)]
     pub fn is_native(&self) -> bool {
         self.context.driver.is_none()
+    }
+
+    pub(crate) fn is_chosen(&self) -> bool {
+        self.chosen
+    }
+
+    /// Refuses so many bytes of the host's, for what a block keeps beside its samples.
+    pub(crate) fn check_room(&self, bytes: usize) -> Result<()> {
+        let budget = self.memory_budget();
+        let problem =
+            || format!("a block's states need {bytes} bytes, and the memory budget is {budget}");
+        (bytes <= budget).then_some(()).ok_or_else(|| Error::new(ErrorKind::Memory, problem()))
     }
 
     pub(crate) fn engine(&self) -> Engine {

@@ -73,7 +73,12 @@ impl Pool {
             }
         };
         self.statistics.lock().leased_bytes += bytes;
-        Ok(Lease { slot: Some(slot), pool: self.clone(), digest: OnceLock::new() })
+        Ok(self.adopt(slot))
+    }
+
+    /// A lent slot counts for nothing, and doesn't stay.
+    pub fn adopt(self: &Arc<Self>, slot: Slot) -> Lease {
+        Lease { slot: Some(slot), pool: self.clone(), digest: OnceLock::new() }
     }
 
     fn size_for(&self, bytes: usize) -> Result<usize> {
@@ -205,7 +210,7 @@ impl DerefMut for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let Some(slot) = self.slot.take() else { return };
+        let Some(slot) = self.slot.take().filter(|slot| !slot.is_lent()) else { return };
         self.pool.statistics.lock().leased_bytes -= slot.bytes;
         if slot.is_stuck() {
             return self.pool.discard(slot);

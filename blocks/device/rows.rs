@@ -20,6 +20,10 @@ impl Device {
         Self { for_siblings, ..self.clone() }
     }
 
+    pub(crate) fn is_for_siblings(&self) -> bool {
+        self.for_siblings
+    }
+
     /// `None` if it needs more than the device has, as it may with its further registers.
     pub(super) fn merged_form(
         &self,

@@ -49,11 +49,20 @@ unsafe impl Send for Mapping {}
 // SAFETY: as above.
 unsafe impl Sync for Mapping {}
 
+/// A caller's memory.
+struct Lent(NonNull<[u8]>);
+
+// SAFETY: it stands for a `&mut [u8]`, and is reached only through borrows of its slot.
+unsafe impl Send for Lent {}
+// SAFETY: as above.
+unsafe impl Sync for Lent {}
+
 pub(super) struct Slot {
     pub placement: Placement,
     pub bytes: usize,
     /// Not a box, whose every move would end the validity of a pointer into it.
     heap: Vec<CacheLine>,
+    lent: Option<Lent>,
     buffer: Option<(Handle, Arc<Driver>)>,
     mapping: OnceLock<Result<Mapping>>,
     /// The last command on each lane. A lane runs in order, so earlier ones end before it.
@@ -63,20 +72,28 @@ pub(super) struct Slot {
 }
 
 impl Slot {
+    fn empty(placement: Placement, bytes: usize) -> Self {
+        let (heap, lent, buffer, mapping, last, writer) = Default::default();
+        Self { placement, bytes, heap, lent, buffer, mapping, last, writer }
+    }
+
+    /// For a [`Landing`](super::Landing), which vouches for the memory.
+    pub fn lent(memory: NonNull<[u8]>) -> Self {
+        let mut slot = Self::empty(Placement::Host, memory.len());
+        slot.lent = Some(Lent(memory));
+        slot
+    }
+
+    pub fn is_lent(&self) -> bool {
+        self.lent.is_some()
+    }
+
     pub fn allocate(
         driver: Option<&Arc<Driver>>,
         placement: Placement,
         bytes: usize,
     ) -> Result<Self> {
-        let mut slot = Self {
-            placement,
-            bytes,
-            heap: Vec::new(),
-            buffer: None,
-            mapping: OnceLock::new(),
-            last: Mutex::default(),
-            writer: Mutex::default(),
-        };
+        let mut slot = Self::empty(placement, bytes);
         match driver.filter(|_| placement != Placement::Host) {
             Some(driver) => slot.create_buffer(driver)?,
             None => {
@@ -187,8 +204,11 @@ impl Slot {
         Ok(())
     }
 
-    /// The mapped memory, once the map has ended.
+    /// The lent memory, or the mapped one once the map has ended.
     pub fn mapped(&self) -> Option<NonNull<[u8]>> {
+        if let Some(Lent(memory)) = self.lent {
+            return Some(memory);
+        }
         let Mapping { start, bytes, ready } = self.mapping.get()?.as_ref().ok()?;
         if !matches!(ready.is_done(), Ok(true)) {
             return None;

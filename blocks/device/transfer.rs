@@ -111,11 +111,16 @@ impl Device {
     /// Starts to bring samples, at least one, to the host.
     pub(crate) fn download(&self, chunk: Chunk) -> Result<Download> {
         let download = self.fetch(chunk)?;
-        self.context.pool.statistics.lock().downloaded_bytes += download.bytes() as u64;
+        self.count_download(download.bytes());
         Ok(download)
     }
 
-    pub(super) fn fetch(&self, chunk: Chunk) -> Result<Download> {
+    pub(crate) fn count_download(&self, bytes: usize) {
+        self.context.pool.statistics.lock().downloaded_bytes += bytes as u64;
+    }
+
+    /// The same for what are no samples.
+    pub(crate) fn fetch(&self, chunk: Chunk) -> Result<Download> {
         merge::flush()?;
         match chunk.lease.placement {
             Placement::Host => {

@@ -75,6 +75,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
 impl Recipe for Fft {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(self.input, self.size), Item::new(SampleType::Complex, self.size))
+            .costing(super::TRANSFORM_WORK as f64)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

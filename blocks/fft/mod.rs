@@ -20,6 +20,9 @@ use rustfft::FftPlanner;
 
 use crate::item::narrow;
 
+/// Roughly the multiply-adds of a transform on the native engine, for each sample.
+pub(crate) const TRANSFORM_WORK: usize = 40;
+
 /// exp(−j2π · k/n)
 pub(crate) fn root(k: usize, n: usize) -> Complex64 {
     Complex64::cis(-TAU * (k % n) as f64 / n as f64)

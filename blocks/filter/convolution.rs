@@ -51,6 +51,8 @@ pub(super) struct Convolution {
     pub output: SampleType,
     /// The frequency that moves to 0 Hz, and the sample rate.
     mixer: Option<(f64, f64)>,
+    /// Whether the mixer's time counts from the filter's centre.
+    centred: bool,
 }
 
 /// One way to compute a convolution.
@@ -76,7 +78,7 @@ impl Convolution {
     pub fn of(taps: Vec<Complex64>, input: SampleType) -> Self {
         let complex = taps.iter().any(|tap| tap.im != 0.0);
         let output = if complex { SampleType::Complex } else { input };
-        Self { given: taps.into(), decimation: 1, input, output, mixer: None }
+        Self { given: taps.into(), decimation: 1, input, output, mixer: None, centred: true }
     }
 
     /// From the parameters `taps`, `taps_type` and `type`.
@@ -100,6 +102,10 @@ impl Convolution {
 
     pub fn mixing(self, frequency: f64, sample_rate: f64) -> Self {
         Self { mixer: Some((frequency, sample_rate)), ..self.complex() }
+    }
+
+    pub fn centred(self, centred: bool) -> Self {
+        Self { centred, ..self }
     }
 
     /// How far the mixer turns in so many samples.
@@ -134,7 +140,7 @@ impl Convolution {
 
     /// The phase that moving the taps up adds at the filter's centre.
     pub fn centre_phase(&self) -> u64 {
-        self.turn((self.length() - 1) as f64 / 2.0)
+        self.turn(if self.centred { (self.length() - 1) as f64 / 2.0 } else { 0.0 })
     }
 
     pub fn length(&self) -> usize {

@@ -36,8 +36,13 @@ impl Convolution {
 
     /// The cost of the direct form, over that of overlap-save on long batches.
     pub(super) fn gain_by_fft(&self, device: &Device) -> f64 {
+        self.direct_work() as f64 / break_even(device)
+    }
+
+    /// Its multiply-adds for each input sample.
+    fn direct_work(&self) -> usize {
         let per_tap = self.input.floats() * if self.has_complex_taps() { 2 } else { 1 };
-        (self.length().div_ceil(self.decimation) * per_tap) as f64 / break_even(device)
+        self.length().div_ceil(self.decimation) * per_tap
     }
 
     fn in_form(&self, form: Box<dyn Form>, vlen: usize) -> Action {
@@ -78,6 +83,7 @@ impl Recipe for Convolution {
         Shape::new(Item::new(self.input, 1), Item::new(self.output, 1))
             .at(Rate::leading(1, self.decimation))
             .with_tunable_history(self.length() - 1)
+            .costing(self.direct_work().min(BREAK_EVEN_NATIVE) as f64)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

@@ -1,6 +1,7 @@
 //! First-order recursive filters.
 
 use std::any::Any;
+use std::f64::consts::PI;
 use std::sync::Arc;
 
 use multiversion::multiversion;
@@ -9,7 +10,7 @@ use num_complex::Complex64;
 use super::scan::{Recursion, Scan};
 use crate::device::{Chunk, Device, Engine, Source, Target};
 use crate::spec::{
-    Declaration, Effect, Letter, Method, Recipe, Spec, Stock, arg, example, params, refuse,
+    Declaration, Effect, Letter, Method, Recipe, Spec, Stock, arg, example, params, refusal,
 };
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result, SampleType};
@@ -75,17 +76,61 @@ pub(crate) fn deemphasis() -> Spec {
     .effect(Effect::Keeps)
 }
 
-fn recipe_deemphasis(params: &Deemphasis) -> Result<Arc<dyn Recipe>> {
-    let least = 1.0 / (std::f64::consts::PI * params.sample_rate);
-    if params.tau <= least {
-        return Err(refuse!(
-            params.tau,
+/// That of a time constant, as the bilinear transform takes it.
+fn corner(block: &str, tau: f64, sample_rate: f64) -> Result<f64> {
+    let least = 1.0 / (PI * sample_rate);
+    if tau <= least {
+        let problem = format!(
             "must be above {least:.3e} at this sample rate, or its corner is past half of it"
-        ));
+        );
+        return Err(refusal(block, "tau", &problem));
     }
-    let corner = (0.5 / (params.tau * params.sample_rate)).tan();
+    Ok((0.5 / (tau * sample_rate)).tan())
+}
+
+fn recipe_deemphasis(params: &Deemphasis) -> Result<Arc<dyn Recipe>> {
+    let corner = corner(params.block, params.tau, params.sample_rate)?;
     let (gain, pole) = (corner / (1.0 + corner), (1.0 - corner) / (1.0 + corner));
     Ok(Arc::new(OnePole { item: Item::new(params.kind, params.vlen), gains: [gain; 2], pole }))
+}
+
+params! {
+    struct Preemphasis {
+        /// The input's rate in hertz.
+        sample_rate: f64 = positive(),
+        /// τ in seconds.
+        tau: f64 = positive().or(75e-6).settable(),
+        /// Where the rise levels off, in hertz. Outside the band, it is at 92.5% of that.
+        upper_corner: f64 = real().or(-1),
+        kind: SampleType = sample_type().or("real"),
+        vlen: usize = vlen(),
+    }
+}
+
+pub(crate) fn preemphasis() -> Spec {
+    let corner = arg::real("fh").sets("upper_corner").or(-1.0);
+    let arguments =
+        [arg::sample_rate("fs"), arg::real("tau").or(75e-6), corner, arg::vlen().ours()];
+    Declaration::<Preemphasis> {
+        name: "fm_preemphasis",
+        doc: "1 + sτ, up to a second corner, by the bilinear transform, for each sample of a vector alone.",
+        stock: vec![Stock::new("fm_preemph", arguments)],
+        recipe: recipe_preemphasis,
+        example: |rng| vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)],
+    }
+    .effect(Effect::Keeps)
+}
+
+fn recipe_preemphasis(params: &Preemphasis) -> Result<Arc<dyn Recipe>> {
+    let share =
+        Some(params.upper_corner / params.sample_rate).filter(|share| *share > 0.0 && *share < 0.5);
+    let corners = [
+        corner(params.block, params.tau, params.sample_rate)?,
+        (PI * share.unwrap_or(0.4625)).tan(),
+    ];
+    let [zero, pole] = corners.map(|corner| (1.0 - corner) / (1.0 + corner));
+    let (item, gain) = (Item::new(params.kind, params.vlen), (1.0 - pole) / (1.0 - zero));
+    Ok(Arc::new(OnePole { item, gains: [gain, -gain * zero], pole }))
 }
 
 /// y[n] = gains[0] · x[n] + gains[1] · x[n − 1] + pole · y[n − 1]
@@ -98,7 +143,7 @@ struct OnePole {
 
 impl Recipe for OnePole {
     fn shape(&self) -> Shape {
-        Shape::new(self.item, self.item).with_history(1, 1).recursive()
+        Shape::new(self.item, self.item).with_history(1, 1).recursive().costing(30.0)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

@@ -2,8 +2,8 @@
 
 use num_complex::Complex64;
 
-use crate::Datum;
-use crate::spec::{Argument, Form, Method, Supplied, arg};
+use crate::spec::{Argument, Form, Method, Steer, Supplied, arg};
+use crate::{Datum, Result, Value};
 
 /// Taps that GNU Radio designs from these arguments, unless they are given.
 pub(super) fn designed_taps(from: &'static [&'static str]) -> Argument {
@@ -14,13 +14,64 @@ pub(super) fn attenuation() -> Argument {
     arg::real("atten").or(100).spare("The stop band of the default taps, in decibels down.")
 }
 
-/// The getter of the taps, for a bank with as many filters as the parameter `phases` says.
-pub(super) fn bank(phases: &'static str) -> Method {
-    Method::reading("taps", "Return the taps of each phase.", Form::RealRows, move |block| {
-        let (mut taps, phases) = (block.numbers("taps")?, block.real(phases)? as usize);
-        taps.resize(taps.len().next_multiple_of(phases), Complex64::ZERO);
-        let row =
-            |first| Datum::Numbers(taps.iter().skip(first).step_by(phases).copied().collect());
-        Ok(Datum::List((0..phases).map(row).collect()))
+/// The list `source`, dealt out to as many filters as the parameter `phases` says.
+fn rows(block: &dyn Steer, source: &str, phases: &str) -> Result<Vec<Vec<Complex64>>> {
+    let (mut taps, phases) = (block.numbers(source)?, block.real(phases)? as usize);
+    taps.resize(taps.len().next_multiple_of(phases), Complex64::ZERO);
+    Ok((0..phases)
+        .map(|first| taps.iter().skip(first).step_by(phases).copied().collect())
+        .collect())
+}
+
+/// A getter of such rows.
+pub(super) fn bank(name: &str, source: &'static str, phases: &'static str) -> Method {
+    Method::reading(name, "Return the taps of each phase.", Form::RealRows, move |block| {
+        Ok(Datum::List(rows(block, source, phases)?.into_iter().map(Datum::Numbers).collect()))
+    })
+}
+
+/// The getters of a clock synchronizer's bank: whole, as text, and for one filter.
+pub(crate) fn views(prefix: &str, source: &'static str) -> [Method; 3] {
+    let text = Method::reading(
+        &format!("{prefix}taps_as_string"),
+        "Return them as text.",
+        Form::Text,
+        move |block| {
+            let real = |row: &Vec<Complex64>| Vec::from_iter(row.iter().map(|tap| tap.re as f32));
+            Ok(Datum::Text(format!(
+                "{:?}",
+                Vec::from_iter(rows(block, source, "phases")?.iter().map(real))
+            )))
+        },
+    );
+    let name = format!("{prefix}channel_taps");
+    let one = Method::asking(
+        &name,
+        "Return those of one phase.",
+        [arg::int("channel")],
+        Some(Form::Reals),
+        move |block, [channel]| {
+            let row = channel.integer().and_then(|n| usize::try_from(n).ok());
+            let row = row
+                .map(|n| rows(block, source, "phases").map(|rows| rows.into_iter().nth(n)))
+                .transpose()?;
+            row.flatten()
+                .map(Datum::Numbers)
+                .ok_or_else(|| crate::Error::invalid(format!("there is no phase {channel}")))
+        },
+    );
+    [bank(&format!("{prefix}taps"), source, "phases"), text, one]
+}
+
+pub(super) fn printer() -> Method {
+    Method::printing("print_taps", "Print the taps.", "taps")
+}
+
+pub(super) fn map_setter(keyword: &'static str) -> Method {
+    let doc = "Choose the channel for each stream. An empty map changes nothing.";
+    let map = arg::of(Form::Ints, keyword).sets("channel_map");
+    Method::adjusting("set_channel_map", doc, [map], |_, mut settings| {
+        settings.retain(|(_, map)| *map != Value::List(Vec::new()));
+        Ok(settings)
     })
 }

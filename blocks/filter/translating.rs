@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::convolution::{self, Convolution};
 use super::fir;
 use crate::modulation::oscillator;
-use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, arg, example, params, refuse};
+use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, Stock, arg, example, params, refuse};
 use crate::{Result, SampleType};
 
 params! {
@@ -20,6 +20,8 @@ params! {
         center_freq: f64 = real().tunable(),
         /// fs, the input's rate in the unit of f. With 1, f is in cycles per sample.
         sample_rate: f64 = real(),
+        /// Without it, c is 0.
+        centred: bool = flag().or(true).by_name(),
         vlen: usize = vlen(),
     }
 }
@@ -48,14 +50,14 @@ pub(crate) fn spec() -> Spec {
         name: "translating_fir_filter",
         doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is \
               the filter's centre, (taps − 1)/2. Each sample of a vector is filtered alone.",
-        stock: [(c, c), (c, f), (f, c), (f, f)].map(stock).into(),
+        stock: [&[(c, c), (c, f), (f, c), (f, f)].map(stock)[..], &[by_fft()]].concat(),
         recipe,
         example: |rng| {
             let tuning = vec![
                 ("center_freq", (2e6 * example::real(rng)).into()),
                 ("sample_rate", 2.4e6.into()),
             ];
-            [fir::example_on_vectors(rng), tuning].concat()
+            [fir::example_on_vectors(rng), tuning, vec![("centred", rng.bool().into())]].concat()
         },
     }
     .doubting(doubt)
@@ -63,6 +65,18 @@ pub(crate) fn spec() -> Spec {
         1 => Effect::Tunes(params.center_freq / params.sample_rate),
         _ => Effect::Unknown,
     })
+}
+
+fn by_fft() -> Stock {
+    let arguments = [
+        arg::int("decim").sets("decimation"),
+        arg::of(Letter::C.list, "taps"),
+        arg::real("center_freq").starts("0"),
+        arg::sample_rate("samp_rate"),
+        arg::nthreads().ours(),
+    ];
+    let stock = fir::stock("freq_xlating_fft_filter", (Letter::C, Letter::C), None, arguments);
+    stock.fix("centred", false).accessors(&["center_freq", "nthreads"])
 }
 
 fn doubt(params: &Params) -> Option<String> {
@@ -85,5 +99,9 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     }
     let filter =
         Convolution::new(convolution::or_zero(&params.taps), params.taps_type, params.kind);
-    Ok(filter.decimating(params.decimation).mixing(frequency, sample_rate).for_vectors(params.vlen))
+    Ok(filter
+        .decimating(params.decimation)
+        .mixing(frequency, sample_rate)
+        .centred(params.centred)
+        .for_vectors(params.vlen))
 }

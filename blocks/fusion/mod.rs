@@ -24,6 +24,7 @@ pub(crate) use framer::Framer;
 pub(crate) use opencl::Inlay;
 
 use crate::device::{Chunk, Device, Engine, Kernel, Target};
+use crate::native::threads;
 use crate::{Result, SampleType};
 pub(crate) use piece::Piece;
 
@@ -164,9 +165,27 @@ impl Fuser {
         Ok(buffer.freeze())
     }
 
+    /// The piece on another device, by way of the host.
+    pub fn carry(&mut self, piece: Piece, device: &Device) -> Result<Chunk> {
+        let chunk = self.store(piece)?;
+        device.upload(self.device.download(chunk)?.wait()?)
+    }
+
+    /// Puts a piece of the native engine into its reader's memory, unless it lies there.
+    pub fn deliver(&mut self, piece: Piece, memory: &mut [u8]) -> Result<()> {
+        match piece {
+            Piece::Stored(chunk) if chunk.has_landed() => {}
+            Piece::Deferred(deferred) if memory.as_ptr().cast::<f32>().is_aligned() => {
+                native::evaluate(&deferred, memory)?
+            }
+            piece => threads::copy(self.store(piece)?.host()?, memory),
+        }
+        Ok(())
+    }
+
     fn evaluate(&mut self, deferred: &Deferred, target: &mut Target<'_>) -> Result<()> {
         match self.device.engine() {
-            Engine::Native => native::evaluate(deferred, target),
+            Engine::Native => native::evaluate(deferred, target.host()?),
             Engine::OpenCl => opencl::evaluate(&self.device, &mut self.kernels, deferred, target),
         }
     }

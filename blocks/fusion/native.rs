@@ -5,7 +5,6 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex32;
 
 use super::deferred::{Deferred, Term};
-use crate::device::Target;
 use crate::native::threads;
 use crate::{Result, SampleType};
 
@@ -16,7 +15,7 @@ const RUN: usize = 4096;
 /// Roughly the multiply-adds of a transform, for each sample.
 const TRANSFORM_COST: usize = 16;
 
-pub(super) fn evaluate(deferred: &Deferred, target: &mut Target<'_>) -> Result<()> {
+pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
     let terms = &deferred.terms;
     let memory = terms.iter().map(|(term, _)| match term {
         Term::Load(chunk) | Term::Table(chunk, _) | Term::Frames(_, chunk) => chunk.host::<u8>(),
@@ -24,19 +23,14 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut Target<'_>) -> Result<(
     });
     let (memory, size) = (memory.collect::<Result<Vec<_>>>()?, deferred.output.bytes());
     let Some((index, framer, _)) = deferred.frames() else {
-        threads::split(
-            target.host::<u8>()?,
-            TILE * size,
-            terms.len().div_ceil(size),
-            |start, part| {
-                in_tiles(deferred, &memory, &[], start / size, part);
-            },
-        );
+        threads::split(target, TILE * size, terms.len().div_ceil(size), |start, part| {
+            in_tiles(deferred, &memory, &[], start / size, part);
+        });
         return Ok(());
     };
     let (frame_bytes, length) = framer.sizes();
     let (run, cost) = (RUN.next_multiple_of(length), (TRANSFORM_COST + terms.len()).div_ceil(size));
-    threads::split(target.host::<u8>()?, run * size, cost, |start, part| {
+    threads::split(target, run * size, cost, |start, part| {
         for (output, first) in part.chunks_mut(run * size).zip((start / size..).step_by(run)) {
             let count = output.len() / size;
             let input =

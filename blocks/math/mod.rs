@@ -6,6 +6,7 @@ pub(crate) mod constant;
 pub(crate) mod custom;
 pub(crate) mod elementwise;
 pub(crate) mod from_complex;
+pub(crate) mod integers;
 pub(crate) mod integrate;
 pub(crate) mod log10;
 pub(crate) mod matrix;

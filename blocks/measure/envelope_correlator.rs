@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use super::peak::index_of_largest;
 use crate::SampleType::Real;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
-use crate::filter::dot::dot;
+use crate::native::dot::dot;
 use crate::native::threads;
 use crate::region::Composite;
 use crate::spec::{Declaration, Letter, Recipe, Spec, Stock, arg, example, params};
@@ -114,6 +114,7 @@ impl Recipe for Step {
             Shape::of(lags, vec![Item::REAL; 2])
         } else {
             Shape::of(vec![Item::new(Real, self.sizes.length); 2], lags)
+                .costing(2.0 * self.sizes.reach as f64)
         }
     }
 

@@ -1,7 +1,9 @@
 //! Oscillators, modulators and demodulators.
 
-pub(crate) mod costas;
+pub(crate) mod decoder;
 pub(crate) mod frequency_modulator;
+pub(crate) mod mapper;
+pub(crate) mod modems;
 pub(crate) mod oscillator;
 pub(crate) mod quadrature_demod;
 pub(crate) mod rotator;

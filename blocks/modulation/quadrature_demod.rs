@@ -37,6 +37,35 @@ pub(crate) fn spec() -> Spec {
     .effect(Effect::Measures)
 }
 
+pub(crate) fn differential() -> Spec {
+    let doc = "y[n] = x[n] · conj(x[n − 1]), for each sample of a vector alone.";
+    let mut spec = Spec::of_vlen("differential_phasor", doc, "diff_phasor_cc", |vlen| {
+        Ok(Arc::new(Differential(vlen)))
+    });
+    spec.stock[0].arguments[0].ours = true;
+    spec
+}
+
+struct Differential(usize);
+
+impl Recipe for Differential {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::new(Complex, self.0), Item::new(Complex, self.0)).with_history(1, 1)
+    }
+
+    fn action(&self, device: &Device) -> Result<Action> {
+        Ok(Action::process(Discriminator {
+            formula: product_with_conjugate(),
+            fuser: Fuser::new(device),
+        }))
+    }
+
+    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let earlier = std::iter::repeat_n(&Complex64::ZERO, self.0).chain(&inputs[0]);
+        vec![inputs[0].iter().zip(earlier).map(|(x, earlier)| x * earlier.conj()).collect()]
+    }
+}
+
 struct QuadratureDemod {
     gain: f64,
     vlen: usize,
@@ -44,7 +73,9 @@ struct QuadratureDemod {
 
 impl Recipe for QuadratureDemod {
     fn shape(&self) -> Shape {
-        Shape::new(Item::new(Complex, self.vlen), Item::new(Real, self.vlen)).with_history(1, 1)
+        Shape::new(Item::new(Complex, self.vlen), Item::new(Real, self.vlen))
+            .with_history(1, 1)
+            .costing(20.0)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
@@ -74,7 +105,7 @@ impl Recipe for QuadratureDemod {
     }
 }
 
-/// On the native engine: an element-wise formula of the stream and of itself one item earlier.
+/// An element-wise formula of the stream and of itself one item earlier.
 struct Discriminator {
     formula: Formula,
     fuser: Fuser,

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::num::NonZero;
 use std::sync::LazyLock;
 
+use bytemuck::Pod;
 use num_complex::Complex32;
 use parking_lot::Mutex;
 
@@ -13,7 +14,7 @@ const WORTH_A_THREAD: usize = 1 << 20;
 const COPY_THREADS: usize = 8;
 const SMALLEST_COPY: usize = 512 << 10;
 /// A copy this large has left a core's cache before anyone reads it.
-const PAST_THE_CACHE: usize = 3 << 20;
+pub(crate) const PAST_THE_CACHE: usize = 3 << 20;
 const PARTS_PER_THREAD: usize = 4;
 
 struct Workers {
@@ -87,24 +88,41 @@ pub fn copy(source: &[u8], target: &mut [u8]) {
 
 /// Copies without first reading the target into the cache. The C library does so too, but only if one
 /// call's share is large enough.
-#[cfg(target_arch = "x86_64")]
 fn stream(target: &mut [u8], source: &[u8]) {
-    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
-    let (head, body, tail) = bytemuck::pod_align_to_mut::<u8, __m128i>(target);
+    let (head, rest) = target.split_at_mut(target.as_ptr().align_offset(64).min(source.len()));
+    let ((body, tail), from) = (rest.as_chunks_mut::<64>(), source[head.len()..].as_chunks());
     head.copy_from_slice(&source[..head.len()]);
-    tail.copy_from_slice(&source[source.len() - tail.len()..]);
-    // SAFETY: each store is aligned and within `body`, which nothing touches before the fence.
-    unsafe {
-        for (to, from) in body.iter_mut().zip(source[head.len()..].as_chunks::<16>().0) {
-            _mm_stream_si128(to, bytemuck::cast(*from));
-        }
-        _mm_sfence();
-    }
+    tail.copy_from_slice(from.1);
+    past_the_cache(|past| body.iter_mut().zip(from.0).for_each(|(to, from)| past.store(to, *from)));
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn stream(target: &mut [u8], source: &[u8]) {
-    target.copy_from_slice(source);
+/// Stores that go straight to memory. What they write must not be used until the work has ended.
+pub(crate) struct Past(());
+
+#[inline(always)]
+pub(crate) fn past_the_cache(work: impl FnOnce(&Past)) {
+    work(&Past(()));
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has this instruction.
+    unsafe {
+        std::arch::x86_64::_mm_sfence()
+    };
+}
+
+impl Past {
+    /// `place` should be a whole line of the cache.
+    #[inline(always)]
+    pub fn store<T: Pod>(&self, place: &mut T, value: T) {
+        #[cfg(target_arch = "x86_64")]
+        if let Ok(parts) = bytemuck::try_cast_slice_mut(std::slice::from_mut(place)) {
+            for (to, from) in parts.iter_mut().zip(bytemuck::bytes_of(&value).as_chunks::<16>().0) {
+                // SAFETY: the place is aligned, and nothing touches it before the fence.
+                unsafe { std::arch::x86_64::_mm_stream_si128(to, bytemuck::cast(*from)) };
+            }
+            return;
+        }
+        *place = value;
+    }
 }
 
 /// Starts to bring memory into the cache.

@@ -9,7 +9,7 @@ use super::{Network, Wire};
 use crate::fusion::{Framer, Piece};
 use crate::spec::{BlockBuilder, Memo, Recipe};
 use crate::stream::{Action, Node, Parts, Rate, Shape};
-use crate::{Device, Item, Result};
+use crate::{Block, Device, Item, Result};
 
 struct Part {
     recipe: Arc<dyn Recipe>,
@@ -56,7 +56,27 @@ impl Composite {
     /// Each output must be another wire.
     pub fn done(mut self, outputs: Vec<Wire>) -> Result<Arc<dyn Recipe>> {
         self.shape.outputs = outputs.iter().map(|wire| self.item(*wire)).collect();
+        // For each vertex, its items for each of the block's.
+        let mut flows = vec![1.0];
+        self.shape.work = 0.0;
+        for Part { recipe, inputs, .. } in &self.parts {
+            let (shape, items) = (recipe.shape(), flows[inputs[0].0]);
+            self.shape.work += items * shape.work;
+            self.shape.recursive |= shape.recursive;
+            flows.push(items * shape.rate.ratio());
+        }
         Ok(Arc::new(Self { exits: outputs, ..self }))
+    }
+
+    /// With one output, or else with one for each sample of its vectors.
+    pub fn done_as(mut self, vectors: Wire, vector_output: bool) -> Result<Arc<dyn Recipe>> {
+        if vector_output {
+            return self.done(vec![vectors]);
+        }
+        let count = self.item(vectors).vlen;
+        let split = Block::builder("vector_to_streams").set("outputs", count);
+        let (split, _) = self.block(split, &[vectors])?;
+        self.done((0..count).map(|port| (split, port)).collect())
     }
 
     fn item(&self, (vertex, port): Wire) -> Item {

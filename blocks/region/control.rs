@@ -16,7 +16,10 @@ use crate::{Block, Device, Result, Spec, Value};
 pub struct Control(Arc<Shared>);
 
 struct Shared {
-    device: Device,
+    /// The one that it was given, and the one that its actions are for.
+    asked: Device,
+    device: Mutex<Device>,
+    host: Device,
     block: Mutex<Block>,
     /// It has its own lock, so that the stream never waits while a setter builds a kernel.
     mail: Mutex<Mail>,
@@ -51,7 +54,9 @@ impl Control {
     pub(super) fn new(block: &Block, device: &Device) -> Result<(Self, Node)> {
         let device = Spec::named(block.kind())?.placed(device)?;
         let control = Self(Arc::new(Shared {
-            device,
+            asked: device.clone(),
+            device: Mutex::new(device),
+            host: Device::open("native")?,
             block: Mutex::new(block.clone()),
             mail: Mutex::default(),
             framers: Mutex::default(),
@@ -63,9 +68,10 @@ impl Control {
     }
 
     fn node(&self, block: &Block) -> Result<Node> {
-        let mut node = Node::new(block.shape.clone(), self.action(block)?, self.device());
+        let mut node = Node::new(block.shape.clone(), self.action(block)?, &self.home());
         node.company = self.0.company.clone();
-        Ok(node)
+        node.company.hosted.store(false, Ordering::Relaxed);
+        node.settle_among(1).map(|()| node)
     }
 
     pub(super) fn company(&self) -> Arc<Company> {
@@ -74,7 +80,7 @@ impl Control {
 
     /// The next action, with the kernels built that the stream has needed of the last one.
     fn action(&self, block: &Block) -> Result<Action> {
-        let device = self.0.device.for_siblings(self.0.company.numerous.load(Ordering::Relaxed));
+        let device = self.home().for_siblings(self.0.company.numerous.load(Ordering::Relaxed));
         let action = block.recipe.next_action(&device, &mut self.0.memo.lock())?;
         let (framers, mut earlier) = (action.framers(), self.0.framers.lock());
         for (new, old) in framers.iter().zip(earlier.iter().filter_map(Weak::upgrade)) {
@@ -108,8 +114,36 @@ impl Control {
         self.0.block.lock().clone()
     }
 
-    pub(super) fn device(&self) -> &Device {
-        &self.0.device
+    pub(super) fn asked(&self) -> &Device {
+        &self.0.asked
+    }
+
+    fn home(&self) -> Device {
+        self.0.device.lock().clone()
+    }
+
+    /// Where it runs.
+    pub(super) fn device(&self) -> Device {
+        if self.0.company.hosted.load(Ordering::Relaxed) {
+            self.0.host.clone()
+        } else {
+            self.home()
+        }
+    }
+
+    /// The same as [`restart`](Self::restart), on another device.
+    pub(super) fn move_to(&self, device: &Device, node: &mut Node) -> Result<bool> {
+        let swap = |device: Device| {
+            (*self.0.memo.lock(), *self.0.framers.lock()) = Default::default();
+            std::mem::replace(&mut *self.0.device.lock(), device)
+        };
+        let earlier = self.home();
+        // No setter can come between the move and the new node.
+        let outcome = self.restart(node, |block| {
+            swap(device.clone());
+            Ok(block.clone())
+        });
+        outcome.inspect_err(|_| drop(swap(earlier)))
     }
 
     /// The latest value of a parameter. One that the block moves by itself, such as an

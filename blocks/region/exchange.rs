@@ -3,30 +3,15 @@
 use std::time::{Duration, Instant};
 
 use super::array::DeviceArray;
-use super::outbox::Outbox;
+use super::ends::{Drain, Feed, Input, Output};
+use super::network::{Outlet, Vertex};
 use super::{Control, Graph, Network, Port, Wire, patience};
-use crate::device::{Loan, Pinned};
+use crate::device::Landing;
 use crate::fusion::Piece;
 use crate::stream::{Event, Tag};
 use crate::{Device, Error, Item, Result};
 
 const PAGE: usize = 4096;
-
-/// Where an input's bytes are. Those in the given pinned memory need no copy.
-pub enum Input<'a> {
-    /// On the host.
-    Host(&'a [u8], Option<&'a Pinned>),
-    /// On the graph's device.
-    Device(DeviceArray),
-}
-
-/// Where an output's bytes go.
-pub enum Output<'a> {
-    /// To as many on the host as [`Exchange::plan`] gave.
-    Host(&'a mut [u8], Option<&'a Pinned>),
-    /// They stay on the device.
-    Device(&'a mut DeviceArray),
-}
 
 /// A graph with its inputs and outputs in a fixed order.
 pub struct Exchange {
@@ -185,17 +170,54 @@ impl Exchange {
                 let batch =
                     feeds.iter_mut().zip(&shares).map(|(feed, bytes)| feed.take(*bytes, &device));
                 let items = generated / steps + usize::from(step < generated % steps);
-                let results = self.step(batch.collect::<Result<_>>()?, items, &[])?;
+                let batch = batch.collect::<Result<_>>()?;
+                let results = self.step_into(batch, items, &mut drains)?;
                 for (output, result) in results.into_iter().enumerate() {
                     made[output] += result.bytes();
                     drains[output].put(result)?;
                 }
             }
-            feeds.drain(..).try_for_each(|feed| feed.loan.map_or(Ok(()), Loan::end))?;
+            feeds.drain(..).try_for_each(Feed::end)?;
             drains.drain(..).try_for_each(Drain::end)
         };
         let outcome = work();
         self.graph.guarded(|_| outcome).map(|()| made)
+    }
+
+    /// A step whose last blocks on the native engine write the host's memory themselves. Its results
+    /// must go to the drains at once.
+    fn step_into(
+        &mut self,
+        inputs: Vec<DeviceArray>,
+        generated: usize,
+        drains: &mut [Drain<'_>],
+    ) -> Result<Vec<DeviceArray>> {
+        /// Takes back what was lent, even after a fault.
+        struct Lender<'a>(&'a mut Exchange);
+
+        impl Drop for Lender<'_> {
+            fn drop(&mut self) {
+                for &wire in &self.0.outputs {
+                    let network = &mut self.0.graph.network;
+                    network.vertices[wire.0].node.iter_mut().for_each(|node| node.landing = None);
+                    network.take_exit(wire);
+                }
+            }
+        }
+
+        let (lender, mut lazy) = (Lender(self), Vec::new());
+        for (drain, (vertex, _)) in drains.iter_mut().zip(&lender.0.outputs) {
+            let Vertex { node, outlets, .. } = &mut lender.0.graph.network.vertices[*vertex];
+            let both = node.as_mut().filter(|node| node.device().is_native()).zip(drain.memory());
+            lazy.push(both.is_some());
+            if let (Some((node, memory)), [Outlet { readers, .. }]) = (both, &outlets[..])
+                && readers.is_empty()
+            {
+                // SAFETY: with no reader, only the results or the exit get what is made of it.
+                node.landing = unsafe { Landing::new(memory, node.clock.outputs) };
+            }
+        }
+        lender.0.step(inputs, generated, &lazy)
     }
 
     /// Tags an input's item, before the step that takes it. The tag goes to the first item of each
@@ -260,104 +282,5 @@ impl Exchange {
         self.graph.steer();
         let counts = self.graph.network.skip(items)?;
         Ok(self.outputs.iter().map(|(vertex, _)| counts[*vertex]).collect())
-    }
-}
-
-struct Feed<'a> {
-    input: Input<'a>,
-    loan: Option<Loan<'a>>,
-}
-
-impl<'a> Feed<'a> {
-    fn new(input: Input<'a>, device: &Device) -> Self {
-        let loan = if let Input::Host(bytes, Some(pinned)) = input {
-            pinned.lend(bytes, device)
-        } else {
-            None
-        };
-        Self { input, loan }
-    }
-
-    fn host_bytes(&self) -> Option<usize> {
-        matches!(self.input, Input::Host(..)).then(|| self.bytes())
-    }
-
-    fn bytes(&self) -> usize {
-        match &self.input {
-            Input::Host(bytes, _) => bytes.len(),
-            Input::Device(array) => array.bytes(),
-        }
-    }
-
-    fn take(&mut self, bytes: usize, device: &Device) -> Result<DeviceArray> {
-        match &mut self.input {
-            Input::Device(array) => Ok(array.split_to(bytes)),
-            Input::Host(rest, _) => {
-                let array = match self.loan.as_mut().filter(|_| !rest.is_empty()) {
-                    Some(loan) => DeviceArray {
-                        device: device.clone(),
-                        pieces: [Piece::Stored(loan.upload(bytes)?)].into(),
-                    },
-                    None => DeviceArray::upload(device, &rest[..bytes.min(rest.len())])?,
-                };
-                *rest = &rest[array.bytes()..];
-                Ok(array)
-            }
-        }
-    }
-}
-
-struct Drain<'a> {
-    output: Output<'a>,
-    loan: Option<Loan<'a>>,
-    outbox: Outbox,
-}
-
-impl<'a> Drain<'a> {
-    /// Downloads that stay under way while the next batch goes up.
-    const UNDER_WAY: usize = 2;
-
-    fn new(output: Output<'a>) -> Self {
-        Self { output, loan: None, outbox: Outbox::default() }
-    }
-
-    fn host_bytes(&self) -> Option<usize> {
-        if let Output::Host(bytes, _) = &self.output { Some(bytes.len()) } else { None }
-    }
-
-    fn put(&mut self, mut result: DeviceArray) -> Result<()> {
-        let (bytes, pinned) = match &mut self.output {
-            Output::Host(bytes, pinned) => (bytes, pinned.take()),
-            Output::Device(array) => {
-                array.pieces.append(&mut result.pieces);
-                array.device = result.device;
-                return Ok(());
-            }
-        };
-        if let Some(pinned) = pinned {
-            self.loan = pinned.lend_mut(bytes, &result.device);
-        }
-        let Some(loan) = &mut self.loan else {
-            // On the native engine nothing is under way, and the samples are still in the cache.
-            let spare = if result.device.is_native() { 0 } else { Self::UNDER_WAY };
-            result.download()?.into_iter().for_each(|download| self.outbox.push(download));
-            return self.land(spare);
-        };
-        result.pieces.iter().try_for_each(|piece| match piece {
-            Piece::Stored(chunk) => loan.download(chunk),
-            Piece::Deferred(_) => unreachable!("no output was asked to be lazy"),
-        })
-    }
-
-    fn land(&mut self, spare: usize) -> Result<()> {
-        let Output::Host(rest, _) = &mut self.output else { return Ok(()) };
-        let part = rest.split_off_mut(..self.outbox.bytes_before(spare));
-        self.outbox
-            .read(part.ok_or_else(|| Error::invalid("an output has less room than was planned"))?)
-    }
-
-    fn end(mut self) -> Result<()> {
-        self.land(0)?;
-        self.loan.map_or(Ok(()), Loan::end)
     }
 }

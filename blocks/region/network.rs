@@ -142,14 +142,30 @@ impl Network {
 
     /// Takes pieces as a vertex's outputs, and runs all that follows from them.
     pub(super) fn feed(&mut self, vertex: usize, outputs: Outputs) -> Result<()> {
+        self.arrange()?;
         self.route(vertex, outputs)?;
         self.drain()
     }
 
+    /// Finds the siblings, and puts the loops where they belong.
+    pub(super) fn arrange(&mut self) -> Result<()> {
+        if self.stages.is_empty() {
+            let stages = Stage::all(&self.vertices);
+            for Stage { members, .. } in &stages {
+                for vertex in members {
+                    let node = self.vertices[*vertex].node.as_mut();
+                    node.map_or(Ok(()), |node| node.settle_among(members.len()))?;
+                }
+            }
+            self.stages = stages;
+        }
+        Ok(())
+    }
+
     /// Runs all that can run.
     fn drain(&mut self) -> Result<()> {
-        let known = Some(std::mem::take(&mut self.stages)).filter(|stages| !stages.is_empty());
-        let mut stages = known.unwrap_or_else(|| Stage::all(&self.vertices));
+        self.arrange()?;
+        let mut stages = std::mem::take(&mut self.stages);
         let outcome = self.drain_stages(&mut stages);
         self.stages = stages;
         outcome
@@ -279,9 +295,7 @@ impl Network {
                 let Some(reader) = &mut later[reader - index - 1].node else { continue };
                 for mut piece in pieces.iter().cloned() {
                     if !reader.device().shares_memory_with(&fuser.device) {
-                        let chunk = fuser.store(piece)?;
-                        let download = fuser.device.download(chunk)?;
-                        piece = Piece::Stored(reader.device().upload(download.wait()?)?);
+                        piece = Piece::Stored(fuser.carry(piece, reader.device())?);
                     }
                     reader.push(port, piece)?;
                 }

@@ -13,6 +13,7 @@ use crate::stream::{Node, Outputs, Sharing};
 const FEWEST_TO_SHARE: usize = 3;
 /// In rough multiply-adds, of a block on the native engine.
 const WORK_FOR_A_BYTE: usize = 2;
+pub(super) const LOOP_WORK: usize = 12;
 
 /// Siblings: blocks of one kind, with the same ports, at one distance from the inputs.
 pub(super) struct Stage {
@@ -51,7 +52,7 @@ impl Stage {
         let alike = grouped(rest.into_iter(), |vertex| {
             let node = node(vertex)?;
             let ports = [&node.shape.inputs, &node.shape.outputs];
-            Some((depths[vertex], node.device().identity(), node.action.kind(), ports))
+            Some((depths[vertex], node.home().identity(), node.action.kind(), ports))
         });
         let mut in_breadth = false;
         for members in alike {
@@ -122,9 +123,17 @@ impl Job<'_> {
         let device = node.device().clone();
         if device.is_native() {
             let bytes: usize = node.shape.inputs.iter().map(|item| item.bytes()).sum();
-            let cost = if node.fuses().0 { 0 } else { WORK_FOR_A_BYTE * bytes * turn.items };
+            let each = if node.looping().is_some() { LOOP_WORK } else { WORK_FOR_A_BYTE };
+            let cost = if node.fuses().0 { 0 } else { each * bytes * turn.items };
             threads::split(jobs, 1, cost, |_, jobs| _ = jobs.iter_mut().try_for_each(Job::run));
             return jobs.iter().try_for_each(|job| job.outcome.clone());
+        }
+        if let Some(run) = node.looping().map(|looping| looping.run) {
+            let all = jobs.iter_mut().map(|job| (&mut *job.node, job.turn.items));
+            let outputs = Node::run_loops(all.collect(), run)
+                .inspect_err(|error| jobs[0].outcome = Err(error.clone()))?;
+            jobs.iter_mut().zip(outputs).for_each(|(job, outputs)| *job.made = Some(outputs));
+            return Ok(());
         }
         let merged = device.together(jobs.len(), |index| jobs[index].run())?;
         for (job, merged) in jobs.iter().zip(merged) {

@@ -91,7 +91,6 @@ impl Spec {
     /// Where it runs when it is put on `device`.
     pub(crate) fn placed(&self, device: &Device) -> Result<Device> {
         match self.engines() {
-            Engines::Native => Device::open("native"),
             Engines::OpenCl if device.is_native() => Err(crate::Error::invalid(format!(
                 "{} needs an OpenCL device, such as \"gpu\" or \"cpu\", not the native engine",
                 self.name
@@ -135,8 +134,8 @@ impl Spec {
 pub enum Engines {
     /// On OpenCL devices and on the native engine.
     Both,
-    /// On the native engine, whatever the device: each sample depends on the one before.
-    Native,
+    /// A feedback loop: on the native engine, unless it has many channels together with its siblings.
+    Loop,
     /// Only on OpenCL devices.
     OpenCl,
 }
@@ -159,6 +158,10 @@ pub(crate) trait Recipe: Send + Sync {
     fn derived(&self, _name: &str) -> Option<Value> {
         None
     }
+
+    /// Turns noise into a first input that tests the block. On noise alone some loops are chaotic, and
+    /// rounding would steer them.
+    fn stimulate(&self, _noise: &mut Vec<Complex64>, _rng: &mut Rng) {}
 
     /// The block's definition in float64: the samples of each output, from all those of each input.
     /// A source gets one input, with a zero for each item that it is to make. A block

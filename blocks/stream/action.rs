@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use super::{Gather, Joint};
+use super::{Gather, Joint, Looping};
 use crate::Result;
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::{Formula, Framer, Piece};
@@ -116,6 +116,11 @@ pub(crate) trait Processor: Any + Send {
 
     /// What could do its work together with that of its like on the same stream, at the same rate.
     fn joint(&self, _device: &Device) -> Option<Box<dyn Joint>> {
+        None
+    }
+
+    /// A feedback loop has one, and its `run` is only for the native engine.
+    fn looping(&self) -> Option<&Looping> {
         None
     }
 

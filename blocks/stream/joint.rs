@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use super::{Action, Gather, Node, Outputs, Processor, Shape, window};
+use super::window::Inputs;
+use super::{Action, Gather, Node, Outputs, Processor, Shape};
 use crate::fusion::Piece;
 use crate::{Item, Result};
 
@@ -77,8 +78,8 @@ impl Sharing {
         let shape = Shape::new(shape.inputs[0], Item::new(sample.sample_type, count))
             .at(shape.rate)
             .with_history(self.joint.history(), recall);
-        let (mut vectors, tally) =
-            window::run(self.joint.as_mut(), &shape, *clock, items, queues, history, fuser)?;
+        let inputs = Inputs { shape: &shape, queues, history, fuser };
+        let (mut vectors, tally) = inputs.run(self.joint.as_mut(), *clock, items, None)?;
         let mut pieces = vec![Vec::new(); count];
         if let Some(Piece::Stored(vectors)) = vectors[0].pop() {
             let gather = match self.split.take().filter(|(planes, _)| *planes == count) {

@@ -7,12 +7,13 @@ use super::elementwise;
 use super::progress::Progress;
 use super::queue::Queue;
 use super::rate::Clock;
-use super::window::{self, History};
-use super::{Action, Shape, Tag};
+use super::window::{History, Inputs};
+use super::{Action, Processor, Shape, Tag};
+use crate::device::Landing;
 use crate::fusion::Deferred;
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
-use crate::{Datum, Device, Result};
+use crate::{Device, Result};
 
 /// The pieces for each output.
 pub(crate) type Outputs = Vec<Vec<Piece>>;
@@ -24,6 +25,8 @@ pub(crate) struct Company {
     pub numerous: AtomicBool,
     /// Whether it has shared work or a launch with them.
     pub merged: AtomicBool,
+    /// Whether it is a loop with too few of them for a device.
+    pub hosted: AtomicBool,
 }
 
 pub(crate) struct Node {
@@ -33,6 +36,8 @@ pub(crate) struct Node {
     pub progress: Progress,
     pub action: Action,
     pub company: Arc<Company>,
+    /// For a lone output that only the host reads.
+    pub landing: Option<Landing>,
     pub(super) queues: Vec<Queue>,
     pub(super) history: History,
 }
@@ -46,6 +51,7 @@ impl Node {
             queues: shape.inputs.iter().map(|_| Queue::default()).collect(),
             history: History::default(),
             company: Arc::default(),
+            landing: None,
             clock,
             action,
             shape,
@@ -180,7 +186,7 @@ impl Node {
         let (held, decimation) = (self.held(), self.shape.rate.decimation);
         let whole = ((held + items) as u64 / decimation * decimation) as usize;
         let end = self.taken() + items as u64;
-        let Self { shape, fuser, clock, progress, action, queues, history, .. } = self;
+        let Self { shape, fuser, clock, progress, action, queues, history, landing, .. } = self;
         progress.pass_on(shape, clock, end);
         let mut take = |items: usize, fuser: &mut Fuser| -> Result<Vec<Vec<Piece>>> {
             let ports = queues.iter_mut().zip(&shape.inputs);
@@ -214,17 +220,17 @@ impl Node {
                 elementwise::run(formulas, shape, clock.inputs - held as u64, whole, queues, fuser)?
             }
             Action::Transform(framer) => {
-                let chunks = window::contiguous(shape, items, queues, fuser)?.into_iter();
+                let chunks =
+                    Inputs { shape, queues, history, fuser }.contiguous(items)?.into_iter();
                 vec![chunks.map(|x| Piece::Deferred(Deferred::transform(framer, x))).collect()]
             }
             Action::Process(processor) => {
-                let (outputs, tally) =
-                    window::run(processor.as_mut(), shape, *clock, items, queues, history, fuser)?;
-                for (at, key) in tally.marks {
-                    let tag = Tag::Own { key, value: Datum::Nothing, source: None };
-                    progress.emit(0, progress.made[0].saturating_add_signed(at), tag);
-                }
-                progress.open = tally.open as u64;
+                let (due, size) = (clock.due(items as u64) as usize, shape.outputs[0].bytes());
+                let place = landing.as_mut().filter(|_| !shape.is_bounded());
+                let place = place.and_then(|all| all.take(&fuser.device, clock.outputs, due, size));
+                let inputs = Inputs { shape, queues, history, fuser };
+                let (outputs, tally) = inputs.run(processor.as_mut(), *clock, items, place)?;
+                progress.note(tally);
                 outputs
             }
         };
@@ -244,6 +250,9 @@ impl Node {
     /// Goes on as the block that setters have made, by giving values to the parameters in `set`.
     pub fn adopt(&mut self, shape: Shape, action: Action, set: &[&str]) {
         self.clock.retime(shape.rate);
+        if shape.phase.is_some_and(|name| set.contains(&name)) {
+            self.clock.set_phase(shape.rate.phase());
+        }
         self.shape = shape;
         match (&mut self.action, action) {
             (Action::Parts(old), Action::Parts(new)) => old.retune(new, set),
@@ -270,10 +279,9 @@ impl Node {
     }
 
     pub fn readings(&self) -> Vec<(&'static str, f64)> {
-        match &self.action {
-            Action::Process(processor) => processor.readings(),
-            _ => Vec::new(),
-        }
+        let mut readings = self.action.processor().map(Processor::readings).unwrap_or_default();
+        readings.extend(self.shape.phase.map(|name| (name, self.clock.phase())));
+        readings
     }
 }
 

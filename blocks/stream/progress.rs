@@ -4,14 +4,17 @@
 
 use std::collections::VecDeque;
 
-use super::{Clock, Count, Event, Shape, Tag, Tagging};
+use super::{Clock, Count, Event, Shape, Tag, Tagging, Tally};
+use crate::Datum;
 
 pub(crate) struct Progress {
     pub tagging: Tagging,
     /// The items given to each output.
     pub made: Vec<u64>,
     /// The latest outputs that the block itself may still tag.
-    pub(super) open: u64,
+    open: u64,
+    /// See [`Shape::tag_lag`].
+    lag: u64,
     /// The clock when the counts were 0.
     origin: Clock,
     /// The tags of items that have not been taken, by offset.
@@ -27,6 +30,7 @@ impl Progress {
             tagging: Tagging::default(),
             made: vec![0; shape.outputs.len()],
             open: 0,
+            lag: shape.tag_lag,
             origin,
             waiting: VecDeque::new(),
             early: Vec::new(),
@@ -49,7 +53,7 @@ impl Progress {
 
     /// Takes a tag of an input.
     pub fn receive(&mut self, mut event: Event) {
-        event.offset += self.tagging.delays.get(event.port).unwrap_or(&0);
+        event.offset += self.lag + self.tagging.delays.get(event.port).unwrap_or(&0);
         let place = self.waiting.partition_point(|other| other.offset <= event.offset);
         self.waiting.insert(place, event);
     }
@@ -61,6 +65,15 @@ impl Progress {
     /// Tags an output.
     pub fn emit(&mut self, port: usize, offset: u64, tag: Tag) {
         self.outgoing.push(Event { port, offset, tag });
+    }
+
+    /// Takes what a run has told, before its outputs are counted.
+    pub(super) fn note(&mut self, tally: Tally) {
+        for (at, key) in tally.marks {
+            let tag = Tag::Own { key, value: Datum::Nothing, source: None };
+            self.emit(0, self.made[0].saturating_add_signed(at), tag);
+        }
+        self.open = tally.open as u64;
     }
 
     pub fn take_outgoing(&mut self) -> Vec<Event> {

@@ -27,6 +27,8 @@ pub(crate) struct Rate {
     /// and rounded, as GNU Radio does.
     tags_follow: bool,
     retime: Retime,
+    /// The outputs that come together with the first of them.
+    burst: u64,
 }
 
 impl Rate {
@@ -41,6 +43,26 @@ impl Rate {
             .first_at((decimation - 1) as i64 * interpolation as i64)
     }
 
+    /// All outputs of a group exist once its last input does.
+    pub fn grouped(outputs: usize, inputs: usize) -> Self {
+        Self { burst: outputs as u64, retime: Retime::Restart, ..Self::trailing(outputs, inputs) }
+    }
+
+    /// For a valve, which leaves out all items and their tags unless it is open.
+    pub fn valve(open: bool) -> Self {
+        Self::leading(1, 1).first_at(if open { 0 } else { UNLIMITED }).moving_items(Retime::Restart)
+    }
+
+    /// The outputs for each input.
+    pub fn ratio(self) -> f64 {
+        self.interpolation as f64 / self.decimation as f64
+    }
+
+    /// Where between two inputs the first output lies, from 0 to 1.
+    pub fn phase(self) -> f64 {
+        Clock::new(self).phase()
+    }
+
     /// The rate of a sum of every `count` of its outputs.
     pub fn summed(self, count: usize) -> Self {
         let first = self.time_of(count as u64 - 1);
@@ -48,7 +70,14 @@ impl Rate {
     }
 
     pub fn in_ticks(interpolation: u64, decimation: u64) -> Self {
-        Self { interpolation, decimation, first: 0, tags_follow: false, retime: Retime::Keep }
+        Self {
+            interpolation,
+            decimation,
+            first: 0,
+            tags_follow: false,
+            retime: Retime::Keep,
+            burst: 1,
+        }
     }
 
     /// Outputs before time 0 come with the first input.
@@ -63,7 +92,8 @@ impl Rate {
 
     /// Whether the block leaves an input out before its first output, together with its tags.
     pub fn skips(self, input: u64) -> bool {
-        self.tags_follow && self.retime == Retime::Keep && i128::from(input) < self.first
+        let is_skipped = self.retime == Retime::Keep && i128::from(input) < self.first;
+        self.tags_follow && (is_skipped || self == Self::valve(false))
     }
 
     /// The outputs that the first `inputs` items determine.
@@ -78,7 +108,12 @@ impl Rate {
 
     /// The inputs that pass, in the long run, for so many outputs.
     pub fn inputs_for(self, outputs: u64) -> u64 {
-        Clock::new(self.first_at(0)).most_inputs(outputs)
+        Clock::new(Self { burst: 1, ..self.first_at(0) }).most_inputs(outputs)
+    }
+
+    /// The most inputs between two that make outputs due.
+    pub fn group(self) -> u64 {
+        (self.decimation * self.burst).div_ceil(self.interpolation)
     }
 
     fn terms(self) -> (i128, i128) {
@@ -106,13 +141,14 @@ impl Clock {
     /// The outputs that `inputs` more items would make due.
     pub fn due(&self, inputs: u64) -> u64 {
         let (up, down) = self.rate.terms();
-        if inputs == 0 { 0 } else { count((i128::from(inputs) * up - self.lead + down - 1) / down) }
+        let due = count((i128::from(inputs) * up - self.lead + down - 1) / down);
+        if inputs == 0 { 0 } else { due.checked_next_multiple_of(self.rate.burst).unwrap_or(due) }
     }
 
     /// The most further inputs that make no more than `outputs` due.
     pub fn most_inputs(&self, outputs: u64) -> u64 {
         let (up, down) = self.rate.terms();
-        count((self.lead + i128::from(outputs) * down) / up)
+        count((self.lead + i128::from(outputs - outputs % self.rate.burst) * down) / up)
     }
 
     /// The inputs to take, given room for so many more outputs. Either can be below 0. What comes
@@ -129,6 +165,17 @@ impl Clock {
         self.lead += i128::from(outputs) * down - i128::from(inputs) * up;
         self.inputs += inputs;
         self.outputs += outputs;
+    }
+
+    /// Where between two inputs the next output lies, from 0 to 1.
+    pub fn phase(&self) -> f64 {
+        let up = self.rate.terms().0;
+        self.lead.rem_euclid(up) as f64 / up as f64
+    }
+
+    pub fn set_phase(&mut self, phase: f64) {
+        let up = self.rate.terms().0;
+        self.lead += (phase * up as f64).round() as i128 - self.lead.rem_euclid(up);
     }
 
     /// Follows a setter.
@@ -176,7 +223,8 @@ mod tests {
     fn any_cutting_gives_the_same_count_past_32_bits() {
         let mut rng = fastrand::Rng::with_seed(0);
         for (up, down) in [(1, 1), (1, 8), (5, 1), (147, 160), (160, 147)] {
-            for rate in [Rate::leading(up, down), Rate::trailing(up, down)] {
+            for rate in [Rate::leading(up, down), Rate::trailing(up, down), Rate::grouped(up, down)]
+            {
                 let mut clock = Clock::new(rate);
                 for round in 0..400 {
                     let outputs = rng.u64(..500) + if round == 200 { 1_u64 << 40 } else { 0 };

@@ -24,6 +24,12 @@ pub(crate) struct Shape {
     pub recall: usize,
     /// Whether an output depends on all earlier inputs.
     pub recursive: bool,
+    /// The parameter that reads and sets where between two inputs the next output lies.
+    pub phase: Option<&'static str>,
+    /// Roughly the multiply-adds that the native engine takes for each input item.
+    pub work: f64,
+    /// The inputs by which a tag waits before it is passed on.
+    pub tag_lag: u64,
 }
 
 impl Shape {
@@ -34,7 +40,32 @@ impl Shape {
 
     pub fn of(inputs: Vec<Item>, outputs: Vec<Item>) -> Self {
         let (rate, bounded) = (Rate::leading(1, 1), Vec::new());
-        Self { inputs, outputs, rate, bounded, history: 0, recall: 0, recursive: false }
+        // A pass over memory costs about one for each byte.
+        let work = inputs
+            .iter()
+            .chain(outputs.iter().take(inputs.is_empty().into()))
+            .map(|item| item.bytes() as f64)
+            .sum();
+        Self {
+            inputs,
+            outputs,
+            rate,
+            bounded,
+            history: 0,
+            recall: 0,
+            recursive: false,
+            phase: None,
+            work,
+            tag_lag: 0,
+        }
+    }
+
+    /// With so many more multiply-adds for each sample of the first input.
+    pub fn costing(self, more: f64) -> Self {
+        Self {
+            work: self.work + more * self.inputs.first().map_or(1, |item| item.vlen) as f64,
+            ..self
+        }
     }
 
     pub fn at(self, rate: Rate) -> Self {

@@ -18,7 +18,7 @@ const LONG_ON_DEVICE: usize = 1 << 20;
 /// The latest items of each input.
 #[derive(Clone)]
 pub(super) struct History {
-    chunks: Vec<Chunk>,
+    pub chunks: Vec<Chunk>,
     /// How many of the latest are those of the present stream, or the zeros before its start. Others
     /// are from before a new connection, or zeros in place of items that were not kept.
     pub genuine: usize,
@@ -52,132 +52,154 @@ impl History {
     }
 }
 
-/// Runs the processor on `items` of each queue, from where `clock` stands.
-pub(super) fn run(
-    processor: &mut dyn Processor,
-    shape: &Shape,
-    mut clock: Clock,
-    items: usize,
-    queues: &mut [Queue],
-    history: &mut History,
-    fuser: &mut Fuser,
-) -> Result<(Vec<Vec<Piece>>, Tally)> {
-    if shape.recall > 0 {
-        history.fit(shape, fuser)?;
-    }
-    history.genuine = history.genuine.saturating_add(items).min(shape.recall);
-    let total = clock.due(items as u64) as usize;
-    let mut all = Tally { made: vec![0; shape.outputs.len()], ..Tally::default() };
-    let mut buffers = shape
-        .outputs
-        .iter()
-        .map(|item| fuser.device.lease(total * item.bytes()))
-        .collect::<Result<Vec<_>>>()?;
-    let (mut done, across) = (0, processor.reads_across_seams());
-    while done < items {
-        let limit = processor.longest_run().min(items - done);
-        for (count, inputs) in next_windows(shape, limit, across, queues, history, fuser)? {
-            let (first_input, first_output) = (clock.inputs, clock.outputs);
-            let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
-            let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);
-            let mut targets: Vec<_> = parts
-                .map(|((buffer, item), made)| {
-                    buffer.part(made * item.bytes(), outputs * item.bytes())
-                })
-                .collect();
-            processor.run(
-                Span { first_input, inputs: count, first_output, outputs, lead },
-                &inputs,
-                &mut targets,
-            )?;
-            let Tally { made, marks, open } = processor.tally().unwrap_or_default();
-            all.marks.extend(marks.into_iter().map(|(at, key)| (at + all.made[0] as i64, key)));
-            for (port, sum) in all.made.iter_mut().enumerate() {
-                *sum += made.get(port).unwrap_or(&outputs);
-            }
-            all.open = open;
-            clock.advance(count as u64);
-            done += count;
-        }
-    }
-    let piece = |((buffer, item), made): ((Buffer, &Item), &usize)| {
-        Vec::from_iter(
-            (*made > 0).then(|| Piece::Stored(buffer.freeze().slice(0, made * item.bytes()))),
-        )
-    };
-    Ok((buffers.into_iter().zip(&shape.outputs).zip(&all.made).map(piece).collect(), all))
+/// What a node has been given, and what it recalls.
+pub(super) struct Inputs<'a> {
+    pub shape: &'a Shape,
+    pub queues: &'a mut [Queue],
+    pub history: &'a mut History,
+    pub fuser: &'a mut Fuser,
 }
 
-/// Takes `items` of a lone input with no history, as chunks of whole items.
-pub(super) fn contiguous(
-    shape: &Shape,
-    mut items: usize,
-    queues: &mut [Queue],
-    fuser: &mut Fuser,
-) -> Result<Vec<Chunk>> {
-    let mut chunks = Vec::new();
-    while items > 0 {
-        for (count, inputs) in
-            next_windows(shape, items, false, queues, &mut History::default(), fuser)?
-        {
-            chunks.extend(inputs);
-            items -= count;
+impl Inputs<'_> {
+    fn begin(&mut self, items: usize) -> Result<()> {
+        if self.shape.recall > 0 {
+            self.history.fit(self.shape, self.fuser)?;
         }
+        self.history.genuine = self.history.genuine.saturating_add(items).min(self.shape.recall);
+        Ok(())
     }
-    Ok(chunks)
-}
 
-/// Takes up to `limit` items, as one or two windows: each a count of new items, and a chunk for each
-/// input, or with `across` two.
-fn next_windows(
-    shape: &Shape,
-    limit: usize,
-    across: bool,
-    queues: &mut [Queue],
-    history: &mut History,
-    fuser: &mut Fuser,
-) -> Result<Vec<(usize, Vec<Chunk>)>> {
-    let long = if fuser.device.is_native() { LONG_ON_HOST } else { LONG_ON_DEVICE };
-    // A piece that is read in place must also hold the next history.
-    let (long, least) = if across { (0, shape.recall) } else { (long, 2 * shape.recall) };
-    let ports = || shape.inputs.iter().zip(queues.iter());
-    let stretches: Vec<_> = ports()
-        .map(|(item, queue)| stretch(queue, item.bytes(), limit, long.max(least * item.bytes())))
-        .collect();
-    let count = stretches.iter().map(|(count, _)| *count).min().unwrap_or(limit);
-    let in_place = stretches.iter().all(|(_, in_place)| *in_place) && count >= least;
-    let gathered = if in_place { shape.history * usize::from(!across) } else { count };
-
-    let (mut seams, mut bodies) = (Vec::new(), Vec::new());
-    for (port, (item, queue)) in shape.inputs.iter().zip(queues).enumerate() {
-        let (size, alignment) = (item.bytes(), item.sample_type.bytes());
-        let mut pieces = queue.take(count * size, fuser)?;
-        let earlier = history.chunks.get(port).filter(|_| shape.recall > 0).cloned();
-        let latest = if in_place {
-            let body = fuser.join(pieces, alignment)?;
-            if across {
-                bodies.push(earlier.as_ref().unwrap_or(&body).suffix(shape.history * size));
-            } else if let Some(earlier) = earlier.filter(|_| gathered > 0) {
-                let seam = [earlier.suffix(gathered * size), body.slice(0, gathered * size)];
-                seams.push(fuser.join(seam.map(Piece::Stored).into(), alignment)?);
+    /// Runs the processor on `items` of each queue, from where `clock` stands. The first output goes to
+    /// `place`, if there is one.
+    pub fn run(
+        mut self,
+        processor: &mut dyn Processor,
+        mut clock: Clock,
+        items: usize,
+        mut place: Option<Buffer>,
+    ) -> Result<(Vec<Vec<Piece>>, Tally)> {
+        self.begin(items)?;
+        let shape = self.shape;
+        let total = clock.due(items as u64) as usize;
+        let mut all = Tally { made: vec![0; shape.outputs.len()], ..Tally::default() };
+        let mut buffers = shape
+            .outputs
+            .iter()
+            .map(|item| {
+                place.take().map_or_else(|| self.fuser.device.lease(total * item.bytes()), Ok)
+            })
+            .collect::<Result<Vec<_>>>()?;
+        let (mut done, across) = (0, processor.reads_across_seams());
+        while done < items {
+            let limit = processor.longest_run().min(items - done);
+            for (count, inputs) in self.next_windows(limit, across)? {
+                let (first_input, first_output) = (clock.inputs, clock.outputs);
+                let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
+                let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);
+                let mut targets: Vec<_> = parts
+                    .map(|((buffer, item), made)| {
+                        buffer.part(made * item.bytes(), outputs * item.bytes())
+                    })
+                    .collect();
+                processor.run(
+                    Span { first_input, inputs: count, first_output, outputs, lead },
+                    &inputs,
+                    &mut targets,
+                )?;
+                let Tally { made, marks, open } = processor.tally().unwrap_or_default();
+                all.marks.extend(marks.into_iter().map(|(at, key)| (at + all.made[0] as i64, key)));
+                for (port, sum) in all.made.iter_mut().enumerate() {
+                    *sum += made.get(port).unwrap_or(&outputs);
+                }
+                all.open = open;
+                clock.advance(count as u64);
+                done += count;
             }
-            bodies.push(body.clone());
-            body
-        } else {
-            pieces.splice(..0, earlier.map(Piece::Stored));
-            let joined = fuser.join(pieces, alignment)?;
-            seams.extend(across.then(|| joined.slice(0, 0)));
-            seams.push(joined.suffix((shape.history + count) * size));
-            joined
+        }
+        let piece = |((buffer, item), made): ((Buffer, &Item), &usize)| {
+            Vec::from_iter(
+                (*made > 0).then(|| Piece::Stored(buffer.freeze().slice(0, made * item.bytes()))),
+            )
         };
-        if shape.recall > 0 {
-            history.chunks[port] = fuser.device.keep(latest.suffix(shape.recall * size))?;
-        }
+        Ok((buffers.into_iter().zip(&shape.outputs).zip(&all.made).map(piece).collect(), all))
     }
-    Ok([(gathered, seams), (count - gathered, bodies)]
-        .into_iter()
-        .filter(|(count, _)| *count > 0)
-        .collect())
+
+    /// Takes `items` of a lone input with no history, as chunks of whole items.
+    pub fn contiguous(mut self, mut items: usize) -> Result<Vec<Chunk>> {
+        let mut chunks = Vec::new();
+        while items > 0 {
+            for (count, inputs) in self.next_windows(items, false)? {
+                chunks.extend(inputs);
+                items -= count;
+            }
+        }
+        Ok(chunks)
+    }
+
+    /// Takes `items` of each queue, as one chunk that starts with the history.
+    pub fn whole(mut self, items: usize) -> Result<Vec<Chunk>> {
+        self.begin(items)?;
+        Ok(self.take(items, false, false)?.into_iter().flat_map(|(_, chunks)| chunks).collect())
+    }
+
+    /// Takes up to `limit` items, as one or two windows: each a count of new items, and a chunk for each
+    /// input, or with `across` two.
+    fn next_windows(&mut self, limit: usize, across: bool) -> Result<Vec<(usize, Vec<Chunk>)>> {
+        let Self { shape, queues, fuser, .. } = self;
+        let long = if fuser.device.is_native() { LONG_ON_HOST } else { LONG_ON_DEVICE };
+        // A piece that is read in place must also hold the next history.
+        let (long, least) = if across { (0, shape.recall) } else { (long, 2 * shape.recall) };
+        let ports = || shape.inputs.iter().zip(queues.iter());
+        let stretches: Vec<_> = ports()
+            .map(|(item, queue)| {
+                stretch(queue, item.bytes(), limit, long.max(least * item.bytes()))
+            })
+            .collect();
+        let count = stretches.iter().map(|(count, _)| *count).min().unwrap_or(limit);
+        let in_place = stretches.iter().all(|(_, in_place)| *in_place) && count >= least;
+        self.take(count, in_place, across)
+    }
+
+    fn take(
+        &mut self,
+        count: usize,
+        in_place: bool,
+        across: bool,
+    ) -> Result<Vec<(usize, Vec<Chunk>)>> {
+        let Self { shape, queues, history, fuser } = self;
+        let gathered = if in_place { shape.history * usize::from(!across) } else { count };
+
+        let (mut seams, mut bodies) = (Vec::new(), Vec::new());
+        for (port, (item, queue)) in shape.inputs.iter().zip(queues.iter_mut()).enumerate() {
+            let (size, alignment) = (item.bytes(), item.sample_type.bytes());
+            let mut pieces = queue.take(count * size, fuser)?;
+            let earlier = history.chunks.get(port).filter(|_| shape.recall > 0).cloned();
+            let latest = if in_place {
+                let body = fuser.join(pieces, alignment)?;
+                if across {
+                    bodies.push(earlier.as_ref().unwrap_or(&body).suffix(shape.history * size));
+                } else if let Some(earlier) = earlier.filter(|_| gathered > 0) {
+                    let seam = [earlier.suffix(gathered * size), body.slice(0, gathered * size)];
+                    seams.push(fuser.join(seam.map(Piece::Stored).into(), alignment)?);
+                }
+                bodies.push(body.clone());
+                body
+            } else {
+                pieces.splice(..0, earlier.map(Piece::Stored));
+                let joined = fuser.join(pieces, alignment)?;
+                seams.extend(across.then(|| joined.slice(0, 0)));
+                seams.push(joined.suffix((shape.history + count) * size));
+                joined
+            };
+            if shape.recall > 0 {
+                history.chunks[port] = fuser.device.keep(latest.suffix(shape.recall * size))?;
+            }
+        }
+        Ok([(gathered, seams), (count - gathered, bodies)]
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .collect())
+    }
 }
 
 /// How many items, up to `limit`, to take next from a queue, and whether they lie in one long piece.

@@ -44,7 +44,8 @@ impl Handle {
     /// For a block that Python has made.
     pub fn new(member: Arc<Member>) -> Box<Self> {
         let [input, output] = member.message_ports();
-        let names = [input, output, Some(member.device().name())];
+        let device = member.device();
+        let names = [input, output, Some(device.name())];
         let names = names.map(|name| name.map(|name| CString::new(name).unwrap_or_default()));
         Box::new(Self { member, names, lone: Mutex::new(None) })
     }

@@ -8,6 +8,7 @@ from importlib import import_module as _import_module
 from types import ModuleType as _Module
 
 from . import _blocks, design
+from ._accelerate import accelerate
 from ._arrays import DeviceArray, empty, to_device
 from ._block import Block
 from ._blocks import *  # noqa: F403
@@ -25,6 +26,7 @@ __all__ = [
     "Port",
     "Recording",
     "__version__",
+    "accelerate",
     "design",
     "devices",
     "empty",

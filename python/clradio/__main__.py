@@ -11,6 +11,14 @@ def main() -> int:
         from ._install import main as install
 
         return install(sys.argv[1], sys.argv[2:])
+    if sys.argv[1:2] == ["accelerate"]:
+        from ._accelerate.command import main as accelerate
+
+        return accelerate(sys.argv[2:])
+    if sys.argv[1:2] == ["convert"]:
+        from ._grc.command import main as convert
+
+        return convert(sys.argv[2:])
     # Python's own handler would wait for the command to return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _core.main(sys.argv)

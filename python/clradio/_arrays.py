@@ -17,6 +17,9 @@ DTYPES = {
     "cs8": (np.int8, 2),
     "cs16": (np.int16, 2),
     "byte": (np.uint8, 1),
+    "s8": (np.int8, 1),
+    "s16": (np.int16, 1),
+    "s32": (np.int32, 1),
 }
 
 
@@ -136,7 +139,7 @@ def fit(samples: Any, port: tuple[str, int]) -> Any:
         raise TypeError(f"the input takes {port[0]} samples, not complex ones")
     converted = np.ascontiguousarray(samples if samples.size else [], dtype)
     if (
-        parts > 1
+        converted.dtype.kind in "iu"
         and samples.dtype != dtype
         and not np.array_equal(converted.ravel(), samples.ravel())
     ):

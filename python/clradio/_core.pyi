@@ -46,6 +46,7 @@ class Constructor:
     fixed: dict[str, Any]
     inputs: tuple[int, int] | None
     min_outputs: int | None
+    max_outputs: int | None
     message_port: str | None
     arguments: list[Argument]
     methods: list[Method]

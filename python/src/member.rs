@@ -122,7 +122,7 @@ impl Member {
     }
 
     fn device(&self) -> Device {
-        Device(self.core.device().clone())
+        Device(self.core.device())
     }
 
     fn failure(&self) -> Option<PyErr> {

@@ -28,18 +28,21 @@ enum Command {
     Check(check::Options),
     /// Measure the reference workloads on a device
     Bench(bench::Options),
+    /// Run a GNU Radio program with clradio's blocks in place of stock ones
+    Accelerate(InPython),
+    /// Convert a GNU Radio Companion flowgraph to clradio's blocks, or back
+    Convert(InPython),
     /// Build the C++ block for GNU Radio, and add the blocks to Companion
-    #[command(disable_help_flag = true)]
-    InstallGr {
-        #[arg(allow_hyphen_values = true)]
-        options: Vec<OsString>,
-    },
+    InstallGr(InPython),
     /// Only add the blocks to GNU Radio Companion
-    #[command(disable_help_flag = true)]
-    InstallGrc {
-        #[arg(allow_hyphen_values = true)]
-        options: Vec<OsString>,
-    },
+    InstallGrc(InPython),
+}
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct InPython {
+    #[arg(allow_hyphen_values = true)]
+    options: Vec<OsString>,
 }
 
 /// Runs the command, whose own name comes first in `arguments`, and returns its exit status.
@@ -51,8 +54,13 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Bench(options)) => bench::run(&options),
         Ok(Command::Run(options)) => run::run(&options),
         // The wheel's launcher takes these commands before they get here.
-        Ok(Command::InstallGr { .. } | Command::InstallGrc { .. }) => Err(anyhow::anyhow!(
-            "the GNU Radio blocks are in the Python package: install it, and run `python3 -m clradio install-gr`"
+        Ok(
+            Command::Accelerate(_)
+            | Command::Convert(_)
+            | Command::InstallGr(_)
+            | Command::InstallGrc(_),
+        ) => Err(anyhow::anyhow!(
+            "the GNU Radio blocks are in the Python package: install it, run `python3 -m clradio install-gr`, and use its command"
         )),
         Err(usage) => {
             let _ = usage.print();

@@ -12,6 +12,9 @@ pub(super) fn npy(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
         SampleType::Cs8 => ("|i1", " 2,"),
         SampleType::Cs16 => ("<i2", " 2,"),
         SampleType::Cu8 => ("|u1", " 2,"),
+        SampleType::S8 => ("|i1", ""),
+        SampleType::S16 => ("<i2", ""),
+        SampleType::S32 => ("<i4", ""),
         _ => ("|u1", ""),
     };
     let columns =
@@ -27,7 +30,8 @@ pub(super) fn wav(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
     let rate = stream.rate_for("a WAV file")?;
     let coding = match stream.item.sample_type {
         SampleType::Real | SampleType::Complex => (3, 4),
-        SampleType::Cs16 => (1, 2),
+        SampleType::Cs16 | SampleType::S16 => (1, 2),
+        SampleType::S32 => (1, 4),
         SampleType::Cu8 => (1, 1),
         other => anyhow::bail!("a WAV file cannot hold {} samples", other.name()),
     };

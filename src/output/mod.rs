@@ -107,7 +107,7 @@ impl Output {
                 let wanted = match samples {
                     SampleType::Real => "f32",
                     SampleType::Complex => "cf32",
-                    SampleType::Byte => "bin",
+                    SampleType::Byte | SampleType::S8 | SampleType::S16 | SampleType::S32 => "bin",
                     integers => integers.name(),
                 };
                 ensure!(

@@ -15,6 +15,9 @@ pub(super) fn metadata(stream: &Stream) -> String {
         SampleType::Cs8 => "ci8",
         SampleType::Cs16 => "ci16_le",
         SampleType::Cu8 => "cu8",
+        SampleType::S8 => "ri8",
+        SampleType::S16 => "ri16_le",
+        SampleType::S32 => "ri32_le",
         _ => "ru8",
     };
     let mut global =

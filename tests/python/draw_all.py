@@ -4,18 +4,11 @@ It runs in a process of its own, since GNU Radio Companion finds its folders on 
 """
 
 import sys
-from inspect import signature
 from pathlib import Path
 
-from gnuradio import gr
-from gnuradio.grc.core.Config import Config
-from gnuradio.grc.core.platform import Platform
+from companion import platform
 
 prefix, path = sys.argv[1], Path(sys.argv[2])
-# Only some versions take a prefix.
-more = {"install_prefix": gr.prefix()} if "install_prefix" in signature(Config).parameters else {}
-platform = Platform(name="test", prefs=gr.prefs(), version=gr.version(), **more)
-platform.build_library()
 graph = platform.make_flow_graph()
 kernels = path.with_suffix(".cl")
 kernels.write_text("""

@@ -1,15 +1,15 @@
-"""Random arguments for every stock constructor that `clradio.gr` offers."""
+"""Random arguments for the stock constructors that `clradio.gr` offers, but for the loops."""
 
 import operator
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from gnuradio import analog, fft, gr
+from gnuradio import analog, digital, fft, gr
 from support import TOLERANCE, low_pass
 
 C, F = np.complex64, np.float32
-TYPES = {"c": C, "f": F}
+TYPES = {"c": C, "f": F, "b": np.uint8, "d": np.float64}
 CASES = {}
 
 
@@ -56,6 +56,15 @@ def whole(rng, low, high):
 
 def vlen(rng):
     return {"vlen": int(rng.choice([1, 2, 7]))}
+
+
+def are_all_there(ours, _):
+    return len(ours) == len(range(0, Case.items // 2, 13))
+
+
+def none_is_dropped(ours, stock):
+    """The stock block now and then drops tags."""
+    return are_all_there(ours, stock) and set(ours) >= set(stock)
 
 
 def coin(rng):
@@ -165,22 +174,74 @@ cases("keep_one_in_n")(
 
 
 cases("skiphead")(lambda rng: of_bytes(rng, nitems_to_skip=whole(rng, 0, 500)))
+cases("repeat")(
+    lambda rng: of_bytes(
+        rng, repeat=whole(rng, 1, 9), setters={"set_interpolation": [3]}, getters=("interpolation",)
+    )
+)
+cases("interleave")(lambda rng: of_bytes(rng, inputs=3, blocksize=int(rng.choice([1, 4, 15]))))
 
 
-def squelch_tags_aside(ours, stock):
-    """The stock squelch's own tags are late, and its gate leaves others where they were."""
-    count = [sum(key == "squelch_sob" for _, key, *_ in tags) for tags in (ours, stock)]
-    return count[0] > 0 and abs(count[0] - count[1]) <= 1
+@cases("deinterleave")
+def _(rng):
+    case = of_bytes(rng, outputs=4, blocksize=int(rng.choice([1, 5])))
+    case.tags_agree = none_is_dropped
+    return case
 
 
-@cases("pwr_squelch_cc pwr_squelch_ff")
+@cases("copy")
+def _(rng):
+    ports = whole(rng, 1, 2)
+    return of_bytes(rng, ports, ports, {"set_enabled": [False]}, ("enabled",))
+
+
+@cases("keep_m_in_n")
+def _(rng):
+    n = int(rng.choice([3, 10, 50]))
+    m = whole(rng, 1, n - 1)
+    setters = {"set_offset": [whole(rng, 0, n - m)]}
+    return of_bytes(rng, setters=setters, m=m, n=n, offset=whole(rng, 0, n - m))
+
+
+def scaled(rng, x, y, scale, getters=("scale",)):
+    arguments = {**vlen(rng), "scale": scale * rng.uniform(1, 2)}
+    return Case(arguments, [x], [y], {"set_scale": [scale]}, getters)
+
+
+cases("float_to_char")(lambda rng: scaled(rng, F, np.int8, 50.0))
+cases("float_to_short")(lambda rng: scaled(rng, F, np.int16, 12_000.0))
+cases("float_to_int")(lambda rng: scaled(rng, F, np.int32, 1e6))
+cases("char_to_float")(lambda rng: scaled(rng, np.int8, F, 50.0))
+cases("short_to_float")(lambda rng: scaled(rng, np.int16, F, 50.0))
+cases("int_to_float")(lambda rng: scaled(rng, np.int32, F, 50.0))
+cases("uchar_to_float")(lambda rng: Case({}, [np.uint8], [F]))
+cases("binary_slicer_fb")(lambda rng, x, y: Case({}, [x], [y]))
+cases("diff_phasor_cc")(lambda rng, x, y: Case({}, [x], [y]))
+
+
+@cases("rail_ff")
 def _(rng, x, y):
-    # Around the noise's power, so that it opens and closes often.
-    level, ramp = 3 * (x is C), int(rng.choice([0, 1, 9]))
-    arguments = {"db": level, "alpha": rng.uniform(0.02, 0.2), "ramp": ramp, "gate": coin(rng)}
-    setters = {"set_threshold": [level + 0.5], "set_alpha": [0.1], "set_gate": [coin(rng)]}
-    getters = ("threshold", "ramp", "gate", "unmuted", "squelch_range")
-    return Case(arguments, [x], [y], setters, getters, tags_agree=squelch_tags_aside)
+    arguments = {"lo": -rng.uniform(), "hi": rng.uniform()}
+    return Case(arguments, [x], [y], {"set_lo": [-0.1], "set_hi": [1.5]}, ("lo", "hi"))
+
+
+@cases("chunks_to_symbols_bc chunks_to_symbols_bf")
+def _(rng, x, y):
+    size, ports = whole(rng, 1, 3), whole(rng, 1, 2)
+    arguments = {"symbol_table": numbers(rng, y, 8 * size), "D": size}
+    setters, getters = {"set_symbol_table": [numbers(rng, y, 8 * size)]}, ("symbol_table", "D")
+    return Case(arguments, [x] * ports, [y] * ports, setters, getters, signal=lambda x: x % 8)
+
+
+@cases("constellation_decoder_cb")
+def _(rng, x, y):
+    kind = rng.choice(["bpsk", "qpsk", "dqpsk", "8psk", "8psk_natural", "16qam"])
+    return Case({"constellation": getattr(digital, f"constellation_{kind}")().base()}, [x], [y])
+
+
+@cases("feedforward_agc_cc")
+def _(rng, x, y):
+    return Case({"nsamples": whole(rng, 1, 200), "reference": rng.uniform(0.5, 2)}, [x], [y])
 
 
 @cases("delay")
@@ -268,6 +329,14 @@ def _(rng, *types):
     return case
 
 
+@cases("freq_xlating_fft_filter_ccc")
+def _(rng, *types):
+    arguments = {"decim": int(rng.choice([1, 2, 5])), "taps": numbers(rng, C, whole(rng, 1, 30))}
+    arguments |= {"center_freq": rng.uniform(-4e4, 4e4), "samp_rate": 1e6}
+    setters = {"set_taps": [numbers(rng, C, 20)], "set_center_freq": [1234.5]}
+    return Case(arguments, [C], [C], setters, drains=False, lost=64, items=300)
+
+
 @cases("rational_resampler_ccc rational_resampler_ccf rational_resampler_fff")
 def _(rng, *types):
     case = with_taps(rng, *types, interpolation=whole(rng, 1, 12), decimation=whole(rng, 1, 12))
@@ -275,8 +344,7 @@ def _(rng, *types):
         case.arguments |= {"taps": [], "fractional_bw": float(rng.choice([0, 0.3, 0.45]))}
         case.setters = {}
     case.drains, case.lost = False, 24
-    # The stock block now and then drops a tag.
-    case.tags_agree = lambda ours, stock: len(ours) == 116 and set(ours) >= set(stock)
+    case.tags_agree = none_is_dropped
     return case
 
 
@@ -321,15 +389,52 @@ def _(rng, *_):
     )
 
 
-@cases("pfb.arb_resampler_ccf pfb.arb_resampler_fff")
-def _(rng, x, y, _):
-    def rate():
-        """One whose step is exact in float32, where the stock block doesn't drift."""
-        steps = np.arange(40, 800) / 8
-        return 32 / rng.choice(steps[F(32) / (32 / steps).astype(F) == steps])
+def exact_rate(rng):
+    """One whose step is exact in float32, where the stock block doesn't drift."""
+    steps = np.arange(40, 800) / 8
+    return 32 / rng.choice(steps[F(32) / (32 / steps).astype(F) == steps])
 
+
+@cases("pfb.arb_resampler_ccf pfb.arb_resampler_fff pfb.arb_resampler_ccc")
+def _(rng, x, y, _):
     taps = (32 * low_pass(whole(rng, 100, 500), 0.01)).tolist() if coin(rng) else None
-    return Case({"rate": rate(), "taps": taps, "flt_size": 32}, [x], [y], drains=False, lost=200)
+    arguments = {"rate": exact_rate(rng), "taps": taps, "flt_size": 32}
+    return Case(arguments, [x], [y], drains=False, lost=200)
+
+
+@cases("pfb_arb_resampler_ccf pfb_arb_resampler_fff pfb_arb_resampler_ccc")
+def _(rng, x, y, h):
+    taps = (32 * low_pass(whole(rng, 100, 500), 0.01) * numbers(rng, h)).tolist()
+    getters = "interpolation_rate decimation_rate fractional_rate taps_per_filter group_delay phase"
+    arguments, setters = {"rate": exact_rate(rng), "taps": taps, "filter_size": 32}, {"set_phase": [1.0]}
+    return Case(arguments, [x], [y], setters, ("taps", *getters.split()), drains=False, lost=200)
+
+
+@cases("mmse_resampler_cc mmse_resampler_ff")
+def _(rng, x, y):
+    # The stock block rounds each time to one of its 128 filters.
+    arguments = {"phase_shift": whole(rng, 0, 127) / 128, "resamp_ratio": whole(rng, 30, 500) / 128}
+    case = Case(arguments, [x], [y], {"set_mu": [0.5]}, ("mu", "resamp_ratio"), False, 40, signal=slow)
+    if coin(rng):
+        # It also goes on placing tags by its first ratio.
+        case.setters["set_resamp_ratio"], case.tags_agree = [1.25], are_all_there
+    return case
+
+
+
+
+def slow(x):
+    """Within a quarter of the rate."""
+    return np.convolve(x, low_pass(61, 0.2), "same").astype(x.dtype)
+
+
+@cases("pfb_synthesizer_ccf")
+def _(rng, *_):
+    channels, twofold = int(rng.choice([2, 4, 6])), coin(rng)
+    taps = numbers(rng, F, 2 * channels * whole(rng, 2, 9))
+    setters = {"set_channel_map": [rng.permutation(channels).tolist()]}
+    arguments, inputs = {"numchans": channels, "taps": taps, "twox": twofold}, [C] * whole(rng, 1, channels)
+    return Case(arguments, inputs, [C], setters, ("channel_map",), drains=False, lost=20 * channels)
 
 
 @cases("sig_source_c sig_source_f")
@@ -392,47 +497,41 @@ def _(rng):
     return Case({"fs": rng.uniform(3e4, 3e5), "tau": float(rng.choice([50e-6, 75e-6]))}, [F], [F])
 
 
-@cases("costas_loop_cc")
+@cases("fm_preemph")
+def _(rng):
+    arguments = {"fs": rng.uniform(3e4, 3e5), "tau": 50e-6, "fh": float(rng.choice([-1, 12e3]))}
+    return Case(arguments, [F], [F])
+
+
+@cases("vco_c vco_f")
+def _(rng, y):
+    arguments = {"sampling_rate": 8e3, "sensitivity": rng.uniform(1e3, 8e3), "amplitude": 2.5}
+    return Case(arguments, [F], [y], items=120)
+
+
+def in_fm(x):
+    return np.exp(0.1j * np.cumsum(x.real)).astype(C)
+
+
+@cases("wfm_rcv")
+def _(rng):
+    arguments = {"quad_rate": 240e3, "audio_decimation": whole(rng, 1, 5)}
+    return Case(arguments, [C], [F], signal=in_fm)
+
+
+@cases("nbfm_rx")
+def _(rng):
+    arguments = {"audio_rate": 16_000, "quad_rate": 16_000 * whole(rng, 1, 4), "tau": 50e-6, "max_dev": 3e3}
+    return Case(arguments, [C], [F], {"set_max_deviation": [5e3]}, drains=False, signal=in_fm)
+
+
+@cases("wfm_tx nbfm_tx")
+def _(rng):
+    arguments = {"audio_rate": 48_000, "quad_rate": 48_000 * whole(rng, 1, 3), "tau": 50e-6, "max_dev": 1e3}
+    return Case(arguments, [F], [C], items=120)
+
+
+@cases("am_demod_cf")
 def _(rng, *_):
-    order, soft = int(rng.choice([2, 4, 8])), rng.integers(3) == 0
-
-    def symbols(x):
-        points = np.exp(
-            2j
-            * np.pi
-            * (np.random.default_rng(0).integers(order, size=len(x)) + (order > 2) / 2)
-            / order
-        )
-        return ((points + 0.05 * x) * np.exp(1j * (0.1 + 0.001 * np.arange(len(x))))).astype(C)
-
-    arguments = {"loop_bw": rng.uniform(0.01, 0.05), "order": order, "use_snr": bool(soft)}
-    setters = {
-        "set_damping_factor": [0.9],
-        "set_loop_bandwidth": [0.03],
-        "set_alpha": [0.1],
-        "set_max_freq": [0.5],
-        "set_frequency": [0.002],
-    }
-    getters = [
-        f"get_{name}"
-        for name in [
-            "alpha",
-            "beta",
-            "damping_factor",
-            "frequency",
-            "loop_bandwidth",
-            "max_freq",
-            "min_freq",
-            "phase",
-        ]
-    ]
-    # For soft decisions, the stock block takes tanh from a table of 256 values.
-    return Case(
-        arguments,
-        [C],
-        [C, F, F, F][: whole(rng, 1, 4)],
-        setters,
-        getters,
-        signal=symbols,
-        tolerance=0.05 if soft else TOLERANCE,
-    )
+    arguments = {"channel_rate": 48e3, "audio_decim": whole(rng, 1, 3), "audio_pass": 5e3, "audio_stop": 6e3}
+    return Case(arguments, [C], [F])

@@ -69,7 +69,7 @@ fn section(spec: &Spec) -> String {
     let calls = class(spec, &params) + &spec.stock.iter().map(constructor).collect::<String>();
     let engines = match spec.engines() {
         Engines::Both => "OpenCL and native",
-        Engines::Native => "native, whatever the device",
+        Engines::Loop => "native, and OpenCL from 8 channels or siblings on",
         Engines::OpenCl => "OpenCL only",
     };
     let table = "| Parameter | Default | Values | Meaning |\n|---|---|---|---|\n";

@@ -1,11 +1,13 @@
 //! The tuner bank, beyond what every block promises.
 
+use bytemuck::{cast_slice, pod_collect_to_vec};
 use clradio::design::{Window, windowed_sinc};
-use clradio::{Block, Complex32, Value};
+use clradio::{Block, Complex32, Graph, Item, Value};
 use clradio_blocks::conformance::check_block;
+use clradio_blocks::{Exchange, Input, Output};
 
 use crate::common::{
-    Chain, adopt, application_context, assert_close, block, engines, noise, widen,
+    Chain, adopt, application_context, assert_close, block, engines, native, noise, opencl, widen,
 };
 
 fn bank(taps: Value, frequencies: &[f64], decimation: usize) -> Block {
@@ -36,6 +38,33 @@ fn each_kind_of_plan() {
             check_block(&bank(taps, &[0.0, 0.5, -0.31415], decimation), device, 1).unwrap();
         }
     }
+}
+
+#[test]
+fn a_large_output_is_the_same_wherever_its_memory_starts() -> clradio::Result<()> {
+    let frequencies: Vec<_> = (0..136).map(|k| f64::from(k) / 137.0 - 0.5).collect();
+    let taps = windowed_sinc(41, 0.1, Window::Hamming)?;
+    let (block, x) = (bank(taps.into(), &frequencies, 2), noise(1, 6000));
+    let exact = widen(&Chain::new(&opencl(), std::slice::from_ref(&block)).run::<_, Complex32>(&x));
+    for start in [0, 1, 4, 8, 40] {
+        let mut graph = Graph::new(&native());
+        let input = graph.input(Item::COMPLEX)?;
+        let output = graph.add(&block, &[input])?.output(0);
+        let mut exchange = Exchange::new(graph, &[input], &[output])?;
+        let bytes = exchange.plan(&[size_of_val(&x[..])], 0)[0];
+        let mut memory = vec![7_u8; bytes + 128];
+        let start = start + memory.as_ptr().align_offset(64);
+        let (input, output) = (cast_slice(&x), &mut memory[start..][..bytes]);
+        exchange.run(
+            vec![Input::Host(input, None)],
+            0,
+            vec![Output::Host(output, None)],
+            &mut || true,
+        )?;
+        assert_close::<Complex32>(&pod_collect_to_vec(&memory[start..][..bytes]), &exact);
+        assert!(memory[..start].iter().chain(&memory[start + bytes..]).all(|byte| *byte == 7));
+    }
+    Ok(())
 }
 
 #[test]

@@ -17,15 +17,15 @@ use super::design::{Window, low_pass};
 use super::pfb;
 use crate::SampleType::Complex;
 use crate::device::{Device, Engine};
-use crate::fft::root;
+use crate::fft::{TRANSFORM_WORK, root};
 use crate::region::Composite;
 use crate::reshape::pick;
 use crate::spec::{
-    Declaration, Effect, Form, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg,
-    example, params, refuse,
+    Declaration, Effect, Form, MAX_PORTS, Recipe, Settings, Sockets, Spec, Stock, arg, example,
+    params, refuse,
 };
 use crate::stream::{Action, Rate, Shape};
-use crate::{Block, Item, Result, Value};
+use crate::{Item, Result};
 
 const MAX_CHANNELS: usize = 1 << 16;
 
@@ -75,18 +75,12 @@ fn stock() -> Stock {
         arg::flag("vector_output").or(false).ours(),
         arg::of(Form::Ints, "channel_map").or_empty().ours(),
     ];
-    let doc = "Choose the channel for each output. An empty map changes nothing.";
-    let map = arg::of(Form::Ints, "newmap").sets("channel_map");
-    let set_map = Method::adjusting("set_channel_map", doc, [map], |_, mut settings| {
-        settings.retain(|(_, map)| *map != Value::List(Vec::new()));
-        Ok(settings)
-    });
     let channels = "(len(channel_map) or numchans)";
     let outputs = Sockets::of(format!("{channels} if vector_output else 1"))
         .times(format!("1 if vector_output else {channels}"));
     Stock::new("pfb.channelizer_ccf", arguments)
         .accessors(&["taps", "channel_map"])
-        .methods([pfb::bank("channels"), set_map])
+        .methods([pfb::bank("taps", "taps", "channels"), pfb::map_setter("newmap")])
         .outputs_from(1)
         .delay_unit("channels")
         .drawn([Sockets::scalar()], [outputs])
@@ -102,18 +96,13 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         ));
     }
     let bank = Bank::new(params)?;
-    let (shape, count) = (bank.shape(), map.len());
+    let shape = bank.shape();
     let mut block = Composite::new(shape.inputs, shape.rate, shape.history);
     let all = block.part(Arc::new(bank), &[block.input(0)]);
     let chosen = block.part(pick::samples(shape.outputs[0], map), &[all]);
     block.tune(all);
     block.tune(chosen);
-    if params.vector_output {
-        return block.done(vec![chosen]);
-    }
-    let (split, _) =
-        block.block(Block::builder("vector_to_streams").set("outputs", count), &[chosen])?;
-    block.done((0..count).map(|port| (split, port)).collect())
+    block.done_as(chosen, params.vector_output)
 }
 
 fn channel_map(params: &Params) -> Result<Vec<usize>> {
@@ -169,6 +158,10 @@ impl Recipe for Bank {
         Shape::new(Item::COMPLEX, Item::new(Complex, self.channels))
             .at(Rate::leading(1, self.decimation).first_at(self.first as i64))
             .with_tunable_history(self.taps.len() - 1)
+            .costing(
+                (2 * self.taps.len() + TRANSFORM_WORK * self.channels) as f64
+                    / self.decimation as f64,
+            )
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

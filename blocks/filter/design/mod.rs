@@ -99,6 +99,11 @@ pub fn root_raised_cosine(
     scaled((0..=2 * half).map(tap).collect(), gain, 0.0)
 }
 
+/// sin(πx)/(πx)
+pub(crate) fn sinc(x: f64) -> f64 {
+    if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) }
+}
+
 /// The ideal response that passes some bands, windowed, and scaled to `gain` at the frequency `at`.
 fn bands(
     length: usize,
@@ -110,7 +115,7 @@ fn bands(
     let mut taps = window.weights(length)?;
     for (n, tap) in taps.iter_mut().enumerate() {
         let t = n as f64 - (length - 1) as f64 / 2.0;
-        let below = |f: f64| if t == 0.0 { 2.0 * f } else { (TAU * f * t).sin() / (PI * t) };
+        let below = |f: f64| 2.0 * f * sinc(2.0 * f * t);
         *tap *= bands.iter().map(|&(low, high)| below(high) - below(low)).sum::<f64>();
     }
     scaled(taps, gain, at)

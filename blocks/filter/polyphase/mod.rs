@@ -19,9 +19,12 @@ use crate::{Item, Result, Value};
 impl Recipe for Polyphase {
     fn shape(&self) -> Shape {
         let (input, output) = (self.filter.input, self.filter.output);
-        Shape::new(Item::new(input, self.vlen), Item::new(output, self.vlen))
+        let mut shape = Shape::new(Item::new(input, self.vlen), Item::new(output, self.vlen))
             .at(self.rate)
             .with_tunable_history(self.depth() - 1)
+            .costing((self.depth() * output.floats()) as f64 * self.rate.ratio());
+        shape.phase = (self.fraction_bits() > 0).then_some("phase");
+        shape
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
@@ -34,6 +37,9 @@ impl Recipe for Polyphase {
     }
 
     fn derived(&self, name: &str) -> Option<Value> {
+        if name == "phase" {
+            return Some(self.rate.phase().into());
+        }
         (name == "taps_in_use").then(|| {
             let mut taps = self.filter.taps();
             taps.resize(self.phases * self.depth(), Complex64::ZERO);

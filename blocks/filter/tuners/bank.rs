@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::engine::{Engine, Rows};
 use super::plan::{Plan, Receiver};
 use crate::device::{Chunk, Device, Target};
+use crate::fft::TRANSFORM_WORK;
 use crate::filter::convolution::Convolution;
 use crate::filter::design::{Window, windowed_sinc};
 use crate::item::interleaved;
@@ -74,6 +75,10 @@ impl Recipe for Bank {
         Shape::new(Item::new(self.input, 1), Item::new(SampleType::Complex, self.frequencies.len()))
             .at(Rate::leading(1, self.decimation))
             .with_tunable_history(self.taps.length() - 1)
+            .costing(
+                TRANSFORM_WORK as f64
+                    * (2.0 + self.frequencies.len() as f64 / self.decimation as f64),
+            )
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
@@ -95,10 +100,10 @@ impl Recipe for Bank {
         let each = |filter: Convolution| {
             let receiver =
                 Receiver { response: 0, step: filter.turn(1.0), next: filter.rotation() };
-            (receiver, filter.centre_phase())
+            (receiver, filter)
         };
-        let (receivers, centres) = self.receivers(&filter).map(each).unzip();
-        Ok(Action::process(Running { engine, receivers, centres, rows: None }))
+        let (receivers, filters) = self.receivers(&filter).map(each).unzip();
+        Ok(Action::process(Running { engine, receivers, filters, rows: None }))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -111,8 +116,7 @@ struct Running {
     engine: Arc<Mutex<Engine>>,
     /// As they were before the first run.
     receivers: Vec<Receiver>,
-    /// Each one's phase at the filter's centre.
-    centres: Vec<u64>,
+    filters: Vec<Convolution>,
     rows: Option<Rows>,
 }
 
@@ -140,14 +144,13 @@ impl Processor for Running {
         self.receivers.iter_mut().for_each(|each| each.next = each.next.after(outputs));
     }
 
-    /// As in a translating filter, each mixer keeps its phase at the filter's centre.
     fn succeed(&mut self, previous: &mut dyn Any, _: &[&str]) {
         let Some(previous) = previous.downcast_mut::<Self>() else { return };
         previous.skip(0);
-        let old = previous.receivers.iter().zip(&previous.centres);
-        for ((new, centre), (old, earlier)) in self.receivers.iter_mut().zip(&self.centres).zip(old)
+        let old = previous.receivers.iter().zip(&previous.filters);
+        for ((new, filter), (old, earlier)) in self.receivers.iter_mut().zip(&self.filters).zip(old)
         {
-            new.next.phase = old.next.phase.wrapping_add(*earlier).wrapping_sub(*centre);
+            new.next.phase = filter.phase_after(earlier, old.next.phase);
         }
     }
 }

@@ -6,6 +6,7 @@ mod native;
 mod opencl;
 mod plan;
 mod siblings;
+mod transpose;
 
 use std::sync::Arc;
 
@@ -137,12 +138,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     }
     wire = block.part(bank, &[wire]);
     block.tune(wire);
-    if params.vector_output {
-        return block.done(vec![wire]);
-    }
-    let (split, _) =
-        block.block(Block::builder("vector_to_streams").set("outputs", count), &[wire])?;
-    block.done((0..count).map(|port| (split, port)).collect())
+    block.done_as(wire, params.vector_output)
 }
 
 fn taps(params: &Params) -> Result<Taps> {

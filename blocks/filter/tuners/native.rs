@@ -1,17 +1,16 @@
 //! The receivers on the native engine.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
-use wide::f64x4;
 
 use super::engine::Rows;
 use super::plan::{Plan, Row};
+use super::transpose::{self, LINE};
 use crate::Result;
 use crate::device::{Chunk, Device, Target};
 use crate::filter::overlap_save::Stretch;
@@ -21,8 +20,8 @@ use crate::native::{simd, threads};
 
 /// So many receivers are stored side by side, and so many frames share one evaluation of a response,
 /// as far as their points stay in the cache.
-const TILE: (usize, usize) = (16, 8);
-const CACHED_POINTS: usize = 1 << 14;
+const TILE: (usize, usize) = (32, 8);
+const CACHED_POINTS: usize = 1 << 15;
 /// Folds that are summed before joining the total, which keeps a large decimation accurate.
 const BLOCK: usize = 256;
 /// The jobs into which a run is cut, at least, if it has so many tiles.
@@ -75,12 +74,13 @@ impl Native {
         let finite = self.transform(plan, x, spectra.host()?);
 
         let (receivers, spectra) = (tuning.rows.len(), &*spectra.host()?);
+        let streams = receivers % LINE == 0 && size_of_val(y) >= threads::PAST_THE_CACHE;
         let mut jobs = self.jobs(plan, &tuning.rows, spectra, *done, y);
         let responses = self.responses.host()?;
         let points: usize = tuning.rows.iter().map(|row| 4 * row.folds as usize + 64).sum();
         let cost = (points / jobs.len()).saturating_mul(frames * plan.bins);
         threads::split(&mut jobs, 1, cost, |_, jobs| {
-            jobs.iter_mut().for_each(|job| self.work(plan, responses, job))
+            jobs.iter_mut().for_each(|job| self.work(plan, responses, job, streams))
         });
 
         for (columns, length) in &tuning.lengths {
@@ -139,7 +139,7 @@ impl Native {
         jobs
     }
 
-    fn work(&self, plan: &Plan, responses: &[Complex32], job: &mut Job<'_>) {
+    fn work(&self, plan: &Plan, responses: &[Complex32], job: &mut Job<'_>, streams: bool) {
         let (bins, hop, count) = (plan.bins, plan.hop(), job.y.len());
         let points = job.spectra.len() / plan.size() * bins;
         // Lines that are a power of two apart would compete for one set of the cache.
@@ -148,7 +148,12 @@ impl Native {
         threads::with_scratch(self.tile.0 * pitch + points + spare, |scratch| {
             let (tile, scratch) = scratch.split_at_mut(self.tile.0 * pitch);
             let (frames, scratch) = scratch.split_at_mut(points);
-            for (rows, first) in job.rows.chunks(self.tile.0).zip((0..).step_by(self.tile.0)) {
+            let mut first = 0;
+            while first < job.rows.len() {
+                // A tile that doesn't start on a line of the cache ends on one.
+                let skew = job.y[0][first..].as_ptr().addr() % 64;
+                let width = if streams && skew > 0 { (64 - skew).div_ceil(8) } else { self.tile.0 };
+                let rows = &job.rows[first..job.rows.len().min(first + width.min(self.tile.0))];
                 for (row, outputs) in rows.iter().zip(tile.chunks_mut(pitch)) {
                     fold(plan, (row, responses), job.spectra, frames, scratch);
                     self.inverse.process_with_scratch(frames, scratch);
@@ -157,35 +162,11 @@ impl Native {
                     let frames = frames.chunks(bins).zip(outputs[..count].chunks_mut(hop));
                     mix(row, start, hop, frames, scratch);
                 }
-                store(tile, pitch, &mut job.y, first..first + rows.len());
+                let columns = first..first + rows.len();
+                transpose::store((tile, pitch), &mut job.y, columns, streams && skew == 0);
+                first += rows.len();
             }
         });
-    }
-}
-
-/// Stores the lines of a tile as some columns of `y`.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn store(tile: &[Complex32], pitch: usize, y: &mut [&mut [Complex32]], columns: Range<usize>) {
-    /// The processor can't foresee stores that lie so far apart.
-    const AHEAD: usize = 16;
-    // Squares of four by four take a quarter of the stores, so that more lines can be on their way.
-    let (tile, squares) = (cast_slice::<_, f64>(tile), (y.len() / 4 * 4, columns.len() / 4 * 4));
-    for m in (0..squares.0).step_by(4) {
-        for y in y.iter().skip(m + AHEAD).take(4) {
-            threads::prefetch(cast_slice(&y[columns.clone()]));
-        }
-        for k in (0..squares.1).step_by(4) {
-            let line = |i: usize| f64x4::from_array(tile[(k + i) * pitch + m..].as_chunks().0[0]);
-            let square = f64x4::transpose([line(0), line(1), line(2), line(3)]);
-            for (y, row) in y[m..m + 4].iter_mut().zip(square) {
-                y[columns.start + k..].as_chunks_mut::<4>().0[0] = cast(row);
-            }
-        }
-    }
-    for (m, y) in y.iter_mut().enumerate() {
-        for k in if m < squares.0 { squares.1 } else { 0 }..columns.len() {
-            y[columns.start + k] = cast(tile[k * pitch + m]);
-        }
     }
 }
 

@@ -147,6 +147,9 @@ impl Joint for Siblings {
             |&n: &usize| Some((n, &filters[n].block, plan.responses.get(places[n]?)?.folds));
         let frame = [plan.bins, plan.filter.length(), decimation];
         let mut chosen = gaining(ready.iter().filter_map(planned), frame, outputs, &self.device);
+        if chosen.is_empty() {
+            return Ok(chosen);
+        }
         chosen.sort_by_key(|n| filters[*n].block.length());
         let receiver = |&n: &usize| {
             Some(Receiver {

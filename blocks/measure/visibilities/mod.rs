@@ -18,7 +18,9 @@ impl Recipe for Visibilities {
     fn shape(&self) -> Shape {
         let [input, output] = [self.signals(), self.products()]
             .map(|count| Item::new(Complex, count.saturating_mul(self.channels)));
-        Shape::new(input, output).at(Rate::trailing(1, self.integration))
+        Shape::new(input, output)
+            .at(Rate::trailing(1, self.integration))
+            .costing(2.0 * self.signals() as f64)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

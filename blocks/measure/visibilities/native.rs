@@ -6,8 +6,8 @@ use num_complex::{Complex32, Complex64};
 use super::layout::Visibilities;
 use crate::Result;
 use crate::device::{Chunk, Target};
-use crate::filter::dot::dot;
 use crate::item::narrow;
+use crate::native::dot::dot;
 use crate::native::threads;
 use crate::stream::{Processor, Span};
 

@@ -14,6 +14,8 @@ use super::report::Record;
 use super::rings::Door;
 use super::step::Core;
 use super::{Listen, Member, Ring, Rings, Wiring};
+use crate::Device;
+use crate::fusion::Fuser;
 use crate::region::{Network, Wire};
 use crate::stream::UNLIMITED;
 
@@ -71,9 +73,13 @@ pub(super) struct Layout {
 
 impl Region {
     /// The blocks come after those that feed them. `outside` tells which rings are connected by
-    /// way of other blocks.
-    pub fn new(starters: Vec<Starter>, outside: impl FnMut(&Ring) -> usize) -> Self {
-        let device = starters[0].member.device().clone();
+    /// way of other blocks. `spared` is the device for which the region is too light.
+    pub fn new(
+        starters: Vec<Starter>,
+        spared: Option<Device>,
+        outside: impl FnMut(&Ring) -> usize,
+    ) -> Self {
+        let device = starters[0].node.home().clone();
         let (mut network, mut layout) = (Network::new(&device), Layout::default());
         let (mut places, mut entries) = (Vec::<Place>::new(), Vec::<Entry>::new());
         let (mut wires, mut readers) = (HashMap::new(), HashMap::<usize, Vec<Door>>::new());
@@ -116,11 +122,14 @@ impl Region {
                 listening,
             });
         }
+        // A fault of the device comes again at the first batch, which ends the region.
+        let _ = network.arrange();
+        gather_on_the_host(&mut network, &mut entries);
         let exits = open_exits(&mut network, &mut places, &mut layout, readers);
         size_batches(&network, &mut entries, &mut layout, places.len());
         find_joins(&network, &mut layout);
         find_loops(&entries, &exits, &mut layout, outside);
-        let record = Arc::new(Record::new(&network, &places, &entries, &exits));
+        let record = Arc::new(Record::new(&network, spared, &places, &entries, &exits));
         Self {
             core: Mutex::new(Core::new(network, places.len(), &layout)),
             exits: exits.into_iter().map(Mutex::new).collect(),
@@ -146,6 +155,18 @@ impl Region {
                 }
             }
         }
+    }
+}
+
+/// Samples that only the host's loops read need not go to the device first.
+fn gather_on_the_host(network: &mut Network, entries: &mut [Entry]) {
+    let readers =
+        entries.iter().flat_map(|entry| &network.vertices[entry.vertex].outlets[0].readers);
+    let mut devices =
+        readers.filter_map(|(vertex, _)| Some(network.vertices[*vertex].node.as_ref()?.device()));
+    if let Some(host) = devices.clone().next().cloned().filter(|_| devices.all(Device::is_native)) {
+        network.fuser = Fuser::new(&host);
+        entries.iter_mut().for_each(|entry| entry.device = host.clone());
     }
 }
 

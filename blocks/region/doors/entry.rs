@@ -26,7 +26,7 @@ pub(super) struct Entry {
     /// The items that have been consumed.
     pub gathered: Arc<AtomicU64>,
     delegated: AtomicBool,
-    device: Device,
+    pub device: Device,
     /// Held during a copy, and locked before `queue`.
     open: Mutex<Batch>,
     queue: Mutex<(Status, VecDeque<Batch>)>,

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::assembly::Region;
 use super::worker::Run;
-use super::{Member, Ring, Rings, Wiring};
+use super::{Member, Ring, Rings, Wiring, placing};
 use crate::Device;
 use crate::spec::Engines;
 use crate::stream::Node;
@@ -52,13 +52,14 @@ pub(super) fn regions(starters: Vec<Starter>) -> Vec<Region> {
     let (mut homes, mut sets) = (HashMap::<usize, Device>::new(), Sets::default());
     // For each ring, a block on each device that has a port there.
     let mut users = HashMap::<usize, Vec<(Device, usize)>>::new();
-    let order = in_order(&wirings);
+    let (order, mut asked) = (in_order(&wirings), vec![None; starters.len()]);
     for &index in &order {
         let Starter { member, wiring, .. } = &starters[index];
-        // A block that always runs on the CPU stays in the region that feeds it.
+        // A loop stays in the region that feeds it, wherever it runs.
         let fed_on = wiring.inputs.iter().find_map(|ring| homes.get(&ring.id));
-        let follows = member.spec.engines() == Engines::Native;
-        let home = fed_on.filter(|_| follows).unwrap_or(member.device()).clone();
+        let follows = member.spec.engines() == Engines::Loop;
+        let home = fed_on.filter(|_| follows).unwrap_or(member.control.asked()).clone();
+        asked[index] = Some(home.clone());
         homes.extend(wiring.outputs.iter().map(|ring| (ring.id, home.clone())));
         for ring in rings(wiring) {
             let known = users.entry(ring.id).or_default();
@@ -75,8 +76,9 @@ pub(super) fn regions(starters: Vec<Starter>) -> Vec<Region> {
         let own = order.iter().filter(|index| roots[**index] == root);
         let others = wirings.iter().zip(&roots).filter(|(_, other)| **other != root);
         let mut outside = joined_by(others.map(|(wiring, _)| wiring));
-        let own = own.filter_map(|index| starters[*index].take()).collect();
-        all.push(Region::new(own, |ring| outside.find(ring.group)));
+        let mut own: Vec<_> = own.filter_map(|index| starters[*index].take()).collect();
+        let spared = asked[root].as_ref().and_then(|device| placing::place(&mut own, device));
+        all.push(Region::new(own, spared, |ring| outside.find(ring.group)));
     }
     all
 }

@@ -45,7 +45,7 @@ pub struct Lone {
 impl Lone {
     /// `None` if the block has failed. Of the rings, only the number and the delays count.
     pub fn start(member: &Arc<Member>, wiring: &Wiring) -> Option<Self> {
-        let (node, mut network) = (member.prepare(wiring)?, Network::new(member.device()));
+        let (node, mut network) = (member.prepare(wiring)?, Network::new(&member.device()));
         let inputs = node.shape.inputs.iter().map(|item| (network.add_inputs(&[*item]), 0));
         let (inputs, (sender, messages)) = (Vec::from_iter(inputs), crossbeam_channel::unbounded());
         let vertex = network.add_node(node, &inputs);
@@ -106,7 +106,7 @@ impl Lone {
         tags: Vec<Event>,
         outputs: &mut [&mut [u8]],
     ) -> Result<Turn> {
-        let (own, device) = (self.fed.len(), self.member.device().clone());
+        let (own, device) = (self.fed.len(), self.network.device().clone());
         if (inputs.len(), outputs.len()) != (own, self.cargoes.len()) {
             return Err(Error::invalid("the scheduler's ports don't match the block's"));
         }

@@ -58,10 +58,15 @@ impl Member {
     /// Opens the device on which a kind of block runs for a name.
     pub fn open(spec: &Spec, name: &str) -> Result<Device> {
         static ANNOUNCED: Once = Once::new();
-        if spec.engines() == Engines::Native {
-            return Device::open("native");
-        }
-        let (device, chosen) = (Device::open(name)?, name.trim().eq_ignore_ascii_case("auto"));
+        let opened = Device::open(name).or_else(|error| match spec.engines() {
+            // Alone it needs no device.
+            Engines::Loop => {
+                log::warn!("{} stays on the native engine: {error}", spec.name);
+                Device::open("native")
+            }
+            _ => Err(error),
+        });
+        let (device, chosen) = (opened?, name.trim().eq_ignore_ascii_case("auto"));
         if chosen {
             let name = if device.is_native() { "the native CPU engine" } else { device.name() };
             ANNOUNCED.call_once(|| log::info!("the device \"auto\" is {name}"));
@@ -107,10 +112,12 @@ impl Member {
         });
         let varying = stock.and_then(|stock| stock.inputs);
         if let Some((fewest, most)) = varying {
-            ports[0] = Ports { fewest, most, sizes: vec![block.inputs()[0].bytes()] };
+            (ports[0].fewest, ports[0].most) = (fewest, most);
+            ports[0].sizes.dedup();
         }
         if let Some(fewest) = stock.and_then(|stock| stock.min_outputs) {
-            (ports[1].fewest, ports[1].most) = (fewest, varying.map_or(ports[1].most, |n| n.1));
+            let most = stock.and_then(|stock| stock.max_outputs).unwrap_or(ports[1].most);
+            (ports[1].fewest, ports[1].most) = (fewest, varying.map_or(most, |n| n.1));
         }
         let (name, cargoes) = (block.kind().into(), Vec::new());
         let state = State {
@@ -169,7 +176,7 @@ impl Member {
     }
 
     /// Where it runs.
-    pub fn device(&self) -> &Device {
+    pub fn device(&self) -> Device {
         self.control.device()
     }
 
@@ -302,6 +309,17 @@ impl Member {
         }
         // Until now, setters could still put it right.
         self.control.warn();
+        self.count_afresh(node, wiring)
+    }
+
+    /// Makes a node that has not run anew on another device.
+    pub(super) fn move_to(&self, device: &Device, node: &mut Node, wiring: &Wiring) -> Result<()> {
+        let changed = self.control.move_to(device, node)?;
+        self.orders.lock().changed |= changed;
+        self.count_afresh(node, wiring)
+    }
+
+    fn count_afresh(&self, node: &mut Node, wiring: &Wiring) -> Result<()> {
         node.recount()?;
         self.control.recount(Vec::new());
         node.progress.tagging = pilot::tagging(self, wiring);

@@ -18,6 +18,7 @@ mod lone;
 mod member;
 mod pacer;
 mod pilot;
+mod placing;
 mod report;
 mod rings;
 mod roll;

@@ -13,6 +13,7 @@ use super::assembly::{Place, Region};
 use super::entry::Entry;
 use super::exit::Exit;
 use super::rings::Door;
+use crate::Device;
 use crate::region::Network;
 use crate::stream::Company;
 
@@ -86,7 +87,13 @@ struct Figures {
 }
 
 impl Record {
-    pub fn new(network: &Network, places: &[Place], entries: &[Entry], exits: &[Exit]) -> Self {
+    pub fn new(
+        network: &Network,
+        spared: Option<Device>,
+        places: &[Place],
+        entries: &[Entry],
+        exits: &[Exit],
+    ) -> Self {
         let name = |door: &Door| places[door.member].wiring.name.clone();
         let into = entries.iter().map(|Entry { readers, size, .. }| Crossing {
             from: readers[0].ring.neighbours.clone(),
@@ -102,10 +109,15 @@ impl Record {
             size: exit.size,
             capacity: exit.capacity(),
         });
-        let device = network.device();
+        let mut devices = places.iter().map(|place| place.member.device());
+        let device = devices.find(|device| !device.is_native()).unwrap_or(network.device().clone());
         let hosted =
-            places.iter().filter(|place| !place.member.device().shares_memory_with(device));
+            places.iter().filter(|place| !place.member.device().shares_memory_with(&device));
         let lists = [
+            (
+                "Too light to pay for its transfers",
+                spared.map_or(String::new(), |gpu| format!("auto keeps it off {}", gpu.name())),
+            ),
             ("Fused", tallied(fused(network, places))),
             (
                 "On the CPU, with a round trip",

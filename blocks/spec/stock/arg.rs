@@ -41,7 +41,7 @@ pub struct Argument {
 impl Argument {
     /// Whether [`Datum::Nothing`] may stand for its default, or for an empty map.
     pub fn takes_nothing(&self) -> bool {
-        self.spare || matches!(self.form, Form::Flag | Form::Ints)
+        self.spare || matches!(self.form, Form::Flag | Form::Ints | Form::Constellation)
     }
 
     pub(crate) fn or(self, default: impl Into<Datum>) -> Self {
@@ -59,6 +59,10 @@ impl Argument {
 
     pub(crate) fn ours(self) -> Self {
         Self { ours: true, ..self }
+    }
+
+    pub(crate) fn documented(self, doc: &'static str) -> Self {
+        Self { doc: Some(doc), ..self }
     }
 
     pub(crate) fn supplied(self, supplied: Supplied) -> Self {

@@ -44,7 +44,9 @@ impl Argument {
     pub fn starting(&self) -> &'static str {
         self.start.unwrap_or(match self.form {
             Form::Flag => "True",
-            Form::Ints | Form::Reals | Form::Complexes => "[1]",
+            Form::Ints | Form::Reals | Form::Doubles | Form::Complexes => "[1]",
+            Form::Constellation => "digital.constellation_bpsk().base()",
+            Form::Detector => "digital.TED_GARDNER",
             Form::RealRows | Form::ComplexRows => "[[1, 0], [0, 1]]",
             Form::Waveform => "analog.GR_COS_WAVE",
             _ => "1",
@@ -66,7 +68,13 @@ impl Argument {
             (Form::Flag, _) => true.into(),
             (Form::Text | Form::Source | Form::Names, _) => start.into(),
             (Form::Waveform, _) => 102.into(),
-            (Form::Ints | Form::Reals | Form::Complexes, _) => Value::from(literal).into(),
+            (Form::Detector, _) => 4.into(),
+            (form, _)
+                if form.element().is_some() && literal.is_empty() && self.name != "window" =>
+            {
+                Value::from([1]).into()
+            }
+            (form, _) if form.element().is_some() => Value::from(literal).into(),
             (Form::RealRows | Form::ComplexRows, _) => Datum::List(vec![Value::from([1]).into()]),
             // The only other expression is `samp_rate`.
             _ => literal.first().copied().unwrap_or(32_000.0).into(),

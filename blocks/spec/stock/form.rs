@@ -23,8 +23,12 @@ pub enum Form {
     Ints,
     /// Real [`Datum::Numbers`].
     Reals,
+    /// The same, where C++ has doubles.
+    Doubles,
     /// [`Datum::Numbers`]
     Complexes,
+    /// The points of one of GNU Radio's constellations, as `Complexes`.
+    Constellation,
     /// A [`Datum::List`] of `Reals`.
     RealRows,
     /// A [`Datum::List`] of `Complexes`.
@@ -33,6 +37,10 @@ pub enum Form {
     Waveform,
     /// The integer of one of GNU Radio's windows.
     Window,
+    /// The integer of one of GNU Radio's timing error detectors.
+    Detector,
+    /// The integer of one of GNU Radio's interpolating resamplers.
+    Interpolator,
     /// The integer of one of GNU Radio's tag policies, which the front end gives its block.
     TagPolicy,
 }
@@ -47,8 +55,8 @@ impl Form {
     pub(super) fn element(self) -> Option<Self> {
         match self {
             Self::Ints => Some(Self::Int),
-            Self::Reals => Some(Self::Real),
-            Self::Complexes => Some(Self::Complex),
+            Self::Reals | Self::Doubles => Some(Self::Real),
+            Self::Complexes | Self::Constellation => Some(Self::Complex),
             _ => None,
         }
     }
@@ -61,7 +69,9 @@ impl Form {
         };
         match self {
             Self::Flag => datum.real().map(|x| Datum::Flag(x != 0.0)),
-            Self::Int | Self::Waveform | Self::Window => datum.integer().map(Datum::Integer),
+            Self::Int | Self::Waveform | Self::Window | Self::Detector | Self::Interpolator => {
+                datum.integer().map(Datum::Integer)
+            }
             // The policies past the custom one are GNU Radio's own business.
             Self::TagPolicy => datum.integer().map(|policy| Datum::Integer(policy.clamp(0, 3))),
             Self::Real => datum.real().map(Datum::from),
@@ -74,7 +84,7 @@ impl Form {
                 }
                 _ => Self::Text.conform(datum),
             },
-            Self::Ints | Self::Reals | Self::Complexes => {
+            Self::Ints | Self::Reals | Self::Doubles | Self::Complexes | Self::Constellation => {
                 let (numbers, element) = (datum.numbers()?, self.element()?);
                 let fits = numbers.iter().all(|x| element.conform(&Datum::Number(*x)).is_some());
                 fits.then_some(Datum::Numbers(numbers))
@@ -88,12 +98,18 @@ impl Form {
     pub(super) fn in_words(self) -> &'static str {
         match self {
             Self::Flag => "one bool",
-            Self::Int | Self::Waveform | Self::Window | Self::TagPolicy => "one int",
+            Self::Int
+            | Self::Waveform
+            | Self::Window
+            | Self::Detector
+            | Self::Interpolator
+            | Self::TagPolicy => "one int",
             Self::Real => "one float",
             Self::Complex => "one complex",
             Self::Text | Self::Source => "text",
             Self::Names => "text or a list of names",
-            Self::Ints | Self::Reals | Self::Complexes => "a flat list of numbers",
+            Self::Ints | Self::Reals | Self::Doubles | Self::Complexes => "a flat list of numbers",
+            Self::Constellation => "a constellation, or its points",
             Self::RealRows | Self::ComplexRows => "rows of numbers",
         }
     }

@@ -1,5 +1,6 @@
 //! Getters and setters.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use super::{Argument, Form, arg};
@@ -138,15 +139,46 @@ impl Method {
         arguments: [Argument; N],
         act: impl Fn(&dyn Steer, [Datum; N]) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
+        Self::asking(name, doc, arguments, None, move |block, values| {
+            act(block, values).map(|()| Datum::Nothing)
+        })
+    }
+
+    /// The same with a result.
+    pub(crate) fn asking<const N: usize>(
+        name: &str,
+        doc: &str,
+        arguments: [Argument; N],
+        result: Option<Form>,
+        act: impl Fn(&dyn Steer, [Datum; N]) -> Result<Datum> + Send + Sync + 'static,
+    ) -> Self {
         let declared = arguments.clone();
         let body: Arc<Body> = Arc::new(move |block, owner, values| {
             let mut exact = [const { Datum::Nothing }; N];
             for ((exact, argument), value) in exact.iter_mut().zip(&declared).zip(values) {
                 *exact = argument.conform(owner, value)?;
             }
-            act(block, exact).map(|()| Datum::Nothing)
+            act(block, exact)
         });
-        Self { name: name.into(), doc: doc.into(), arguments: arguments.into(), result: None, body }
+        Self { name: name.into(), doc: doc.into(), arguments: arguments.into(), result, body }
+    }
+
+    /// Writes a list to standard output.
+    pub(crate) fn printing(name: &str, doc: &str, source: &'static str) -> Self {
+        Self::doing(name, doc, [], move |block, []| {
+            let numbers = block.numbers(source)?.into_iter().map(|x| Value::Number(x).to_string());
+            let _ = writeln!(std::io::stdout(), "[{}]", Vec::from_iter(numbers).join(", "));
+            Ok(())
+        })
+    }
+
+    /// A setter that returns its value.
+    pub(crate) fn echoing(self) -> Self {
+        let set = self.body;
+        let body: Arc<Body> = Arc::new(move |block, owner, values| {
+            set(block, owner, values).map(|_| values[0].clone())
+        });
+        Self { result: Some(self.arguments[0].form), body, ..self }
     }
 
     /// A getter and a `set_` method for a constructor's argument.

@@ -28,6 +28,8 @@ pub struct Stock {
     pub inputs: Option<(usize, usize)>,
     /// If the number of outputs follows what is connected, the fewest. The most are the block's.
     pub min_outputs: Option<usize>,
+    /// The most, where those are not the block's.
+    pub max_outputs: Option<usize>,
     /// Its arguments, in order.
     pub arguments: Vec<Argument>,
     /// Its getters and setters.
@@ -92,6 +94,7 @@ impl Stock {
             fixed: Vec::new(),
             inputs: None,
             min_outputs: None,
+            max_outputs: None,
             arguments: arguments.into(),
             methods: Vec::new(),
             message_port: None,
@@ -170,6 +173,21 @@ impl Stock {
 
     pub(crate) fn inputs(self, fewest: usize, most: usize) -> Self {
         Self { inputs: Some((fewest, most)), ..self }
+    }
+
+    pub(crate) fn outputs(self, fewest: usize, most: usize) -> Self {
+        Self { max_outputs: Some(most), ..self.outputs_from(fewest) }
+    }
+
+    /// Getters of real values, each with its source.
+    pub(crate) fn reads(self, getters: &[(&str, &'static str)]) -> Self {
+        self.methods(getters.iter().map(|(name, source)| Method::getter(name, Form::Real, source)))
+    }
+
+    /// Setters of real values, each with its argument and that one's parameter.
+    pub(crate) fn sets(self, setters: &[(&str, &'static str, &'static str)]) -> Self {
+        let one = |&(name, keyword, param)| Method::setter(name, arg::real(keyword).sets(param));
+        self.methods(setters.iter().map(one))
     }
 
     pub(crate) fn outputs_from(self, fewest: usize) -> Self {

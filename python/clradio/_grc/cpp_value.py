@@ -4,9 +4,10 @@
 import ast
 from typing import Any
 
-ELEMENTS = {"ints": "int", "reals": "float", "complexes": "gr_complex"}
+ELEMENTS = {"ints": "int", "reals": "float", "doubles": "double", "complexes": "gr_complex"}
 ROWS = {"real_rows": "reals", "complex_rows": "complexes"}
 SCOPES = {"waveform": "gr::analog::", "window": "gr::fft::window::", "tag_policy": "gr::block::"}
+SCOPES |= {"detector": "gr::digital::", "interpolator": "gr::digital::"}
 ARITHMETIC = (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.Load)
 OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.UAdd, ast.USub)
 
@@ -16,6 +17,9 @@ def cpp(field: Any, form: str) -> str:
     code = str(field).strip()
     if form in SCOPES:
         return SCOPES[form] + code.partition(".")[2]
+    if form == "constellation":
+        value = field()
+        return literal(value.points() if hasattr(value, "points") else value or [], "complexes")
     if code.isidentifier() and code not in ("True", "False", "None") and form not in ROWS:
         if form in ELEMENTS:
             return f"std::vector<{ELEMENTS[form]}>({code}.begin(), {code}.end())"
@@ -43,7 +47,7 @@ def literal(value: Any, form: str) -> str:
         rows = ", ".join(literal(row, ROWS[form]) for row in value)
         return f"std::vector<std::vector<{ELEMENTS[ROWS[form]]}>>{{{rows}}}"
     if form in ELEMENTS:
-        element = {"ints": "int", "reals": "real", "complexes": "complex"}[form]
+        element = {"ints": "int", "complexes": "complex"}.get(form, "real")
         return f"std::vector<{ELEMENTS[form]}>{{{', '.join(literal(x, element) for x in value)}}}"
     if form == "flag":
         return "true" if value else "false"

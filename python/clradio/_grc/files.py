@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gnuradio.grc.core.Config import Config
 
-from . import clenabled, ours
+from . import clenabled, filters, ours, stock_ids
 from .parts import Entry
 
 
@@ -17,7 +17,8 @@ def write(folder: Path | None, with_clenabled: bool) -> str:
     folder = folder or Path(Config.hier_block_lib_dir, "clradio")
     # Once installed, they stay current.
     with_clenabled = with_clenabled or any(folder.glob("clenabled_*.block.yml"))
-    definitions = ours.definitions() + (clenabled.definitions() if with_clenabled else [])
+    definitions = list(map(stock_ids.guarded, ours.definitions() + filters.definitions()))
+    definitions += clenabled.definitions() if with_clenabled else []
     folder.mkdir(parents=True, exist_ok=True)
     for definition in definitions:
         (folder / f"{definition['id']}.block.yml").write_text(_text(definition), "ascii")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
 from .. import _core
-from .parts import Entry, choice, field, flag, message, stream
+from .parts import CPP_PRELUDE, WINDOWS, Entry, choice, field, flag, message, stream
 
 _IMPORTS = """import clradio.gr
 from gnuradio import analog
+from gnuradio import digital
 from gnuradio.fft import window
 from gnuradio.filter import firdes"""
 _DTYPES = {
@@ -22,21 +22,30 @@ _DTYPES = {
     "list[float]": "real_vector",
     "list[complex]": "complex_vector",
 }
+_PORT_TYPES = {"real": "float", "s8": "byte", "s16": "short", "s32": "int"}
 _ITEM_SIZES = {"complex": 8, "float": 4, "int": 4, "short": 2, "byte": 1}
+# As the stock definitions, these can declare a delay for tags.
+_DELAYING = ("fir_filter", "fft_filter", "pfb_arb_resampler", "pfb_channelizer", "pfb_synthesizer")
 # They are accepted for compatibility only.
 _UNSHOWN = ("nthreads", "max_iter")
 _CONSTANTS = {
     "waveform": [f"analog.GR_{name}_WAVE" for name in ("CONST", "SIN", "COS", "SQR", "TRI", "SAW")],
-    "window": [
-        f"window.WIN_{name}" for name in ("HAMMING", "HANN", "BLACKMAN", "RECTANGULAR", "KAISER")
+    "window": WINDOWS,
+    "detector": [
+        f"digital.TED_{name}"
+        for name in """GARDNER MUELLER_AND_MULLER MOD_MUELLER_AND_MULLER ZERO_CROSSING EARLY_LATE
+        DANDREA_AND_MENGALI_GEN_MSK MENGALI_AND_DANDREA_GMSK SIGNAL_TIMES_SLOPE_ML
+        SIGNUM_TIMES_SLOPE_ML""".split()
     ],
+    "interpolator": [f"digital.IR_{name}" for name in ("MMSE_8TAP", "PFB_NO_MF", "PFB_MF")],
     "tag_policy": [f"gr.TPP_{name}" for name in ("ALL_TO_ALL", "ONE_TO_ONE", "CUSTOM", "DONT")],
 }
+# Other constructors have these ids.
+_ALIASES = ("add_v", "multiply_v", "pfb_arb_resampler")
 _COMMON_DOCS = {
     "device": 'A `clradio.Device`, or a name such as "auto", "gpu" or "native".',
     "max_buffer": "Has no effect.",
 }
-_CPP_PRELUDE = f"<%!\n{Path(__file__).with_name('cpp_value.py').read_text('ascii')}%>"
 _ITEM_SIZE = "${type.size} * ${vlen}"
 
 
@@ -45,15 +54,12 @@ def definitions() -> list[Entry]:
     specs = {}
     for spec in _core.catalogue():
         for constructor in spec.constructors:
-            match = re.fullmatch(r"(.*_v?)([cf]{1,3})", constructor.name)
+            if constructor.name.startswith(_ALIASES):
+                continue
+            match = re.fullmatch(r"(.*_v?)(b[cf]|[cf]b|[cf]{2}d|[cf]{1,3})", constructor.name)
             stem, letters = match.groups() if match else (constructor.name, "")
             families[stem][letters], specs[stem] = constructor, spec
-    aliases = ("add_v", "multiply_v")
-    return [
-        _Family(specs[stem], stem, members).definition()
-        for stem, members in families.items()
-        if stem not in aliases
-    ]
+    return [_Family(specs[stem], stem, members).definition() for stem, members in families.items()]
 
 
 class _Family:
@@ -72,6 +78,10 @@ class _Family:
     def definition(self) -> Entry:
         shown = [argument for name, argument in self.arguments.items() if name != "itemsize"]
         fields = [self._field(argument) for argument in shown]
+        unshown = [a for a in self.first.arguments if a.name in _UNSHOWN]
+        fields += [field(each.name, "raw", each.default, hide="all") for each in unshown]
+        if self.name.endswith(_DELAYING):
+            fields.append(field("samp_delay", "int", 0, hide="part"))
         fields.append(field("device", "string", "auto", hide="part"))
         fields.append(field("max_buffer", "int", 0, hide="all"))
         inputs, outputs = self._ports(0), self._ports(1)
@@ -85,6 +95,9 @@ class _Family:
                 0, field("num_inputs", "int", 1 if declared.min_outputs else 2, hide="part")
             )
             checks.append(f"${{ {declared.inputs[0]} <= num_inputs <= {declared.inputs[1]} }}")
+        if declared.max_outputs:
+            fields.insert(0, field("num_outputs", "int", 2, hide="part"))
+            checks.append(f"${{ 1 <= num_outputs <= {declared.max_outputs} }}")
         if declared.message_port:
             inputs.append(message(declared.message_port))
         return {
@@ -108,7 +121,8 @@ class _Family:
         ]
         return {
             "imports": _IMPORTS,
-            "make": f"clradio.gr.{self.constructor}({', '.join(values)})",
+            "make": f"clradio.gr.{self.constructor}({', '.join(values)})"
+            + self._delay("self.${id}.declare_sample_delay(${samp_delay})"),
             "callbacks": [f"{method}(${{{name}}})" for method, name in self.callbacks],
         }
 
@@ -128,13 +142,18 @@ class _Family:
         return {
             "includes": ["#include <gnuradio/clradio/clradio.h>"],
             "declarations": f"{cls}::sptr ${{id}};",
-            "make": f"{_CPP_PRELUDE}this->${{id}} = {cls}::make({', '.join(values)});",
+            "make": f"{CPP_PRELUDE}this->${{id}} = {cls}::make({', '.join(values)});"
+            + self._delay("this->${id}->declare_sample_delay(${ cpp(samp_delay, 'int') });"),
             "callbacks": [
-                f"{_CPP_PRELUDE}{method}({value(name)})" for method, name in self.callbacks
+                f"{CPP_PRELUDE}{method}({value(name)})" for method, name in self.callbacks
             ],
             "link": ["gnuradio::gnuradio-clradio"],
             "packages": ["gnuradio-clradio"],
         }
+
+    def _delay(self, call: str) -> str:
+        when = f"\n% if str(samp_delay) != '0':\n{call}\n% endif"
+        return when if self.name.endswith(_DELAYING) else ""
 
     def _documentation(self) -> str:
         docs = {a.name: a.doc or self.params[a.param].doc for a in self.first.arguments}
@@ -145,7 +164,8 @@ class _Family:
         return [a for member in self.members.values() for a in member.arguments if a.name == name]
 
     def _label(self) -> str:
-        capitals = ("fft", "fir", "iir", "dc", "fm", "pfb", "snr")
+        capitals = ("fft", "fir", "iir", "dc", "fm", "pfb", "snr", "agc", "agc2", "agc3", "am")
+        capitals += ("ctcss", "fll", "mm", "mmse", "nbfm", "pll", "rms", "rx", "sos", "tx", "vco", "wfm")
         words = self.name.replace("const_v", "const_vector").removesuffix("_v").split("_")
         return " ".join(word.upper() if word in capitals else word.capitalize() for word in words)
 
@@ -162,7 +182,7 @@ class _Family:
             ]
         if len(self.members) == 1:
             return []
-        words = {"c": "complex", "f": "float"}
+        words = {"c": "complex", "f": "float", "b": "byte", "d": "double"}
         labels = {
             letters: " to ".join(words[letter] for letter in letters[:2]).capitalize()
             + "".join(f", {words[letter]} taps" for letter in letters[2:])
@@ -207,7 +227,7 @@ class _Family:
     def _ports(self, side: int) -> list[Entry]:
         declared, vlen = self.first, "vlen" if self.any_item or "vlen" in self.arguments else "1"
         types = [
-            [kind.replace("real", "float") for kind, _ in member.typical_ports()[side]]
+            [_PORT_TYPES.get(kind, kind) for kind, _ in member.typical_ports()[side]]
             for member in self.members.values()
         ]
         if declared.sockets:

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 Entry = dict[str, Any]
+
+CPP_PRELUDE = f"<%!\n{Path(__file__).with_name('cpp_value.py').read_text('ascii')}%>"
+WINDOWS = [
+    f"window.WIN_{name}"
+    for name in ("HAMMING", "HANN", "BLACKMAN", "RECTANGULAR", "KAISER", "BLACKMAN_hARRIS")
+]
 
 
 def field(name: str, dtype: str, default: object = "", **more: Any) -> Entry:

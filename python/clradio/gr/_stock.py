@@ -10,6 +10,7 @@ from operator import index
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 from gnuradio import analog, fft
 
 from .. import _core
@@ -86,8 +87,10 @@ def _plain(owner: str, argument: _core.Argument, value: Any) -> Any:
         if isinstance(value, Sized) and getattr(value, "ndim", 1) > 0:
             problem = f"must be one {argument.annotation}, not a {type(value).__name__}"
             raise TypeError(f"{owner}: {argument.name} {problem}")
-    elif argument.form in ("waveform", "window", "tag_policy"):
+    elif argument.form in ("waveform", "window", "tag_policy", "detector", "interpolator"):
         return int(value)
+    elif argument.form == "constellation" and hasattr(value, "decision_maker_v"):
+        return _points(owner, value)
     elif argument.form == "names" and not isinstance(value, str):
         return ",".join(value)
     # Any kernel has a brace, and hardly any file's name does.
@@ -96,6 +99,22 @@ def _plain(owner: str, argument: _core.Argument, value: Any) -> Any:
     ):
         return Path(value).read_text("utf-8-sig", "replace")
     return value
+
+
+def _points(owner: str, constellation: Any) -> Any:
+    """Those of a stock constellation, unless it decides otherwise than by the nearest one."""
+    if constellation.dimensionality() != 1:
+        raise ValueError(f"{owner}: the constellation must have one dimension")
+    points = np.array(constellation.points())
+    shifts = np.random.default_rng(0).uniform(-0.1, 0.1, (8, len(points), 2)) @ [1, 1j]
+    probes = (points + shifts * abs(points).max() * [[1], [1], [1], [1], [2], [3], [5], [9]]).ravel()
+    decided = [constellation.decision_maker_v([probe]) for probe in probes.tolist()]
+    distances = abs(probes[:, None] - points)
+    if max(decided) >= len(points) or not np.allclose(
+        distances[range(len(probes)), decided], distances.min(1), 1e-3
+    ):
+        raise ValueError(f"{owner}: the constellation's decisions are not its nearest points")
+    return points
 
 
 def _each(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:

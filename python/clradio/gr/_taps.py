@@ -1,8 +1,9 @@
-"""The default taps of the polyphase filter banks: the stock ones, where stock can design them."""
+"""The default taps of the polyphase filter banks and the modems: the stock ones, where stock can design them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,8 @@ _HIGHEST_ORDER = 2040
 
 def design_of(constructor: str) -> Callable[..., Any]:
     """The `create_taps` of a class such as `pfb.channelizer_ccf`."""
+    if constructor in _MODEMS:
+        return _MODEMS[constructor]
     stock = getattr(pfb, constructor.partition(".")[2]).create_taps
 
     def for_channelizer(numchans: int, atten: float = 100) -> Any:
@@ -30,6 +33,28 @@ def design_of(constructor: str) -> Callable[..., Any]:
         return by_stock()
 
     return for_channelizer if "channelizer" in constructor else for_resampler
+
+
+def _equiripple(gain: float, rate: float, edges: tuple[float, float], atten: float) -> Any:
+    """With no taps, the block designs its own."""
+    deviations = [optfir.passband_ripple_to_dev(0.1), optfir.stopband_atten_to_dev(atten)]
+    is_possible = 0 < edges[0] < edges[1] < rate / 2
+    if is_possible and optfir.remezord([*edges], [gain, 0], deviations, rate)[0] <= _HIGHEST_ORDER:
+        with suppress(RuntimeError):
+            return optfir.low_pass(gain, rate, *edges, 0.1, atten)
+    return []
+
+
+def _for_transmitter(edges: tuple[float, float], audio_rate: float, quad_rate: float) -> Any:
+    factor = int(quad_rate) // int(audio_rate)
+    return _equiripple(factor, quad_rate, edges, 40) if factor > 1 else []
+
+
+_MODEMS: dict[str, Callable[..., Any]] = {
+    "wfm_tx": partial(_for_transmitter, (16e3, 18e3)),
+    "nbfm_tx": partial(_for_transmitter, (4.5e3, 7e3)),
+    "am_demod_cf": lambda rate, *edges: _equiripple(0.5, rate, edges, 60),
+}
 
 
 def _for_bank(owner: str, by_stock: Callable[[], Any], gain: int, size: int, atten: float) -> Any:

@@ -40,6 +40,9 @@ fn heavy() -> Vec<(Block, usize)> {
         (block("correlator", [("size", (1 << 22).into())]), 1 << 22),
         (block("x_engine", visibilities), 1024),
         (block("integrate", [("decimation", (1 << 24).into())]), 1 << 24),
+        (block("agc", [("vlen", 8.into())]), 1 << 20),
+        (block("feedforward_agc", [("length", 16_384.into())]), 1 << 17),
+        (block("synthesizer", [("taps", taps(1 << 20)), ("channels", 2.into())]), 1024),
         (block("custom_kernel", [("source", slow.into())]), 1 << 17),
     ]
 }

@@ -3,8 +3,11 @@
 
 #include <gnuradio/analog/sig_source_waveform.h>
 #include <gnuradio/clradio/block.h>
+#include <gnuradio/digital/interpolating_resampler_type.h>
+#include <gnuradio/digital/timing_error_detector_type.h>
 #include <gnuradio/fft/window.h>
 
+#include <stdexcept>
 #include <string_view>
 #include <type_traits>
 
@@ -12,6 +15,22 @@ namespace gr::clradio::forms {
 
 template <class Name>
 using if_text = std::enable_if_t<std::is_convertible_v<const Name&, std::string_view>, int>;
+
+//! Some points, or those of one of GNU Radio's constellations.
+struct constellation : std::vector<gr_complex> {
+    using std::vector<gr_complex>::vector;
+
+    constellation(const std::vector<gr_complex>& points) : vector(points) {}
+
+    template <class Stock>
+    constellation(const std::shared_ptr<Stock>& stock)
+    {
+        if (stock && stock->dimensionality() != 1)
+            throw std::invalid_argument("a constellation must have one dimension");
+        if (stock)
+            *this = stock->points();
+    }
+};
 
 template <class T>
 pmt::pmt_t to_pmt(const T& value)

@@ -1,0 +1,82 @@
+// A feedback loop, with a work item for each channel of each block. It takes at most `most` steps,
+// and a later launch goes on from there. The STEP itself is traced from the block's Rust code.
+//
+// `blocks` has a row for each block, and `lanes` one for each channel. Places count floats.
+
+typedef struct {
+    uint items, room, x[2], y[4];
+    Fine constants[CONSTANTS];
+} Block;
+
+typedef struct {
+    uint position, made, marks, head;
+    Fine states[STATES];
+    // Twice over, so that the latest TAPS are in one piece.
+    float2 line[LINE ? 2 * TAPS : 1];
+} Lane;
+
+#if FLOATS == 2
+#define LOAD(place) vload2(0, place)
+#else
+#define LOAD(place) ((float2)(*(place), 0.0f))
+#endif
+#define EARLIER(items) LOAD(samples + (HISTORY + position - (items)) * vlen * FLOATS)
+#define SECOND READ(float, x)[block->x[1] + position]
+#define GIVE(port, floats, part) WRITE(float, y)[block->y[port] + (made * vlen + channel) * floats + part]
+#define MARK(site) if (marks < room) WRITE(uint, marks)[marks++ * count + GLOBAL_ID] = made * 4 + site
+
+// One of the banks, `back` samples before the newest that it may use, which lies at `newest`.
+INLINE float2 filtered(__global const float *newest, __global const float *rows, uint bank, float back) {
+    const float whole = clamp(ceil(back), 0.0f, (float)max(HISTORY + 1 - TAPS, 0));
+    const float place = clamp(whole - back, 0.0f, 1.0f) * ARMS, arm = min(floor(place), ARMS - 1.0f);
+    __global const float *x = newest - ((uint)whole + TAPS - 1) * FLOATS;
+    rows += (bank * (ARMS + 1) + (uint)arm) * TAPS * FLOATS;
+    float2 first = 0.0f, second = 0.0f;
+    for (uint k = 0; k < TAPS * FLOATS; k += FLOATS) {
+        first += LOAD(x + k) * rows[k];
+        second += LOAD(x + k) * rows[k + TAPS * FLOATS];
+    }
+    return first + (second - first) * (place - arm);
+}
+#define FILTERED(bank, back) filtered(samples + (HISTORY + position) * FLOATS, READ(float, rows), bank, back)
+
+// Adds a sample to the line, and gives that through the first two rows.
+INLINE float4 through_line(__global Lane *lane, __global const float *rows, float2 sample) {
+    const uint head = lane->head;
+    lane->line[head] = lane->line[head + TAPS] = sample;
+    lane->head = head + 1 == TAPS ? 0 : head + 1;
+    float4 sums = 0.0f;
+    for (uint k = 0; k < TAPS; k++) {
+        const float2 value = lane->line[head + 1 + k];
+        sums += (float4)(value * rows[2 * k], value * rows[2 * (k + TAPS)]);
+    }
+    return sums;
+}
+
+// Samples are fetched so many at a time, since one work item can't hide the memory's latency.
+#define AHEAD (PACED ? 1 : 8)
+
+KERNEL run(PLACE, INPUT(x), INPUT(blocks), INPUT(rows), OUTPUT(y), OUTPUT(lanes), OUTPUT(marks), uint count,
+           uint vlen, uint most) {
+    if (GLOBAL_ID >= count) return;
+    __global const Block *block = READ(Block, blocks) + GLOBAL_ID / vlen;
+    __global Lane *lane = WRITE(Lane, lanes) + GLOBAL_ID;
+    const uint channel = GLOBAL_ID % vlen, items = block->items, room = block->room;
+    __global const float *samples = READ(float, x) + block->x[0] + channel * FLOATS;
+    uint position = lane->position, made = lane->made, marks = lane->marks;
+    float2 ahead[AHEAD];
+    BEGIN
+    for (uint taken = 0; taken < most && position < items && made < room; taken++) {
+        if (taken % AHEAD == 0) {
+            UNROLL for (uint n = 0; n < AHEAD; n++) ahead[n] = EARLIER(-min(n, items - 1 - position));
+        }
+        const float2 sample = ahead[0];
+        UNROLL for (uint n = 1; n < AHEAD; n++) ahead[n - 1] = ahead[n];
+        uint advance = 1, kept = 1;
+        STEP
+        position += advance;
+        made += kept;
+    }
+    END
+    lane->position = position, lane->made = made, lane->marks = marks;
+}

@@ -1,0 +1,192 @@
+//! Runs like loops on a device, with a work item for each channel.
+//!
+//! Their states go up with each batch and come down after it, together with the counts and the tags.
+//! So setters and readings need nothing of the device.
+
+use bytemuck::{cast, cast_slice, pod_collect_to_vec};
+use sha2::{Digest, Sha256};
+
+use super::trace::Trace;
+use super::{Channels, Step};
+use crate::Result;
+use crate::device::{Arg, Chunk, Device, Kernel, Source};
+use crate::fusion::{Fuser, Piece};
+use crate::stream::{Outputs, Shape, Tally};
+
+/// The operations, one after another, that a small GPU does in the time of one launch.
+const LONGEST_RUN: usize = 1 << 22;
+const OPERATIONS_IN_A_STATEMENT: usize = 4;
+/// The words before a lane's states.
+const HEADER: usize = 4;
+
+/// One block's loop, as a device runs it.
+pub(super) struct Program {
+    kernel: Kernel,
+    trace: Trace,
+    rows: Chunk,
+    /// Blocks with the same one can share a launch.
+    pub digest: [u8; 32],
+    /// In a step.
+    operations: usize,
+}
+
+/// One block's part in a launch.
+pub(super) struct Share<'a> {
+    pub channels: &'a mut Channels,
+    pub inputs: Vec<Chunk>,
+    pub items: usize,
+    /// The most outputs.
+    pub room: usize,
+}
+
+impl Program {
+    pub fn new<S: Step>(step: &S, channels: &Channels, device: &Device) -> Result<Self> {
+        let (Shape { inputs, outputs, history, .. }, bank) = (&channels.shape, step.bank());
+        let trace = Trace::of(step, channels.start.len(), outputs.len());
+        let sizes = [
+            ("CONSTANTS", trace.constants.len().max(1)),
+            ("STATES", channels.start.len()),
+            ("FLOATS", inputs[0].sample_type.floats()),
+            ("HISTORY", *history),
+            ("ARMS", bank.arms),
+            ("TAPS", bank.taps),
+            ("LINE", S::HAS_LINE.into()),
+            ("PACED", S::IS_PACED.into()),
+        ];
+        let source =
+            sizes.iter().fold(Source::default(), |all, (name, size)| all.define(name, size));
+        let source =
+            source.code(include_str!("real.cl")).code(&trace.text).code(include_str!("loop.cl"));
+        // Siblings' samples lie far apart, so a wide group would only wait for more memory.
+        let group = if inputs[0].vlen == 1 { 8 } else { 64 };
+        let device = device.for_siblings(false);
+        let digest = Sha256::new().chain_update(format!("{sizes:?}{}", trace.text));
+        Ok(Self {
+            kernel: device.fit(|limits| device.kernel(&source, limits.group.min(group)))?,
+            rows: device.table(&bank.rows)?,
+            digest: digest.chain_update(cast_slice::<_, u8>(&bank.rows)).finalize().into(),
+            operations: OPERATIONS_IN_A_STATEMENT * (trace.statements + trace.filters * bank.taps),
+            trace,
+        })
+    }
+}
+
+/// A float and what it misses of `value`.
+fn fine(value: f64) -> [u32; 2] {
+    let value = value.clamp(f32::MIN.into(), f32::MAX.into());
+    cast([value as f32, (value - f64::from(value as f32)) as f32])
+}
+
+impl Channels {
+    /// Adds a `Lane` of loop.cl for each channel.
+    fn store(&self, words: &mut Vec<u32>) {
+        let line = self.lines.len() / self.shape.inputs[0].vlen;
+        for (channel, states) in self.states.chunks(self.start.len()).enumerate() {
+            words.extend([self.wait as u32, 0, 0, self.head as u32]);
+            words.extend(states.iter().flat_map(|state| fine(*state)));
+            words.extend(cast_slice::<_, u32>(&self.lines[channel * line..][..line]));
+            words.extend(&[0; 2][..if line == 0 { 2 } else { 0 }]);
+        }
+    }
+
+    /// The reverse, after a run of so many items.
+    fn load(&mut self, words: &[u32], items: usize) {
+        let (vlen, each) = (self.shape.inputs[0].vlen, self.start.len());
+        let line = self.lines.len() / vlen;
+        (self.wait, self.head) = ((words[0] as usize).saturating_sub(items), words[3] as usize);
+        for (channel, lane) in words.chunks(words.len() / vlen).enumerate() {
+            let (states, rest) = cast_slice::<_, f32>(&lane[HEADER..]).split_at(2 * each);
+            for (state, parts) in self.states[channel * each..].iter_mut().zip(states.chunks(2)) {
+                *state = f64::from(parts[0]) + f64::from(parts[1]);
+            }
+            self.lines[channel * line..][..line].copy_from_slice(&rest[..line]);
+        }
+    }
+}
+
+/// The blocks have the same ports, and programs with one digest.
+pub(super) fn run(
+    fuser: &mut Fuser,
+    programs: &mut [&mut Program],
+    shares: &mut [Share<'_>],
+) -> Result<Vec<(Outputs, Tally)>> {
+    let (device, shape) = (fuser.device.clone(), shares[0].channels.shape.clone());
+    let (x, places) =
+        in_one_buffer(fuser, shares.iter().flat_map(|share| &share.inputs).collect())?;
+    let (mut blocks, mut lanes, mut starts, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for item in &shape.outputs {
+        for share in shares.iter() {
+            starts.push(bytes);
+            bytes += (share.room * item.bytes()).next_multiple_of(8);
+        }
+    }
+    let start = |block: usize, port: usize| starts.get(port * programs.len() + block).copied();
+    for (block, (share, inputs)) in shares.iter().zip(places.chunks(shape.inputs.len())).enumerate()
+    {
+        let places = (0..2)
+            .map(|port| inputs.get(port).copied())
+            .chain((0..4).map(|port| start(block, port)));
+        blocks.extend([share.items as u32, share.room as u32]);
+        blocks.extend(places.map(|bytes| bytes.unwrap_or(0) as u32 / 4));
+        let constants = &programs[block].trace.constants;
+        blocks.extend(
+            (0..constants.len().max(1)).flat_map(|n| fine(*constants.get(n).unwrap_or(&0.0))),
+        );
+        share.channels.store(&mut lanes);
+    }
+    let starts: Vec<Vec<_>> = (0..shares.len())
+        .map(|block| (0..4).filter_map(|port| start(block, port)).collect())
+        .collect();
+
+    let (vlen, Program { kernel, trace, rows, operations, .. }) =
+        (shape.inputs[0].vlen, &mut *programs[0]);
+    let (count, steps) =
+        (shares.len() * vlen, shares.iter().map(|share| share.room).max().unwrap_or(0));
+    let (mut y, mut states) = (device.lease(bytes)?, device.lease(size_of_val(&lanes[..]))?);
+    let mut marks = device.lease(if trace.marks.is_empty() { 0 } else { 4 * count * steps })?;
+    let (blocks, most) =
+        (device.fleeting(&blocks)?, (LONGEST_RUN / *operations).clamp(1, steps.max(1)));
+    device.copy(&device.fleeting(&lanes)?, states.whole())?;
+    for _ in 0..steps.div_ceil(most) {
+        let (inputs, outputs) =
+            ([x.clone(), blocks.clone(), rows.clone()], [y.whole(), states.whole(), marks.whole()]);
+        kernel.launch_teams(
+            count,
+            1,
+            most * *operations,
+            &Arg::ports(&inputs, &outputs, [count, vlen, most]),
+        )?;
+    }
+
+    let fetch =
+        |chunk| -> Result<Vec<u32>> { Ok(pod_collect_to_vec(device.fetch(chunk)?.wait()?)) };
+    let (y, lanes) = (y.freeze(), fetch(states.freeze())?);
+    let lanes = lanes.chunks(lanes.len() / shares.len());
+    let marked = lanes.clone().map(|lane| lane[2] as usize).max().unwrap_or(0);
+    let marks =
+        if marked > 0 { fetch(marks.freeze().slice(0, 4 * count * marked))? } else { Vec::new() };
+    let result = |(block, (share, lane)): (usize, (&mut Share<'_>, &[u32]))| {
+        share.channels.load(lane, share.items);
+        let (made, own) = (lane[1] as usize, marks.iter().skip(block).step_by(count));
+        let marks = own.take(lane[2] as usize).map(|mark| {
+            let (key, back) = trace.marks[*mark as usize % 4];
+            (i64::from(mark / 4) - back, key)
+        });
+        let pieces = shape.outputs.iter().zip(&starts[block]).map(|(item, start)| {
+            Vec::from_iter((made > 0).then(|| Piece::Stored(y.slice(*start, made * item.bytes()))))
+        });
+        (pieces.collect(), Tally { marks: marks.collect(), ..Tally::default() })
+    };
+    Ok(shares.iter_mut().zip(lanes).enumerate().map(result).collect())
+}
+
+/// A chunk that holds all of these, and where each starts in it.
+fn in_one_buffer(fuser: &mut Fuser, parts: Vec<&Chunk>) -> Result<(Chunk, Vec<usize>)> {
+    if let Some(found) = Chunk::around(&parts) {
+        return Ok(found);
+    }
+    let places =
+        parts.iter().scan(0, |end, part| Some(std::mem::replace(end, *end + part.bytes())));
+    let pieces = parts.iter().map(|part| Piece::Stored((*part).clone()));
+    Ok((fuser.join(pieces.collect(), 4)?, places.collect()))
+}

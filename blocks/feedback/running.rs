@@ -1,0 +1,132 @@
+//! A loop's states, which stay on the host wherever it runs.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::opencl::{self, Program, Share};
+use super::{State, Step, native};
+use crate::Result;
+use crate::device::{Chunk, Device, Target};
+use crate::fusion::Fuser;
+use crate::stream::{FEWEST_CHANNELS, Looping, Outputs, Processor, Shape, Span, Tally, Work};
+
+pub(super) struct Channels {
+    pub shape: Shape,
+    pub start: Vec<State>,
+    /// Those of each channel in turn.
+    pub states: Vec<f64>,
+    /// For each channel, a delay line twice over, in which the next sample goes to `head`.
+    pub lines: Vec<f32>,
+    pub head: usize,
+    /// The inputs before the next step.
+    pub wait: usize,
+}
+
+pub(super) struct Running<S> {
+    step: Arc<S>,
+    channels: Channels,
+    looping: Looping,
+    program: Option<Program>,
+    tally: Option<Tally>,
+}
+
+impl<S: Step> Running<S> {
+    pub fn new(step: Arc<S>, device: &Device) -> Result<Self> {
+        let (shape, start) = (step.shape(), step.states());
+        let (vlen, line) =
+            (shape.inputs[0].vlen, if S::HAS_LINE { 4 * step.bank().taps } else { 0 });
+        // What is kept for each channel must fit the pool's budget, as the samples do.
+        device.check_room(vlen.saturating_mul(8 * start.len() + 4 * line))?;
+        let states = Vec::from_iter(start.iter().map(|state| state.first)).repeat(vlen);
+        let (lines, wait) = (vec![0.0; line * vlen], step.wait().first as usize);
+        let channels = Channels { shape, start, states, lines, head: 0, wait };
+        let is_many = vlen >= FEWEST_CHANNELS || device.is_for_siblings();
+        let program =
+            (is_many && !device.is_native()).then(|| Program::new(&*step, &channels, device));
+        let looping =
+            Looping { home: device.clone(), host: Device::open("native")?, run: Self::together };
+        Ok(Self { step, channels, looping, program: program.transpose()?, tally: None })
+    }
+
+    /// Runs loops of this kind on a device, with a launch for each form that they have.
+    fn together(fuser: &mut Fuser, all: Vec<Work<'_>>) -> Result<Vec<(Outputs, Tally)>> {
+        let (mut forms, mut results) =
+            (BTreeMap::<_, (Vec<_>, Vec<_>, Vec<_>)>::new(), BTreeMap::new());
+        for (index, Work { processor, inputs, items, room }) in all.into_iter().enumerate() {
+            let own: Option<&mut Self> = (processor as &mut dyn Any).downcast_mut();
+            let Self { step, channels, program, .. } = own.expect("siblings are of one kind");
+            let known = program
+                .take()
+                .map_or_else(|| Program::new(&**step, channels, &fuser.device), Ok)?;
+            let (steps, programs, shares) = forms.entry(known.digest).or_default();
+            steps.push((index, &**step));
+            programs.push(program.insert(known));
+            shares.push(Share { channels, inputs, items, room });
+        }
+        for (steps, mut programs, mut shares) in forms.into_values() {
+            let made = opencl::run(fuser, &mut programs, &mut shares)?;
+            for (((index, step), share), (outputs, tally)) in
+                steps.into_iter().zip(shares).zip(made)
+            {
+                results.insert(index, (outputs, share.channels.settle(step, tally)));
+            }
+        }
+        Ok(results.into_values().collect())
+    }
+}
+
+impl Channels {
+    /// Follows a run.
+    fn settle(&mut self, step: &impl Step, tally: Tally) -> Tally {
+        // In silence a state would decay into the subnormals, which are slow.
+        self.states.iter_mut().filter(|state| state.abs() < 1e-200).for_each(|state| *state = 0.0);
+        Tally { open: step.may_tag(&self.states).into(), ..tally }
+    }
+}
+
+impl<S: Step> Processor for Running<S> {
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let tally = native::run(&*self.step, &mut self.channels, span, inputs, outputs)?;
+        self.tally = Some(self.channels.settle(&*self.step, tally));
+        Ok(())
+    }
+
+    fn looping(&self) -> Option<&Looping> {
+        Some(&self.looping)
+    }
+
+    fn tally(&mut self) -> Option<Tally> {
+        self.tally.take()
+    }
+
+    fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
+        let Some(Self { channels: old, .. }) = previous.downcast_mut() else { return };
+        let (new, is_set) = (&mut self.channels, |state: &State| {
+            state.param.is_some_and(|name| set.contains(&name))
+        });
+        if new.states.len() == old.states.len() {
+            new.states.copy_from_slice(&old.states);
+            for (value, state) in
+                new.states.iter_mut().zip(&new.start).filter(|(_, state)| is_set(state))
+            {
+                *value = state.first;
+            }
+        }
+        if new.lines.len() == old.lines.len() {
+            (new.lines, new.head) = (std::mem::take(&mut old.lines), old.head);
+        }
+        if !is_set(&self.step.wait()) {
+            new.wait = old.wait;
+        }
+    }
+
+    fn readings(&self) -> Vec<(&'static str, f64)> {
+        let Channels { start, states, .. } = &self.channels;
+        let named =
+            start.iter().zip(states).filter_map(|(state, value)| Some((state.name?, *value)));
+        let flags = states.chunks(start.len()).map_while(|states| self.step.flag(states));
+        let any = flags.reduce(|(name, a), (_, b)| (name, a || b));
+        named.chain(any.map(|(name, flag)| (name, flag.into()))).collect()
+    }
+}

@@ -1,0 +1,275 @@
+//! Runs a step on symbols, which writes it down in OpenCL C.
+
+use std::cell::RefCell;
+use std::f64::consts::FRAC_1_PI;
+use std::fmt::{self, Write};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+use super::{Pair, Ports, Real, Step};
+
+/// A step as loop.cl takes it. Parameters are not in its text, so like blocks share a kernel.
+#[derive(Default)]
+pub(super) struct Trace {
+    /// Defines `BEGIN`, `STEP` and `END`.
+    pub text: String,
+    pub constants: Vec<f64>,
+    /// The key of each `MARK`, and how many outputs back it lies.
+    pub marks: Vec<(&'static str, i64)>,
+    pub statements: usize,
+    /// The dot products in a step.
+    pub filters: usize,
+}
+
+thread_local! {
+    static TRACE: RefCell<Trace> = RefCell::default();
+}
+
+impl Trace {
+    pub fn of(step: &impl Step, states: usize, outputs: usize) -> Self {
+        TRACE.take();
+        let read = |n| Traced::fine(format_args!("s{n}"));
+        let mut values: Vec<_> = (0..states).map(read).collect();
+        step.step(&mut values, &mut Tracer { outputs });
+        for (n, value) in values.iter().enumerate() {
+            statement(format_args!("s{n} = {}", value.whole_of()));
+        }
+        let mut trace = TRACE.take();
+        let each = |count, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
+        trace.text = format!(
+            "#define BEGIN {}{}\n#define STEP {}\n#define END {}\n",
+            each(trace.constants.len(), |n| format!("const Fine k{n} = block->constants[{n}]; ")),
+            each(states, |n| format!("Fine s{n} = lane->states[{n}]; ")),
+            trace.text,
+            each(states, |n| format!("lane->states[{n}] = s{n}; ")),
+        );
+        trace
+    }
+}
+
+/// Returns its number.
+fn statement(code: fmt::Arguments<'_>) -> usize {
+    TRACE.with_borrow_mut(|trace| {
+        let _ = write!(trace.text, "\\\n    {code}; ");
+        trace.statements += 1;
+        trace.statements - 1
+    })
+}
+
+fn variable(kind: &str, value: fmt::Arguments<'_>) -> usize {
+    let number = TRACE.with_borrow(|trace| trace.statements);
+    statement(format_args!("const {kind} v{number} = {value}"))
+}
+
+/// It is shown as a float.
+#[derive(Clone, Copy)]
+struct Traced {
+    number: usize,
+    is_fine: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Flag(usize);
+
+impl fmt::Display for Traced {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}{}", self.number, if self.is_fine { ".x" } else { "" })
+    }
+}
+
+impl Traced {
+    fn float(value: fmt::Arguments<'_>) -> Self {
+        Self { number: variable("float", value), is_fine: false }
+    }
+
+    fn fine(value: fmt::Arguments<'_>) -> Self {
+        Self { number: variable("Fine", value), is_fine: true }
+    }
+
+    /// With its rounding error.
+    fn whole_of(self) -> String {
+        if self.is_fine { format!("v{}", self.number) } else { format!("fine({self})") }
+    }
+
+    fn constant(value: f64) -> Self {
+        Self::float(format_args!("{}", Self::from(value)))
+    }
+
+    fn pair(vector: usize, [re, im]: [char; 2]) -> Pair<Self> {
+        let part = |name| Self::float(format_args!("v{vector}.{name}"));
+        Pair::new(part(re), part(im))
+    }
+}
+
+impl From<f64> for Traced {
+    fn from(value: f64) -> Self {
+        let number = TRACE.with_borrow_mut(|trace| {
+            trace.constants.push(value);
+            trace.constants.len() - 1
+        });
+        Self::fine(format_args!("k{number}"))
+    }
+}
+
+impl Neg for Traced {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        let make = if self.is_fine { Self::fine } else { Self::float };
+        make(format_args!("-v{}", self.number))
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident<$other:ty>::$name:ident for $type:ty = |$a:ident, $b:ident| $body:expr;)*) => {$(
+        impl $trait<$other> for $type {
+            type Output = Self;
+
+            #[allow(clippy::suspicious_arithmetic_impl, reason = "a difference is a sum")]
+            fn $name(self, $b: $other) -> Self {
+                let $a = self;
+                $body
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add<Self>::add for Traced = |a, b| match a.is_fine || b.is_fine {
+        true => Self::fine(format_args!("sum({}, {})", a.whole_of(), b.whole_of())),
+        false => Self::float(format_args!("{a} + {b}")),
+    };
+    Sub<Self>::sub for Traced = |a, b| a + -b;
+    Mul<Self>::mul for Traced = |a, b| Self::float(format_args!("{a} * {b}"));
+    Div<Self>::div for Traced = |a, b| Self::float(format_args!("{a} / {b}"));
+    Add<f64>::add for Traced = |a, b| a + Self::constant(b);
+    Sub<f64>::sub for Traced = |a, b| a - Self::constant(b);
+    Mul<f64>::mul for Traced = |a, b| a * Self::constant(b);
+    BitAnd<Self>::bitand for Flag = |a, b| Self::of(format_args!("v{} & v{}", a.0, b.0));
+    BitOr<Self>::bitor for Flag = |a, b| Self::of(format_args!("v{} | v{}", a.0, b.0));
+}
+
+impl Flag {
+    fn of(value: fmt::Arguments<'_>) -> Self {
+        Self(variable("int", value))
+    }
+}
+
+impl Not for Flag {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self::of(format_args!("!v{}", self.0))
+    }
+}
+
+impl Real for Traced {
+    type Flag = Flag;
+
+    fn whole(number: i32) -> Self {
+        Self::float(format_args!("{number}.0f"))
+    }
+
+    fn below(self, other: impl Into<Self>) -> Flag {
+        Flag::of(format_args!("below({}, {})", self.whole_of(), other.into().whole_of()))
+    }
+
+    fn is_finite(self) -> Flag {
+        Flag::of(format_args!("isfinite({self}) != 0"))
+    }
+
+    fn when(Flag(flag): Flag, yes: impl FnOnce() -> Self, no: Self) -> Self {
+        let yes = yes();
+        match yes.is_fine || no.is_fine {
+            true => Self::fine(format_args!("v{flag} ? {} : {}", yes.whole_of(), no.whole_of())),
+            false => Self::float(format_args!("v{flag} ? {yes} : {no}")),
+        }
+    }
+
+    fn times(self, other: impl Into<Self>) -> Self {
+        Self::fine(format_args!("product({}, {})", self.whole_of(), other.into().whole_of()))
+    }
+
+    fn abs(self) -> Self {
+        Self::float(format_args!("fabs({self})"))
+    }
+
+    fn floor(self) -> Self {
+        Self::float(format_args!("whole_part({})", self.whole_of()))
+    }
+
+    fn sqrt(self) -> Self {
+        Self::float(format_args!("sqrt({self})"))
+    }
+
+    fn tanh(self) -> Self {
+        Self::float(format_args!("tanh({self})"))
+    }
+
+    fn phasor(self) -> Pair<Self> {
+        let half_turns = self.times(FRAC_1_PI);
+        let part = |function| Self::float(format_args!("{function}({half_turns})"));
+        Pair::new(part("cospi"), part("sinpi"))
+    }
+
+    fn angle(Pair { re, im }: Pair<Self>) -> Self {
+        Self::float(format_args!("angle({re}, {im})"))
+    }
+}
+
+struct Tracer {
+    outputs: usize,
+}
+
+impl Tracer {
+    fn read(value: fmt::Arguments<'_>) -> Pair<Traced> {
+        Traced::pair(variable("float2", value), ['x', 'y'])
+    }
+}
+
+impl Ports<Traced> for Tracer {
+    fn sample(&self) -> Pair<Traced> {
+        Self::read(format_args!("sample"))
+    }
+
+    fn earlier(&self, items: usize) -> Pair<Traced> {
+        Self::read(format_args!("EARLIER({items})"))
+    }
+
+    fn second(&self) -> Traced {
+        Traced::float(format_args!("SECOND"))
+    }
+
+    fn filtered(&self, bank: usize, back: Traced) -> Pair<Traced> {
+        TRACE.with_borrow_mut(|trace| trace.filters += 2);
+        Self::read(format_args!("FILTERED({bank}, {back})"))
+    }
+
+    fn through_line(&mut self, Pair { re, im }: Pair<Traced>) -> [Pair<Traced>; 2] {
+        TRACE.with_borrow_mut(|trace| trace.filters += 2);
+        let call = format_args!("through_line(lane, READ(float, rows), (float2)({re}, {im}))");
+        let sums = variable("float4", call);
+        [['x', 'y'], ['z', 'w']].map(|parts| Traced::pair(sums, parts))
+    }
+
+    fn give<const N: usize>(&mut self, port: usize, parts: [Traced; N]) {
+        for (index, part) in parts.iter().enumerate().filter(|_| port < self.outputs) {
+            statement(format_args!("GIVE({port}, {N}, {index}) = {part}"));
+        }
+    }
+
+    fn keep(&mut self, Flag(flag): Flag) {
+        statement(format_args!("kept = v{flag}"));
+    }
+
+    fn mark(&mut self, Flag(flag): Flag, key: &'static str, back: i64) {
+        let site = TRACE.with_borrow_mut(|trace| {
+            trace.marks.push((key, back));
+            trace.marks.len() - 1
+        });
+        statement(format_args!("if (v{flag}) MARK({site})"));
+    }
+
+    fn advance(&mut self, items: Traced) {
+        statement(format_args!("advance = convert_uint_sat({items})"));
+    }
+}

@@ -1,0 +1,195 @@
+//! Recursive filters of any order, whole or in sections.
+
+use fastrand::Rng;
+use num_complex::Complex64;
+
+use crate::feedback::{self, Ports, Real, State, Step};
+use crate::spec::{
+    Declaration, Effect, Engines, Form, Letter, Method, Spec, Stock, arg, example, params, refuse,
+};
+use crate::stream::Shape;
+use crate::{Item, SampleType};
+
+const MAX_TAPS: usize = 1024;
+
+params! {
+    struct Whole {
+        /// b.
+        numerator: Vec<f64> = reals(1, MAX_TAPS).settable(),
+        /// a.
+        denominator: Vec<f64> = reals(1, MAX_TAPS).settable(),
+        /// `scipy` as above. With `added`, the feedback's sign is plus and a[0] counts as 1. With
+        /// `subtracted`, only the latter.
+        convention: &'static str = choice(&["scipy", "added", "subtracted"]).or("scipy"),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
+
+pub(crate) fn whole() -> Spec {
+    let stock = |(letters, letter, form): (&str, Letter, Form)| {
+        let taps = [("fftaps", "numerator"), ("fbtaps", "denominator")]
+            .map(|(name, param)| arg::of(form, name).sets(param));
+        let style = arg::flag("oldstyle")
+            .or(true)
+            .sets("convention")
+            .documented("Whether the feedback is added.");
+        let style = style.translated(|old| {
+            Ok(vec![(
+                "convention",
+                if old.real() == Some(0.0) { "subtracted" } else { "added" }.into(),
+            )])
+        });
+        let stock = Stock::new(
+            format!("iir_filter_{letters}"),
+            [&taps[..], &[style, arg::vlen().ours()]].concat(),
+        );
+        stock.fix("type", letter.name).methods([Method::setting(
+            "set_taps",
+            "Change both lists.",
+            taps,
+        )])
+    };
+    Declaration::<Whole> {
+        name: "iir_filter",
+        doc: "a[0] · y[n] = Σ b[k] · x[n − k] − a[1] · y[n − 1] − a[2] · y[n − 2] − …, for each \
+              sample of a vector alone. After an output that is not finite, or a change of order, it \
+              starts afresh.",
+        stock: [("ffd", Letter::F, Form::Doubles), ("ccf", Letter::C, Form::Reals), ("ccd", Letter::C, Form::Doubles)].map(stock).into(),
+        recipe: |params| {
+            let mut a = params.denominator.clone();
+            if params.convention != "scipy" {
+                a[0] = 1.0;
+                a[1..].iter_mut().filter(|_| params.convention == "added").for_each(|tap| *tap = -*tap);
+            }
+            let section = Section::new(&params.numerator, &a).ok_or_else(|| refuse!(params.denominator, "must not start with 0"))?;
+            feedback::recipe(Iir { item: Item::new(params.kind, params.vlen), sections: vec![section] })
+        },
+        example: |rng| {
+            let times = |a: Vec<f64>, b: [f64; 3]| (0..a.len() + 2).map(|n| (0..3).filter_map(|k| Some(a.get(n.checked_sub(k)?)? * b[k])).sum()).collect();
+            let (denominator, length) = ((0..rng.usize(..3)).map(|_| poles(rng)).fold(vec![2.0], times), rng.usize(1..8));
+            vec![
+                ("numerator", example::noise(rng, "real", length).into()),
+                ("denominator", denominator.into()),
+                ("type", example::sample_type(rng).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+    .on(Engines::Loop)
+    .effect(Effect::Keeps)
+}
+
+params! {
+    struct Sections {
+        /// b[0], b[1], b[2], a[0], a[1] and a[2] of each section in turn, as in SciPy's `sos.ravel()`.
+        sections: Vec<f64> = reals(6, 3 * MAX_TAPS).settable(),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
+
+pub(crate) fn sections() -> Spec {
+    let stock = |letter: Letter| {
+        let sections = arg::of(Form::Doubles, "sections").starts("[1, 0, 0, 1, 0, 0]");
+        letter.stock("sos_filter_", [sections, arg::vlen()]).accessors(&["sections"])
+    };
+    Declaration::<Sections> {
+        name: "sos_filter",
+        doc: "An `iir_filter` as second-order sections in a row, which is accurate at any order.",
+        stock: Letter::BOTH.map(stock).into(),
+        recipe: |params| {
+            let (whole, rest) = params.sections.as_chunks::<6>();
+            let sections =
+                whole.iter().map(|row| Section::new(&row[..3], &row[3..])).collect::<Option<_>>();
+            let sections = sections.filter(|_| rest.is_empty());
+            let sections = sections.ok_or_else(|| {
+                refuse!(
+                    params.sections,
+                    "must have six numbers for each section, of which the fourth is not 0"
+                )
+            })?;
+            feedback::recipe(Iir { item: Item::new(params.kind, params.vlen), sections })
+        },
+        example: |rng| {
+            let rows = (0..rng.usize(1..5))
+                .flat_map(|_| [[1.0, example::real(rng), example::real(rng)], poles(rng)].concat());
+            vec![
+                ("sections", Vec::from_iter(rows).into()),
+                ("type", example::sample_type(rng).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+    .on(Engines::Loop)
+    .effect(Effect::Keeps)
+}
+
+/// A stable pair, which may be close to the unit circle.
+fn poles(rng: &mut Rng) -> [f64; 3] {
+    let radius = 1.0 - 0.5 / example::size(rng, 500) as f64;
+    [1.0, -2.0 * radius * (3.0 * rng.f64()).cos(), radius * radius]
+}
+
+/// b[k] and a[k], at least for k = 0 and 1, with a[0] = 1.
+struct Section(Vec<[f64; 2]>);
+
+impl Section {
+    fn new(b: &[f64], a: &[f64]) -> Option<Self> {
+        let pair = |k: usize| [b, a].map(|taps| taps.get(k).map_or(0.0, |tap| tap / a[0]));
+        let taps: Vec<_> = (0..b.len().max(a.len()).max(2)).map(pair).collect();
+        taps.as_flattened().iter().all(|tap| tap.is_finite()).then_some(Self(taps))
+    }
+
+    /// In the transposed second direct form.
+    #[inline(always)]
+    fn step<R: Real>(&self, x: R, states: &mut [R]) -> R {
+        let y = x.times(self.0[0][0]) + states[0];
+        let is_sound = y.is_finite();
+        for (k, [b, a]) in self.0[1..].iter().enumerate() {
+            let later = states.get(k + 1).map_or(x.times(*b), |later| x.times(*b) + *later);
+            states[k] = R::when(is_sound, || later - y.times(*a), R::zero());
+        }
+        y
+    }
+}
+
+struct Iir {
+    item: Item,
+    sections: Vec<Section>,
+}
+
+impl Step for Iir {
+    fn shape(&self) -> Shape {
+        Shape::new(self.item, self.item)
+    }
+
+    fn states(&self) -> Vec<State> {
+        let order: usize = self.sections.iter().map(|section| section.0.len() - 1).sum();
+        vec![State::ZERO; order * self.item.sample_type.floats()]
+    }
+
+    #[inline(always)]
+    fn step<R: Real>(&self, mut states: &mut [R], ports: &mut impl Ports<R>) {
+        let (mut y, kind) = (ports.sample(), self.item.sample_type);
+        for section in &self.sections {
+            for part in [&mut y.re, &mut y.im].into_iter().take(kind.floats()) {
+                let own;
+                (own, states) = states.split_at_mut(section.0.len() - 1);
+                *part = section.step(*part, own);
+            }
+        }
+        ports.give_as(kind, y);
+    }
+
+    fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let filter = |x: Vec<Complex64>, Section(taps): &Section| {
+            let mut y = vec![Complex64::ZERO; x.len()];
+            for n in 0..x.len() {
+                y[n] = taps.iter().zip((0..=n).rev()).map(|([b, a], m)| b * x[m] - a * y[m]).sum();
+            }
+            y
+        };
+        vec![self.sections.iter().fold(inputs[0].clone(), filter)]
+    }
+}

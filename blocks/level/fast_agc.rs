@@ -1,0 +1,112 @@
+//! Automatic gain control that is right from its first samples on.
+
+use num_complex::Complex64;
+
+use super::agc;
+use crate::Item;
+use crate::SampleType::Complex;
+use crate::feedback::{self, Ports, Real, State, Step};
+use crate::spec::{Declaration, Effect, Engines, Letter, Spec, arg, example, params};
+use crate::stream::Shape;
+
+/// The updates that the first estimate stands for.
+const ACQUISITION: usize = 4;
+
+params! {
+    struct Params {
+        /// r while the gain is too high.
+        attack_rate: f64 = between(0.0, 1.0).or(0.1).settable(),
+        /// r at other times.
+        decay_rate: f64 = between(0.0, 1.0).or(0.01).settable(),
+        reference: f64 = agc::reference(),
+        gain: f64 = agc::gain(),
+        max_gain: f64 = agc::max_gain(),
+        /// D, the samples for each update.
+        interval: usize = count(1, 1 << 20).or(1),
+        vlen: usize = vlen(),
+    }
+}
+
+pub(crate) fn spec() -> Spec {
+    let interval = arg::int("iir_update_decim").sets("interval").or(1);
+    Declaration::<Params> {
+        name: "fast_agc",
+        doc: "y[n] = g · x[n]. For the first 4D samples, g is the reference over their mean magnitude \
+              so far. Then at every Dth it first moves by r of the way to reference/|x[n]|, or for a \
+              zero to 0. Each sample of a vector has its own gain.",
+        stock: vec![agc::with_two_rates("agc3_", Letter::C, &[interval])],
+        recipe: |params| {
+            let Params { attack_rate: attack, decay_rate: decay, reference, gain, interval, vlen, .. } = *params;
+            let limit = agc::limit(params.max_gain);
+            feedback::recipe(Agc { vlen, attack, decay, reference, gain, limit, interval })
+        },
+        example: |rng| {
+            vec![
+                ("attack_rate", rng.f64().into()),
+                ("decay_rate", (1.0 / example::size(rng, 10_000) as f64).into()),
+                ("max_gain", example::pick(rng, &[0.0, 1.1, 65_536.0]).into()),
+                ("interval", example::size(rng, 20).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+    .on(Engines::Loop)
+    .effect(Effect::Keeps)
+}
+
+struct Agc {
+    vlen: usize,
+    attack: f64,
+    decay: f64,
+    reference: f64,
+    gain: f64,
+    limit: f64,
+    interval: usize,
+}
+
+impl Step for Agc {
+    fn shape(&self) -> Shape {
+        Shape::new(Item::new(Complex, self.vlen), Item::new(Complex, self.vlen))
+    }
+
+    /// Then a count, which after the first estimate starts again at each update, and that one's sum.
+    fn states(&self) -> Vec<State> {
+        vec![State::named("gain", self.gain), State::ZERO, State::ZERO]
+    }
+
+    #[inline(always)]
+    fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
+        let (x, gain, count) = (ports.sample(), states[0], states[1] + R::whole(1));
+        let (magnitude, first) = (x.power().sqrt(), (ACQUISITION * self.interval) as f64);
+        let (usable, acquires) = (magnitude.is_finite(), states[1].below(first));
+        let updates = !acquires & count.below(first + 1.5) & usable;
+        let sum = R::when(acquires & usable, || states[2] + magnitude, states[2]);
+        let right =
+            R::when(magnitude.is_positive(), || R::from(self.reference) / magnitude, R::zero());
+        let attacks = gain.above(right) & magnitude.is_positive();
+        let rate = R::pick(attacks, self.attack.into(), self.decay.into());
+        let tracked = R::when(updates, || gain + (right - gain) * rate, gain);
+        let next = R::when(acquires & sum.is_positive(), || count * self.reference / sum, tracked);
+        states[0] = next.at_most(self.limit).finite_or(gain);
+        states[1] = R::pick(count.below(first + self.interval as f64), count, first.into());
+        states[2] = sum;
+        ports.give_as(Complex, x * states[0]);
+    }
+
+    fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let (x, mut gain) = (&inputs[0], self.gain);
+        let output = |n: usize| {
+            if n < ACQUISITION * self.interval {
+                let mean = x[..=n].iter().map(|x| x.norm()).sum::<f64>() / (n + 1) as f64;
+                gain = self.reference / mean;
+            } else if n.is_multiple_of(self.interval) {
+                let rate =
+                    if gain * x[n].norm() > self.reference { self.attack } else { self.decay };
+                gain = (1.0 - rate) * gain + rate * self.reference / x[n].norm();
+            }
+            gain = gain.min(self.limit);
+            gain * x[n]
+        };
+        vec![(0..x.len()).map(output).collect()]
+    }
+}

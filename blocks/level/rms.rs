@@ -1,0 +1,73 @@
+//! A running root mean square.
+
+use num_complex::Complex64;
+
+use crate::feedback::{self, Ports, Real, State, Step};
+use crate::spec::{Declaration, Effect, Engines, Letter, Spec, Stock, arg, example, params};
+use crate::stream::Shape;
+use crate::{Item, SampleType};
+
+params! {
+    struct Params {
+        /// α, the weight of each sample in the average.
+        alpha: f64 = between(0.0, 1.0).or(1e-4).settable(),
+        kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
+    }
+}
+
+pub(crate) fn spec() -> Spec {
+    let stock = |Letter { letter, name, .. }| {
+        let stock =
+            Stock::new(format!("rms_{letter}f"), [arg::real("alpha").or(1e-4), arg::vlen().ours()]);
+        stock.fix("type", name).sets(&[("set_alpha", "alpha", "alpha")])
+    };
+    Declaration::<Params> {
+        name: "rms",
+        doc: "y[n]² = α · |x[n]|² + (1 − α) · y[n − 1]², for each sample of a vector alone.",
+        stock: Letter::BOTH.map(stock).into(),
+        recipe: |params| {
+            feedback::recipe(Rms { item: Item::new(params.kind, params.vlen), alpha: params.alpha })
+        },
+        example: |rng| {
+            let alpha = 1.0 / example::size(rng, 100_000) as f64;
+            vec![
+                ("alpha", alpha.into()),
+                ("type", example::sample_type(rng).into()),
+                example::vlen(rng),
+            ]
+        },
+    }
+    .on(Engines::Loop)
+    .effect(Effect::Measures)
+}
+
+struct Rms {
+    item: Item,
+    alpha: f64,
+}
+
+impl Step for Rms {
+    fn shape(&self) -> Shape {
+        Shape::new(self.item, Item::new(SampleType::Real, self.item.vlen))
+    }
+
+    fn states(&self) -> Vec<State> {
+        vec![State::ZERO]
+    }
+
+    #[inline(always)]
+    fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
+        let mean = states[0];
+        states[0] = (mean + (ports.sample().power() - mean).times(self.alpha)).finite_or(mean);
+        ports.give(0, [states[0].abs().sqrt()]);
+    }
+
+    fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let step = |y: &mut f64, x: &Complex64| {
+            *y = (self.alpha.sqrt() * x.norm()).hypot((1.0 - self.alpha).sqrt() * *y);
+            Some(Complex64::from(*y))
+        };
+        vec![inputs[0].iter().scan(0.0, step).collect()]
+    }
+}

@@ -1,0 +1,25 @@
+"""Puts our blocks in the place of GNU Radio's own, in a program that has not been edited."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._core import Device
+
+
+def accelerate(
+    device: Device | str = "auto", exclude: Iterable[str] = (), report: bool = False
+) -> None:
+    """From now on, GNU Radio's constructors give clradio's blocks wherever it has them.
+
+    At exit, standard error gets a summary of what moved and what stayed. A later call only changes
+    these settings.
+
+    Args:
+        device: That of all the blocks.
+        exclude: Names of constructors that stay stock, such as `fft_vcc` or `agc*`.
+        report: Whether the summary also describes each flowgraph's regions.
+    """
+    from .stand_ins import install
+
+    install(device, [exclude] if isinstance(exclude, str) else list(exclude), report)

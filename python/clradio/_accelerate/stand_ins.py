@@ -1,0 +1,100 @@
+"""For each stock constructor that we have, one that makes our block if it can."""
+
+from __future__ import annotations
+
+import difflib
+import sys
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import cache, reduce, wraps
+from types import ModuleType
+from typing import Any
+
+from .. import _core
+from .._arrays import open_device
+from ..gr._classes import all_classes
+from .tally import Tally
+
+# Their parts become ours, and programs reach into them.
+_HIERARCHICAL = {"am_demod_cf", "nbfm_rx", "nbfm_tx", "wfm_rcv", "wfm_tx"}
+
+
+class _Chooser:
+    def __init__(self) -> None:
+        self.device: _core.Device | None = None
+        self.excluded: set[str] = set()
+        self.tally = Tally()
+
+    def make(self, name: str, stock: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        why = "it was excepted"
+        if name not in self.excluded:
+            try:
+                block = all_classes()[name](*args, **kwargs, device=self.device)
+            except (ValueError, TypeError, OverflowError) as error:
+                why = str(error)
+            else:
+                return self.tally.moved(name, block)
+        return self.tally.stayed(name, stock(*args, **kwargs), why)
+
+
+def install(device: _core.Device | str, patterns: list[str], report: bool) -> None:
+    opened, excluded = open_device(device), set()
+    for pattern in patterns:
+        # A name may have its module, as in `blocks.copy`.
+        short = pattern.strip().lower().rpartition(".")[2]
+        found = {name for name in _stock() if fnmatchcase(name.rpartition(".")[2], short)}
+        if not found:
+            near = difflib.get_close_matches(short, _stock(), 1)
+            hint = "".join(f"; the nearest is {name!r}" for name in near)
+            raise ValueError(f"clradio replaces no constructor {pattern!r}{hint}")
+        excluded |= found
+    chooser = _installed()
+    chooser.device, chooser.excluded, chooser.tally.with_regions = opened, excluded, report
+
+
+@cache
+def _stock() -> dict[str, Any]:
+    """GNU Radio's own constructors, by our names for them."""
+    from gnuradio import analog, blocks, digital, fft, filter
+
+    def find(name: str, module: Any) -> Any:
+        return reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
+
+    modules = (analog, blocks, digital, fft, filter)
+    found = {name: find(name, m) for name in all_classes() for m in modules if find(name, m)}
+    return {name: stock for name, stock in found.items() if name not in _HIERARCHICAL}
+
+
+@cache
+def _installed() -> _Chooser:
+    chooser = _Chooser()
+    # Several names may be of one class.
+    stand_ins = {id(stock): _stand_in(chooser, name, stock) for name, stock in reversed(_stock().items())}
+    for key, module in list(sys.modules.items()):
+        if key.partition(".")[0] != "clradio" and isinstance(module, ModuleType):
+            members = vars(module)
+            members.update({n: stand_ins[id(v)] for n, v in list(members.items()) if id(v) in stand_ins})
+    chooser.tally.watch()
+    return chooser
+
+
+def _stand_in(chooser: _Chooser, name: str, stock: Any) -> Any:
+    """A class stays one, for programs that ask `isinstance` or derive from it."""
+    if not isinstance(stock, type):
+        return wraps(stock)(lambda *args, **kwargs: chooser.make(name, stock, args, kwargs))
+    base: Any = type(stock)
+
+    def call(cls: Any, *args: Any, **kwargs: Any) -> Any:
+        if cls is stand_in:
+            return chooser.make(name, stock, args, kwargs)
+        block = base.__call__(cls, *args, **kwargs)
+        return chooser.tally.stayed(name, block, f"{cls.__name__} is derived from it")
+
+    def is_instance(cls: Any, thing: object) -> bool:
+        if cls is stand_in:
+            return isinstance(thing, (stock, all_classes()[name]))
+        return bool(base.__instancecheck__(cls, thing))
+
+    meta = type("StandIn", (base,), {"__call__": call, "__instancecheck__": is_instance})
+    stand_in = meta(stock.__name__, (stock,), {"__doc__": stock.__doc__, "__module__": stock.__module__})
+    return stand_in

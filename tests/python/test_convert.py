@@ -1,0 +1,92 @@
+"""`clradio convert`, from stock blocks to ours and back."""
+
+import pytest
+import yaml
+from support import AWKWARD, command, python
+from test_grc import compile_flowgraph, home
+
+__all__ = ["home"]
+FIR = {"type": "fff", "decim": "2 * two", "taps": "[0.5] * two", "samp_delay": "1", "comment": AWKWARD}
+
+
+def drawing(*stages):
+    """Some blocks between a source and a sink, each as its id and its parameters."""
+    ends = [
+        ("blocks_vector_source_x", {"type": "float", "vector": "range(400)", "repeat": "False"}),
+        ("blocks_vector_sink_x", {"type": "float"}),
+    ]
+    chain = [ends[0], *stages, ends[1], ("variable", {"value": "2"})]
+    names = [f"b{n}" for n in range(len(stages) + 1)] + ["end", "two"]
+    states = {"coordinate": [8, 96], "rotation": 180, "state": "enabled"}
+    options = {"id": "drawn", "generate_options": "no_gui", "run_options": "run"}
+    return {
+        "options": {"parameters": options, "states": dict(states)},
+        "blocks": [
+            {"name": name, "id": key, "parameters": dict(values), "states": dict(states)}
+            for name, (key, values) in zip(names, chain)
+        ],
+        "connections": [[a, "0", b, "0"] for a, b in zip(names, names[1:-1])],
+        "metadata": {"file_format": 1},
+    }
+
+
+def convert(folder, source, *options):
+    (folder / "in.grc").write_text(yaml.safe_dump(source))
+    result = command("convert", folder / "in.grc", "-o", folder / "out.grc", *options)
+    assert result.returncode == 0, result.stderr
+    return yaml.safe_load((folder / "out.grc").read_text()), result.stdout
+
+
+def output(path, home):
+    name = compile_flowgraph(path, path.parent, home).stem
+    code = f"import {name}; top = {name}.{name}(); top.run(); print(top.end.data()[:90])"
+    return eval(python("-c", code, env=home, cwd=path.parent).stdout.splitlines()[-1])
+
+
+def test_gnu_radios_examples_convert_compile_and_come_back(home, tmp_path):
+    result = python("-m", "stock_examples", tmp_path, env=home, timeout=280)
+    *problems, counts = result.stdout.splitlines() or [result.stderr]
+    assert not problems and result.returncode == 0, result.stdout + result.stderr[-2000:]
+    flowgraphs, blocks = map(int, counts.split())
+    assert flowgraphs > 100 and blocks > 300
+
+
+def test_it_gives_the_same_samples_and_lists_what_it_left(home, tmp_path):
+    low_pass = {"type": "interp_fir_filter_fff", "interp": "3", "samp_rate": "100"}
+    source = drawing(
+        ("fir_filter_xxx", FIR),
+        ("low_pass_filter", low_pass | {"cutoff_freq": "10", "width": "10"}),
+        ("blocks_multiply_const_vxx", {"type": "float", "const": "two + 1"}),
+        ("blocks_max_xx", {"type": "float"}),
+        ("rational_resampler_xxx", {"type": "fff", "interp": "3", "decim": "two"}),
+    )
+    ours, said = convert(tmp_path, source, "--device", "native")
+    assert "Converted 4 of 5" in said and "Left b4 (blocks_max_xx): clradio has no such" in said
+    assert output(tmp_path / "out.grc", home) == pytest.approx(output(tmp_path / "in.grc", home), 1e-4, 1e-4)
+    assert ours["blocks"][1]["parameters"]["decimation"] == "2 * two"
+    for was, back in zip(source["blocks"], convert(tmp_path, ours, "--to-stock")[0]["blocks"]):
+        assert back | {"parameters": {key: back["parameters"][key] for key in was["parameters"]}} == was
+
+
+def test_a_value_that_the_other_block_lacks_keeps_a_block_as_it_is(tmp_path):
+    for stage, options, cause in [
+        (("blocks_add_xx", {"type": "short"}), [], "none with type short"),
+        (("clradio_fir_filter", {"type": "fff", "vlen": "4"}), ["--to-stock"], "has no vlen"),
+    ]:
+        result, said = convert(tmp_path, drawing(stage), *options)
+        assert result == drawing(stage) and cause in said
+
+
+def test_a_stock_id_on_our_block_is_refused(home, tmp_path):
+    (tmp_path / "swapped.grc").write_text(yaml.safe_dump(drawing(("clradio_fir_filter", FIR))))
+    with pytest.raises(AssertionError, match="move the value of decim to decimation"):
+        compile_flowgraph(tmp_path / "swapped.grc", tmp_path, home)
+
+
+@pytest.mark.parametrize("text", ["", "a: [", "<flow_graph>", "- 1", "blocks: [3]", "\0\xff"])
+def test_what_is_no_flowgraph_is_refused_and_nothing_is_lost(tmp_path, text):
+    (tmp_path / "in.grc").write_text(text)
+    (tmp_path / "out.grc").write_text("mine")
+    result = command("convert", tmp_path / "in.grc", "-o", tmp_path / "out.grc")
+    assert result.returncode == 1 and "in.grc is no Companion flowgraph" in result.stderr
+    assert (tmp_path / "out.grc").read_text() == "mine"

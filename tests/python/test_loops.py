@@ -1,0 +1,159 @@
+"""Loops lock and decide as stock ones do, come back from any input, and run where they belong."""
+
+import clradio
+import clradio.gr as cl
+import flow
+import numpy as np
+import pytest
+from gnuradio import digital, gr
+from loop_cases import matched_filter, pulses
+from support import ROOT, assert_close, noise, script
+from test_gr_stock import draw, samples
+
+C, F = np.complex64, np.float32
+# From so many like loops on, they run on an OpenCL device.
+MANY = 8
+LOOPS = [
+    constructor.name
+    for spec in clradio._core.catalogue()
+    for constructor in spec.constructors
+    if any(word in spec.name for word in ("agc", "squelch", "pll", "fll", "costas", "clock", "sync"))
+    or spec.name in ("rms", "threshold", "iir_filter")
+]
+HARM = [0, np.nan, np.inf, -np.inf, 3e38, 1e3, 1e-42]
+
+
+def alike(make, x, dtype, count=MANY):
+    """What each of so many blocks on one source gives."""
+    top, start, ends = gr.top_block(), flow.source(x), [flow.sink(dtype) for _ in range(count)]
+    stages = [make() for _ in ends]
+    for stage, end in zip(stages, ends):
+        top.connect(start, stage, end)
+    top.run()
+    return [np.array(end.data(), dtype) for end in ends]
+
+
+def signs(y):
+    return np.c_[y.real > 0, y.imag > 0]
+
+
+def decide_alike(ours, stock, count=800):
+    """The last symbols are clear of the borders, and the same but for a shift."""
+    assert abs(ours[-count:].real).min() > 0.2
+    shifted = (stock[len(stock) - count - 30 - shift :][:count] for shift in range(-30, 30))
+    assert any((signs(ours[-count - 30 : -30]) == signs(y)).all() for y in shifted)
+
+
+def clocks():
+    for letter, constellation in ("c", digital.constellation_qpsk), ("f", digital.constellation_bpsk):
+        yield f"clock_recovery_mm_{2 * letter}", (4, 0.001, 0.5, 0.1, 0.005), True
+        yield f"pfb_clock_sync_{2 * letter}f", (4, 0.0628, matched_filter(4), 32, 16), False
+        for detector in map(digital.ted_type, [0, 1, 2, 4, 5, 7, 8]):
+            arguments = detector, 4, 0.045, 1, 1, 0.02, 1, constellation().base()
+            yield f"symbol_sync_{2 * letter}", arguments, True
+        yield f"symbol_sync_{2 * letter}", (*arguments, digital.IR_PFB_MF, 32, matched_filter(4)), False
+
+
+@pytest.mark.parametrize(("name", "arguments", "matched"), clocks())
+def test_a_clock_locks_and_decides_as_stock_even_after_harm(name, arguments, matched, device):
+    x = pulses(noise(16_000, C if name[-2] == "c" else F), 4, matched)
+    (stock,) = alike(lambda: flow.stock(name)(*arguments), x, x.dtype, 1)
+    x[1000:1700] = np.repeat(HARM, 100)
+    for ours in alike(lambda: getattr(cl, name)(*arguments, device=device), x, x.dtype):
+        decide_alike(ours, stock)
+
+
+@pytest.mark.parametrize(("name", "arguments", "matched"), clocks())
+def test_a_tag_stays_on_its_symbol(name, arguments, matched):
+    x = pulses(noise(16_000, C if name[-2] == "c" else F), 4, matched)
+    times = (np.arange(3000, 3900, 7) + 6 * (1 + matched)) * 3.999 - int(12.3 * 4)
+    block = getattr(cl, name)(*arguments, device="native")
+    (end,) = flow.run(block, [x], [x.dtype], [flow.tag(round(time)) for time in times])
+    got = np.array(end.data())[[tag.offset for tag in end.tags()]]
+    assert len(got) == len(times) and (got.real * x[times.round().astype(int)].real > 0).all()
+
+
+@pytest.mark.parametrize("detector", ["DANDREA_AND_MENGALI_GEN_MSK", "MENGALI_AND_DANDREA_GMSK"])
+def test_the_detectors_for_msk_find_the_stock_times(detector, device):
+    turns = np.repeat(np.sign(noise(3000, F)), 400) * np.pi / 800
+    x = np.exp(1j * np.cumsum(turns))[130::100].astype(C)
+    arguments = getattr(digital, f"TED_{detector}"), 4, 0.02, 1, 1, 0.02
+    (stock,) = alike(lambda: digital.symbol_sync_cc(*arguments), x, C, 1)
+    for ours in alike(lambda: cl.symbol_sync_cc(*arguments, device=device), x, C):
+        decide_alike(*(-1j * y[1:] * y[:-1].conj() + 1j for y in (ours, stock)))
+
+
+@pytest.mark.parametrize("name", ["pll_freqdet_cf", "fll_band_edge_cc", "costas_loop_cc"])
+def test_a_carrier_loop_finds_the_frequency_even_after_harm(name, device):
+    n, turn = np.arange(30_000), 0.02
+    x, arguments = {
+        "pll": (np.exp(1j * turn * n).astype(C), (0.05, 0.5, -0.5)),
+        "fll": (pulses(noise(len(n)), 4, False, -turn), (4, 0.5, 45, 0.02)),
+        "cos": (1j ** noise(len(n), np.uint8) * np.exp(1j * turn * n), (0.06, 4)),
+    }[name[:3]]
+    stock, made = flow.stock(name)(*arguments), []
+    alike(lambda: stock, x.astype(C), F if "pll" in name else C, 1)
+    x[1000:1700] = np.repeat(HARM, 100)
+    made = [getattr(cl, name)(*arguments, device=device) for _ in range(MANY)]
+    alike(made.copy().pop, x.astype(C), F if "pll" in name else C)
+    for block in [stock, *made]:
+        assert block.get_frequency() == pytest.approx(turn, abs=0.004)
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_no_input_breaks_a_loop(name, device):
+    case = draw(name, 0)[0]
+    case.items = 6000
+    made = [getattr(cl, name)(**case.arguments, device=device) for _ in range(MANY)]
+    x = samples(case, made[0], 0)
+    x[1000:1700] = np.repeat(HARM, 100)
+    for y in alike(made.pop, x, case.outputs[0]):
+        assert np.isfinite(y[-100:]).all() and y[len(y) // 2 :].any()
+
+
+@pytest.mark.parametrize("name", ["agc_cc", "agc2_cc", "agc3_cc"])
+def test_an_agc_settles_after_a_closed_squelch(name, device):
+    x = np.r_[np.zeros(20_000), 0.1 * np.exp(0.1j * np.arange(20_000))].astype(C)
+
+    def make():
+        block = getattr(cl, name)(0.01, device=device)
+        block.set_max_gain(0)
+        return block
+
+    for y in alike(make, x, C):
+        assert np.isfinite(y).all() and abs(y[-1]) == pytest.approx(1, 1e-3)
+
+
+@pytest.mark.regions
+@pytest.mark.parametrize("count", [1, MANY])
+def test_many_loops_stay_on_the_device_and_a_lone_one_comes_down(opencl, count):
+    x, top = noise(400_000), gr.top_block()
+    start, ends, traffic = flow.source(x), [flow.sink() for _ in range(count)], flow.Traffic(opencl)
+    for end in ends:
+        stages = cl.conjugate_cc(device=opencl), cl.agc_cc(device=opencl)
+        top.connect(start, *stages, cl.integrate_cc(1000, device=opencl), end)
+    top.run()
+    assert traffic()[1] >= x.nbytes if count == 1 else traffic()[1] < x.nbytes / 10
+    expected = clradio.Chain([clradio.Conjugate(), clradio.Agc(1e-4, 1e-4)], "native")(x)
+    assert_close(ends[-1].data(), expected.reshape(-1, 1000).sum(1, complex))
+
+
+@pytest.mark.regions
+def test_auto_keeps_a_light_region_off_the_gpu_and_a_name_does_not():
+    code = """
+        import clradio.gr as cl, flow, numpy as np
+        from gnuradio import gr
+        for device, taps in [("auto", 1), ("auto", 300), ("gpu", 1)]:
+            top, end = gr.top_block(), flow.sink()
+            stage = cl.fir_filter_ccf(1, [2 / taps] * taps, device=device)
+            top.connect(flow.source(np.ones(999, "F")), stage, cl.conjugate_cc(device=device), end)
+            top.run()
+            said = "auto keeps it off GeForce" in cl.report(top)
+            print(stage.device().name, said, round(end.data()[-1].real, 3))
+    """
+    layer = ROOT / "target" / "debug" / "deps" / "libstrict.so"
+    if not layer.exists():
+        pytest.skip("the Rust tests build the layer that imitates a GPU")
+    env = {"OPENCL_LAYERS": str(layer), "STRICT_DEVICE": "geforce", "CLRADIO_DEVICE": ""}
+    lines = script(code, env=env).splitlines()
+    assert lines[:3] == ["native True 2.0", *["GeForce RTX 3080 False 2.0"] * 2]
