@@ -1,6 +1,7 @@
 """Many receivers, and live rates, inside GNU Radio: stock blocks beside ours, in one run.
 
 A case is `fm` or `scannerN`, alone or with a live rate in MS/s, as in scanner32@2.4.
+`levelledN` is a scanner with a squelch and an AGC in each receiver.
 `bankN` is a tuner bank with its receivers' whole chain, which stock GNU Radio has nothing like.
 docs/performance.md describes them and the method.
 """
@@ -18,7 +19,8 @@ from gnuradio import blocks, gr
 from gnuradio_live import resident_mb
 from gnuradio_workloads import WORKLOADS, Library, Noise, low_pass, ours_on, stock
 
-CASES = ["scanner8", "scanner32", "scanner128", "scanner256", "scanner32@2.4", "fm@2.4", "fm@20"]
+CASES = ["scanner8", "scanner32", "scanner128", "scanner256", "levelled128"]
+CASES += ["scanner32@2.4", "fm@2.4", "fm@20"]
 # About what a radio's driver hands over at once.
 PERIOD = 8192
 
@@ -32,12 +34,16 @@ class Result(NamedTuple):
     megabytes: float
 
 
+def number_in(shape: str) -> int:
+    return int(re.sub(r"\D", "", shape) or 1)
+
+
 def receivers(make: Library, shape: str) -> tuple[list[list[Any]], int]:
     """The blocks of each, and the inputs for each of its outputs."""
     if shape == "fm":
         return [WORKLOADS["fm"](make)], 40
+    count = number_in(shape)
     if shape.startswith("bank"):
-        count = int(shape.removeprefix("bank"))
         offsets = [24e3 * (n - count // 2) for n in range(count)]
         chain = [
             make("tuner_bank_cc")([], offsets, 100e6, 4000),
@@ -46,11 +52,12 @@ def receivers(make: Library, shape: str) -> tuple[list[list[Any]], int]:
             make("fir_filter_fff")(2, low_pass(63, 0.2), vlen=count),
         ]
         return [chain], 8000
-    count = int(shape.removeprefix("scanner"))
+    levelling = [("pwr_squelch_cc", -60, 0.01), ("agc2_cc", 0.1, 0.01)] * ("levelled" in shape)
     return [
         [
             make("freq_xlating_fir_filter_ccf")(40, low_pass(401, 0.01), offset * 25e3, 10e6),
             make("fir_filter_ccf")(5, low_pass(101, 0.08)),
+            *(make(name)(*arguments) for name, *arguments in levelling),
             make("quadrature_demod_cf")(1.0),
             make("fir_filter_fff")(2, low_pass(63, 0.2)),
             make("multiply_const_ff")(0.5),
@@ -111,7 +118,9 @@ def main() -> None:
     parser.add_argument("--report", action="store_true", help="describe the regions too")
     options = parser.parse_args()
     if wrong := [
-        c for c in options.cases if not re.fullmatch(r"(fm|(scanner|bank)\d+)(@[\d.]+)?", c)
+        c
+        for c in options.cases
+        if not re.fullmatch(r"(fm|(scanner|levelled|bank)\d+)(@[\d.]+)?", c)
     ]:
         parser.error(f"no such case: {', '.join(wrong)}")
     gr.logging().set_default_level(gr.log_levels.warn)
@@ -134,7 +143,7 @@ def main() -> None:
                 f"after 1 s, {theirs.lag:.0f} and {ours.lag:.0f} ms behind"
             )
         else:
-            each = 1e3 / ours.rate / int(case.removeprefix("scanner").replace("fm", "1"))
+            each = 1e3 / ours.rate / number_in(case)
             figures = (
                 f"ratio {ours.rate / theirs.rate:.1f}; {each:.3f} ns for each sample and receiver, "
                 f"{ours.cores:.1f} cores, {ours.megabytes:.0f} MB more"

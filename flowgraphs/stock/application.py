@@ -13,13 +13,18 @@ from gnuradio import blocks, gr
 PERIOD = 8192
 
 
-def run(wire: Callable[[Any, Any], list[Any]], rate: float, size: int = gr.sizeof_gr_complex) -> None:
+def run(
+    wire: Callable[[Any, Any], list[Any]], rate: float, size: int = gr.sizeof_gr_complex
+) -> None:
     """`wire` gets the flowgraph and its source, and returns the ends that go to files."""
     parser = argparse.ArgumentParser()
     parser.add_argument("input", help=f"a file of samples at {rate:.0f} a second")
     parser.add_argument("output", help="a file; with several outputs, {} becomes each one's number")
     parser.add_argument(
-        "--live", type=float, metavar="SECONDS", help="repeat the input at its rate, and tell the load"
+        "--live",
+        type=float,
+        metavar="SECONDS",
+        help="repeat the input at its rate, and tell the load",
     )
     options = parser.parse_args()
     top, source = gr.top_block(), blocks.file_source(size, options.input, bool(options.live))

@@ -30,7 +30,9 @@ def transmitter(top: Any, source: Any) -> Any:
 
 def channel(top: Any, signal: Any) -> Any:
     noisy, faint = blocks.add_cc(), blocks.multiply_const_cc(0.2)
-    top.connect(signal, filter.mmse_resampler_cc(0.3, 1.0001), blocks.rotator_cc(0.05), noisy, faint)
+    top.connect(
+        signal, filter.mmse_resampler_cc(0.3, 1.0001), blocks.rotator_cc(0.05), noisy, faint
+    )
     top.connect(analog.fastnoise_source_c(analog.GR_GAUSSIAN, 0.2, 1), (noisy, 1))
     return faint
 

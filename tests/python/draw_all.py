@@ -51,7 +51,7 @@ for block in blocks:
         if port.domain == "stream":
             head = add("blocks_head", num_items=max(32, 40_000 // port.vlen), **size(port))
             wires += [(add("blocks_null_source", **size(port)), head), (head, port)]
-    for port in block.sources:
+    for port in block.active_sources:
         if port.domain == "stream":
             end = add("blocks_null_sink", "end", **size(port))
             if any(sink.domain == "stream" for sink in block.sinks):

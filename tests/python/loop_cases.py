@@ -6,7 +6,18 @@ import numpy as np
 from gnuradio import digital
 from gnuradio.filter import firdes
 from scipy import signal
-from stock_cases import CASES, C, Case, F, are_all_there, cases, coin, nearly_the_same, numbers, whole
+from stock_cases import (
+    CASES,
+    C,
+    Case,
+    F,
+    are_all_there,
+    cases,
+    coin,
+    nearly_the_same,
+    numbers,
+    whole,
+)
 from support import TOLERANCE
 
 __all__ = ["CASES"]
@@ -47,7 +58,13 @@ def _(rng, x, y):
     arguments |= {"ramp": int(rng.choice([0, 9])), "gate": coin(rng)}
     getters = ("level", "len", "frequency", "ramp", "gate", "unmuted", "squelch_range")
     return Case(
-        arguments, [x], [y], {"set_level": [0.3]}, getters, signal=keyed, tags_agree=squelch_tags_aside
+        arguments,
+        [x],
+        [y],
+        {"set_level": [0.3]},
+        getters,
+        signal=keyed,
+        tags_agree=squelch_tags_aside,
     )
 
 
@@ -56,7 +73,9 @@ def gain_control(rng, x, rates, signal=None, **more):
     arguments |= {"reference": rng.uniform(0.5, 2), "gain": rng.uniform(0.5, 2), **more}
     setters = {f"set_{name}": [0.01] for name in rates}
     setters |= {"set_reference": [0.7], "set_gain": [1.5], "set_max_gain": [1.6]}
-    return Case(arguments, [x], [x], setters, (*rates, "reference", "gain", "max_gain"), signal=signal)
+    return Case(
+        arguments, [x], [x], setters, (*rates, "reference", "gain", "max_gain"), signal=signal
+    )
 
 
 RATES = ("attack_rate", "decay_rate")
@@ -126,7 +145,13 @@ def _(rng, *_):
     # For soft decisions, the stock block takes tanh from a table of 256 values.
     tolerance = 0.05 if soft else TOLERANCE
     return Case(
-        arguments, [C], outputs, CARRIER_SETTERS, CARRIER_GETTERS, signal=symbols, tolerance=tolerance
+        arguments,
+        [C],
+        outputs,
+        CARRIER_SETTERS,
+        CARRIER_GETTERS,
+        signal=symbols,
+        tolerance=tolerance,
     )
 
 
@@ -152,7 +177,12 @@ def pulses(x, sps, matched=True, turn=0.0):
 
 @cases("fll_band_edge_cc")
 def _(rng, *_):
-    arguments = {"samps_per_sym": 4, "rolloff": 0.5, "filter_size": whole(rng, 20, 50), "bandwidth": 0.02}
+    arguments = {
+        "samps_per_sym": 4,
+        "rolloff": 0.5,
+        "filter_size": whole(rng, 20, 50),
+        "bandwidth": 0.02,
+    }
     setters, getters = {"set_rolloff": [0.4]}, ("samples_per_symbol", "rolloff", "filter_size")
     return Case(
         arguments,
@@ -189,7 +219,12 @@ def _(rng, x, _):
     sps = float(rng.choice([2, 4, 5.3]))
     arguments = {"omega": sps, "gain_omega": 0.001, "mu": rng.uniform(), "gain_mu": 0.1}
     arguments |= {"omega_relative_limit": 0.005}
-    setters = {"set_gain_mu": [0.15], "set_gain_omega": [0.002], "set_mu": [0.5], "set_omega": [sps]}
+    setters = {
+        "set_gain_mu": [0.15],
+        "set_gain_omega": [0.002],
+        "set_mu": [0.5],
+        "set_omega": [sps],
+    }
     return of_clock(arguments, x, setters, ("mu", "omega", "gain_mu", "gain_omega"), sps)
 
 
@@ -201,8 +236,21 @@ def matched_filter(sps):
 def _(rng, x, *_):
     sps = whole(rng, 2, 4)
     arguments = {"sps": sps, "loop_bw" if x is C else "gain": 0.03, "taps": matched_filter(sps)}
-    arguments |= {"filter_size": 32, "init_phase": 16, "max_rate_deviation": 1.5, "osps": whole(rng, 1, 2)}
-    getters = ("alpha", "beta", "damping_factor", "loop_bandwidth", "clock_rate", "taps", "diff_taps")
+    arguments |= {
+        "filter_size": 32,
+        "init_phase": 16,
+        "max_rate_deviation": 1.5,
+        "osps": whole(rng, 1, 2),
+    }
+    getters = (
+        "alpha",
+        "beta",
+        "damping_factor",
+        "loop_bandwidth",
+        "clock_rate",
+        "taps",
+        "diff_taps",
+    )
     return of_clock(arguments, x, {"set_loop_bandwidth": [0.04]}, getters, sps, 32)
 
 

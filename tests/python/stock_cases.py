@@ -406,7 +406,10 @@ def _(rng, x, y, _):
 def _(rng, x, y, h):
     taps = (32 * low_pass(whole(rng, 100, 500), 0.01) * numbers(rng, h)).tolist()
     getters = "interpolation_rate decimation_rate fractional_rate taps_per_filter group_delay phase"
-    arguments, setters = {"rate": exact_rate(rng), "taps": taps, "filter_size": 32}, {"set_phase": [1.0]}
+    arguments, setters = (
+        {"rate": exact_rate(rng), "taps": taps, "filter_size": 32},
+        {"set_phase": [1.0]},
+    )
     return Case(arguments, [x], [y], setters, ("taps", *getters.split()), drains=False, lost=200)
 
 
@@ -414,13 +417,13 @@ def _(rng, x, y, h):
 def _(rng, x, y):
     # The stock block rounds each time to one of its 128 filters.
     arguments = {"phase_shift": whole(rng, 0, 127) / 128, "resamp_ratio": whole(rng, 30, 500) / 128}
-    case = Case(arguments, [x], [y], {"set_mu": [0.5]}, ("mu", "resamp_ratio"), False, 40, signal=slow)
+    case = Case(
+        arguments, [x], [y], {"set_mu": [0.5]}, ("mu", "resamp_ratio"), False, 40, signal=slow
+    )
     if coin(rng):
         # It also goes on placing tags by its first ratio.
         case.setters["set_resamp_ratio"], case.tags_agree = [1.25], are_all_there
     return case
-
-
 
 
 def slow(x):
@@ -433,7 +436,10 @@ def _(rng, *_):
     channels, twofold = int(rng.choice([2, 4, 6])), coin(rng)
     taps = numbers(rng, F, 2 * channels * whole(rng, 2, 9))
     setters = {"set_channel_map": [rng.permutation(channels).tolist()]}
-    arguments, inputs = {"numchans": channels, "taps": taps, "twox": twofold}, [C] * whole(rng, 1, channels)
+    arguments, inputs = (
+        {"numchans": channels, "taps": taps, "twox": twofold},
+        [C] * whole(rng, 1, channels),
+    )
     return Case(arguments, inputs, [C], setters, ("channel_map",), drains=False, lost=20 * channels)
 
 
@@ -521,17 +527,32 @@ def _(rng):
 
 @cases("nbfm_rx")
 def _(rng):
-    arguments = {"audio_rate": 16_000, "quad_rate": 16_000 * whole(rng, 1, 4), "tau": 50e-6, "max_dev": 3e3}
+    arguments = {
+        "audio_rate": 16_000,
+        "quad_rate": 16_000 * whole(rng, 1, 4),
+        "tau": 50e-6,
+        "max_dev": 3e3,
+    }
     return Case(arguments, [C], [F], {"set_max_deviation": [5e3]}, drains=False, signal=in_fm)
 
 
 @cases("wfm_tx nbfm_tx")
 def _(rng):
-    arguments = {"audio_rate": 48_000, "quad_rate": 48_000 * whole(rng, 1, 3), "tau": 50e-6, "max_dev": 1e3}
+    arguments = {
+        "audio_rate": 48_000,
+        "quad_rate": 48_000 * whole(rng, 1, 3),
+        "tau": 50e-6,
+        "max_dev": 1e3,
+    }
     return Case(arguments, [F], [C], items=120)
 
 
 @cases("am_demod_cf")
 def _(rng, *_):
-    arguments = {"channel_rate": 48e3, "audio_decim": whole(rng, 1, 3), "audio_pass": 5e3, "audio_stop": 6e3}
+    arguments = {
+        "channel_rate": 48e3,
+        "audio_decim": whole(rng, 1, 3),
+        "audio_pass": 5e3,
+        "audio_stop": 6e3,
+    }
     return Case(arguments, [C], [F])

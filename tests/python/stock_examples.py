@@ -34,15 +34,20 @@ def compiled(path):
 
 def facts(graph):
     data = graph.export_data()
-    return sorted(data["blocks"], key=lambda block: block["name"]), data["connections"], data["options"]
+    return (
+        sorted(data["blocks"], key=lambda block: block["name"]),
+        data["connections"],
+        data["options"],
+    )
 
 
 for path in sorted(Path(gr.prefix(), "share", "gnuradio", "examples").rglob("*.grc")):
     ours, back = folder / "ours.grc", folder / "back.grc"
-    with contextlib.redirect_stdout(io.StringIO()):
-        if isinstance(before := compiled(path), str):
+    with contextlib.redirect_stdout(io.StringIO()) as said:
+        failed = main([str(path), "-o", str(ours)])
+        if "Converted 0 " in said.getvalue() or isinstance(before := compiled(path), str):
             continue
-        failed = main([str(path), "-o", str(ours)]) or main([str(ours), "-o", str(back), "--to-stock"])
+        failed = failed or main([str(ours), "-o", str(back), "--to-stock"])
         converted, after = compiled(ours), compiled(back)
     if failed or isinstance(converted, str) or isinstance(after, str):
         print(path.name, converted, after)

@@ -28,18 +28,22 @@ def accelerated(tmp_path):
 
 
 def test_it_says_what_moved_what_stayed_and_why(accelerated):
-    result = accelerated("""
+    result = accelerated(
+        """
         stages = [blocks.multiply_const_ff(2), blocks.multiply_const_ff(3), blocks.max_ff(1)]
-        stages += [blocks.add_const_ff(1), analog.rail_ff(0, float("inf"))]
+        stages += [blocks.add_const_ff(1), blocks.threshold_ff(-float("inf"), 12.5)]
         print(chain(*stages)[:4], [type(stage).__module__.split(".")[0] for stage in stages])
-    """, "--except", "blocks.Add_Const*")
+    """,
+        "--except",
+        "blocks.Add_Const*",
+    )
     origins = ["clradio"] * 2 + ["gnuradio"] * 3
-    assert result.stdout == f"[7.0, 13.0, 19.0, 25.0] {origins}\n"
+    assert result.stdout == f"[0.0, 1.0, 1.0, 1.0] {origins}\n"
     for part in [
         "2 blocks moved: 2 x multiply_const_ff",
         "add_const_ff (it was excepted)",
         "max_ff (clradio has no such block)",
-        "rail_ff (rail: high must be",
+        "threshold_ff (threshold: low must be",
     ]:
         assert part in result.stderr
 
@@ -83,7 +87,7 @@ def test_a_class_stays_a_class(accelerated):
 @pytest.mark.regions
 def test_the_report_has_the_regions(accelerated):
     result = accelerated("chain(blocks.abs_ff(), blocks.add_const_ff(1))", "--report")
-    assert "Region 1 on native: abs, add_const" in result.stderr
+    assert "Region 1 on native: absolute, add_const" in result.stderr
 
 
 def test_the_function_reaches_names_that_were_imported_before():

@@ -21,7 +21,9 @@ def both(tmp_path, device):
         stock = python(*program, tmp_path / "stock{}")
         ours = command("accelerate", "--device", device.name, *program, tmp_path / "ours{}")
         assert stock.returncode == ours.returncode == 0, stock.stderr + ours.stderr
-        assert re.search(r"\d blocks moved", ours.stderr) and "stayed" not in ours.stderr, ours.stderr
+        assert re.search(r"\d blocks moved", ours.stderr) and "stayed" not in ours.stderr, (
+            ours.stderr
+        )
         count = len(list(tmp_path.glob("stock*")))
         return [
             [np.fromfile(tmp_path / f"{way}{n}", dtype) for n in range(count)]
@@ -37,15 +39,21 @@ def in_fm(audio, deviation, offset, rate):
 
 def level(audio, tone, rate):
     window = np.hanning(len(audio))
-    return 2 * abs(np.average(audio * np.exp(2j * np.pi * tone / rate * np.arange(len(audio))), 0, window))
+    return 2 * abs(
+        np.average(audio * np.exp(2j * np.pi * tone / rate * np.arange(len(audio))), 0, window)
+    )
 
 
 def test_a_stereo_fm_receiver(both):
     turns = 2 * np.pi * np.arange(1_500_000) / 2_304_000
     left, right = 0.5 * np.sin(700 * turns), 0.5 * np.sin(1100 * turns)
-    audio = 0.45 * (left + right + (left - right) * np.sin(38e3 * turns)) + 0.1 * np.sin(19e3 * turns)
+    audio = 0.45 * (left + right + (left - right) * np.sin(38e3 * turns)) + 0.1 * np.sin(
+        19e3 * turns
+    )
     x = in_fm(audio, 75e3, 250e3, 2_304_000) + 0.01 * noise(len(turns))
-    ours, stock = (y[: len(y) // 2 * 2].reshape(-1, 2) for (y,) in both("stereo_fm", x.astype("F"), "i2"))
+    ours, stock = (
+        y[: len(y) // 2 * 2].reshape(-1, 2) for (y,) in both("stereo_fm", x.astype("F"), "i2")
+    )
     assert len(ours) == len(x) // 48 >= len(stock) > 0.9 * len(ours)
     # Once the pilot is locked, they differ by the rounding to 16 bits.
     assert abs(ours[5000 : len(stock)] - stock[5000:]).max() <= 1
@@ -62,7 +70,9 @@ def test_a_scanner(both):
     for k, (ours, stock) in enumerate(zip(*both("scanner", x.astype("F"), "f"))):
         assert len(ours) == len(n) // 128 == len(stock)
         if k in active:
-            assert level(ours[2000:], 400 + 20 * k, 8000) == pytest.approx(0.39, abs=0.02)
+            tone = 400 + 20 * k
+            deemphasised = 0.4 / abs(1 + 2j * np.pi * tone * 75e-6)
+            assert level(ours[2000:], tone, 8000) == pytest.approx(deemphasised, 0.01)
             assert_close(ours[2000:], stock[2000:])
         else:
             assert abs(ours[2000:]).max() < 1e-6 > abs(stock[2000:]).max()

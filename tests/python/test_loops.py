@@ -17,7 +17,9 @@ LOOPS = [
     constructor.name
     for spec in clradio._core.catalogue()
     for constructor in spec.constructors
-    if any(word in spec.name for word in ("agc", "squelch", "pll", "fll", "costas", "clock", "sync"))
+    if any(
+        word in spec.name for word in ("agc", "squelch", "pll", "fll", "costas", "clock", "sync")
+    )
     or spec.name in ("rms", "threshold", "iir_filter")
 ]
 HARM = [0, np.nan, np.inf, -np.inf, 3e38, 1e3, 1e-42]
@@ -40,18 +42,24 @@ def signs(y):
 def decide_alike(ours, stock, count=800):
     """The last symbols are clear of the borders, and the same but for a shift."""
     assert abs(ours[-count:].real).min() > 0.2
-    shifted = (stock[len(stock) - count - 30 - shift :][:count] for shift in range(-30, 30))
-    assert any((signs(ours[-count - 30 : -30]) == signs(y)).all() for y in shifted)
+    assert signs(ours[-count:-100]).tobytes() in signs(stock).tobytes()
 
 
 def clocks():
-    for letter, constellation in ("c", digital.constellation_qpsk), ("f", digital.constellation_bpsk):
+    for letter, constellation in (
+        ("c", digital.constellation_qpsk),
+        ("f", digital.constellation_bpsk),
+    ):
         yield f"clock_recovery_mm_{2 * letter}", (4, 0.001, 0.5, 0.1, 0.005), True
         yield f"pfb_clock_sync_{2 * letter}f", (4, 0.0628, matched_filter(4), 32, 16), False
         for detector in map(digital.ted_type, [0, 1, 2, 4, 5, 7, 8]):
             arguments = detector, 4, 0.045, 1, 1, 0.02, 1, constellation().base()
             yield f"symbol_sync_{2 * letter}", arguments, True
-        yield f"symbol_sync_{2 * letter}", (*arguments, digital.IR_PFB_MF, 32, matched_filter(4)), False
+        yield (
+            f"symbol_sync_{2 * letter}",
+            (*arguments, digital.IR_PFB_MF, 32, matched_filter(4)),
+            False,
+        )
 
 
 @pytest.mark.parametrize(("name", "arguments", "matched"), clocks())

@@ -17,7 +17,9 @@ def main(arguments: list[str]) -> int:
         "clradio accelerate",
         description="Run a GNU Radio program with clradio's blocks in place of stock ones.",
     )
-    parser.add_argument("--device", default="auto", metavar="D", help="auto, gpu, native, or a name")
+    parser.add_argument(
+        "--device", default="auto", metavar="D", help="auto, gpu, native, or a name"
+    )
     parser.add_argument(
         "--except",
         dest="exclude",
@@ -34,7 +36,9 @@ def main(arguments: list[str]) -> int:
     given = arguments[arguments.index(next(a for a in arguments if Path(a) == options.script)) :]
     try:
         if options.script.suffix.lower() == ".grc":
-            raise ValueError(f"{options.script} is a drawing: run grcc first, or use clradio convert")
+            raise ValueError(
+                f"{options.script} is a drawing: run grcc first, or use clradio convert"
+            )
         options.script.open("rb").close()
         _gnuradio.check()
         _build_if_missing()

@@ -69,11 +69,15 @@ def _stock() -> dict[str, Any]:
 def _installed() -> _Chooser:
     chooser = _Chooser()
     # Several names may be of one class.
-    stand_ins = {id(stock): _stand_in(chooser, name, stock) for name, stock in reversed(_stock().items())}
+    stand_ins = {
+        id(stock): _stand_in(chooser, name, stock) for name, stock in reversed(_stock().items())
+    }
     for key, module in list(sys.modules.items()):
         if key.partition(".")[0] != "clradio" and isinstance(module, ModuleType):
             members = vars(module)
-            members.update({n: stand_ins[id(v)] for n, v in list(members.items()) if id(v) in stand_ins})
+            members.update(
+                {n: stand_ins[id(v)] for n, v in list(members.items()) if id(v) in stand_ins}
+            )
     chooser.tally.watch()
     return chooser
 
@@ -96,5 +100,7 @@ def _stand_in(chooser: _Chooser, name: str, stock: Any) -> Any:
         return bool(base.__instancecheck__(cls, thing))
 
     meta = type("StandIn", (base,), {"__call__": call, "__instancecheck__": is_instance})
-    stand_in = meta(stock.__name__, (stock,), {"__doc__": stock.__doc__, "__module__": stock.__module__})
+    stand_in = meta(
+        stock.__name__, (stock,), {"__doc__": stock.__doc__, "__module__": stock.__module__}
+    )
     return stand_in

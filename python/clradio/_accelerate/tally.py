@@ -12,7 +12,6 @@ from functools import wraps
 from typing import Any
 
 from gnuradio import gr
-from gnuradio.gr.gr_python import basic_block_pb
 
 from ..gr import report
 
@@ -38,7 +37,7 @@ class Tally:
     def stayed(self, name: str, block: Any, why: str) -> Any:
         self._stayed[why][name] += 1
         # A hierarchical one's parts are counted as they come.
-        if isinstance(block, basic_block_pb):
+        if isinstance(block, gr.gr_python.basic_block):
             self._known.add(block.unique_id())
         return block
 
@@ -65,7 +64,7 @@ class Tally:
         for point in points:
             block = point[0] if isinstance(point, (tuple, list)) else point
             # Sources and sinks are where they must be, and so is a program's own Python.
-            if isinstance(block, basic_block_pb) and block.unique_id() not in self._known:
+            if isinstance(block, gr.gr_python.basic_block) and block.unique_id() not in self._known:
                 sides = block.input_signature(), block.output_signature()
                 if all(side.max_streams() for side in sides):
                     self.stayed(block.name(), block, "clradio has no such block")

@@ -33,7 +33,8 @@ def main(arguments: list[str]) -> int:
     try:
         _gnuradio.check()
         drawing = _read(options.input)
-        wanted = {row.stock for row in ROWS} | {block["id"] for block in drawing["blocks"]}
+        drawn = {block["id"] for block in drawing["blocks"]}
+        wanted = drawn | {row.stock for row in ROWS if row.ours in drawn}
         converter = Converter(_installed(wanted), options.to_stock, options.device)
         outcomes = list(converter.convert(drawing))
         _write(drawing, options.output)
@@ -47,14 +48,13 @@ def main(arguments: list[str]) -> int:
 def _read(path: Path) -> Entry:
     import yaml
     from gnuradio.grc.converter.flow_graph import from_xml
-    from gnuradio.grc.core.io import yaml as companion
 
     if path.stat().st_size > _LARGEST:
         raise ValueError(f"{path} is larger than {_LARGEST >> 20} MiB, the most for a flowgraph")
     data = path.read_bytes()
     try:
         is_old = data.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<")
-        drawing: Entry = from_xml(io.BytesIO(data)) if is_old else companion.safe_load(data)
+        drawing: Entry = from_xml(io.BytesIO(data)) if is_old else yaml.load(data, yaml.CSafeLoader)
         drawing["blocks"] = drawing["blocks"] or []
         for block in drawing["blocks"]:
             block["name"], block["id"] = str(block["name"]), str(block["id"])
@@ -74,15 +74,15 @@ def _installed(wanted: set[str]) -> dict[str, Entry]:
 
     default = Path(gr.prefix(), "share", "gnuradio", "grc", "blocks")
     folders = gr.prefs().get_string("grc", "global_blocks_path", str(default)).split(os.pathsep)
-    entries = {}
-    for path in (path for folder in [default, *folders] for path in Path(folder).glob("*.block.yml")):
+    entries, unique = {}, dict.fromkeys(map(Path, [default, *folders]))
+    if not (paths := [path for folder in unique for path in folder.glob("*.block.yml")]):
+        raise ValueError(f"there are no block definitions of GNU Radio Companion in {default}")
+    for path in paths:
         text = path.read_text("utf-8", "replace")
         # Parsing them all would take seconds.
         if not wanted.isdisjoint(text.partition("id:")[2].split()[:1]):
-            entry = yaml.safe_load(text)
+            entry = yaml.load(text, yaml.CSafeLoader)
             entries[entry["id"]] = entry
-    if not entries:
-        raise ValueError(f"there are no block definitions of GNU Radio Companion in {default}")
     return entries
 
 

@@ -144,7 +144,9 @@ def _to_ours(
             if values[target] not in (own.options(target) or [values[target]]):
                 raise UnfitError(f"clradio has none with {name} {value}")
             acts = values[target]
-        if name not in _COMMON and (target not in values or name in row.only_stock or acts != value):
+        if name not in _COMMON and (
+            target not in values or name in row.only_stock or acts != value
+        ):
             left[name] = value
     return values, left, notes
 

@@ -165,7 +165,20 @@ class _Family:
 
     def _label(self) -> str:
         capitals = ("fft", "fir", "iir", "dc", "fm", "pfb", "snr", "agc", "agc2", "agc3", "am")
-        capitals += ("ctcss", "fll", "mm", "mmse", "nbfm", "pll", "rms", "rx", "sos", "tx", "vco", "wfm")
+        capitals += (
+            "ctcss",
+            "fll",
+            "mm",
+            "mmse",
+            "nbfm",
+            "pll",
+            "rms",
+            "rx",
+            "sos",
+            "tx",
+            "vco",
+            "wfm",
+        )
         words = self.name.replace("const_v", "const_vector").removesuffix("_v").split("_")
         return " ".join(word.upper() if word in capitals else word.capitalize() for word in words)
 
@@ -242,10 +255,16 @@ class _Family:
             return (
                 "${ type }"
                 if self.any_item
-                else self._by_type(f"port{side}{index}", [each[index] for each in types])
+                else self._by_type(f"port{side}{index}", [each[: index + 1][-1] for each in types])
             )
 
+        def hidden(index: int) -> Entry:
+            """For the members that lack it."""
+            lacking = [key for key, each in zip(self.members, types) if index >= len(each)]
+            is_partial = 0 < len(lacking) < len(types)
+            return {"hide": f"${{ str(type) in {lacking} }}"} if is_partial else {}
+
         return [
-            stream(given or dtype(index), length, number, optional=optional)
+            stream(given or dtype(index), length, number, optional=optional, **hidden(index))
             for index, (length, number, given, optional) in enumerate(ports)
         ]

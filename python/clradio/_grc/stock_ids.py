@@ -148,7 +148,9 @@ def guarded(definition: Entry) -> Entry:
     rows = (row for row in ROWS if row.ours == definition["id"])
     for stock, ours in {k: v for row in rows for k, v in row.renamed.items()}.items():
         if stock not in own:
-            fields.append(field(stock, "raw", "None", hide=f"${{ 'all' if {stock} is None else 'none' }}"))
+            fields.append(
+                field(stock, "raw", "None", hide=f"${{ 'all' if {stock} is None else 'none' }}")
+            )
             advice = f"move the value of {stock} to {ours} and enter None, or use clradio convert"
             checks.append(f"${{ {stock} is None or not '{advice}' }}")
     return definition | {

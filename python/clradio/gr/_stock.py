@@ -107,7 +107,9 @@ def _points(owner: str, constellation: Any) -> Any:
         raise ValueError(f"{owner}: the constellation must have one dimension")
     points = np.array(constellation.points())
     shifts = np.random.default_rng(0).uniform(-0.1, 0.1, (8, len(points), 2)) @ [1, 1j]
-    probes = (points + shifts * abs(points).max() * [[1], [1], [1], [1], [2], [3], [5], [9]]).ravel()
+    probes = (
+        points + shifts * abs(points).max() * [[1], [1], [1], [1], [2], [3], [5], [9]]
+    ).ravel()
     decided = [constellation.decision_maker_v([probe]) for probe in probes.tolist()]
     distances = abs(probes[:, None] - points)
     if max(decided) >= len(points) or not np.allclose(
