@@ -21,8 +21,8 @@ typedef struct {
 #define LOAD(place) ((float2)(*(place), 0.0f))
 #endif
 #define EARLIER(items) LOAD(samples + (HISTORY + position - (items)) * vlen * FLOATS)
-#define SECOND READ(float, x)[block->x[1] + position]
-#define GIVE(port, floats, part) WRITE(float, y)[block->y[port] + (made * vlen + channel) * floats + part]
+#define SECOND READ(float, x)[second + position]
+#define GIVE(port, floats, part) WRITE(float, y)[places[port] + (made * vlen + channel) * floats + part]
 #define MARK(site) if (marks < room) WRITE(uint, marks)[marks++ * count + GLOBAL_ID] = made * 4 + site
 
 // One of the banks, `back` samples before the newest that it may use, which lies at `newest`.
@@ -53,8 +53,15 @@ INLINE float4 through_line(__global Lane *lane, __global const float *rows, floa
     return sums;
 }
 
-// Samples are fetched so many at a time, since one work item can't hide the memory's latency.
-#define AHEAD (PACED ? 1 : 8)
+#define TAKE(value)                 \
+    {                               \
+        const float2 sample = value; \
+        uint advance = 1, kept = 1; \
+        STEP                        \
+        position += advance;        \
+        made += kept;               \
+    }
+#define LATER(steps) EARLIER(-min((uint)(steps), items - 1 - position))
 
 KERNEL run(PLACE, INPUT(x), INPUT(blocks), INPUT(rows), OUTPUT(y), OUTPUT(lanes), OUTPUT(marks), uint count,
            uint vlen, uint most) {
@@ -64,19 +71,23 @@ KERNEL run(PLACE, INPUT(x), INPUT(blocks), INPUT(rows), OUTPUT(y), OUTPUT(lanes)
     const uint channel = GLOBAL_ID % vlen, items = block->items, room = block->room;
     __global const float *samples = READ(float, x) + block->x[0] + channel * FLOATS;
     uint position = lane->position, made = lane->made, marks = lane->marks;
-    float2 ahead[AHEAD];
+    const uint second = block->x[1], places[] = {block->y[0], block->y[1], block->y[2], block->y[3]};
+    uint taken = 0;
     BEGIN
-    for (uint taken = 0; taken < most && position < items && made < room; taken++) {
-        if (taken % AHEAD == 0) {
-            UNROLL for (uint n = 0; n < AHEAD; n++) ahead[n] = EARLIER(-min(n, items - 1 - position));
+#if AHEAD > 1
+    // One work item can hide no latency but its own. So it takes several steps with no branch between
+    // them, while the samples for the next ones are on their way.
+    const uint steps = min(most, min(items - position, room - made));
+    if (steps >= AHEAD) {
+        float2 now[AHEAD], next[AHEAD];
+        UNROLL for (uint n = 0; n < AHEAD; n++) next[n] = LATER(n);
+        for (; taken + AHEAD <= steps; taken += AHEAD) {
+            UNROLL for (uint n = 0; n < AHEAD; n++) now[n] = next[n], next[n] = LATER(AHEAD + n);
+            UNROLL for (uint n = 0; n < AHEAD; n++) TAKE(now[n])
         }
-        const float2 sample = ahead[0];
-        UNROLL for (uint n = 1; n < AHEAD; n++) ahead[n - 1] = ahead[n];
-        uint advance = 1, kept = 1;
-        STEP
-        position += advance;
-        made += kept;
     }
+#endif
+    for (; taken < most && position < items && made < room; taken++) TAKE(EARLIER(0))
     END
     lane->position = position, lane->made = made, lane->marks = marks;
 }

@@ -1,7 +1,10 @@
 //! Runs like loops on a device, with a work item for each channel.
 //!
 //! Their states go up with each batch and come down after it, together with the counts and the tags.
-//! So setters and readings need nothing of the device.
+//! The stream waits for those only if the samples decide a count or a tag.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{cast, cast_slice, pod_collect_to_vec};
 use sha2::{Digest, Sha256};
@@ -9,13 +12,16 @@ use sha2::{Digest, Sha256};
 use super::trace::Trace;
 use super::{Channels, Step};
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Kernel, Source};
+use crate::device::{Arg, Chunk, Device, Download, Kernel, Source};
 use crate::fusion::{Fuser, Piece};
 use crate::stream::{Outputs, Shape, Tally};
 
 /// The operations, one after another, that a small GPU does in the time of one launch.
 const LONGEST_RUN: usize = 1 << 22;
 const OPERATIONS_IN_A_STATEMENT: usize = 4;
+/// Steps of up to so many statements are unrolled, so many times.
+const SHORT_STEP: usize = 128;
+const UNROLLED: usize = 16;
 /// The words before a lane's states.
 const HEADER: usize = 4;
 
@@ -39,10 +45,19 @@ pub(super) struct Share<'a> {
     pub room: usize,
 }
 
+/// A block's lanes, on their way from a run of so many items.
+#[derive(Clone)]
+pub(super) struct Coming {
+    all: Arc<Download>,
+    own: Range<usize>,
+    items: usize,
+}
+
 impl Program {
     pub fn new<S: Step>(step: &S, channels: &Channels, device: &Device) -> Result<Self> {
         let (Shape { inputs, outputs, history, .. }, bank) = (&channels.shape, step.bank());
         let trace = Trace::of(step, channels.start.len(), outputs.len());
+        let is_short = !S::IS_PACED && !S::HAS_LINE && trace.statements <= SHORT_STEP;
         let sizes = [
             ("CONSTANTS", trace.constants.len().max(1)),
             ("STATES", channels.start.len()),
@@ -51,7 +66,7 @@ impl Program {
             ("ARMS", bank.arms),
             ("TAPS", bank.taps),
             ("LINE", S::HAS_LINE.into()),
-            ("PACED", S::IS_PACED.into()),
+            ("AHEAD", if is_short { UNROLLED } else { 1 }),
         ];
         let source =
             sizes.iter().fold(Source::default(), |all, (name, size)| all.define(name, size));
@@ -89,7 +104,15 @@ impl Channels {
         }
     }
 
-    /// The reverse, after a run of so many items.
+    /// Waits for what is coming. After a fault, it stays so.
+    pub fn catch_up(&mut self) -> Result<()> {
+        if let Some(Coming { all, own, items }) = self.coming.clone() {
+            self.load(&pod_collect_to_vec(&all.wait()?[own]), items);
+        }
+        self.coming = None;
+        Ok(())
+    }
+
     fn load(&mut self, words: &[u32], items: usize) {
         let (vlen, each) = (self.shape.inputs[0].vlen, self.start.len());
         let line = self.lines.len() / vlen;
@@ -158,26 +181,38 @@ pub(super) fn run(
         )?;
     }
 
-    let fetch =
-        |chunk| -> Result<Vec<u32>> { Ok(pod_collect_to_vec(device.fetch(chunk)?.wait()?)) };
-    let (y, lanes) = (y.freeze(), fetch(states.freeze())?);
-    let lanes = lanes.chunks(lanes.len() / shares.len());
-    let marked = lanes.clone().map(|lane| lane[2] as usize).max().unwrap_or(0);
-    let marks =
-        if marked > 0 { fetch(marks.freeze().slice(0, 4 * count * marked))? } else { Vec::new() };
-    let result = |(block, (share, lane)): (usize, (&mut Share<'_>, &[u32]))| {
-        share.channels.load(lane, share.items);
-        let (made, own) = (lane[1] as usize, marks.iter().skip(block).step_by(count));
-        let marks = own.take(lane[2] as usize).map(|mark| {
+    let (y, all) = (y.freeze(), Arc::new(device.fetch(states.freeze())?));
+    let each = all.bytes() / shares.len();
+    let mut tallies: Vec<_> = shares.iter().map(|share| (share.room, Vec::new())).collect();
+    if shape.is_bounded() || !trace.marks.is_empty() {
+        let lanes: Vec<u32> = pod_collect_to_vec(all.wait()?);
+        let marked = lanes.chunks(each / 4).map(|lane| lane[2] as usize).max().unwrap_or(0);
+        let marks: Vec<u32> = match 4 * count * marked {
+            0 => Vec::new(),
+            bytes => pod_collect_to_vec(device.fetch(marks.freeze().slice(0, bytes))?.wait()?),
+        };
+        let read = |mark: &u32| {
             let (key, back) = trace.marks[*mark as usize % 4];
             (i64::from(mark / 4) - back, key)
+        };
+        for (block, (share, lane)) in shares.iter_mut().zip(lanes.chunks(each / 4)).enumerate() {
+            share.channels.load(lane, share.items);
+            let own = marks.iter().skip(block).step_by(count).take(lane[2] as usize);
+            tallies[block] = (lane[1] as usize, own.map(read).collect());
+        }
+    } else {
+        for (share, start) in shares.iter_mut().zip((0..).step_by(each)) {
+            let (all, own) = (all.clone(), start..start + each);
+            share.channels.coming = Some(Coming { all, own, items: share.items });
+        }
+    }
+    let result = |((made, marks), starts): ((usize, _), Vec<usize>)| {
+        let pieces = shape.outputs.iter().zip(starts).map(|(item, start)| {
+            Vec::from_iter((made > 0).then(|| Piece::Stored(y.slice(start, made * item.bytes()))))
         });
-        let pieces = shape.outputs.iter().zip(&starts[block]).map(|(item, start)| {
-            Vec::from_iter((made > 0).then(|| Piece::Stored(y.slice(*start, made * item.bytes()))))
-        });
-        (pieces.collect(), Tally { marks: marks.collect(), ..Tally::default() })
+        (pieces.collect(), Tally { marks, ..Tally::default() })
     };
-    Ok(shares.iter_mut().zip(lanes).enumerate().map(result).collect())
+    Ok(tallies.into_iter().zip(starts).map(result).collect())
 }
 
 /// A chunk that holds all of these, and where each starts in it.

@@ -4,13 +4,16 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::opencl::{self, Program, Share};
+use super::opencl::{self, Coming, Program, Share};
 use super::{State, Step, native};
 use crate::Result;
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::Fuser;
-use crate::stream::{FEWEST_CHANNELS, Looping, Outputs, Processor, Shape, Span, Tally, Work};
+use crate::stream::{
+    FEWEST_CHANNELS, LateReadings, Looping, Outputs, Processor, Readings, Shape, Span, Tally, Work,
+};
 
+#[derive(Clone)]
 pub(super) struct Channels {
     pub shape: Shape,
     pub start: Vec<State>,
@@ -21,6 +24,8 @@ pub(super) struct Channels {
     pub head: usize,
     /// The inputs before the next step.
     pub wait: usize,
+    /// What replaces all that, once it has come from the device.
+    pub coming: Option<Coming>,
 }
 
 pub(super) struct Running<S> {
@@ -40,7 +45,7 @@ impl<S: Step> Running<S> {
         device.check_room(vlen.saturating_mul(8 * start.len() + 4 * line))?;
         let states = Vec::from_iter(start.iter().map(|state| state.first)).repeat(vlen);
         let (lines, wait) = (vec![0.0; line * vlen], step.wait().first as usize);
-        let channels = Channels { shape, start, states, lines, head: 0, wait };
+        let channels = Channels { shape, start, states, lines, head: 0, wait, coming: None };
         let is_many = vlen >= FEWEST_CHANNELS || device.is_for_siblings();
         let program =
             (is_many && !device.is_native()).then(|| Program::new(&*step, &channels, device));
@@ -56,6 +61,7 @@ impl<S: Step> Running<S> {
         for (index, Work { processor, inputs, items, room }) in all.into_iter().enumerate() {
             let own: Option<&mut Self> = (processor as &mut dyn Any).downcast_mut();
             let Self { step, channels, program, .. } = own.expect("siblings are of one kind");
+            channels.catch_up()?;
             let known = program
                 .take()
                 .map_or_else(|| Program::new(&**step, channels, &fuser.device), Ok)?;
@@ -83,10 +89,20 @@ impl Channels {
         self.states.iter_mut().filter(|state| state.abs() < 1e-200).for_each(|state| *state = 0.0);
         Tally { open: step.may_tag(&self.states).into(), ..tally }
     }
+
+    fn readings(&self, step: &impl Step) -> Readings {
+        let Self { start, states, .. } = self;
+        let named =
+            start.iter().zip(states).filter_map(|(state, value)| Some((state.name?, *value)));
+        let flags = states.chunks(start.len()).map_while(|states| step.flag(states));
+        let any = flags.reduce(|(name, a), (_, b)| (name, a || b));
+        named.chain(any.map(|(name, flag)| (name, flag.into()))).collect()
+    }
 }
 
 impl<S: Step> Processor for Running<S> {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        self.channels.catch_up()?;
         let tally = native::run(&*self.step, &mut self.channels, span, inputs, outputs)?;
         self.tally = Some(self.channels.settle(&*self.step, tally));
         Ok(())
@@ -102,6 +118,10 @@ impl<S: Step> Processor for Running<S> {
 
     fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
         let Some(Self { channels: old, .. }) = previous.downcast_mut() else { return };
+        if old.catch_up().is_err() {
+            // The next run meets the fault.
+            return self.channels.coming = old.coming.take();
+        }
         let (new, is_set) = (&mut self.channels, |state: &State| {
             state.param.is_some_and(|name| set.contains(&name))
         });
@@ -121,12 +141,16 @@ impl<S: Step> Processor for Running<S> {
         }
     }
 
-    fn readings(&self) -> Vec<(&'static str, f64)> {
-        let Channels { start, states, .. } = &self.channels;
-        let named =
-            start.iter().zip(states).filter_map(|(state, value)| Some((state.name?, *value)));
-        let flags = states.chunks(start.len()).map_while(|states| self.step.flag(states));
-        let any = flags.reduce(|(name, a), (_, b)| (name, a || b));
-        named.chain(any.map(|(name, flag)| (name, flag.into()))).collect()
+    fn readings(&self) -> Readings {
+        self.channels.readings(&*self.step)
+    }
+
+    fn late_readings(&self) -> Option<LateReadings> {
+        self.channels.coming.as_ref()?;
+        let (step, channels) = (self.step.clone(), self.channels.clone());
+        Some(Arc::new(move || {
+            let mut channels = channels.clone();
+            channels.catch_up().map(|()| channels.readings(&*step))
+        }))
     }
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::fusion::Framer;
 use crate::spec::Memo;
-use crate::stream::{Action, Company, Node};
+use crate::stream::{Action, Company, LateReadings, Node, Readings};
 use crate::{Block, Device, Result, Spec, Value};
 
 /// Reads and changes the parameters of a running block, from any thread.
@@ -35,7 +35,9 @@ struct Shared {
 struct Mail {
     /// In the order of their items.
     changes: VecDeque<Change>,
-    readings: Vec<(&'static str, f64)>,
+    readings: Readings,
+    /// Newer values for those.
+    late: Option<LateReadings>,
     /// The items that a scheduler has seen each input take, which the node may not have run yet.
     horizons: Vec<Arc<AtomicU64>>,
 }
@@ -149,10 +151,15 @@ impl Control {
     /// The latest value of a parameter. One that the block moves by itself, such as an
     /// oscillator's phase, has its value after the last batch.
     pub fn get(&self, name: &str) -> Result<Value> {
-        let reading = self.0.mail.lock().readings.iter().find(|(known, _)| *known == name).copied();
+        let find = |all: &Readings| all.iter().find(|(known, _)| *known == name).map(|one| one.1);
+        let reading = {
+            let mail = self.0.mail.lock();
+            (find(&mail.readings), mail.late.clone())
+        };
         match reading {
-            Some((_, value)) => Ok(value.into()),
-            None => {
+            (Some(value), Some(late)) => Ok(find(&late()?).unwrap_or(value).into()),
+            (Some(value), None) => Ok(value.into()),
+            (None, _) => {
                 let block = self.0.block.lock();
                 block.recipe.derived(name).map_or_else(|| block.get(name).cloned(), Ok)
             }
@@ -247,6 +254,7 @@ impl Control {
             let mut mail = self.0.mail.lock();
             readings.retain(|(name, _)| !mail.changes.iter().any(|next| next.set.contains(name)));
             mail.readings = readings;
+            mail.late = node.action.processor().and_then(|each| each.late_readings());
         }
     }
 }

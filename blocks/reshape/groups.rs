@@ -55,7 +55,7 @@ pub(crate) fn repeat() -> Spec {
 
 params! {
     struct Keeping {
-        /// The items to keep of each group.
+        /// The items to keep of each group, or all if it has fewer.
         m: usize = count(1, LONGEST_GROUP).settable(),
         /// The items in a group. A new value of this or of `m` starts a new group.
         n: usize = count(1, LONGEST_GROUP).settable(),
@@ -86,12 +86,7 @@ pub(crate) fn keep_m_in_n() -> Spec {
                 (params, Item::new(params.kind, params.vlen));
             check(item, *n)
                 .map_err(|most| refuse!(params.n, "must be at most {most} for {item}"))?;
-            if m > n || offset >= n {
-                return Err(refuse!(
-                    params.n,
-                    "must be at least m, {m}, and above offset, {offset}"
-                ));
-            }
+            let (m, offset) = (m.min(n), &(offset % n));
             let places = (0..(offset + m).saturating_sub(*n)).chain(*offset..(offset + m).min(*n));
             Ok(Arc::new(Groups { item, length: *n, places: places.collect() }))
         },

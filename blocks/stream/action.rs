@@ -8,6 +8,10 @@ use crate::Result;
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::{Formula, Framer, Piece};
 
+pub(crate) type Readings = Vec<(&'static str, f64)>;
+/// It waits for them.
+pub(crate) type LateReadings = Arc<dyn Fn() -> Result<Readings> + Send + Sync>;
+
 pub(crate) enum Action {
     /// The bytes pass untouched, as items of another size.
     Relabel,
@@ -137,7 +141,12 @@ pub(crate) trait Processor: Any + Send {
     fn skip(&mut self, _outputs: u64) {}
 
     /// The present values of what changes as the block runs, such as a phase.
-    fn readings(&self) -> Vec<(&'static str, f64)> {
+    fn readings(&self) -> Readings {
         Vec::new()
+    }
+
+    /// Newer ones, if those are still on their way from a device.
+    fn late_readings(&self) -> Option<LateReadings> {
+        None
     }
 }

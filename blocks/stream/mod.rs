@@ -16,7 +16,7 @@ mod rate;
 mod shape;
 mod window;
 
-pub(crate) use action::{Action, Parts, Processor, Span, Tally};
+pub(crate) use action::{Action, LateReadings, Parts, Processor, Readings, Span, Tally};
 pub(crate) use event::Tagging;
 pub use event::{Event, HostTag, Tag};
 pub(crate) use gather::Gather;

@@ -28,7 +28,7 @@ pub(crate) struct Shape {
     pub phase: Option<&'static str>,
     /// Roughly the multiply-adds that the native engine takes for each input item.
     pub work: f64,
-    /// The inputs by which a tag waits before it is passed on.
+    /// The inputs by which a tag waits before it is obeyed and passed on. No setter changes it.
     pub tag_lag: u64,
 }
 
@@ -99,6 +99,10 @@ impl Shape {
         const SAMPLES: usize = 4096;
         let recall = SAMPLES.div_ceil(self.inputs[0].vlen);
         self.with_history(history, recall)
+    }
+
+    pub fn with_tag_lag(self, inputs: f64) -> Self {
+        Self { tag_lag: inputs as u64, ..self }
     }
 
     pub fn recursive(self) -> Self {

@@ -56,11 +56,10 @@ impl Pace {
     }
 }
 
-/// Puts each tag on the output nearest to its item's time, for outputs that are `delay` inputs behind
-/// and `step` apart.
-pub(crate) fn with_timely_tags(mut shape: Shape, delay: f64, step: f64) -> Shape {
-    shape.tag_lag = (delay - step / 2.0 - 0.5).round() as u64;
-    shape
+/// The [`Shape::tag_lag`] that puts each tag on the output nearest to its item's time, for outputs that
+/// are `delay` inputs behind and `step` apart.
+pub(super) fn tag_lag(delay: f64, step: f64) -> f64 {
+    (delay - step / 2.0 - 0.5).round().max(0.0)
 }
 
 /// Turns noise into QPSK with raised-cosine pulses and a little of that noise, on a clock that is a

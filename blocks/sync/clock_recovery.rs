@@ -108,7 +108,7 @@ impl Step for Recovery {
 
     fn shape(&self) -> Shape {
         let shape = self.pace.shape(self.kind, self.outputs, mmse::TAPS - 1);
-        clock::with_timely_tags(shape, mmse::DELAY as f64, self.periods[0])
+        shape.with_tag_lag(clock::tag_lag(mmse::DELAY as f64, self.periods[0]))
     }
 
     /// Then the last two symbols.

@@ -38,6 +38,8 @@ params! {
         /// The damping factor. 0 means twice the number of filters.
         damping: f64 = carrier::damping().or(0),
         gains: Vec<f64> = carrier::gains(),
+        /// For tags: the samples from the tag's item to the filter's newest input at some symbol.
+        timing: Vec<f64> = reals(0, 1).or_none().settable(),
         outputs: usize = carrier::outputs(),
         kind: SampleType = sample_type(),
     }
@@ -50,7 +52,11 @@ pub(crate) fn spec() -> Spec {
               The input is delayed by twice the whole samples of a symbol. Further outputs give the \
               error, the rate and the filter in use.",
         stock: vec![
-            stock("ccf", Letter::C, "loop_bw").reads(&[("error", "error"), ("rate", "rate"), ("phase", "filter")]),
+            stock("ccf", Letter::C, "loop_bw").reads(&[("error", "error"), ("rate", "rate"), ("phase", "filter")])
+                .methods([Method::doing("follow_time", "Set `timing`.", [arg::real("estimate")], |block, [estimate]| {
+                    block.set_all(vec![("timing", estimate.numbers().unwrap_or_default().into())])
+                })])
+                .follows_tag("time_est", "follow_time"),
             stock("fff", Letter::F, "gain"),
         ],
         recipe,
@@ -122,7 +128,10 @@ struct Sync {
     gains: Gains,
     damping: f64,
     max_deviation: f64,
+    /// The time of the first symbol, and the parameter that has given it, if that is a setter's.
     first: f64,
+    timed_by: Option<&'static str>,
+    tag_lag: f64,
     slopes: Vec<f64>,
     pace: Pace,
     bank: Bank,
@@ -145,6 +154,9 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         ));
     }
     let damping = if params.damping > 0.0 { params.damping } else { 2.0 * phases as f64 };
+    let (lag, delay) = (2.0 * period.floor(), (params.taps.len() - 1) as f64 / 2.0 / phases as f64);
+    let tag_lag = clock::tag_lag(lag + delay, period / per_symbol as f64);
+    let timed = params.timing.first().map(|offset| (offset + lag - tag_lag).rem_euclid(period));
     feedback::recipe(Sync {
         kind,
         outputs,
@@ -153,7 +165,9 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         gains: Gains::of(params.loop_bw, damping).unless(params.block, &params.gains)?,
         damping,
         max_deviation,
-        first: params.first_phase / phases as f64,
+        first: timed.unwrap_or(params.first_phase / phases as f64),
+        timed_by: timed.map(|_| "timing"),
+        tag_lag,
         slopes: slopes(&params.taps, phases),
         pace: Pace::new((period - (per_symbol - 1) as f64) / 2.0),
         bank: matched_bank(kind, &params.taps, phases),
@@ -171,19 +185,18 @@ impl Step for Sync {
 
     fn shape(&self) -> Shape {
         let shape = self.pace.shape(self.kind, self.outputs, self.bank.taps + self.lag() as usize);
-        let delay = (self.slopes.len() - 1) as f64 / 2.0 / self.bank.arms as f64;
-        clock::with_timely_tags(shape, self.lag() + delay, self.period / self.per_symbol as f64)
+        shape.with_tag_lag(self.tag_lag)
     }
 
     /// The fraction of an input, and the outputs since a symbol, come first.
     fn states(&self) -> Vec<State> {
         let named = [("rate", 0.0), ("error", 0.0), ("filter", self.first * self.bank.arms as f64)];
-        let own = [State::set_by(None, self.first.fract()), State::ZERO];
+        let own = [self.first.fract(), 0.0].map(|first| State::set_by(self.timed_by, first));
         [&own[..], &named.map(|(name, first)| State::named(name, first))].concat()
     }
 
     fn wait(&self) -> State {
-        State::set_by(None, self.first.floor())
+        State::set_by(self.timed_by, self.first.floor())
     }
 
     /// The loop takes one step for each whole input of a symbol, all after the symbol's last output.

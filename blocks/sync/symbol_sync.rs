@@ -40,7 +40,7 @@ params! {
         taps: Vec<f64> = reals(0, MAX_TAPS).or_none(),
         /// The filters in that one's bank.
         phases: usize = count(1, MAX_ARMS).or(128),
-        /// The samples from the next input to the next symbol, from −1 to 1, and optionally the period.
+        /// For tags: the samples from the tag's item to a symbol, from −1 to 1, and optionally the period.
         timing: Vec<f64> = reals(0, 2).or_none().settable(),
         outputs: usize = carrier::outputs(),
         kind: SampleType = sample_type(),
@@ -107,7 +107,11 @@ fn stock(letter: Letter) -> Stock {
             [arguments[4].clone()],
             |_, settings| Ok([settings, vec![("gains", [0.0; 0].into())]].concat()),
         ),
-        retime("follow_time", "Put the next symbol so far from the next input.", Form::Real),
+        retime(
+            "follow_time",
+            "Put a symbol so far from the item of the tag that is being obeyed.",
+            Form::Real,
+        ),
         retime("follow_clock", "The same, and then set the period.", Form::Reals),
     ]);
     let getters = [
@@ -147,8 +151,7 @@ struct Sync {
     per_symbol: usize,
     /// The inputs by which the loop is behind, so that it can look ahead.
     lag: f64,
-    /// The filter's.
-    delay: f64,
+    tag_lag: f64,
     /// That of the first symbol's newest input, and whether `timing` has given it and the period.
     first: f64,
     timing: usize,
@@ -180,10 +183,11 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let deviation = params.max_deviation.min(expected / 2.0);
     let (least, most) = (expected - deviation, expected + deviation);
     let lag = if detector == Detector::EarlyLate { expected.ceil() } else { 0.0 };
+    let tag_lag = clock::tag_lag(delay + lag, expected / per_symbol as f64);
     let (first, period) = match params.timing[..] {
-        [] => ((bank.taps - 1) as f64 + expected.fract(), expected),
+        [] => ((bank.taps - 1) as f64 + expected.fract() + lag, expected),
         [offset, ref period @ ..] if offset.abs() <= 1.0 => {
-            ((delay + offset).max(0.0), *period.first().unwrap_or(&expected))
+            ((delay + lag - tag_lag + offset).max(0.0), *period.first().unwrap_or(&expected))
         }
         _ => return Err(refuse!(params.timing, "must start with a number from -1 to 1")),
     };
@@ -196,8 +200,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         periods: [period.clamp(least, most), least, most],
         per_symbol,
         lag,
-        delay,
-        first: first + lag,
+        tag_lag,
+        first,
         timing: params.timing.len(),
         pace: Pace::new(expected / 2.0 / per_symbol as f64),
         bank,
@@ -246,11 +250,7 @@ impl Step for Sync {
 
     fn shape(&self) -> Shape {
         let history = self.bank.taps + (self.lag + 0.75 * self.period_limits()[1]).ceil() as usize;
-        let (shape, step) = (
-            self.pace.shape(self.kind, self.outputs, history),
-            self.periods[0] / self.per_symbol as f64,
-        );
-        clock::with_timely_tags(shape, self.lag + self.delay, step)
+        self.pace.shape(self.kind, self.outputs, history).with_tag_lag(self.tag_lag)
     }
 
     /// The fraction of an input, the outputs since a symbol, the mean and the latest period, the

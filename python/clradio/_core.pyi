@@ -50,7 +50,7 @@ class Constructor:
     message_port: str | None
     arguments: list[Argument]
     methods: list[Method]
-    callbacks: list[tuple[str, str]]
+    callbacks: list[tuple[str, list[str]]]
     sockets: list[list[tuple[str, str, str | None, bool]]] | None
     def typical_ports(self) -> tuple[Ports, Ports]: ...
 

@@ -46,7 +46,7 @@ pub(crate) struct Constructor {
     arguments: Vec<Py<Argument>>,
     methods: Vec<Py<Method>>,
     /// Each method that changes just one argument, with that argument.
-    callbacks: Vec<(String, &'static str)>,
+    callbacks: Vec<(String, Vec<&'static str>)>,
     /// For GRC's inputs and outputs: the vector length, the number, the type, and whether optional.
     sockets: Option<[Vec<Sockets>; 2]>,
 }
@@ -175,7 +175,11 @@ fn constructor(py: Python<'_>, stock: &clradio_blocks::Stock) -> PyResult<Py<Con
         min_outputs: stock.min_outputs,
         max_outputs: stock.max_outputs,
         message_port: stock.message_port,
-        callbacks: stock.callbacks().map(|(method, argument)| (method.into(), argument)).collect(),
+        callbacks: stock
+            .callbacks()
+            .into_iter()
+            .map(|(method, argument)| (method.into(), argument))
+            .collect(),
         sockets: stock.sockets.clone().map(|sides| sides.map(sockets)),
         arguments: arguments(py, &stock.arguments)?,
         methods: stock.methods.iter().map(|each| method(py, each)).collect::<PyResult<_>>()?,

@@ -68,7 +68,25 @@ def test_hierarchical_blocks_and_their_default_taps(accelerated):
         print(round(sum(chain(filter.pfb.arb_resampler_fff(1.5))[500:1100]) / 600, 1))
     """)
     assert result.stdout == "2.5\n" and "stayed" not in result.stderr
-    assert all(name in result.stderr for name in ["quadrature_demod_cf", "pfb.arb_resampler_fff"])
+    assert all(name in result.stderr for name in ["quadrature_demod_cf", "pfb_arb_resampler_fff"])
+
+
+def test_an_exception_holds_for_a_blocks_other_names_and_its_parts(accelerated):
+    code = "blocks.add_vcc(), analog.wfm_rcv(240e3, 5), filter.pfb.arb_resampler_fff(1.5).pfb"
+    result = accelerated(code, "--except", "add_vcc,wfm_rcv", "--except", "pfb.arb_resampler_fff")
+    assert "no block moved" in result.stderr and "quadrature_demod_cf" in result.stderr
+
+
+def test_a_thread_that_outlives_the_program_finds_its_classes(accelerated):
+    result = accelerated("""
+        import pickle, threading
+        class Own: pass
+        def later():
+            threading.main_thread().join()
+            print(type(pickle.loads(pickle.dumps(Own()))).__name__)
+        threading.Thread(target=later).start()
+    """)
+    assert result.stdout == "Own\n"
 
 
 def test_a_class_stays_a_class(accelerated):

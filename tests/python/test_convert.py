@@ -43,9 +43,9 @@ def convert(folder, source, *options):
     return yaml.safe_load((folder / "out.grc").read_text()), result.stdout
 
 
-def output(path, home):
+def output(path, home, before="pass"):
     name = compile_flowgraph(path, path.parent, home).stem
-    code = f"import {name}; top = {name}.{name}(); top.run(); print(top.end.data()[:90])"
+    code = f"import {name}; top = {name}.{name}(); {before}; top.run(); print(top.end.data()[:90])"
     return eval(python("-c", code, env=home, cwd=path.parent).stdout.splitlines()[-1])
 
 
@@ -77,6 +77,20 @@ def test_it_gives_the_same_samples_and_lists_what_it_left(home, tmp_path):
             back | {"parameters": {key: back["parameters"][key] for key in was["parameters"]}}
             == was
         )
+
+
+def test_setters_follow_a_variable_as_on_stock_and_nothing_dormant_wakes(home, tmp_path):
+    source = drawing(
+        ("iir_filter_xxx", {"type": "ffd", "fftaps": "[two]", "fbtaps": "[1, 0.5]"}),
+        ("blocks_delay", {"type": "float", "delay": "two"}),
+        ("blocks_keep_m_in_n", {"type": "float", "m": "int(two)", "n": "int(two) + 1"}),
+        ("pfb_arb_resampler_xxx", {"type": "fff", "rrate": "2", "taps": "", "atten": "50"}),
+    )
+    assert "Converted 4 of 4" in convert(tmp_path, source, "--device", "native")[1]
+    ours, stock = (
+        output(tmp_path / name, home, "top.set_two(7.5)") for name in ("out.grc", "in.grc")
+    )
+    assert ours == pytest.approx(stock, 1e-4, 1e-3)
 
 
 def test_a_value_that_the_other_block_lacks_keeps_a_block_as_it_is(tmp_path):

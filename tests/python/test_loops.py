@@ -81,6 +81,35 @@ def test_a_tag_stays_on_its_symbol(name, arguments, matched):
     assert len(got) == len(times) and (got.real * x[times.round().astype(int)].real > 0).all()
 
 
+WINDOW = list(np.hanning(193) / 3)
+
+
+@pytest.mark.parametrize("estimate", [(1000, 0.0), (1001, 0.3), (1002, -0.4)])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("symbol_sync_cc", (digital.TED_GARDNER, 4, 0)),
+        ("symbol_sync_cc", (digital.TED_EARLY_LATE, 4, 0)),
+        (
+            "symbol_sync_cc",
+            (digital.TED_GARDNER, 4, 0, 1, 1, 1, 1, None, digital.IR_PFB_MF, 32, WINDOW),
+        ),
+        ("pfb_clock_sync_ccf", (4, 0, WINDOW, 32, 16)),
+        ("pfb_clock_sync_ccf", (3, 0, WINDOW, 32, 5)),
+    ],
+)
+def test_a_time_estimate_puts_the_symbols_where_stock_does(name, arguments, estimate):
+    x, tags = (
+        np.exp(0.1j * np.arange(2000)).astype(C),
+        [flow.tag(estimate[0], "time_est", estimate[1])],
+    )
+    made = getattr(cl, name)(*arguments, device="native"), flow.stock(name)(*arguments)
+    ours, stock = (np.array(flow.run(block, [x], [C], tags)[0].data()) for block in made)
+    # In samples, to two of the stock block's filters.
+    same = round(len(stock) * 0.75)
+    assert abs(np.angle(ours[same - 3 : same + 4] / stock[same]) / 0.1).min() < 2 / 32
+
+
 @pytest.mark.parametrize("detector", ["DANDREA_AND_MENGALI_GEN_MSK", "MENGALI_AND_DANDREA_GMSK"])
 def test_the_detectors_for_msk_find_the_stock_times(detector, device):
     turns = np.repeat(np.sign(noise(3000, F)), 400) * np.pi / 800

@@ -11,6 +11,8 @@ use crate::stream::{Action, FEWEST_CHANNELS};
 
 /// What a byte costs on its way to or from a device, in the native engine's multiply-adds.
 const TRANSFER: f64 = 2.0;
+/// What a wait in the middle of each batch costs, for each of the few thousand items of a live one.
+const WAIT: f64 = 200.0;
 
 /// Puts each block that has no named device where its region belongs. Returns the device that the
 /// region was spared, if it is too light. The blocks come after those that feed them.
@@ -57,13 +59,15 @@ fn gain(starters: &[Starter]) -> f64 {
         }
         let bytes = node.shape.inputs.first().map_or(0, |item| item.bytes()) as f64;
         let is_many = channels.get(member.spec.name).is_some_and(|all| *all >= FEWEST_CHANNELS);
+        let is_lone = node.looping().is_some() && !is_many;
+        gain -= if is_lone { WAIT } else { 0.0 };
         gain += items
             * match node.action {
                 Action::Relabel | Action::Shift => 0.0,
-                _ if node.looping().is_none() => node.shape.work,
+                // The samples come down and go up again.
+                _ if is_lone => -2.0 * TRANSFER * bytes,
                 _ if is_many => LOOP_WORK as f64 * bytes,
-                // The samples come down and go up again, and the device waits meanwhile.
-                _ => -(2.0 * TRANSFER + LOOP_WORK as f64) * bytes,
+                _ => node.shape.work,
             };
     }
     let doors = rings.values().filter(|(.., readers)| *readers > 0);

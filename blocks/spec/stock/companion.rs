@@ -89,13 +89,17 @@ impl Stock {
         Ok(self.block(spec, &values)?.0)
     }
 
-    /// Each method that changes just one argument, with that argument.
-    pub fn callbacks(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        self.methods.iter().filter_map(|method| {
-            let [only] = &method.arguments[..] else { return None };
-            let argument = self.arguments.iter().find(|argument| argument.param == only.param)?;
-            Some((&*method.name, argument.name))
-        })
+    /// Each method that changes just one argument, or several that have no such method, with those.
+    pub fn callbacks(&self) -> Vec<(&str, Vec<&'static str>)> {
+        let own = |set: &Argument| {
+            self.arguments.iter().find(|each| each.param == set.param).map(|each| each.name)
+        };
+        let all = self.methods.iter().filter_map(|method| {
+            Some((&*method.name, method.arguments.iter().map(own).collect::<Option<Vec<_>>>()?))
+        });
+        let has_own = |name: &&str| all.clone().any(|(_, names)| names == [*name]);
+        let is_needed = |names: &[&str]| names.len() == 1 || !names.iter().all(has_own);
+        all.clone().filter(|(_, names)| is_needed(names)).collect()
     }
 
     pub(crate) fn drawn(

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import runpy
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from .. import _gnuradio
 from .._core import DeviceError
@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
             raise ValueError(
                 f"{options.script} is a drawing: run grcc first, or use clradio convert"
             )
-        options.script.open("rb").close()
+        source = options.script.read_bytes()
         _gnuradio.check()
         _build_if_missing()
         names = [name for each in options.exclude for name in each.split(",") if name.strip()]
@@ -48,7 +48,10 @@ def main(arguments: list[str]) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1
     sys.argv, sys.path[0] = given, str(options.script.resolve().parent)
-    runpy.run_path(given[0], run_name="__main__")
+    # Unlike with runpy, it stays the main module for threads that outlive its last line.
+    program = sys.modules["__main__"] = ModuleType("__main__")
+    program.__file__ = str(options.script.absolute())
+    exec(compile(source, program.__file__, "exec", dont_inherit=True), vars(program))
     return 0
 
 

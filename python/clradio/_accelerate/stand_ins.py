@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from functools import cache, reduce, wraps
 from types import ModuleType
@@ -16,7 +17,9 @@ from ..gr._classes import all_classes
 from .tally import Tally
 
 # Their parts become ours, and programs reach into them.
-_HIERARCHICAL = {"am_demod_cf", "nbfm_rx", "nbfm_tx", "wfm_rcv", "wfm_tx"}
+_HIERARCHICAL = ("am_demod_cf", "nbfm_", "wfm_", "pfb.arb_resampler")
+# Whether a block that was excepted is making its parts.
+_WITHIN_EXCEPTED = ContextVar("within_excepted", default=False)
 
 
 class _Chooser:
@@ -26,14 +29,18 @@ class _Chooser:
         self.tally = Tally()
 
     def make(self, name: str, stock: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        why = "it was excepted"
-        if name not in self.excluded:
+        if name in self.excluded or _WITHIN_EXCEPTED.get():
+            token = _WITHIN_EXCEPTED.set(True)
             try:
-                block = all_classes()[name](*args, **kwargs, device=self.device)
-            except (ValueError, TypeError, OverflowError) as error:
-                why = str(error)
-            else:
-                return self.tally.moved(name, block)
+                return self.tally.stayed(name, stock(*args, **kwargs), "it was excepted")
+            finally:
+                _WITHIN_EXCEPTED.reset(token)
+        if name.startswith(_HIERARCHICAL):
+            return stock(*args, **kwargs)
+        try:
+            return self.tally.moved(name, all_classes()[name](*args, **kwargs, device=self.device))
+        except (ValueError, TypeError, OverflowError) as error:
+            why = str(error)
         return self.tally.stayed(name, stock(*args, **kwargs), why)
 
 
@@ -47,7 +54,8 @@ def install(device: _core.Device | str, patterns: list[str], report: bool) -> No
             near = difflib.get_close_matches(short, _stock(), 1)
             hint = "".join(f"; the nearest is {name!r}" for name in near)
             raise ValueError(f"clradio replaces no constructor {pattern!r}{hint}")
-        excluded |= found
+        classes = [_stock()[name] for name in found]
+        excluded |= {name for name, stock in _stock().items() if stock in classes}
     chooser = _installed()
     chooser.device, chooser.excluded, chooser.tally.with_regions = opened, excluded, report
 
@@ -61,8 +69,7 @@ def _stock() -> dict[str, Any]:
         return reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
 
     modules = (analog, blocks, digital, fft, filter)
-    found = {name: find(name, m) for name in all_classes() for m in modules if find(name, m)}
-    return {name: stock for name, stock in found.items() if name not in _HIERARCHICAL}
+    return {name: find(name, m) for name in all_classes() for m in modules if find(name, m)}
 
 
 @cache
@@ -92,7 +99,8 @@ def _stand_in(chooser: _Chooser, name: str, stock: Any) -> Any:
         if cls is stand_in:
             return chooser.make(name, stock, args, kwargs)
         block = base.__call__(cls, *args, **kwargs)
-        return chooser.tally.stayed(name, block, f"{cls.__name__} is derived from it")
+        why = f"{cls.__name__} is derived from it"
+        return block if name.startswith(_HIERARCHICAL) else chooser.tally.stayed(name, block, why)
 
     def is_instance(cls: Any, thing: object) -> bool:
         if cls is stand_in:

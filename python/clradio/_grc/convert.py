@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,6 +17,9 @@ _COMMON = {"affinity", "alias", "comment", "id", "maxoutbuf", "minoutbuf"}
 _KEPT = "stock"
 # Of ours, these change no result.
 _PLACING = {"device", "max_buffer"}
+# Some versions of GNU Radio show these, and ignore them.
+_DORMANT = {"atten"}
+_NEAREST = "it will refuse a constellation that doesn't decide by the nearest point"
 
 
 class UnfitError(Exception):
@@ -36,6 +40,8 @@ class _Definition:
         self.params = {each["id"]: each for each in entry.get("parameters") or []}
         ports = [*(entry.get("inputs") or []), *(entry.get("outputs") or [])]
         self.messages = [p.get("id", p.get("label")) for p in ports if p.get("domain") == "message"]
+        uses = str([ports, (entry.get("templates") or {}).get("make")])
+        self.unused = {name for name in self.params if not re.search(rf"\b{name}\b", uses)}
         self.is_between = all(
             any(port.get("domain", "stream") == "stream" for port in entry.get(side) or [])
             for side in ("inputs", "outputs")
@@ -78,6 +84,8 @@ class Converter:
 
     def _move(self, block: Entry, row: Row, drawing: Entry) -> Outcome:
         stock, own = (_Definition(self._entries[key]) for key in (row.stock, row.ours))
+        # What the stock block never passes on must not begin to act.
+        row = row._replace(only_stock=dict.fromkeys(stock.unused & _DORMANT, "*") | row.only_stock)
         given = {name: str(value) for name, value in (block.get("parameters") or {}).items()}
         target = stock if self._to_stock else own
         for link in drawing.get("connections") or []:
@@ -91,6 +99,7 @@ class Converter:
         else:
             values, left, notes = _to_ours(row, stock, own, given)
             values |= {"device": self._device} if self._device else {}
+            notes += [_NEAREST] * (row.ours == "clradio_constellation_decoder")
             block[_KEPT] = {"id": row.stock, "parameters": left}
         was, block["id"] = block["id"], row.stock if self._to_stock else row.ours
         block["parameters"] = dict(sorted(values.items()))

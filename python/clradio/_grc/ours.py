@@ -69,7 +69,7 @@ class _Family:
         self.first = next(iter(members.values()))
         self.constructor = stem + ("${type}" if len(members) > 1 else next(iter(members)))
         self.arguments = {a.name: a for a in self.first.arguments if a.name not in _UNSHOWN}
-        self.callbacks = [each for each in self.first.callbacks if each[1] in self.arguments]
+        self.callbacks = [each for each in self.first.callbacks if {*each[1]} <= {*self.arguments}]
         self.any_item = "itemsize" in self.arguments
         self.params = {param.name: param for param in spec.params}
         # What differs from member to member: a name, and a value for each.
@@ -115,15 +115,22 @@ class _Family:
         }
 
     def _python(self) -> Entry:
-        values = [
-            f"{name}={_ITEM_SIZE if name == 'itemsize' else '${' + name + '}'}"
-            for name in [*self.arguments, *_COMMON_DOCS]
-        ]
+        def given(name: str) -> str:
+            keyword = self._by_type(f"{name}_id", [each.name for each in self._of_members(name)])
+            return f"{keyword}={_ITEM_SIZE if name == 'itemsize' else '${' + name + '}'}"
+
+        def changed(name: str) -> str:
+            """A slider gives a float."""
+            return f"int(${{{name}}})" if self.arguments[name].form == "int" else f"${{{name}}}"
+
+        values = [*map(given, self.arguments), *(f"{name}=${{{name}}}" for name in _COMMON_DOCS)]
         return {
             "imports": _IMPORTS,
             "make": f"clradio.gr.{self.constructor}({', '.join(values)})"
             + self._delay("self.${id}.declare_sample_delay(${samp_delay})"),
-            "callbacks": [f"{method}(${{{name}}})" for method, name in self.callbacks],
+            "callbacks": [
+                f"{call}({', '.join(map(changed, names))})" for call, names in self.callbacks
+            ],
         }
 
     def _cpp(self) -> Entry:
@@ -145,7 +152,8 @@ class _Family:
             "make": f"{CPP_PRELUDE}this->${{id}} = {cls}::make({', '.join(values)});"
             + self._delay("this->${id}->declare_sample_delay(${ cpp(samp_delay, 'int') });"),
             "callbacks": [
-                f"{CPP_PRELUDE}{method}({value(name)})" for method, name in self.callbacks
+                f"{CPP_PRELUDE}{call}({', '.join(map(value, names))})"
+                for call, names in self.callbacks
             ],
             "link": ["gnuradio::gnuradio-clradio"],
             "packages": ["gnuradio-clradio"],
@@ -161,7 +169,8 @@ class _Family:
         return "\n".join([self.spec.doc, "", "Args:", *lines])
 
     def _of_members(self, name: str) -> list[_core.Argument]:
-        return [a for member in self.members.values() for a in member.arguments if a.name == name]
+        place = [each.name for each in self.first.arguments].index(name)
+        return [member.arguments[place] for member in self.members.values()]
 
     def _label(self) -> str:
         capitals = ("fft", "fir", "iir", "dc", "fm", "pfb", "snr", "agc", "agc2", "agc3", "am")
@@ -230,7 +239,8 @@ class _Family:
 
     def _checks(self, argument: _core.Argument) -> list[str]:
         name, param = argument.name, self.params.get(argument.param)
-        if not param or not param.range:
+        # Below 0, that one stands for its default.
+        if not param or not param.range or name == "fractional_bw":
             return []
         low, high = param.range
         lower = "" if low < -1e300 else "0 < " if 0 < low < 1e-300 else f"{low:.15g} <= "
