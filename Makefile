@@ -49,7 +49,7 @@ test-oldest: packages wheel
 	$(OLDEST)/bin/python -m pip install --quiet numpy==1.21.5 scipy pytest pytest-timeout
 	$(OLDEST)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 	$(OLDEST)/bin/python -m pip check
-	$(OLDEST)/bin/python -m pytest tests/python/test_numpy.py tests/python/test_warnings.py
+	$(OLDEST)/bin/python -m pytest tests/python/test_numpy.py tests/python/test_signal.py tests/python/test_warnings.py
 
 # Every block on conda-forge's OpenCL drivers. It needs micromamba.
 test-drivers: packages wheel
@@ -77,6 +77,8 @@ bench: gr
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_receivers.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/tuners.py
+	$(BIN)/python benches/signal_functions.py
+	$(BIN)/python benches/gnuradio_applications.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_live.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/host_workloads.py --device $(or $(DEVICE),auto)
 	CLRADIO_DEVICE=$(or $(DEVICE),auto) cargo bench --locked --features futuresdr --bench futuresdr_workloads

@@ -1,4 +1,4 @@
-"""The load of whole programs at their live rates, on stock blocks and under `clradio accelerate`."""
+"""The load of whole programs at their live rates, stock and under `clradio accelerate`."""
 
 from __future__ import annotations
 

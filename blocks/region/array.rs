@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::device::{Download, HostBuffer};
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
-use crate::{Device, Result};
+use crate::{Device, Error, Result};
 
 /// Bytes on a device that no longer change. A clone shares them.
 #[derive(Clone)]
@@ -57,6 +57,19 @@ impl DeviceArray {
             front.pieces.push_back(piece);
         }
         front
+    }
+
+    /// Adds another's bytes.
+    pub fn append(&mut self, other: &Self) -> Result<()> {
+        other.check_is_on(&self.device)?;
+        self.pieces.extend(other.pieces.iter().cloned());
+        Ok(())
+    }
+
+    pub(super) fn check_is_on(&self, device: &Device) -> Result<()> {
+        let (own, other) = (self.device.name(), device.name());
+        let wrong = || Error::invalid(format!("an input is on {own}, not on {other}"));
+        self.is_on(device).then_some(()).ok_or_else(wrong)
     }
 
     /// The same bytes in one part.

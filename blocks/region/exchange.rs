@@ -95,13 +95,7 @@ impl Exchange {
         generated: usize,
         lazy: &[bool],
     ) -> Result<Vec<DeviceArray>> {
-        if let Some(stranger) = inputs.iter().find(|array| !array.is_on(self.device())) {
-            return Err(Error::invalid(format!(
-                "an input is on {}, not on {}",
-                stranger.device.name(),
-                self.device().name()
-            )));
-        }
+        inputs.iter().try_for_each(|array| array.check_is_on(self.device()))?;
         let (vertices, wires, mut outputs) = (&self.inputs, &self.outputs, Vec::new());
         self.graph.guarded(|graph| {
             let network = &mut graph.network;

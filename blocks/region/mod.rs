@@ -15,6 +15,7 @@ mod outbox;
 mod patience;
 mod siblings;
 mod sink;
+mod strided;
 mod survey;
 
 pub use array::DeviceArray;

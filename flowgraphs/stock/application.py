@@ -1,4 +1,4 @@
-"""What these programs share. They use stock blocks alone, and are there for `clradio accelerate`."""
+"""What these programs share. They have stock blocks alone, to try `clradio accelerate` on."""
 
 from __future__ import annotations
 

@@ -39,6 +39,6 @@ __all__ += _blocks.__all__
 
 def __getattr__(name: str) -> _Module:
     """Let `clradio.gr` and the like work after a plain `import clradio`."""
-    if name in ("gr", "clenabled", "dask"):
+    if name in ("gr", "clenabled", "dask", "signal"):
         return _import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import index
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from . import _core
 
@@ -32,10 +36,46 @@ def open_device(device: _core.Device | str | None) -> _core.Device:
 
 
 class DeviceArray:
-    """Samples on a device, which never change. A chain that is given one returns one."""
+    """Samples on a device, which never change. A chain that is given one returns one.
 
-    def __init__(self, data: _core.DeviceBytes, shape: tuple[int, ...], dtype: Any) -> None:
-        self._data, self.shape, self.dtype = data, shape, np.dtype(dtype)
+    Slices, `reshape` and `transpose` are as in NumPy, and stay on the device.
+    """
+
+    def __init__(
+        self, data: _core.DeviceBytes, shape: tuple[int, ...], dtype: Any, device: _core.Device
+    ) -> None:
+        self._data, self.shape, self.dtype, self.device = data, shape, np.dtype(dtype), device
+        self.ndim, self.size = len(shape), math.prod(shape)
+
+    def __getitem__(self, key: Any) -> DeviceArray:
+        def basic(part: Any) -> Any:
+            if isinstance(part, (bool, list)) or np.ndim(part) > 0:
+                raise IndexError("a DeviceArray takes only integers, slices, None and ...")
+            return part if part is None or part is ... or isinstance(part, slice) else index(part)
+
+        parts = tuple(map(basic, key if isinstance(key, tuple) else (key,)))
+        # With an ellipsis, even a single element is a view.
+        return self._viewed(lambda x: x[parts if ... in parts else (*parts, ...)])
+
+    def reshape(self, *shape: Any) -> DeviceArray:
+        new = np.broadcast_to(False, self.size).reshape(*shape).shape
+        return DeviceArray(self._data, new, self.dtype, self.device)
+
+    def transpose(self, *axes: Any) -> DeviceArray:
+        return self._viewed(lambda x: x.transpose(*axes))
+
+    @property
+    def T(self) -> DeviceArray:
+        return self.transpose()
+
+    def _viewed(self, view_of: Callable[[Any], Any]) -> DeviceArray:
+        """NumPy works out where the elements lie, on a stand-in whose memory is never read."""
+        strides = [math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)]
+        whole = as_strided(np.empty(1, "u1"), self.shape, strides)
+        view = view_of(whole)
+        first = view.ctypes.data - whole.ctypes.data if view.size else 0
+        data = self._data.picked(self.dtype.itemsize, first, list(zip(view.shape, view.strides)))
+        return DeviceArray(data, view.shape, self.dtype, self.device)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -66,9 +106,23 @@ def to_device(samples: Any, device: _core.Device | str = "auto") -> DeviceArray:
     array = np.ascontiguousarray(
         array, array.dtype if kept else np.complex64 if array.dtype.kind == "c" else np.float32
     )
-    return DeviceArray(
-        _core.DeviceBytes(open_device(device), memory(array)), array.shape, array.dtype
-    )
+    opened = open_device(device)
+    return DeviceArray(_core.DeviceBytes(opened, memory(array)), array.shape, array.dtype, opened)
+
+
+def concatenate(parts: Sequence[DeviceArray]) -> DeviceArray:
+    """Along the first axis, in which alone they differ."""
+    first, data = parts[0], reduce(_core.DeviceBytes.followed_by, [x._data for x in parts])
+    return DeviceArray(data, (sum(map(len, parts)), *first.shape[1:]), first.dtype, first.device)
+
+
+def frames(samples: Any, length: int, step: int) -> Any:
+    """The last axis as two: of frames that start `step` apart, and of their samples."""
+
+    def view_of(x: Any) -> Any:
+        return sliding_window_view(x, length, -1)[..., ::step, :]
+
+    return samples._viewed(view_of) if isinstance(samples, DeviceArray) else view_of(samples)
 
 
 class _PoolMemory:

@@ -4,7 +4,7 @@
 from typing import Any
 from numpy.typing import ArrayLike
 from ._block import Block
-__all__ = ['Absolute', 'Add', 'AddConst', 'ArbitraryResampler', 'Argument', 'Channelizer', 'Conjugate', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Delay', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'Fft', 'FirFilter', 'FmDeemphasis', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromRealAndImaginary', 'Hilbert', 'Imaginary', 'Integrate', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Real', 'RealAndImaginary', 'Resampler', 'Rotator', 'SignalSource', 'SkipHead', 'Snr', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'ToComplex', 'TranslatingFirFilter', 'TunerBank', 'VectorToStream', 'VectorToStreams', 'XEngine']
+__all__ = ['Absolute', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'BinarySlicer', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'Repeat', 'Resampler', 'Rms', 'Rotator', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
 
 class Absolute(Block):
     """y = |x|, of real samples."""
@@ -26,20 +26,79 @@ class AddConst(Block):
     vlen: Any
     def set_k(self, value: ArrayLike) -> None: ...
 
+class Agc(Block):
+    """y[n] = g · x[n], and then g grows by r · (reference − |y[n]|), but never past the gain that would have been right. Each sample of a vector has its own gain."""
+    def __init__(self, attack_rate: float = ..., decay_rate: float = ..., reference: float = ..., gain: float = ..., max_gain: float = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    attack_rate: float
+    decay_rate: float
+    reference: float
+    gain: float
+    max_gain: float
+    type: Any
+    vlen: Any
+    def set_attack_rate(self, value: float) -> None: ...
+    def set_decay_rate(self, value: float) -> None: ...
+    def set_reference(self, value: float) -> None: ...
+    def set_gain(self, value: float) -> None: ...
+    def set_max_gain(self, value: float) -> None: ...
+
+class AmReceiver(Block):
+    """|x| − 1, through a decimating low pass of gain ½."""
+    def __init__(self, sample_rate: float, factor: int = ..., pass_edge: float = ..., stop_edge: float = ..., *, taps: ArrayLike | None = None, vlen: int | None = None) -> None: ...
+    sample_rate: float
+    factor: int
+    pass_edge: float
+    stop_edge: float
+    taps: Any
+    vlen: Any
+
 class ArbitraryResampler(Block):
     """Multiplies the sample rate by `rate`, with a filter bank that is interpolated between its phases."""
-    def __init__(self, rate: float, taps: ArrayLike = ..., phases: int = ..., taps_type: str = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, rate: float, taps: ArrayLike = ..., phases: int = ..., taps_type: str = ..., *, phase: float | None = None, type: str | None = None, vlen: int | None = None) -> None: ...
     rate: float
     taps: Any
     phases: int
     taps_type: str
+    phase: Any
     type: Any
     vlen: Any
     def set_rate(self, value: float) -> None: ...
     def set_taps(self, value: ArrayLike) -> None: ...
+    def set_phase(self, value: float) -> None: ...
 
 class Argument(Block):
     """y = arg(x), from −π to π. The argument of 0 is 0."""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
+
+class BandEdgeFll(Block):
+    """y[n] = x[n − N] · exp(j · phase), where a second-order loop makes y as strong at its upper band edge as at its lower one. Further outputs give the loop's frequency, phase and error. Each sample of a vector has its own loop."""
+    def __init__(self, samples_per_symbol: float, rolloff: float, length: int, loop_bw: float, damping: float = ..., gains: ArrayLike = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ..., *, vlen: int | None = None) -> None: ...
+    samples_per_symbol: float
+    rolloff: float
+    length: int
+    loop_bw: float
+    damping: float
+    gains: Any
+    phase: float
+    frequency: float
+    min_freq: float
+    max_freq: float
+    outputs: int
+    vlen: Any
+    def set_samples_per_symbol(self, value: float) -> None: ...
+    def set_rolloff(self, value: float) -> None: ...
+    def set_length(self, value: int) -> None: ...
+    def set_loop_bw(self, value: float) -> None: ...
+    def set_damping(self, value: float) -> None: ...
+    def set_gains(self, value: ArrayLike) -> None: ...
+    def set_phase(self, value: float) -> None: ...
+    def set_frequency(self, value: float) -> None: ...
+    def set_min_freq(self, value: float) -> None: ...
+    def set_max_freq(self, value: float) -> None: ...
+
+class BinarySlicer(Block):
+    """A byte that is 1 where x is at least 0, and otherwise 0."""
     def __init__(self, *, vlen: int | None = None) -> None: ...
     vlen: Any
 
@@ -56,10 +115,34 @@ class Channelizer(Block):
     def set_taps(self, value: ArrayLike) -> None: ...
     def set_channel_map(self, value: ArrayLike) -> None: ...
 
+class ClockRecovery(Block):
+    """Gives a sample for each symbol, by Mueller and Müller's loop, or for complex samples by Danesfahani and Jeans's form of it. A second output gives the error."""
+    def __init__(self, samples_per_symbol: float, gain_omega: float = ..., mu: float = ..., gain_mu: float = ..., max_deviation: float = ..., period: float = ..., outputs: int = ..., *, type: str | None = None) -> None: ...
+    samples_per_symbol: float
+    gain_omega: float
+    mu: float
+    gain_mu: float
+    max_deviation: float
+    period: float
+    outputs: int
+    type: Any
+    def set_samples_per_symbol(self, value: float) -> None: ...
+    def set_gain_omega(self, value: float) -> None: ...
+    def set_mu(self, value: float) -> None: ...
+    def set_gain_mu(self, value: float) -> None: ...
+    def set_period(self, value: float) -> None: ...
+
 class Conjugate(Block):
     """y = conj(x)"""
     def __init__(self, *, vlen: int | None = None) -> None: ...
     vlen: Any
+
+class ConstellationDecoder(Block):
+    """A byte with the number of the nearest point."""
+    def __init__(self, points: ArrayLike, *, vlen: int | None = None) -> None: ...
+    points: Any
+    vlen: Any
+    def set_points(self, value: ArrayLike) -> None: ...
 
 class Correlator(Block):
     """The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ of its peak, to a fraction of a sample, and positive if x₁ comes later. Output 1 is its complex value there. Output 2 is a vector of its values at whole lags, with lag 0 at index ⌊N/2⌋."""
@@ -111,6 +194,14 @@ class DcBlocker(Block):
     type: Any
     vlen: Any
 
+class Deinterleave(Block):
+    """Gives `length` items to each output in turn, once there are enough for all."""
+    def __init__(self, outputs: int = ..., length: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    outputs: int
+    length: int
+    type: Any
+    vlen: Any
+
 class Delay(Block):
     """Puts `delay` zeros before each stream. A setter adds more zeros, or leaves items out."""
     def __init__(self, delay: int, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
@@ -119,6 +210,11 @@ class Delay(Block):
     type: Any
     vlen: Any
     def set_delay(self, value: int) -> None: ...
+
+class DifferentialPhasor(Block):
+    """y[n] = x[n] · conj(x[n − 1]), for each sample of a vector alone."""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
 
 class Divide(Block):
     """y = x₀ / x₁ / …"""
@@ -142,6 +238,30 @@ class EnvelopeCorrelator(Block):
     max_lag: int
     decimation: int
     type: Any
+
+class FastAgc(Block):
+    """y[n] = g · x[n]. For the first 4D samples, g is the reference over their mean magnitude so far. Then at every Dth it first moves by r of the way to reference/|x[n]|, or for a zero to 0. Each sample of a vector has its own gain."""
+    def __init__(self, attack_rate: float = ..., decay_rate: float = ..., reference: float = ..., gain: float = ..., max_gain: float = ..., interval: int = ..., *, vlen: int | None = None) -> None: ...
+    attack_rate: float
+    decay_rate: float
+    reference: float
+    gain: float
+    max_gain: float
+    interval: int
+    vlen: Any
+    def set_attack_rate(self, value: float) -> None: ...
+    def set_decay_rate(self, value: float) -> None: ...
+    def set_reference(self, value: float) -> None: ...
+    def set_gain(self, value: float) -> None: ...
+    def set_max_gain(self, value: float) -> None: ...
+
+class FeedforwardAgc(Block):
+    """y[n] = x[n − N + 1] · reference/e, where e is the largest envelope of the latest N samples, and at least 1e-4. An envelope is a sample's larger part plus 0.4 of the smaller. Each sample of a vector has its own gain."""
+    def __init__(self, length: int, reference: float = ..., *, vlen: int | None = None) -> None: ...
+    length: int
+    reference: float
+    vlen: Any
+    def set_reference(self, value: float) -> None: ...
 
 class Fft(Block):
     """Y[k] = Σ w[n] · x[n] · exp(∓j2πkn/N), on vectors of N samples. Neither direction is scaled."""
@@ -172,6 +292,42 @@ class FmDeemphasis(Block):
     vlen: Any
     def set_tau(self, value: float) -> None: ...
 
+class FmPreemphasis(Block):
+    """1 + sτ, up to a second corner, by the bilinear transform, for each sample of a vector alone."""
+    def __init__(self, sample_rate: float, tau: float = ..., upper_corner: float = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    sample_rate: float
+    tau: float
+    upper_corner: float
+    type: Any
+    vlen: Any
+    def set_tau(self, value: float) -> None: ...
+
+class FmReceiver(Block):
+    """Demodulates FM to audio, with de-emphasis and a decimating low pass. That passes 2.7 kHz if it is narrow, and otherwise nearly all that the audio's rate allows."""
+    def __init__(self, sample_rate: float, factor: int = ..., deviation: float = ..., tau: float = ..., narrow: bool = ..., upper_corner: float = ..., *, taps: ArrayLike | None = None, vlen: int | None = None) -> None: ...
+    sample_rate: float
+    factor: int
+    deviation: float
+    tau: float
+    narrow: bool
+    upper_corner: float
+    taps: Any
+    vlen: Any
+    def set_deviation(self, value: float) -> None: ...
+
+class FmTransmitter(Block):
+    """Interpolates audio, emphasises it, and modulates it as FM. The filter passes 4.5 kHz if it is narrow, and otherwise 16 kHz."""
+    def __init__(self, sample_rate: float, factor: int = ..., deviation: float = ..., tau: float = ..., narrow: bool = ..., upper_corner: float = ..., *, taps: ArrayLike | None = None, vlen: int | None = None) -> None: ...
+    sample_rate: float
+    factor: int
+    deviation: float
+    tau: float
+    narrow: bool
+    upper_corner: float
+    taps: Any
+    vlen: Any
+    def set_deviation(self, value: float) -> None: ...
+
 class FrequencyModulator(Block):
     """y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector alone."""
     def __init__(self, sensitivity: float, *, vlen: int | None = None) -> None: ...
@@ -194,6 +350,14 @@ class FromMagnitudeAndArgument(Block):
     def __init__(self, *, vlen: int | None = None) -> None: ...
     vlen: Any
 
+class FromReal(Block):
+    """y = x · scale, rounded and limited to an integer type's range. A NaN gives 0."""
+    def __init__(self, output_type: str, scale: float = ..., *, vlen: int | None = None) -> None: ...
+    output_type: str
+    scale: float
+    vlen: Any
+    def set_scale(self, value: float) -> None: ...
+
 class FromRealAndImaginary(Block):
     """y = x₀ + j · x₁. With one input, x₁ is 0."""
     def __init__(self, inputs: int = ..., *, vlen: int | None = None) -> None: ...
@@ -207,6 +371,17 @@ class Hilbert(Block):
     window: Any
     vlen: Any
 
+class IirFilter(Block):
+    """a[0] · y[n] = Σ b[k] · x[n − k] − a[1] · y[n − 1] − a[2] · y[n − 2] − …, for each sample of a vector alone. After an output that is not finite, or a change of order, it starts afresh."""
+    def __init__(self, numerator: ArrayLike, denominator: ArrayLike, convention: str = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    numerator: Any
+    denominator: Any
+    convention: str
+    type: Any
+    vlen: Any
+    def set_numerator(self, value: ArrayLike) -> None: ...
+    def set_denominator(self, value: ArrayLike) -> None: ...
+
 class Imaginary(Block):
     """y = Im x"""
     def __init__(self, *, vlen: int | None = None) -> None: ...
@@ -218,6 +393,26 @@ class Integrate(Block):
     decimation: int
     type: Any
     vlen: Any
+
+class Interleave(Block):
+    """Gives `length` items of each input in turn."""
+    def __init__(self, inputs: int = ..., length: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    inputs: int
+    length: int
+    type: Any
+    vlen: Any
+
+class KeepMInN(Block):
+    """Keeps `m` of every whole group of `n` items."""
+    def __init__(self, m: int, n: int, offset: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    m: int
+    n: int
+    offset: int
+    type: Any
+    vlen: Any
+    def set_m(self, value: int) -> None: ...
+    def set_n(self, value: int) -> None: ...
+    def set_offset(self, value: int) -> None: ...
 
 class KeepOneInN(Block):
     """Keeps the last of every `n` items."""
@@ -251,6 +446,17 @@ class MagnitudeSquared(Block):
     """y = |x|²"""
     def __init__(self, *, vlen: int | None = None) -> None: ...
     vlen: Any
+
+class MmseResampler(Block):
+    """y[m] = x(3 + phase + m · ratio), by the best filter of eight taps for a signal within a quarter of the sample rate. It removes nothing that would alias."""
+    def __init__(self, ratio: float, phase: float = ..., inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    ratio: float
+    phase: float
+    inputs: int
+    type: Any
+    vlen: Any
+    def set_ratio(self, value: float) -> None: ...
+    def set_phase(self, value: float) -> None: ...
 
 class MovingAverage(Block):
     """y[n] = scale · (x[n] + … + x[n − L + 1]), for each sample of a vector alone."""
@@ -299,6 +505,52 @@ class OnePole(Block):
     vlen: Any
     def set_alpha(self, value: float) -> None: ...
 
+class Pll(Block):
+    """Follows the phase of a carrier with a second-order loop. Each sample of a vector has its own loop, and `phase` and `frequency` then read and set the first."""
+    def __init__(self, loop_bw: float, output: str = ..., min_freq: float = ..., max_freq: float = ..., damping: float = ..., gains: ArrayLike = ..., phase: float = ..., frequency: float = ..., lock_threshold: float = ..., squelch: bool = ..., *, vlen: int | None = None) -> None: ...
+    loop_bw: float
+    output: str
+    min_freq: float
+    max_freq: float
+    damping: float
+    gains: Any
+    phase: float
+    frequency: float
+    lock_threshold: float
+    squelch: bool
+    vlen: Any
+    def set_loop_bw(self, value: float) -> None: ...
+    def set_min_freq(self, value: float) -> None: ...
+    def set_max_freq(self, value: float) -> None: ...
+    def set_damping(self, value: float) -> None: ...
+    def set_gains(self, value: ArrayLike) -> None: ...
+    def set_phase(self, value: float) -> None: ...
+    def set_frequency(self, value: float) -> None: ...
+    def set_lock_threshold(self, value: float) -> None: ...
+    def set_squelch(self, value: bool) -> None: ...
+
+class PolyphaseClockSync(Block):
+    """Filters, and gives a sample for each symbol, where the result times its slope is zero. The input is delayed by twice the whole samples of a symbol. Further outputs give the error, the rate and the filter in use."""
+    def __init__(self, samples_per_symbol: float, taps: ArrayLike, loop_bw: float = ..., phases: int = ..., first_phase: float = ..., max_deviation: float = ..., outputs_per_symbol: int = ..., damping: float = ..., gains: ArrayLike = ..., timing: complex = ..., outputs: int = ..., *, type: str | None = None) -> None: ...
+    samples_per_symbol: float
+    taps: Any
+    loop_bw: float
+    phases: int
+    first_phase: float
+    max_deviation: float
+    outputs_per_symbol: int
+    damping: float
+    gains: Any
+    timing: complex
+    outputs: int
+    type: Any
+    def set_taps(self, value: ArrayLike) -> None: ...
+    def set_loop_bw(self, value: float) -> None: ...
+    def set_max_deviation(self, value: float) -> None: ...
+    def set_damping(self, value: float) -> None: ...
+    def set_gains(self, value: ArrayLike) -> None: ...
+    def set_timing(self, value: complex) -> None: ...
+
 class PowerSpectrum(Block):
     """Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on a bin reads 1, or 0 dB."""
     def __init__(self, size: int, window: ArrayLike = ..., overlap: float = ..., averages: int = ..., mode: str = ..., decibels: bool = ..., *, type: str | None = None) -> None: ...
@@ -313,11 +565,12 @@ class PowerSpectrum(Block):
 
 class PowerSquelch(Block):
     """Passes samples while p[n] = α · |x[n]|² + (1 − α) · p[n − 1] is at least the threshold. The first sample that passes gets the tag `squelch_sob`, and the last `squelch_eob`. A fade is a raised cosine, and runs to its end. Each sample of a vector has its own squelch, with no tags."""
-    def __init__(self, threshold: float, alpha: float = ..., ramp: int = ..., gate: bool = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, threshold: float, alpha: float = ..., ramp: int = ..., gate: bool = ..., *, tags: bool | None = None, type: str | None = None, vlen: int | None = None) -> None: ...
     threshold: float
     alpha: float
     ramp: int
     gate: bool
+    tags: Any
     type: Any
     vlen: Any
     def set_threshold(self, value: float) -> None: ...
@@ -332,6 +585,15 @@ class QuadratureDemod(Block):
     vlen: Any
     def set_gain(self, value: float) -> None: ...
 
+class Rail(Block):
+    """Limits real samples to a range."""
+    def __init__(self, low: float, high: float, *, vlen: int | None = None) -> None: ...
+    low: float
+    high: float
+    vlen: Any
+    def set_low(self, value: float) -> None: ...
+    def set_high(self, value: float) -> None: ...
+
 class Real(Block):
     """y = Re x"""
     def __init__(self, *, vlen: int | None = None) -> None: ...
@@ -342,6 +604,14 @@ class RealAndImaginary(Block):
     def __init__(self, outputs: int = ..., *, vlen: int | None = None) -> None: ...
     outputs: int
     vlen: Any
+
+class Repeat(Block):
+    """Gives each item several times."""
+    def __init__(self, times: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    times: int
+    type: Any
+    vlen: Any
+    def set_times(self, value: int) -> None: ...
 
 class Resampler(Block):
     """Puts I − 1 zeros after each input, filters, and keeps every Dth result, for each sample of a vector alone."""
@@ -355,6 +625,14 @@ class Resampler(Block):
     type: Any
     vlen: Any
     def set_taps(self, value: ArrayLike) -> None: ...
+
+class Rms(Block):
+    """y[n]² = α · |x[n]|² + (1 − α) · y[n − 1]², for each sample of a vector alone."""
+    def __init__(self, alpha: float = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    alpha: float
+    type: Any
+    vlen: Any
+    def set_alpha(self, value: float) -> None: ...
 
 class Rotator(Block):
     """y[n] = x[n] · exp(j · n · phase_inc), for each sample of a vector alone."""
@@ -398,6 +676,14 @@ class Snr(Block):
     def set_n(self, value: float) -> None: ...
     def set_k(self, value: float) -> None: ...
 
+class SosFilter(Block):
+    """An `iir_filter` as second-order sections in a row, which is accurate at any order."""
+    def __init__(self, sections: ArrayLike, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    sections: Any
+    type: Any
+    vlen: Any
+    def set_sections(self, value: ArrayLike) -> None: ...
+
 class SpectralCorrelator(Block):
     """N times the magnitude of the circular correlation of each further input with the first, on vectors of N samples. An input that is delayed by d peaks at index ⌊N/2⌋ − d."""
     def __init__(self, size: int, inputs: int = ..., spectra: bool = ...) -> None: ...
@@ -434,6 +720,60 @@ class SubtractConst(Block):
     vlen: Any
     def set_k(self, value: ArrayLike) -> None: ...
 
+class SymbolMapper(Block):
+    """y[nD + k] = points[x[n] · D + k], for bytes x. A byte past the table gives zeros."""
+    def __init__(self, points: ArrayLike, dimension: int = ..., output_type: str = ..., inputs: int = ...) -> None: ...
+    points: Any
+    dimension: int
+    output_type: str
+    inputs: int
+    def set_points(self, value: ArrayLike) -> None: ...
+
+class SymbolSync(Block):
+    """Gives samples at the times of the symbols, by a timing error detector and a second-order loop. Further outputs give the error, the period, and the mean period."""
+    def __init__(self, samples_per_symbol: float, detector: str = ..., loop_bw: float = ..., damping: float = ..., detector_gain: float = ..., gains: ArrayLike = ..., max_deviation: float = ..., outputs_per_symbol: int = ..., points: ArrayLike = ..., taps: ArrayLike = ..., phases: int = ..., timing: ArrayLike = ..., outputs: int = ..., *, type: str | None = None) -> None: ...
+    samples_per_symbol: float
+    detector: str
+    loop_bw: float
+    damping: float
+    detector_gain: float
+    gains: Any
+    max_deviation: float
+    outputs_per_symbol: int
+    points: Any
+    taps: Any
+    phases: int
+    timing: Any
+    outputs: int
+    type: Any
+    def set_loop_bw(self, value: float) -> None: ...
+    def set_damping(self, value: float) -> None: ...
+    def set_detector_gain(self, value: float) -> None: ...
+    def set_gains(self, value: ArrayLike) -> None: ...
+    def set_timing(self, value: ArrayLike) -> None: ...
+
+class Synthesizer(Block):
+    """Interpolates each input by M, moves it up to its channel, and adds them all. The channels are numbered as in `channelizer`. Of two inputs for one channel, the later counts."""
+    def __init__(self, channels: int, taps: ArrayLike, twofold: bool = ..., channel_map: ArrayLike = ..., inputs: int = ...) -> None: ...
+    channels: int
+    taps: Any
+    twofold: bool
+    channel_map: Any
+    inputs: int
+    def set_taps(self, value: ArrayLike) -> None: ...
+    def set_channel_map(self, value: ArrayLike) -> None: ...
+
+class Threshold(Block):
+    """y[n] is 1 if x[n] is above `high`, 0 if it is below `low`, and otherwise y[n − 1], for each sample of a vector alone."""
+    def __init__(self, low: float, high: float, state: float = ..., *, vlen: int | None = None) -> None: ...
+    low: float
+    high: float
+    state: float
+    vlen: Any
+    def set_low(self, value: float) -> None: ...
+    def set_high(self, value: float) -> None: ...
+    def set_state(self, value: float) -> None: ...
+
 class ToComplex(Block):
     """Converts integer IQ: (v − 127.5) / 127.5 for cu8, v / 128 for cs8, and v / 32768 for cs16."""
     def __init__(self, type: str, normalize: bool = ..., scale_factor: float = ..., swap: bool = ..., vector_input: bool = ..., *, vlen: int | None = None) -> None: ...
@@ -446,15 +786,39 @@ class ToComplex(Block):
     def set_scale_factor(self, value: float) -> None: ...
     def set_swap(self, value: bool) -> None: ...
 
+class ToReal(Block):
+    """y = x/scale, for integers x."""
+    def __init__(self, type: str, scale: float = ..., *, vlen: int | None = None) -> None: ...
+    type: str
+    scale: float
+    vlen: Any
+    def set_scale(self, value: float) -> None: ...
+
+class ToneSquelch(Block):
+    """Passes real samples while the latest whole stretch of `length` holds a tone, which is at least at `level` and as strong as its neighbours. Those are the next CTCSS tones, or else 2% away. Fades and tags are as in `power_squelch`."""
+    def __init__(self, sample_rate: float, frequency: float, level: float = ..., length: int = ..., ramp: int = ..., gate: bool = ..., *, vlen: int | None = None) -> None: ...
+    sample_rate: float
+    frequency: float
+    level: float
+    length: int
+    ramp: int
+    gate: bool
+    vlen: Any
+    def set_frequency(self, value: float) -> None: ...
+    def set_level(self, value: float) -> None: ...
+    def set_ramp(self, value: int) -> None: ...
+    def set_gate(self, value: bool) -> None: ...
+
 class TranslatingFirFilter(Block):
     """y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is the filter's centre, (taps − 1)/2. Each sample of a vector is filtered alone."""
-    def __init__(self, taps: ArrayLike, center_freq: float, sample_rate: float, decimation: int = ..., taps_type: str = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, taps: ArrayLike, center_freq: float, sample_rate: float, decimation: int = ..., taps_type: str = ..., *, type: str | None = None, centred: bool | None = None, vlen: int | None = None) -> None: ...
     taps: Any
     center_freq: float
     sample_rate: float
     decimation: int
     taps_type: str
     type: Any
+    centred: Any
     vlen: Any
     def set_taps(self, value: ArrayLike) -> None: ...
     def set_center_freq(self, value: float) -> None: ...
@@ -472,6 +836,26 @@ class TunerBank(Block):
     def set_taps(self, value: ArrayLike) -> None: ...
     def set_frequencies(self, value: ArrayLike) -> None: ...
     def set_bandwidth(self, value: float) -> None: ...
+
+class Valve(Block):
+    """Passes its streams while it is open, and otherwise leaves their items and tags out."""
+    def __init__(self, open: bool = ..., inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    open: bool
+    inputs: int
+    type: Any
+    vlen: Any
+    def set_open(self, value: bool) -> None: ...
+
+class Vco(Block):
+    """y[n] = A · exp(j · sensitivity · (x[0] + … + x[n − 1])/sample_rate), or its real part."""
+    def __init__(self, sample_rate: float, sensitivity: float, amplitude: float = ..., output_type: str = ..., *, vlen: int | None = None) -> None: ...
+    sample_rate: float
+    sensitivity: float
+    amplitude: float
+    output_type: str
+    vlen: Any
+    def set_sensitivity(self, value: float) -> None: ...
+    def set_amplitude(self, value: float) -> None: ...
 
 class VectorToStream(Block):
     """Splits every item into `length`."""

@@ -116,7 +116,7 @@ class Graph:
             outputs = [
                 y if y.shape == shape else y[: shape[0]] for y, (shape, _) in zip(outputs, shapes)
             ]
-            outputs += [DeviceArray(data, *shape) for data, shape in zip(kept, shapes)]
+            outputs += [DeviceArray(data, *shape, self.device) for data, shape in zip(kept, shapes)]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def _build(self, arrays: Sequence[Any]) -> _core.Exchange:

@@ -79,6 +79,22 @@ impl DeviceBytes {
         py.detach(|| self.0.wait()).map_err(raise)
     }
 
+    /// The elements of `size` bytes along some axes, each a length and a stride.
+    fn picked(
+        &self,
+        py: Python<'_>,
+        size: usize,
+        first: usize,
+        axes: Vec<(usize, isize)>,
+    ) -> PyResult<Self> {
+        py.detach(|| self.0.picked(size, first, &axes)).map(Self).map_err(raise)
+    }
+
+    fn followed_by(&self, other: &Self) -> PyResult<Self> {
+        let mut both = self.0.clone();
+        both.append(&other.0).map(|()| Self(both)).map_err(raise)
+    }
+
     /// Fills memory of the same size.
     fn download(&self, py: Python<'_>, mut memory: Memory) -> PyResult<()> {
         let download = || {

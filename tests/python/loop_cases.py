@@ -127,7 +127,16 @@ CARRIER_SETTERS = {
 }
 CARRIER_GETTERS = [
     f"get_{name}"
-    for name in "alpha beta damping_factor frequency loop_bandwidth max_freq min_freq phase".split()
+    for name in [
+        "alpha",
+        "beta",
+        "damping_factor",
+        "frequency",
+        "loop_bandwidth",
+        "max_freq",
+        "min_freq",
+        "phase",
+    ]
 ]
 
 

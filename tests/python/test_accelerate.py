@@ -42,7 +42,7 @@ def test_it_says_what_moved_what_stayed_and_why(accelerated):
     for part in [
         "2 blocks moved: 2 x multiply_const_ff",
         "add_const_ff (it was excepted)",
-        "max_ff (clradio has no such block)",
+        "max_blk (clradio has no such block)",
         "threshold_ff (threshold: low must be",
     ]:
         assert part in result.stderr

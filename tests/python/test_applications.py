@@ -1,4 +1,4 @@
-"""Programs of stock blocks give their own results under `clradio accelerate`, on our blocks alone."""
+"""Stock programs give their own results under `clradio accelerate`, on our blocks alone."""
 
 import binascii
 import re

@@ -141,7 +141,7 @@ def test_arguments_methods_and_ports_are_the_stock_ones(name):
     ] == []
     if not isinstance(stock, gr.hier_block2):
         assert str(ours.message_ports_in()) == str(stock.message_ports_in())
-        # Further inputs are ignored by the first, and by ours of the second are refused at the start.
+        # The first ignores further inputs. Ours of the second refuses them at the start.
         is_odd = name in ("char_to_float", "pfb_synthesizer_ccf")
         for side in ("input_signature", "output_signature")[is_odd:]:
             mine, theirs = (getattr(block, side)() for block in (ours, stock))

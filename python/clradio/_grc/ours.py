@@ -33,9 +33,17 @@ _CONSTANTS = {
     "window": WINDOWS,
     "detector": [
         f"digital.TED_{name}"
-        for name in """GARDNER MUELLER_AND_MULLER MOD_MUELLER_AND_MULLER ZERO_CROSSING EARLY_LATE
-        DANDREA_AND_MENGALI_GEN_MSK MENGALI_AND_DANDREA_GMSK SIGNAL_TIMES_SLOPE_ML
-        SIGNUM_TIMES_SLOPE_ML""".split()
+        for name in [
+            "GARDNER",
+            "MUELLER_AND_MULLER",
+            "MOD_MUELLER_AND_MULLER",
+            "ZERO_CROSSING",
+            "EARLY_LATE",
+            "DANDREA_AND_MENGALI_GEN_MSK",
+            "MENGALI_AND_DANDREA_GMSK",
+            "SIGNAL_TIMES_SLOPE_ML",
+            "SIGNUM_TIMES_SLOPE_ML",
+        ]
     ],
     "interpolator": [f"digital.IR_{name}" for name in ("MMSE_8TAP", "PFB_NO_MF", "PFB_MF")],
     "tag_policy": [f"gr.TPP_{name}" for name in ("ALL_TO_ALL", "ONE_TO_ONE", "CUSTOM", "DONT")],
@@ -46,6 +54,9 @@ _COMMON_DOCS = {
     "device": 'A `clradio.Device`, or a name such as "auto", "gpu" or "native".',
     "max_buffer": "Has no effect.",
 }
+_CAPITALS = re.compile(
+    "fft|fir|iir|dc|[nbw]*fm|pfb|snr|agc.?|am|ctcss|[fp]ll|mm|mmse|rms|[rt]x|sos|vco"
+)
 _ITEM_SIZE = "${type.size} * ${vlen}"
 
 
@@ -173,23 +184,10 @@ class _Family:
         return [member.arguments[place] for member in self.members.values()]
 
     def _label(self) -> str:
-        capitals = ("fft", "fir", "iir", "dc", "fm", "pfb", "snr", "agc", "agc2", "agc3", "am")
-        capitals += (
-            "ctcss",
-            "fll",
-            "mm",
-            "mmse",
-            "nbfm",
-            "pll",
-            "rms",
-            "rx",
-            "sos",
-            "tx",
-            "vco",
-            "wfm",
-        )
         words = self.name.replace("const_v", "const_vector").removesuffix("_v").split("_")
-        return " ".join(word.upper() if word in capitals else word.capitalize() for word in words)
+        return " ".join(
+            word.upper() if _CAPITALS.fullmatch(word) else word.capitalize() for word in words
+        )
 
     def _type_field(self) -> list[Entry]:
         if self.any_item:

@@ -1,4 +1,4 @@
-"""The default taps of the polyphase filter banks and the modems: the stock ones, where stock can design them."""
+"""The default taps of filter banks and modems: the stock ones, where stock can design them."""
 
 from __future__ import annotations
 
