@@ -85,7 +85,7 @@ def main() -> None:
         )
         ratios.append(theirs / ours)
         print(
-            f"{name:14} peer {1e3 * theirs:7.1f}, clradio {1e3 * ours:7.1f}; ratio {ratios[-1]:.2f}",
+            f"{name:14} peer {1e3 * theirs:7.1f}, ours {1e3 * ours:7.1f}; ratio {ratios[-1]:.2f}",
             flush=True,
         )
     print(f"geometric mean {statistics.geometric_mean(ratios):.2f}")

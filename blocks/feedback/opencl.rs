@@ -11,10 +11,10 @@ use sha2::{Digest, Sha256};
 
 use super::trace::Trace;
 use super::{Channels, Step};
-use crate::Result;
 use crate::device::{Arg, Chunk, Device, Download, Kernel, Source};
 use crate::fusion::{Fuser, Piece};
 use crate::stream::{Outputs, Shape, Tally};
+use crate::{Error, ErrorKind, Result};
 
 /// The operations, one after another, that a small GPU does in the time of one launch.
 const LONGEST_RUN: usize = 1 << 22;
@@ -116,7 +116,8 @@ impl Channels {
     fn load(&mut self, words: &[u32], items: usize) {
         let (vlen, each) = (self.shape.inputs[0].vlen, self.start.len());
         let line = self.lines.len() / vlen;
-        (self.wait, self.head) = ((words[0] as usize).saturating_sub(items), words[3] as usize);
+        self.wait = (words[0] as usize).saturating_sub(items);
+        self.head = words[3] as usize % (line / 4).max(1);
         for (channel, lane) in words.chunks(words.len() / vlen).enumerate() {
             let (states, rest) = cast_slice::<_, f32>(&lane[HEADER..]).split_at(2 * each);
             for (state, parts) in self.states[channel * each..].iter_mut().zip(states.chunks(2)) {
@@ -186,19 +187,26 @@ pub(super) fn run(
     let mut tallies: Vec<_> = shares.iter().map(|share| (share.room, Vec::new())).collect();
     if shape.is_bounded() || !trace.marks.is_empty() {
         let lanes: Vec<u32> = pod_collect_to_vec(all.wait()?);
+        // A faulty device may have written anything.
+        let is_sound =
+            |(share, lane): (&Share<'_>, &[u32])| lane[1].max(lane[2]) as usize <= share.room;
+        if !shares.iter().zip(lanes.chunks(each / 4)).all(is_sound) {
+            return Err(nonsense(&device));
+        }
         let marked = lanes.chunks(each / 4).map(|lane| lane[2] as usize).max().unwrap_or(0);
         let marks: Vec<u32> = match 4 * count * marked {
             0 => Vec::new(),
             bytes => pod_collect_to_vec(device.fetch(marks.freeze().slice(0, bytes))?.wait()?),
         };
         let read = |mark: &u32| {
-            let (key, back) = trace.marks[*mark as usize % 4];
-            (i64::from(mark / 4) - back, key)
+            let (key, back) =
+                trace.marks.get(*mark as usize % 4).ok_or_else(|| nonsense(&device))?;
+            Ok((i64::from(mark / 4) - back, *key))
         };
         for (block, (share, lane)) in shares.iter_mut().zip(lanes.chunks(each / 4)).enumerate() {
             share.channels.load(lane, share.items);
             let own = marks.iter().skip(block).step_by(count).take(lane[2] as usize);
-            tallies[block] = (lane[1] as usize, own.map(read).collect());
+            tallies[block] = (lane[1] as usize, own.map(read).collect::<Result<_>>()?);
         }
     } else {
         for (share, start) in shares.iter_mut().zip((0..).step_by(each)) {
@@ -213,6 +221,10 @@ pub(super) fn run(
         (pieces.collect(), Tally { marks, ..Tally::default() })
     };
     Ok(tallies.into_iter().zip(starts).map(result).collect())
+}
+
+fn nonsense(device: &Device) -> Error {
+    Error::new(ErrorKind::Driver, format!("{} gave a loop's counts that cannot be", device.name()))
 }
 
 /// A chunk that holds all of these, and where each starts in it.

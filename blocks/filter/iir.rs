@@ -141,12 +141,21 @@ impl Section {
         taps.as_flattened().iter().all(|tap| tap.is_finite()).then_some(Self(taps))
     }
 
-    /// In the transposed second direct form.
     #[inline(always)]
     fn step<R: Real>(&self, x: R, states: &mut [R]) -> R {
-        let y = x.times(self.0[0][0]) + states[0];
+        match self.0.len() {
+            // With the usual length known, there is no loop.
+            3 => Self::transposed(&self.0[..3], x, &mut states[..2]),
+            _ => Self::transposed(&self.0, x, states),
+        }
+    }
+
+    /// The transposed second direct form.
+    #[inline(always)]
+    fn transposed<R: Real>(taps: &[[f64; 2]], x: R, states: &mut [R]) -> R {
+        let y = x.times(taps[0][0]) + states[0];
         let is_sound = y.is_finite();
-        for (k, [b, a]) in self.0[1..].iter().enumerate() {
+        for (k, [b, a]) in taps[1..].iter().enumerate() {
             let later = states.get(k + 1).map_or(x.times(*b), |later| x.times(*b) + *later);
             states[k] = R::when(is_sound, || later - y.times(*a), R::zero());
         }

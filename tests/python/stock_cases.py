@@ -199,7 +199,7 @@ def _(rng):
 def _(rng):
     n = int(rng.choice([3, 10, 50]))
     m = whole(rng, 1, n - 1)
-    setters = {"set_offset": [whole(rng, 0, n - m)]}
+    setters = {"set_m": [n + 1], "set_n": [2 * n], "set_offset": [whole(rng, 0, n - 1)]}
     return of_bytes(rng, setters=setters, m=m, n=n, offset=whole(rng, 0, n - m))
 
 

@@ -73,7 +73,10 @@ def test_a_scanner(both):
             tone = 400 + 20 * k
             deemphasised = 0.4 / abs(1 + 2j * np.pi * tone * 75e-6)
             assert level(ours[2000:], tone, 8000) == pytest.approx(deemphasised, 0.01)
-            assert_close(ours[2000:], stock[2000:])
+            # The stock mixer's frequency is a float32, which leaves an offset.
+            offset = (stock - ours)[2000:].mean()
+            assert abs(offset) < 1e-5
+            assert_close(ours[2000:] + offset, stock[2000:])
         else:
             assert abs(ours[2000:]).max() < 1e-6 > abs(stock[2000:]).max()
     assert k == 31
