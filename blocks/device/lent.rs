@@ -37,8 +37,8 @@ impl Landing {
         let start = usize::try_from(first.checked_sub(self.first)?).ok()?.checked_mul(size)?;
         let bytes = items * size;
         let rest = self.memory.len().checked_sub(start)?.checked_sub(bytes)?;
-        // SAFETY: both parts lie within the memory.
         let part = |at, length| {
+            // SAFETY: both parts lie within the memory.
             NonNull::slice_from_raw_parts(unsafe { self.memory.cast::<u8>().add(at) }, length)
         };
         let slot = Slot::lent(part(start, bytes));

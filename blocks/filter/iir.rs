@@ -53,21 +53,39 @@ pub(crate) fn whole() -> Spec {
     Declaration::<Whole> {
         name: "iir_filter",
         doc: "a[0] · y[n] = Σ b[k] · x[n − k] − a[1] · y[n − 1] − a[2] · y[n − 2] − …, for each \
-              sample of a vector alone. After an output that is not finite, or a change of order, it \
-              starts afresh.",
-        stock: [("ffd", Letter::F, Form::Doubles), ("ccf", Letter::C, Form::Reals), ("ccd", Letter::C, Form::Doubles)].map(stock).into(),
+              sample of a vector alone. After an output that is not finite, or a change of \
+              order, it starts afresh.",
+        stock: [
+            ("ffd", Letter::F, Form::Doubles),
+            ("ccf", Letter::C, Form::Reals),
+            ("ccd", Letter::C, Form::Doubles),
+        ]
+        .map(stock)
+        .into(),
         recipe: |params| {
             let mut a = params.denominator.clone();
             if params.convention != "scipy" {
                 a[0] = 1.0;
-                a[1..].iter_mut().filter(|_| params.convention == "added").for_each(|tap| *tap = -*tap);
+                a[1..]
+                    .iter_mut()
+                    .filter(|_| params.convention == "added")
+                    .for_each(|tap| *tap = -*tap);
             }
-            let section = Section::new(&params.numerator, &a).ok_or_else(|| refuse!(params.denominator, "must not start with 0"))?;
-            feedback::recipe(Iir { item: Item::new(params.kind, params.vlen), sections: vec![section] })
+            let section = Section::new(&params.numerator, &a)
+                .ok_or_else(|| refuse!(params.denominator, "must not start with 0"))?;
+            feedback::recipe(Iir {
+                item: Item::new(params.kind, params.vlen),
+                sections: vec![section],
+            })
         },
         example: |rng| {
-            let times = |a: Vec<f64>, b: [f64; 3]| (0..a.len() + 2).map(|n| (0..3).filter_map(|k| Some(a.get(n.checked_sub(k)?)? * b[k])).sum()).collect();
-            let (denominator, length) = ((0..rng.usize(..3)).map(|_| poles(rng)).fold(vec![2.0], times), rng.usize(1..8));
+            let times = |a: Vec<f64>, b: [f64; 3]| {
+                (0..a.len() + 2)
+                    .map(|n| (0..3).filter_map(|k| Some(a.get(n.checked_sub(k)?)? * b[k])).sum())
+                    .collect()
+            };
+            let (denominator, length) =
+                ((0..rng.usize(..3)).map(|_| poles(rng)).fold(vec![2.0], times), rng.usize(1..8));
             vec![
                 ("numerator", example::noise(rng, "real", length).into()),
                 ("denominator", denominator.into()),

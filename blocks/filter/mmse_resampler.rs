@@ -34,8 +34,8 @@ params! {
 pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "mmse_resampler",
-        doc: "y[m] = x(3 + phase + m · ratio), by the best filter of eight taps for a signal within a \
-              quarter of the sample rate. It removes nothing that would alias.",
+        doc: "y[m] = x(3 + phase + m · ratio), by the best filter of eight taps for a signal \
+              within a quarter of the sample rate. It removes nothing that would alias.",
         stock: Letter::BOTH.map(stock).into(),
         recipe,
         example: |rng| {
@@ -49,7 +49,9 @@ pub(crate) fn spec() -> Spec {
             ]
         },
     }
-    .effect_by(|params| if params.inputs == 1 { Effect::Resamples(params.ratio.recip()) } else { Effect::Unknown })
+    .effect_by(|params| {
+        if params.inputs == 1 { Effect::Resamples(params.ratio.recip()) } else { Effect::Unknown }
+    })
 }
 
 fn stock(letter: Letter) -> Stock {

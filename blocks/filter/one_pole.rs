@@ -113,10 +113,13 @@ pub(crate) fn preemphasis() -> Spec {
         [arg::sample_rate("fs"), arg::real("tau").or(75e-6), corner, arg::vlen().ours()];
     Declaration::<Preemphasis> {
         name: "fm_preemphasis",
-        doc: "1 + sτ, up to a second corner, by the bilinear transform, for each sample of a vector alone.",
+        doc: "1 + sτ, up to a second corner, by the bilinear transform, for each sample of a \
+              vector alone.",
         stock: vec![Stock::new("fm_preemph", arguments)],
         recipe: recipe_preemphasis,
-        example: |rng| vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)],
+        example: |rng| {
+            vec![("sample_rate", (8e3 * example::size(rng, 300) as f64).into()), example::vlen(rng)]
+        },
     }
     .effect(Effect::Keeps)
 }

@@ -38,13 +38,15 @@ pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "synthesizer",
         doc: "Interpolates each input by M, moves it up to its channel, and adds them all. The \
-              channels are numbered as in `channelizer`. Of two inputs for one channel, the later counts.",
+              channels are numbered as in `channelizer`. Of two inputs for one channel, the \
+              later counts.",
         stock: vec![stock()],
         recipe,
         example: |rng| {
             let (channels, twofold) = (example::pick(rng, &[1, 4, 6, 17]), rng.bool());
             let (inputs, length) = (rng.usize(1..=channels), rng.usize(1..6 * channels));
-            let map: Vec<_> = (0..example::pick(rng, &[0, inputs])).map(|_| rng.usize(..channels)).collect();
+            let map: Vec<_> =
+                (0..example::pick(rng, &[0, inputs])).map(|_| rng.usize(..channels)).collect();
             vec![
                 ("channels", channels.into()),
                 ("taps", example::noise(rng, "real", length).into()),

@@ -77,8 +77,8 @@ pub(crate) fn spec() -> Spec {
     let twofold = |letter: Letter| with_two_rates("agc2_", letter, &[]).fix("type", letter.name);
     Declaration::<Params> {
         name: "agc",
-        doc: "y[n] = g · x[n], and then g grows by r · (reference − |y[n]|), but never past the gain \
-              that would have been right. Each sample of a vector has its own gain.",
+        doc: "y[n] = g · x[n], and then g grows by r · (reference − |y[n]|), but never past the \
+              gain that would have been right. Each sample of a vector has its own gain.",
         stock: [Letter::BOTH.map(plain), Letter::BOTH.map(twofold)].concat(),
         recipe: |params| {
             let Params { attack_rate: attack, decay_rate: decay, reference, gain, .. } = *params;

@@ -31,12 +31,20 @@ pub(crate) fn spec() -> Spec {
     let interval = arg::int("iir_update_decim").sets("interval").or(1);
     Declaration::<Params> {
         name: "fast_agc",
-        doc: "y[n] = g · x[n]. For the first 4D samples, g is the reference over their mean magnitude \
-              so far. Then at every Dth it first moves by r of the way to reference/|x[n]|, or for a \
-              zero to 0. Each sample of a vector has its own gain.",
+        doc: "y[n] = g · x[n]. For the first 4D samples, g is the reference over their mean \
+              magnitude so far. Then at every Dth it first moves by r of the way to \
+              reference/|x[n]|, or for a zero to 0. Each sample of a vector has its own gain.",
         stock: vec![agc::with_two_rates("agc3_", Letter::C, &[interval])],
         recipe: |params| {
-            let Params { attack_rate: attack, decay_rate: decay, reference, gain, interval, vlen, .. } = *params;
+            let Params {
+                attack_rate: attack,
+                decay_rate: decay,
+                reference,
+                gain,
+                interval,
+                vlen,
+                ..
+            } = *params;
             let limit = agc::limit(params.max_gain);
             feedback::recipe(Agc { vlen, attack, decay, reference, gain, limit, interval })
         },

@@ -29,9 +29,13 @@ pub(crate) fn spec() -> Spec {
     let stock = Stock::new("threshold_ff", arguments).accessors(&["lo", "hi"]);
     Declaration::<Params> {
         name: "threshold",
-        doc: "y[n] is 1 if x[n] is above `high`, 0 if it is below `low`, and otherwise y[n − 1], for \
-              each sample of a vector alone.",
-        stock: vec![stock.reads(&[("last_state", "state")]).sets(&[("set_last_state", "last_state", "state")])],
+        doc: "y[n] is 1 if x[n] is above `high`, 0 if it is below `low`, and otherwise y[n − 1], \
+              for each sample of a vector alone.",
+        stock: vec![stock.reads(&[("last_state", "state")]).sets(&[(
+            "set_last_state",
+            "last_state",
+            "state",
+        )])],
         recipe: |&Params { low, high, state, vlen, .. }| {
             // A sample that equals a limit as a float must not pass it.
             let [low, high] = [low, high].map(|limit| f64::from(limit as f32));

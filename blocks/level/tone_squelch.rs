@@ -59,9 +59,9 @@ pub(crate) fn spec() -> Spec {
         ]);
     Declaration::<Params> {
         name: "tone_squelch",
-        doc: "Passes real samples while the latest whole stretch of `length` holds a tone, which is \
-              at least at `level` and as strong as its neighbours. Those are the next CTCSS tones, \
-              or else 2% away. Fades and tags are as in `power_squelch`.",
+        doc: "Passes real samples while the latest whole stretch of `length` holds a tone, which \
+              is at least at `level` and as strong as its neighbours. Those are the next CTCSS \
+              tones, or else 2% away. Fades and tags are as in `power_squelch`.",
         stock: vec![stock],
         recipe,
         example: |rng| {

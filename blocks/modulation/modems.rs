@@ -133,21 +133,34 @@ pub(crate) fn fm_receiver() -> Spec {
     ];
     Declaration::<Fm> {
         name: "fm_receiver",
-        doc: "Demodulates FM to audio, with de-emphasis and a decimating low pass. That passes 2.7 kHz \
-              if it is narrow, and otherwise nearly all that the audio's rate allows.",
+        doc: "Demodulates FM to audio, with de-emphasis and a decimating low pass. That passes \
+              2.7 kHz if it is narrow, and otherwise nearly all that the audio's rate allows.",
         stock: vec![Stock::new("wfm_rcv", wide), narrow_band("nbfm_rx", &[arg::vlen().ours()])],
-        recipe: |params| blamed(params.block, || {
-            let Fm { sample_rate: rate, factor, tau, narrow, .. } = *params;
-            let audio = rate / factor as f64;
-            let (cutoff, width) = if narrow { (2.7e3, 500.0) } else { (audio * 15.0 / 32.0, audio / 32.0) };
-            let taps = given_or(&params.taps, || low_pass(1.0, rate, cutoff, width, Window::Hamming))?;
-            let (history, filter) = (taps.len(), Block::builder("fir_filter").set("decimation", factor).set("taps", taps));
-            let emphasis = |rate: f64| Block::builder("fm_deemphasis").set("sample_rate", rate).set("tau", tau);
-            let demodulator = (Block::builder("quadrature_demod").set("gain", rate / TAU / params.deviation), true);
-            let [first, second] = if narrow { [emphasis(rate), filter] } else { [filter, emphasis(audio)] };
-            let parts = vec![demodulator, (first, false), (second, false)];
-            in_a_row(Item::new(Complex, params.vlen), Rate::leading(1, factor), history, parts)
-        }),
+        recipe: |params| {
+            blamed(params.block, || {
+                let Fm { sample_rate: rate, factor, tau, narrow, .. } = *params;
+                let audio = rate / factor as f64;
+                let (cutoff, width) =
+                    if narrow { (2.7e3, 500.0) } else { (audio * 15.0 / 32.0, audio / 32.0) };
+                let taps =
+                    given_or(&params.taps, || low_pass(1.0, rate, cutoff, width, Window::Hamming))?;
+                let (history, filter) = (
+                    taps.len(),
+                    Block::builder("fir_filter").set("decimation", factor).set("taps", taps),
+                );
+                let emphasis = |rate: f64| {
+                    Block::builder("fm_deemphasis").set("sample_rate", rate).set("tau", tau)
+                };
+                let demodulator = (
+                    Block::builder("quadrature_demod").set("gain", rate / TAU / params.deviation),
+                    true,
+                );
+                let [first, second] =
+                    if narrow { [emphasis(rate), filter] } else { [filter, emphasis(audio)] };
+                let parts = vec![demodulator, (first, false), (second, false)];
+                in_a_row(Item::new(Complex, params.vlen), Rate::leading(1, factor), history, parts)
+            })
+        },
         example: fm_example,
     }
     .effect(Effect::Measures)
@@ -162,21 +175,45 @@ pub(crate) fn fm_transmitter() -> Spec {
     let wide = [&rates()[..], &[arg::real("max_dev").sets("deviation").or(75e3)], &more].concat();
     Declaration::<Fm> {
         name: "fm_transmitter",
-        doc: "Interpolates audio, emphasises it, and modulates it as FM. The filter passes 4.5 kHz if \
-              it is narrow, and otherwise 16 kHz.",
-        stock: vec![Stock::new("wfm_tx", wide).adjusted(by_audio_rate), narrow_band("nbfm_tx", &more)],
-        recipe: |params| blamed(params.block, || {
-            let Fm { sample_rate: rate, factor, tau, .. } = *params;
-            let edges = if params.narrow { [4.5e3, 7e3] } else { [16e3, 18e3] };
-            let taps = given_or(&params.taps, || if factor > 1 { between(factor as f64, rate, edges, 40.0) } else { Ok(vec![1.0]) })?;
-            let emphasis = Block::builder("fm_preemphasis").set("sample_rate", rate).set("tau", tau);
-            let (history, parts) = (taps.len() / factor, vec![
-                (Block::builder("resampler").set("interpolation", factor).set("taps", taps), false),
-                (emphasis.set("upper_corner", params.upper_corner), false),
-                (Block::builder("frequency_modulator").set("sensitivity", TAU * params.deviation / rate), true),
-            ]);
-            in_a_row(Item::new(Real, params.vlen), Rate::leading(factor, 1), history, parts)
-        }),
+        doc: "Interpolates audio, emphasises it, and modulates it as FM. The filter passes 4.5 \
+              kHz if it is narrow, and otherwise 16 kHz.",
+        stock: vec![
+            Stock::new("wfm_tx", wide).adjusted(by_audio_rate),
+            narrow_band("nbfm_tx", &more),
+        ],
+        recipe: |params| {
+            blamed(params.block, || {
+                let Fm { sample_rate: rate, factor, tau, .. } = *params;
+                let edges = if params.narrow { [4.5e3, 7e3] } else { [16e3, 18e3] };
+                let taps = given_or(&params.taps, || {
+                    if factor > 1 {
+                        between(factor as f64, rate, edges, 40.0)
+                    } else {
+                        Ok(vec![1.0])
+                    }
+                })?;
+                let emphasis =
+                    Block::builder("fm_preemphasis").set("sample_rate", rate).set("tau", tau);
+                let (history, parts) = (
+                    taps.len() / factor,
+                    vec![
+                        (
+                            Block::builder("resampler")
+                                .set("interpolation", factor)
+                                .set("taps", taps),
+                            false,
+                        ),
+                        (emphasis.set("upper_corner", params.upper_corner), false),
+                        (
+                            Block::builder("frequency_modulator")
+                                .set("sensitivity", TAU * params.deviation / rate),
+                            true,
+                        ),
+                    ],
+                );
+                in_a_row(Item::new(Real, params.vlen), Rate::leading(factor, 1), history, parts)
+            })
+        },
         // The phase is a sum of every rounding so far, so the deviation is small.
         example: |rng| [fm_example(rng), vec![("deviation", 20.into())]].concat(),
     }
@@ -267,20 +304,32 @@ pub(crate) fn vco() -> Spec {
     };
     Declaration::<Vco> {
         name: "vco",
-        doc: "y[n] = A · exp(j · sensitivity · (x[0] + … + x[n − 1])/sample_rate), or its real part.",
+        doc: "y[n] = A · exp(j · sensitivity · (x[0] + … + x[n − 1])/sample_rate), or its real \
+              part.",
         stock: crate::spec::Letter::BOTH.map(stock).into(),
-        recipe: |params| blamed(params.block, || {
-            let mut parts = vec![
-                (Block::builder("fir_filter").set("taps", [0, 1]), false),
-                (Block::builder("frequency_modulator").set("sensitivity", params.sensitivity / params.sample_rate), true),
-                (Block::builder("multiply_const").set("k", params.amplitude), true),
-            ];
-            parts.extend((params.output_type == Real).then(|| (Block::builder("real"), false)));
-            in_a_row(Item::new(Real, params.vlen), Rate::leading(1, 1), 1, parts)
-        }),
+        recipe: |params| {
+            blamed(params.block, || {
+                let mut parts = vec![
+                    (Block::builder("fir_filter").set("taps", [0, 1]), false),
+                    (
+                        Block::builder("frequency_modulator")
+                            .set("sensitivity", params.sensitivity / params.sample_rate),
+                        true,
+                    ),
+                    (Block::builder("multiply_const").set("k", params.amplitude), true),
+                ];
+                parts.extend((params.output_type == Real).then(|| (Block::builder("real"), false)));
+                in_a_row(Item::new(Real, params.vlen), Rate::leading(1, 1), 1, parts)
+            })
+        },
         example: |rng| {
             let (sensitivity, kind) = (9e3 * example::real(rng), example::sample_type(rng));
-            vec![("sample_rate", 8e3.into()), ("sensitivity", sensitivity.into()), ("output_type", kind.into()), example::vlen(rng)]
+            vec![
+                ("sample_rate", 8e3.into()),
+                ("sensitivity", sensitivity.into()),
+                ("output_type", kind.into()),
+                example::vlen(rng),
+            ]
         },
     }
     .effect(Effect::Measures)

@@ -38,9 +38,9 @@ params! {
 pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "band_edge_fll",
-        doc: "y[n] = x[n − N] · exp(j · phase), where a second-order loop makes y as strong at its \
-              upper band edge as at its lower one. Further outputs give the loop's frequency, phase \
-              and error. Each sample of a vector has its own loop.",
+        doc: "y[n] = x[n − N] · exp(j · phase), where a second-order loop makes y as strong at \
+              its upper band edge as at its lower one. Further outputs give the loop's \
+              frequency, phase and error. Each sample of a vector has its own loop.",
         stock: vec![stock()],
         recipe,
         example: |rng| {

@@ -48,20 +48,30 @@ params! {
 pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "polyphase_clock_sync",
-        doc: "Filters, and gives a sample for each symbol, where the result times its slope is zero. \
-              The input is delayed by twice the whole samples of a symbol. Further outputs give the \
-              error, the rate and the filter in use.",
+        doc: "Filters, and gives a sample for each symbol, where the result times its slope is \
+              zero. The input is delayed by twice the whole samples of a symbol. Further outputs \
+              give the error, the rate and the filter in use.",
         stock: vec![
-            stock("ccf", Letter::C, "loop_bw").reads(&[("error", "error"), ("rate", "rate"), ("phase", "filter")])
-                .methods([Method::doing("follow_time", "Set `timing`.", [arg::real("estimate")], |block, [estimate]| {
-                    block.set_all(vec![("timing", estimate.numbers().unwrap_or_default().into())])
-                })])
+            stock("ccf", Letter::C, "loop_bw")
+                .reads(&[("error", "error"), ("rate", "rate"), ("phase", "filter")])
+                .methods([Method::doing(
+                    "follow_time",
+                    "Set `timing`.",
+                    [arg::real("estimate")],
+                    |block, [estimate]| {
+                        block.set_all(vec![(
+                            "timing",
+                            estimate.numbers().unwrap_or_default().into(),
+                        )])
+                    },
+                )])
                 .follows_tag("time_est", "follow_time"),
             stock("fff", Letter::F, "gain"),
         ],
         recipe,
         example: |rng| {
-            let (sps, phases) = (example::pick(rng, &[2.0, 4.0, 5.3]), example::pick(rng, &[7, 32]));
+            let (sps, phases) =
+                (example::pick(rng, &[2.0, 4.0, 5.3]), example::pick(rng, &[7, 32]));
             let arms = phases as f64;
             let taps = root_raised_cosine(arms, arms * sps, 1.0, 0.5, (5.0 * sps * arms) as usize);
             vec![
@@ -76,7 +86,9 @@ pub(crate) fn spec() -> Spec {
         },
     }
     .on(Engines::Loop)
-    .effect_by(|params: &Params| Effect::Resamples(params.outputs_per_symbol as f64 / params.samples_per_symbol))
+    .effect_by(|params: &Params| {
+        Effect::Resamples(params.outputs_per_symbol as f64 / params.samples_per_symbol)
+    })
 }
 
 fn stock(letters: &str, letter: Letter, bandwidth: &'static str) -> Stock {

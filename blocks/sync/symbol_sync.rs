@@ -50,14 +50,17 @@ params! {
 pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "symbol_sync",
-        doc: "Gives samples at the times of the symbols, by a timing error detector and a second-order \
-              loop. Further outputs give the error, the period, and the mean period.",
+        doc: "Gives samples at the times of the symbols, by a timing error detector and a \
+              second-order loop. Further outputs give the error, the period, and the mean \
+              period.",
         stock: Letter::BOTH.map(stock).into(),
         recipe,
         example: |rng| {
             let (kind, level) = (example::sample_type(rng), FRAC_1_SQRT_2);
-            let points = [(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)].map(|(re, im)| level * Complex64::new(re, im));
-            let points = if kind == "real" { vec![level.into(), (-level).into()] } else { points.into() };
+            let points = [(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)]
+                .map(|(re, im)| level * Complex64::new(re, im));
+            let points =
+                if kind == "real" { vec![level.into(), (-level).into()] } else { points.into() };
             vec![
                 ("samples_per_symbol", example::pick(rng, &[2.0, 4.0, 5.3]).into()),
                 ("detector", example::pick(rng, detector::NAMES).into()),
@@ -70,7 +73,9 @@ pub(crate) fn spec() -> Spec {
         },
     }
     .on(Engines::Loop)
-    .effect_by(|params: &Params| Effect::Resamples(params.outputs_per_symbol as f64 / params.samples_per_symbol))
+    .effect_by(|params: &Params| {
+        Effect::Resamples(params.outputs_per_symbol as f64 / params.samples_per_symbol)
+    })
 }
 
 fn stock(letter: Letter) -> Stock {
@@ -134,7 +139,10 @@ fn stock(letter: Letter) -> Stock {
             match kind.and_then(|(_, kind)| Datum::from(kind).integer()) {
                 Some(0 | 1) => settings.retain(|(name, _)| *name != "taps"),
                 Some(2) if has_taps => {}
-                _ => return Err(Error::invalid(format!("{name}: interp_type must be IR_MMSE_8TAP, IR_PFB_NO_MF, or with taps IR_PFB_MF"))),
+                _ => {
+                    let known = "IR_MMSE_8TAP, IR_PFB_NO_MF, or with taps IR_PFB_MF";
+                    return Err(Error::invalid(format!("{name}: interp_type must be {known}")));
+                }
             }
             Ok(())
         })

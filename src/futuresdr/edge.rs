@@ -9,6 +9,7 @@ use futuresdr::runtime::dev::ItemTag;
 /// The parcels that may wait on an edge.
 pub(super) const DEPTH: usize = 2;
 
+#[allow(clippy::large_enum_variant, reason = "few exist at a time, and each stands for a batch")]
 pub(super) enum Samples {
     /// So many bytes of pool memory that a stock block has written.
     Filled(HostBuffer, usize),

@@ -50,11 +50,16 @@ for path in sorted(Path(gr.prefix(), "share", "gnuradio", "examples").rglob("*.g
         failed = failed or main([str(ours), "-o", str(back), "--to-stock"])
         converted, after = compiled(ours), compiled(back)
     if failed or isinstance(converted, str) or isinstance(after, str):
-        print(path.name, converted, after)
+        print("PROBLEM", path.name, converted, after)
     elif facts(after) != facts(before):
-        print(path.name, "came back as", [b for b in facts(after)[0] if b not in facts(before)[0]])
+        print(
+            "PROBLEM",
+            path.name,
+            "came back as",
+            [b for b in facts(after)[0] if b not in facts(before)[0]],
+        )
     elif len(converted.connections) != len(before.connections):
-        print(path.name, "lost connections")
+        print("PROBLEM", path.name, "lost connections")
     else:
         count += 1
         moved += sum(block.key.startswith("clradio_") for block in converted.blocks)

@@ -51,7 +51,7 @@ def output(path, home, before="pass"):
 
 def test_gnu_radios_examples_convert_compile_and_come_back(home, tmp_path):
     result = python("-m", "stock_examples", tmp_path, env=home, timeout=280)
-    assert ".grc" not in result.stdout and not result.returncode, (
+    assert "PROBLEM" not in result.stdout and not result.returncode, (
         result.stdout + result.stderr[-999:]
     )
     flowgraphs, blocks = map(int, result.stdout.split()[-2:])

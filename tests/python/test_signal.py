@@ -93,15 +93,7 @@ CASES = {
     ),
     "hilbert": lambda d: ([d.x.real, d.pick(None, 1, 255, 2048), d.axis], {}),
     "welch": lambda d: ([d.x + 2], d.segments()),
-    "csd": lambda d: (
-        [
-            d.x,
-            d.x[(slice(None),) * (d.axis % d.x.ndim) + (slice(9),)]
-            if d.pick(0, 0, 1)
-            else d.x + d.samples(d.shape),
-        ],
-        d.segments(),
-    ),
+    "csd": lambda d: ([d.x, d.pick(d.x.take(range(270), d.axis), d.x + d.x[::-1])], d.segments()),
     "spectrogram": lambda d: ([d.x], d.segments(mode=d.pick("psd", "complex", "magnitude"))),
     "stft": lambda d: (
         [d.x],

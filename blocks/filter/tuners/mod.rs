@@ -56,15 +56,22 @@ pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "tuner_bank",
         doc: "Many receivers on one stream, which share one FFT. Channel k is what \
-              `translating_fir_filter` gives for `frequencies[k]`. It is fastest with taps that are \
-              105 dB down outside the output's band. Integers are scaled as by `to_complex`.",
+              `translating_fir_filter` gives for `frequencies[k]`. It is fastest with taps that \
+              are 105 dB down outside the output's band. Integers are scaled as by `to_complex`.",
         stock: Letter::BOTH.map(stock).into(),
         recipe,
         example,
     }
     .doubting(|params| {
-        let doubt = |(k, f): (usize, &f64)| oscillator::doubt(&format!("frequencies[{k}]"), *f, params.sample_rate);
-        params.frequencies.iter().enumerate().filter(|(_, f)| f.abs() > params.sample_rate / 2.0).find_map(doubt)
+        let doubt = |(k, f): (usize, &f64)| {
+            oscillator::doubt(&format!("frequencies[{k}]"), *f, params.sample_rate)
+        };
+        params
+            .frequencies
+            .iter()
+            .enumerate()
+            .filter(|(_, f)| f.abs() > params.sample_rate / 2.0)
+            .find_map(doubt)
     })
     .effect_by(|params: &Params| {
         Effect::Receivers(params.frequencies.iter().map(|f| f / params.sample_rate).collect())
