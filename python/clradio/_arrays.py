@@ -125,6 +125,30 @@ def frames(samples: Any, length: int, step: int) -> Any:
     return samples._viewed(view_of) if isinstance(samples, DeviceArray) else view_of(samples)
 
 
+def moved(x: Any, source: int, target: int) -> Any:
+    """`np.moveaxis` for both kinds of array."""
+    order = list(range(x.ndim))
+    order.insert(target % x.ndim, order.pop(source))
+    return x.transpose(order)
+
+
+class Columns:
+    """An array with its axis of time first, and the others as one of channels."""
+
+    def __init__(self, x: Any, axis: int) -> None:
+        if not -x.ndim <= axis < x.ndim:
+            raise ValueError(f"there is no axis {axis} in an array of shape {x.shape}")
+        x, self._axis = moved(x, axis, 0), axis % x.ndim
+        self._others = x.shape[1:]
+        self.rows = x.reshape(len(x), math.prod(self._others))
+
+    def like(self, rows: Any) -> Any:
+        """Other rows, with the array's axes if they have as many channels."""
+        if math.prod(rows.shape[1:]) == math.prod(self._others):
+            rows = rows.reshape(len(rows), *self._others)
+        return moved(rows, 0, min(self._axis, rows.ndim - 1))
+
+
 class _PoolMemory:
     """The base of an array in pool memory."""
 

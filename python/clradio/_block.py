@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from . import _core
+from . import _core, design
 
 if TYPE_CHECKING:
     from ._graph import Graph
@@ -32,7 +32,7 @@ class Block:
             given = self.__signature__.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise TypeError(f"{type(self).__name__}{self.__signature__}: {error}") from None
-        params = {name: value for name, value in given.items() if value is not None}
+        params = _weighted({name: value for name, value in given.items() if value is not None}, {})
         self._check(params)
         self.__setstate__({name: _own(value) for name, value in params.items()})
 
@@ -62,6 +62,7 @@ class Block:
                 raise AttributeError(
                     f"{type(self).__name__}: {param.name} cannot change once the block is made"
                 )
+        params = _weighted(params, self._params)
         self._check({**self._params, **params})
         params = {name: _own(value) for name, value in params.items()}
         for graph in list(self._graphs):
@@ -88,6 +89,14 @@ def _callers_level() -> int:
     while frame and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     return level
+
+
+def _weighted(params: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+    """A transform's window may be a name."""
+    name, size = params.get("window"), {**known, **params}.get("size")
+    if isinstance(name, str) and size is not None:
+        return {**params, "window": design.window(name, size)}
+    return params
 
 
 def _own(value: Any) -> Any:

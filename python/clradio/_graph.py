@@ -40,10 +40,14 @@ class Graph:
     """Blocks with any connections, which keep their state from call to call.
 
     Describe it with `input`, `add` and `output`, and then call it with an array for each input.
+
+    Args:
+        axis: The arrays' axis of time, with all others as channels. By default, rows are items.
     """
 
-    def __init__(self, device: _core.Device | str = "auto") -> None:
+    def __init__(self, device: _core.Device | str = "auto", *, axis: int | None = None) -> None:
         self.device = _arrays.open_device(device)
+        self._axis = None if axis is None else index(axis)
         self._inputs = 0
         self._nodes: list[_Node] = []
         self._outputs: list[tuple[int, int]] = []
@@ -93,6 +97,16 @@ class Graph:
                 f"the graph takes {self._inputs or 'count= and 0'} input(s), not {len(inputs)}"
             )
         arrays = [x if isinstance(x, DeviceArray) else _arrays.numbers(x) for x in inputs]
+        if self._axis is None or not arrays:
+            outputs = self._run(arrays, count, out)
+        elif out is not None:
+            raise ValueError("out cannot be used with axis")
+        else:
+            columns = [_arrays.Columns(x, self._axis) for x in arrays]
+            outputs = list(map(columns[0].like, self._run([x.rows for x in columns], count, None)))
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _run(self, arrays: list[Any], count: int | None, out: Any) -> list[Any]:
         with self._lock:
             exchange = self._exchange or self._build(arrays)
             ports, results = exchange.items()
@@ -117,7 +131,7 @@ class Graph:
                 y if y.shape == shape else y[: shape[0]] for y, (shape, _) in zip(outputs, shapes)
             ]
             outputs += [DeviceArray(data, *shape, self.device) for data, shape in zip(kept, shapes)]
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+        return outputs
 
     def _build(self, arrays: Sequence[Any]) -> _core.Exchange:
         """Real samples stay real, unless a block needs them complex."""
@@ -200,8 +214,14 @@ def _targets(out: Any, shapes: list[tuple[tuple[int, ...], Any]], inputs: list[A
 class Chain(Graph):
     """Blocks in a row, with the inputs of the first and the outputs of the last."""
 
-    def __init__(self, blocks: Iterable[Block], device: _core.Device | str = "auto") -> None:
-        super().__init__(device)
+    def __init__(
+        self,
+        blocks: Iterable[Block],
+        device: _core.Device | str = "auto",
+        *,
+        axis: int | None = None,
+    ) -> None:
+        super().__init__(device, axis=axis)
         self.blocks = tuple(blocks)
         if not self.blocks or not all(isinstance(block, Block) for block in self.blocks):
             raise TypeError("a chain needs a list of blocks, such as [clradio.Magnitude()]")

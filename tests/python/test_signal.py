@@ -39,7 +39,7 @@ class Draw:
 
     def pair(self, has_axes):
         shape = [1] * len(self.shape)
-        shape[self.axis] = self.pick(1, 2, 75, 200, *[2500] * (len(shape) == 1))
+        shape[self.axis] = self.pick(1, 2, 75, 200, *[2500] * (has_axes or len(shape) == 1))
         axes = {"axes": self.pick(None, self.axis)} if has_axes else {"method": "auto"}
         both = [self.x, self.samples(shape)][:: self.pick(1, -1)]
         return both, {"mode": self.pick("full", "same", "valid"), **axes}
@@ -160,6 +160,8 @@ X = noise(400, "f")
         ("hilbert", (X, 1 << 40), {}, ValueError, "N must be"),
         ("welch", (X,), {"average": "median"}, NotImplementedError, "average"),
         ("welch", (X,), {"noverlap": 256}, ValueError, "noverlap"),
+        ("welch", (X, 0), {}, ValueError, "fs must be"),
+        ("welch", (X, 1, 8.0), {}, ValueError, "window must be"),
         ("stft", (X,), {"detrend": "linear"}, NotImplementedError, "detrend"),
     ],
 )
@@ -188,3 +190,24 @@ def test_a_device_array_is_sliced_as_numpy_would(device, dtype):
         with pytest.raises(IndexError):
             resident[key]
     assert_close(ours.lfilter([2], [1], resident), 2.0 * x)
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_a_chain_keeps_its_state_along_any_axis(device, axis):
+    x, taps = noise((40, 50, 60)), [1, 2, 3]
+    chain = clradio.Chain([clradio.FirFilter(taps, 2)], device, axis=axis)
+    first, second = np.split(x, [14], axis)
+    got = np.concatenate([chain(first), chain(clradio.to_device(second, device))], axis)
+    assert_close(got, scipy.lfilter(taps, 1, x, axis).take(range(0, x.shape[axis], 2), axis))
+    with pytest.raises(ValueError, match="no axis 3"):
+        clradio.Chain(chain.blocks, device, axis=3)(x)
+
+
+def test_a_window_goes_by_name():
+    block = clradio.Fft(400, window="hann")
+    chain = clradio.Chain([block], "native")
+    assert_close(chain(X)[0], np.fft.fft(X * np.hanning(400)))
+    block.window = "hamming"
+    assert_close(chain(X)[0], np.fft.fft(X * np.hamming(400)))
+    with pytest.raises(ValueError, match="han"):
+        clradio.PowerSpectrum(400, window="han")

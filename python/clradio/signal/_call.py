@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib import import_module
@@ -12,7 +11,7 @@ from typing import Any, Union
 import numpy as np
 
 from .. import _arrays, _core
-from .._arrays import DeviceArray
+from .._arrays import Columns, DeviceArray
 from .._block import Block
 from .._blocks import ToReal
 from .._graph import Chain
@@ -67,6 +66,12 @@ class Call:
             raise self.wrong(f"there is no axis {axis} in an array of shape {x.shape}")
         return int(axis % x.ndim)
 
+    def columns(self, x: Any, axis: int) -> Columns:
+        x = self.samples(x)
+        if not x.size:
+            raise self.wrong("there are no samples")
+        return Columns(x, self.axis(x, axis))
+
     def zeros(self, like: Any, count: int) -> Any:
         """So many rows."""
         return self.samples(np.zeros((count, *like.shape[1:]), like.dtype))
@@ -75,29 +80,6 @@ class Call:
         """The rows of all parts, one after another, through some blocks."""
         chain = Chain(blocks, self.device)
         return joined([chain(part) for part in parts])
-
-
-class Columns:
-    """An array with its axis of time first, and the others as one of channels."""
-
-    def __init__(self, call: Call, x: Any, axis: int) -> None:
-        x = call.samples(x)
-        self._axis = call.axis(x, axis)
-        x = moved(x, self._axis, 0)
-        self._others = x.shape[1:]
-        if not x.size:
-            raise call.wrong("there are no samples")
-        self.rows = x.reshape(len(x), math.prod(self._others))
-
-    def like(self, rows: Any) -> Any:
-        """Other rows, with the axes that the array had."""
-        return moved(rows.reshape(len(rows), *self._others), 0, self._axis)
-
-
-def moved(x: Any, source: int, target: int) -> Any:
-    order = list(range(x.ndim))
-    order.insert(target % x.ndim, order.pop(source))
-    return x.transpose(order)
 
 
 def joined(parts: Sequence[Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._arrays import DeviceArray
 from .._blocks import Conjugate
-from ._call import Call, Columns, Where
+from ._call import Call, Where
 from ._filters import filtered
 
 
@@ -64,9 +64,7 @@ def _convolved(call: Call, in1: Any, in2: Any, mode: str, axes: Any = None) -> A
         raise NotImplementedError(
             f"{call.name}: clradio needs in1 or in2 to extend along only one of the axes"
         )
-    columns, lengths = Columns(call, x, axis), (x.shape[axis], taps.size)
-    if mode == "valid" and axes is None and x.size > lengths[0] < lengths[1]:
-        raise call.wrong("for 'valid', one array must be at least as large along every axis")
+    columns, lengths = call.columns(x, axis), (x.shape[axis], taps.size)
     full = sum(lengths) - 1
     count = {"full": full, "same": first.shape[axis], "valid": 1 + abs(lengths[0] - lengths[1])}[
         mode

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._blocks import AddConst, FirFilter, IirFilter, Resampler, SosFilter
-from ._call import Call, Columns, Where, joined
+from ._call import Call, Where, joined
 
 
 def lfilter(
@@ -18,7 +18,7 @@ def lfilter(
     """As `scipy.signal.lfilter`, with no `zi`. With feedback, the coefficients must be real."""
     call = Call("lfilter", device, x)
     call.offers("zi", zi, None)
-    b, a, columns = call.coefficients("b", b), call.coefficients("a", a), Columns(call, x, axis)
+    b, a, columns = call.coefficients("b", b), call.coefficients("a", a), call.columns(x, axis)
     if a[0] == 0:
         raise call.wrong("a must not start with 0")
     if len(a) == 1:
@@ -33,7 +33,7 @@ def sosfilt(sos: Any, x: Any, axis: int = -1, zi: None = None, *, device: Where 
     call.offers("zi", zi, None)
     if np.atleast_2d(sos).shape[1:] != (6,):
         raise call.wrong("sos must have the shape (sections, 6)")
-    sections, columns = call.coefficients("sos", np.ravel(sos)), Columns(call, x, axis)
+    sections, columns = call.coefficients("sos", np.ravel(sos)), call.columns(x, axis)
     call.offers("the type of sos", sections.dtype.name, "float64")
     return columns.like(call.run([SosFilter(sections)], columns.rows))
 
@@ -54,7 +54,7 @@ def upfirdn(
     call.offers("mode", mode, "constant")
     call.offers("cval", cval, 0)
     (up, down), taps = _factors(call, up=up, down=down), call.coefficients("h", h)
-    columns = Columns(call, x, axis)
+    columns = call.columns(x, axis)
     count = ((len(columns.rows) - 1) * up + len(taps) - 1) // down + 1
     return columns.like(filtered(call, columns.rows, taps, 0, count, up, down))
 
@@ -81,7 +81,7 @@ def resample_poly(
         taps = call.coefficients("window", window)
     elif up != down:
         taps = _designed(call, 20 * max(up, down), max(up, down), window)
-    columns = Columns(call, x, axis)
+    columns = call.columns(x, axis)
     return columns.like(_centred(call, columns.rows, np.ones(1) if up == down else taps, up, down))
 
 
@@ -98,7 +98,7 @@ def decimate(
     """As `scipy.signal.decimate`, with `ftype` "iir" or "fir"."""
     call = Call("decimate", device, x)
     call.offers("ftype", ftype, "iir", "fir")
-    (q,), columns = _factors(call, q=q), Columns(call, x, axis)
+    (q,), columns = _factors(call, q=q), call.columns(x, axis)
     rows = columns.rows
     if ftype == "fir":
         taps = _designed(call, 20 * q if n is None else index(n), q, "hamming")

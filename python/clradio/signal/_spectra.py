@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .. import _arrays, _blocks
+from .._arrays import moved
 from .._block import Block
 from .._graph import Graph, Port
-from ._call import Call, Where, joined, moved
+from ._call import Call, Where, joined
 
 _LONGEST = 1 << 22
 
@@ -166,6 +167,8 @@ class _Segments:
         self.before, self.total = 0, max(x.shape[-1] for x in self._signals)
         if not self.total * math.prod(self._others):
             raise call.wrong("there are no samples")
+        if not 0 < fs < math.inf:
+            raise call.wrong(f"fs must be above 0, not {fs}")
         self._window = _window(call, window, nperseg, self.total)
         self.length = len(self._window)
         self.step = self.length - (
@@ -252,7 +255,7 @@ def _window(call: Call, window: Any, nperseg: int | None, samples: int) -> Any:
         if length > samples:
             warnings.warn(f"nperseg is {length}, and becomes the {samples} of x", stacklevel=4)
         return call.scipy().get_window(window, min(length, samples))
-    weights = call.coefficients("window", window)
+    weights = call.coefficients("window", window if np.ndim(window) else [])
     call.offers("the type of window", weights.dtype.name, "float64")
     if len(weights) > samples or len(weights) != (
         len(weights) if nperseg is None else index(nperseg)
