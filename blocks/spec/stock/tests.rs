@@ -93,7 +93,11 @@ fn every_constructor_and_method_takes_typical_values_and_survives_any() {
         Datum::List(vec![pair("inc", 1), pair("offset", f64::INFINITY)]),
     ];
     for (spec, stock) in constructors() {
-        assert!(stock.arguments.iter().all(|each| each.spare != spec.param(each.param).is_ok()));
+        for each in &stock.arguments {
+            // One that is no parameter is a spare, or is worked into others, and describes itself.
+            let is_param = spec.param(each.param).is_ok();
+            assert!(if is_param { !each.spare } else { each.doc.is_some() }, "{}", each.name);
+        }
         assert!(stock.arguments.is_sorted_by_key(|each| (each.ours, each.default.is_some())));
         let values: Vec<_> = stock.arguments.iter().map(Argument::typical).collect();
         let block = Still::new(&stock.name, &values).unwrap();
