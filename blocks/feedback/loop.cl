@@ -61,7 +61,6 @@ INLINE float4 through_line(__global Lane *lane, __global const float *rows, floa
         position += advance;        \
         made += kept;               \
     }
-#define LATER(steps) EARLIER(-min((uint)(steps), items - 1 - position))
 
 KERNEL run(PLACE, INPUT(x), INPUT(blocks), INPUT(rows), OUTPUT(y), OUTPUT(lanes), OUTPUT(marks), uint count,
            uint vlen, uint most) {
@@ -80,9 +79,14 @@ KERNEL run(PLACE, INPUT(x), INPUT(blocks), INPUT(rows), OUTPUT(y), OUTPUT(lanes)
     const uint steps = min(most, min(items - position, room - made));
     if (steps >= AHEAD) {
         float2 now[AHEAD], next[AHEAD];
-        UNROLL for (uint n = 0; n < AHEAD; n++) next[n] = LATER(n);
+        UNROLL for (uint n = 0; n < AHEAD; n++) next[n] = EARLIER(-n);
         for (; taken + AHEAD <= steps; taken += AHEAD) {
-            UNROLL for (uint n = 0; n < AHEAD; n++) now[n] = next[n], next[n] = LATER(AHEAD + n);
+            const uint skip = taken + 2 * AHEAD <= steps ? AHEAD : 0;
+            __global const float *later = samples + (HISTORY + position + skip) * vlen * FLOATS;
+            UNROLL for (uint n = 0; n < AHEAD; n++, later += vlen * FLOATS) {
+                now[n] = next[n];
+                next[n] = LOAD(later);
+            }
             UNROLL for (uint n = 0; n < AHEAD; n++) TAKE(now[n])
         }
     }

@@ -62,6 +62,12 @@ pub(crate) trait Real:
         Self::when(flag, || yes, no)
     }
 
+    /// Without its rounding error, which would lengthen a kernel's step.
+    #[inline(always)]
+    fn rough(self) -> Self {
+        self * Self::whole(1)
+    }
+
     /// 1 or 0.
     #[inline(always)]
     fn of(flag: Self::Flag) -> Self {

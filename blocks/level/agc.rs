@@ -131,12 +131,15 @@ impl Step for Agc {
             R::when((rate * magnitude).above(R::whole(1)), || R::whole(1) / magnitude, rate)
         };
         let excess = gain * magnitude - self.reference;
-        let is_far = if kind.is_complex() { excess } else { excess.abs() }.above(gain);
+        let is_far = if kind.is_complex() { excess } else { excess.abs() }.above(gain.rough());
         let rate = match self.attack == self.decay {
             true => limited(self.decay),
             false => R::pick(is_far, limited(self.attack), limited(self.decay)),
         };
-        states[0] = (gain - rate * excess).at_least(R::zero()).at_most(self.limit).finite_or(gain);
+        // The limits are tried beside the exact sum, since after it they would lengthen the step.
+        let (next, limit) = (gain.rough() - rate * excess, R::from(self.limit).rough());
+        let stopped = R::pick(next.is_positive(), limit, R::zero());
+        states[0] = R::pick(next.is_positive() & next.below(limit), gain - rate * excess, stopped);
     }
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {

@@ -96,7 +96,7 @@ impl Step for Squelch {
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
         let (power, average) = (ports.sample().power(), states[2]);
-        states[2] = (average + (power - average).times(self.alpha)).finite_or(average);
+        states[2] = (average + (power - average.rough()) * self.alpha).finite_or(average);
         self.gate.pass(!states[2].below(self.threshold), states, ports);
     }
 

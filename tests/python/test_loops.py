@@ -62,7 +62,7 @@ def clocks():
         )
 
 
-@pytest.mark.parametrize(("name", "arguments", "matched"), clocks())
+@pytest.mark.parametrize(("name", "arguments", "matched"), [*clocks()])
 def test_a_clock_locks_and_decides_as_stock_even_after_harm(name, arguments, matched, device):
     x = pulses(noise(16_000, C if name[-2] == "c" else F), 4, matched)
     (stock,) = alike(lambda: flow.stock(name)(*arguments), x, x.dtype, 1)
@@ -71,7 +71,7 @@ def test_a_clock_locks_and_decides_as_stock_even_after_harm(name, arguments, mat
         decide_alike(ours, stock)
 
 
-@pytest.mark.parametrize(("name", "arguments", "matched"), clocks())
+@pytest.mark.parametrize(("name", "arguments", "matched"), [*clocks()])
 def test_a_tag_stays_on_its_symbol(name, arguments, matched):
     x = pulses(noise(16_000, C if name[-2] == "c" else F), 4, matched)
     times = (np.arange(3000, 3900, 7) + 6 * (1 + matched)) * 3.999 - int(12.3 * 4)
