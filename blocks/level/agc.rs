@@ -49,9 +49,9 @@ pub(super) fn limit(max_gain: f64) -> f64 {
 /// A stock constructor, with some arguments before those that all have and some after them.
 pub(super) fn stock(stem: &str, letter: Letter, rates: &[Argument], more: &[Argument]) -> Stock {
     let levels = [arg::real("reference").or(1.0), arg::real("gain").or(1.0)];
-    let ours = [arg::real("max_gain").or(65_536).ours(), arg::vlen().ours()];
+    let last = [arg::real("max_gain").or(65_536), arg::vlen().ours()];
     let name = format!("{stem}{0}{0}", letter.letter);
-    Stock::new(name, [rates, &levels, more, &ours].concat()).accessors(&[
+    Stock::new(name, [rates, &levels, more, &last].concat()).accessors(&[
         "reference",
         "gain",
         "max_gain",

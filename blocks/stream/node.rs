@@ -250,6 +250,7 @@ impl Node {
     /// Goes on as the block that setters have made, by giving values to the parameters in `set`.
     pub fn adopt(&mut self, shape: Shape, action: Action, set: &[&str]) {
         self.clock.retime(shape.rate);
+        self.progress.lag = shape.tag_lag;
         if shape.phase.is_some_and(|name| set.contains(&name)) {
             self.clock.set_phase(shape.rate.phase());
         }

@@ -14,7 +14,7 @@ pub(crate) struct Progress {
     /// The latest outputs that the block itself may still tag.
     open: u64,
     /// See [`Shape::tag_lag`].
-    lag: u64,
+    pub(super) lag: u64,
     /// The clock when the counts were 0.
     origin: Clock,
     /// The tags of items that have not been taken, by offset.

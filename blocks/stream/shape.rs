@@ -28,7 +28,7 @@ pub(crate) struct Shape {
     pub phase: Option<&'static str>,
     /// Roughly the multiply-adds that the native engine takes for each input item.
     pub work: f64,
-    /// The inputs by which a tag waits before it is obeyed and passed on. No setter changes it.
+    /// The inputs by which a tag waits before it is obeyed and passed on.
     pub tag_lag: u64,
 }
 

@@ -22,7 +22,7 @@ use crate::{Datum, Error, Result, SampleType, Value};
 
 params! {
     struct Params {
-        samples_per_symbol: f64 = clock::samples_per_symbol(),
+        samples_per_symbol: f64 = clock::samples_per_symbol().settable(),
         /// The timing error detector.
         detector: &'static str = choice(detector::NAMES).or("gardner"),
         /// The loop's natural frequency, in radians per symbol.
@@ -107,6 +107,16 @@ fn stock(letter: Letter) -> Stock {
     setters.retain(|method| method.name != "update_gains");
     setters.extend([
         Method::adjusting(
+            "set_sps",
+            "Start again from this period.",
+            [arguments[1].clone()],
+            |_, settings| {
+                let period =
+                    settings.first().and_then(|(_, value)| Datum::from(value.clone()).real());
+                Ok([settings, vec![("timing", [0.0, period.unwrap_or(1.0)].into())]].concat())
+            },
+        ),
+        Method::adjusting(
             "set_ted_gain",
             "Change the detector's gain, and with it α and β.",
             [arguments[4].clone()],
@@ -124,6 +134,7 @@ fn stock(letter: Letter) -> Stock {
         ("beta", "beta"),
         ("damping_factor", "damping"),
         ("loop_bandwidth", "loop_bw"),
+        ("sps", "samples_per_symbol"),
         ("ted_gain", "detector_gain"),
     ];
     (letter.stock("symbol_sync_", arguments).reads(&getters).methods(setters))

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from gnuradio import digital
+from gnuradio import digital, gr
 from gnuradio.filter import firdes
 from scipy import signal
 from stock_cases import (
@@ -73,9 +73,7 @@ def gain_control(rng, x, rates, signal=None, **more):
     arguments |= {"reference": rng.uniform(0.5, 2), "gain": rng.uniform(0.5, 2), **more}
     setters = {f"set_{name}": [0.01] for name in rates}
     setters |= {"set_reference": [0.7], "set_gain": [1.5], "set_max_gain": [1.6]}
-    return Case(
-        arguments, [x], [x], setters, (*rates, "reference", "gain", "max_gain"), signal=signal
-    )
+    return Case(arguments, [x], [x], setters, (*rates, "reference", "gain"), signal=signal)
 
 
 RATES = ("attack_rate", "decay_rate")
@@ -93,7 +91,8 @@ def _(rng, x, _):
         return x
 
     case = gain_control(rng, x, RATES, even_at_first, iir_update_decim=interval)
-    case.drains = False
+    # Later versions keep back an incomplete group.
+    case.drains, case.lost = False, 0 if gr.minor_version() == "5" else 64
     return case
 
 

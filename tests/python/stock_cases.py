@@ -174,11 +174,6 @@ cases("keep_one_in_n")(
 
 
 cases("skiphead")(lambda rng: of_bytes(rng, nitems_to_skip=whole(rng, 0, 500)))
-cases("repeat")(
-    lambda rng: of_bytes(
-        rng, repeat=whole(rng, 1, 9), setters={"set_interpolation": [3]}, getters=("interpolation",)
-    )
-)
 cases("interleave")(lambda rng: of_bytes(rng, inputs=3, blocksize=int(rng.choice([1, 4, 15]))))
 
 
@@ -186,6 +181,16 @@ cases("interleave")(lambda rng: of_bytes(rng, inputs=3, blocksize=int(rng.choice
 def _(rng):
     case = of_bytes(rng, outputs=4, blocksize=int(rng.choice([1, 5])))
     case.tags_agree = none_is_dropped
+    return case
+
+
+@cases("repeat")
+def _(rng):
+    case = of_bytes(
+        rng, 1, 1, {"set_interpolation": [3]}, ("interpolation",), repeat=whole(rng, 1, 9)
+    )
+    # Later versions drop a tag's source.
+    case.tags_agree = lambda ours, stock: [tag[:3] for tag in ours] == [tag[:3] for tag in stock]
     return case
 
 

@@ -81,6 +81,16 @@ def test_a_tag_stays_on_its_symbol(name, arguments, matched):
     assert len(got) == len(times) and (got.real * x[times.round().astype(int)].real > 0).all()
 
 
+def test_symbol_sync_takes_another_rate_between_two_runs(device):
+    block = cl.symbol_sync_cc(digital.TED_GARDNER, 2, 0.045, 1, 1, 0.02, device=device)
+    flow.chain(pulses(noise(2000), 2), block)
+    block.set_sps(5)
+    x = pulses(noise(16_000), 5)
+    stock = flow.chain(x, digital.symbol_sync_cc(digital.TED_GARDNER, 5, 0.045, 1, 1, 0.02))
+    decide_alike(flow.chain(x, block), stock)
+    assert block.sps() == 5
+
+
 WINDOW = list(np.hanning(193) / 3)
 
 

@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     try:
         _gnuradio.check()
+        # In GNU Radio 3.10.12, Companion's other modules can be imported only after this one.
+        import_module("gnuradio.grc.core.blocks")
         drawing = _read(options.input)
         drawn = {block["id"] for block in drawing["blocks"]}
         wanted = drawn | {row.stock for row in ROWS if row.ours in drawn}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
+from gnuradio import analog
 from gnuradio.filter import optfir, pfb
 
 from .. import design
@@ -35,25 +37,33 @@ def design_of(constructor: str) -> Callable[..., Any]:
     return for_channelizer if "channelizer" in constructor else for_resampler
 
 
-def _equiripple(gain: float, rate: float, edges: tuple[float, float], atten: float) -> Any:
+def _if_possible(by_stock: Callable[[], Any], rate: float, edges: list[float], atten: float) -> Any:
     """With no taps, the block designs its own."""
     deviations = [optfir.passband_ripple_to_dev(0.1), optfir.stopband_atten_to_dev(atten)]
     is_possible = 0 < edges[0] < edges[1] < rate / 2
-    if is_possible and optfir.remezord([*edges], [gain, 0], deviations, rate)[0] <= _HIGHEST_ORDER:
-        with suppress(RuntimeError):
-            return optfir.low_pass(gain, rate, *edges, 0.1, atten)
+    if is_possible and optfir.remezord([*edges], [1, 0], deviations, rate)[0] <= _HIGHEST_ORDER:
+        with suppress(RuntimeError), redirect_stdout(io.StringIO()):
+            return by_stock()
     return []
 
 
-def _for_transmitter(edges: tuple[float, float], audio_rate: float, quad_rate: float) -> Any:
-    factor = int(quad_rate) // int(audio_rate)
-    return _equiripple(factor, quad_rate, edges, 40) if factor > 1 else []
+def _for_transmitter(name: str, edges: list[float], audio_rate: float, quad_rate: float) -> Any:
+    """The design differs from version to version."""
+
+    def by_stock() -> Any:
+        return getattr(analog, name)(audio_rate, quad_rate).interpolator.taps()
+
+    return _if_possible(by_stock, quad_rate, edges, 40) if int(quad_rate) > int(audio_rate) else []
+
+
+def _for_am(rate: float, *edges: float) -> Any:
+    return _if_possible(partial(optfir.low_pass, 0.5, rate, *edges, 0.1, 60), rate, [*edges], 60)
 
 
 _MODEMS: dict[str, Callable[..., Any]] = {
-    "wfm_tx": partial(_for_transmitter, (16e3, 18e3)),
-    "nbfm_tx": partial(_for_transmitter, (4.5e3, 7e3)),
-    "am_demod_cf": lambda rate, *edges: _equiripple(0.5, rate, edges, 60),
+    "wfm_tx": partial(_for_transmitter, "wfm_tx", [16e3, 18e3]),
+    "nbfm_tx": partial(_for_transmitter, "nbfm_tx", [4.5e3, 7e3]),
+    "am_demod_cf": _for_am,
 }
 
 
