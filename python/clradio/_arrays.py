@@ -125,6 +125,13 @@ def frames(samples: Any, length: int, step: int) -> Any:
     return samples._viewed(view_of) if isinstance(samples, DeviceArray) else view_of(samples)
 
 
+def axis_of(x: Any, axis: int) -> int:
+    """Counted from the first."""
+    if not -x.ndim <= index(axis) < x.ndim:
+        raise ValueError(f"there is no axis {axis} in an array of shape {x.shape}")
+    return int(axis % x.ndim)
+
+
 def moved(x: Any, source: int, target: int) -> Any:
     """`np.moveaxis` for both kinds of array."""
     order = list(range(x.ndim))
@@ -136,9 +143,8 @@ class Columns:
     """An array with its axis of time first, and the others as one of channels."""
 
     def __init__(self, x: Any, axis: int) -> None:
-        if not -x.ndim <= axis < x.ndim:
-            raise ValueError(f"there is no axis {axis} in an array of shape {x.shape}")
-        x, self._axis = moved(x, axis, 0), axis % x.ndim
+        self._axis = axis_of(x, axis)
+        x = moved(x, self._axis, 0)
         self._others = x.shape[1:]
         self.rows = x.reshape(len(x), math.prod(self._others))
 

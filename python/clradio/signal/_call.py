@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib import import_module
-from operator import index
 from typing import Any, Union
 
 import numpy as np
@@ -62,9 +61,10 @@ class Call:
         return array.astype(np.result_type(array, float))
 
     def axis(self, x: Any, axis: int) -> int:
-        if not -x.ndim <= index(axis) < x.ndim:
-            raise self.wrong(f"there is no axis {axis} in an array of shape {x.shape}")
-        return int(axis % x.ndim)
+        try:
+            return _arrays.axis_of(x, axis)
+        except ValueError as error:
+            raise self.wrong(str(error)) from None
 
     def columns(self, x: Any, axis: int) -> Columns:
         x = self.samples(x)
