@@ -78,6 +78,7 @@ bench: gr
 	$(BIN)/python benches/gnuradio_receivers.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/tuners.py
 	$(BIN)/python benches/signal_functions.py
+	$(BIN)/python benches/antennas_and_search.py
 	$(BIN)/python benches/gnuradio_applications.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_live.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/host_workloads.py --device $(or $(DEVICE),auto)

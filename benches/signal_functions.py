@@ -27,7 +27,7 @@ CALLS: dict[str, Callable[[Any, Any, Any], Any]] = {
     "upfirdn": lambda m, put, x: m.upfirdn(put(TAPS), x, 2, 5),
     "resample_poly": lambda m, _, x: m.resample_poly(x, 147, 160),
     "decimate": lambda m, _, x: m.decimate(x, 8),
-    "hilbert": lambda m, _, x: m.hilbert(x.reshape(256, -1)),
+    "hilbert": lambda m, _, x: m.hilbert(x),
     "welch": lambda m, _, x: m.welch(x, nperseg=1024)[-1],
     "csd": lambda m, _, x: m.csd(x, x[:], nperseg=1024)[-1],
     "spectrogram": lambda m, _, x: m.spectrogram(x, nperseg=1024)[-1],
@@ -38,13 +38,13 @@ CALLS: dict[str, Callable[[Any, Any, Any], Any]] = {
 def seconds(
     call: Callable[[], Any], finish: Callable[[Any], Any], clock: Callable[[], float]
 ) -> float:
-    """The better of two calls after a first."""
+    """The median of five calls after a first."""
     times = []
-    for _ in range(3):
+    for _ in range(6):
         start = clock()
         finish(call())
         times.append(clock() - start)
-    return min(times[1:])
+    return statistics.median(times[1:])
 
 
 class On:
@@ -85,7 +85,7 @@ def main() -> None:
         )
         ratios.append(theirs / ours)
         print(
-            f"{name:14} peer {1e3 * theirs:7.1f}, ours {1e3 * ours:7.1f}; ratio {ratios[-1]:.2f}",
+            f"{name:14} peer {1e3 * theirs:7.2f}, ours {1e3 * ours:7.2f}; ratio {ratios[-1]:.2f}",
             flush=True,
         )
     print(f"geometric mean {statistics.geometric_mean(ratios):.2f}")

@@ -4,6 +4,7 @@
 //! depend on the `clradio` crate, which re-exports the part that is kept.
 
 pub mod conformance;
+mod detect;
 mod device;
 mod error;
 mod feedback;
@@ -32,5 +33,5 @@ pub use native::threads::copy;
 pub use region::{Control, DeviceArray, Exchange, Graph, Input, MAX_BLOCKS, NodeId, Output, Port};
 pub use registry::registry;
 pub use spec::{Block, BlockBuilder, Param, Spec, Stock, suggest};
-pub use stream::{Event, HostTag, Tag};
+pub use stream::{Burst, Event, HostTag, Tag};
 pub use value::{Datum, Value};

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::spec::{Spec, suggest};
-use crate::{Error, Result, fft, filter, level, math, measure, modulation, reshape, sync};
+use crate::{Error, Result, detect, fft, filter, level, math, measure, modulation, reshape, sync};
 
 static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
     vec![
@@ -30,6 +30,7 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         math::log10::spec(),
         math::log10::snr(),
         math::matrix::spec(),
+        math::beamformer::spec(),
         math::integrate::spec(),
         math::moving_average::spec(),
         math::to_complex::spec(),
@@ -50,6 +51,7 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         reshape::interleave::interleave(),
         reshape::interleave::deinterleave(),
         fft::block::spec(),
+        fft::short_time::spec(),
         filter::fir::spec(),
         filter::translating::spec(),
         filter::tuners::spec(),
@@ -96,6 +98,10 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         measure::spectral_correlator::spec(),
         measure::envelope_correlator::spec(),
         measure::x_engine::spec(),
+        detect::ambiguity::spec(),
+        detect::peak::spec(),
+        detect::cfar::spec(),
+        detect::bursts::spec(),
     ]
 });
 

@@ -13,8 +13,8 @@ pub mod recording;
 mod text;
 
 pub use clradio_blocks::{
-    Block, BlockBuilder, Control, Device, Error, ErrorKind, Graph, Item, Listing, NodeId, Port,
-    Result, Sample, SampleType, Statistics, Transfer, Value, design, devices,
+    Block, BlockBuilder, Burst, Control, Device, Error, ErrorKind, Graph, Item, Listing, NodeId,
+    Port, Result, Sample, SampleType, Statistics, Transfer, Value, design, devices,
 };
 #[doc(hidden)]
 pub use flowgraph::Channels;
@@ -23,8 +23,12 @@ pub use num_complex::{Complex, Complex32};
 /// For tests/fuzz: reads a flowgraph file, and makes its blocks.
 #[cfg(fuzzing)]
 pub fn load_flowgraph(path: &std::path::Path) -> anyhow::Result<()> {
-    let input = flowgraph::Stream::new(SampleType::Cu8, Some(2e6), Some(1e8));
-    flowgraph::Flowgraph::new(&flowgraph::Description::load(path, &[])?, input).map(drop)
+    let input = flowgraph::Stream::new(SampleType::Cu8, Some(2e6), Some(1e8), 0);
+    flowgraph::Flowgraph::new(
+        &flowgraph::Description::load(path, &[])?,
+        vec![("input".into(), input)],
+    )
+    .map(drop)
 }
 
 #[cfg(doctest)]

@@ -168,7 +168,8 @@ impl<'a> Trial<'a> {
     fn nan_is_contained(&mut self) -> Verdict<()> {
         let Some(&input) = self.block.inputs().first() else { return Ok(()) };
         let floats = matches!(input.sample_type, SampleType::Real | SampleType::Complex);
-        if !floats || self.block.shape.recursive {
+        // Where the samples decide the count, a NaN moves all later outputs.
+        if !floats || self.block.shape.recursive || self.block.shape.is_bounded() {
             return Ok(());
         }
         let place = self.rng.usize(..self.items / 2);

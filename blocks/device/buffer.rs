@@ -55,6 +55,11 @@ impl Target<'_> {
         Target { lease: self.lease, range: self.range.clone() }
     }
 
+    pub fn first(&mut self, bytes: usize) -> Target<'_> {
+        assert!(bytes <= self.range.len(), "a part lies within its target");
+        Target { lease: self.lease, range: self.range.start..self.range.start + bytes }
+    }
+
     pub fn is_aligned(&self, size: usize) -> bool {
         self.range.start.is_multiple_of(size)
     }

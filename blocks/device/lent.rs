@@ -1,9 +1,13 @@
-//! A caller's output memory, which a block on the native engine fills in place.
+//! A caller's memory, which blocks on the native engine read and fill in place.
 
+use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
+use super::pool::Lease;
 use super::slot::Slot;
 use super::{Buffer, Chunk, Device};
+use crate::Result;
 
 /// The place for one output's items, from `first` on.
 pub(crate) struct Landing {
@@ -50,6 +54,64 @@ impl Landing {
 impl Chunk {
     /// Whether it lies in its reader's own memory.
     pub fn has_landed(&self) -> bool {
-        self.lease.is_lent()
+        self.lease.is_lent() && self.lease.moved.is_none()
+    }
+}
+
+/// Input that is read where it lies. What is still in use at the end moves to the pool.
+pub(crate) struct Borrower<'a> {
+    device: Device,
+    leases: Vec<Arc<Lease>>,
+    memory: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Borrower<'a> {
+    /// # Safety
+    ///
+    /// It is dropped, and no thread is then reading one of its chunks.
+    pub unsafe fn new(device: &Device) -> Self {
+        Self { device: device.clone(), leases: Vec::new(), memory: PhantomData }
+    }
+
+    /// `None` unless it is for the native engine, and aligned for any sample.
+    pub fn borrow(&mut self, bytes: &'a [u8]) -> Option<Chunk> {
+        if !self.device.is_native() || !bytes.as_ptr().cast::<f32>().is_aligned() {
+            return None;
+        }
+        let pool = &self.device.context.pool;
+        pool.statistics.lock().uploaded_bytes += bytes.len() as u64;
+        let mut lease = pool.adopt(Slot::lent(bytes.into()));
+        lease.moved = Some(Box::default());
+        let lease = Arc::new(lease);
+        self.leases.retain(|lease| Arc::strong_count(lease) > 1);
+        self.leases.push(lease.clone());
+        Some(Chunk { lease, range: 0..bytes.len() })
+    }
+
+    pub fn end(&mut self) -> Result<()> {
+        let mut outcome = Ok(());
+        for lease in self.leases.drain(..).filter(|lease| Arc::strong_count(lease) > 1) {
+            let copy = outcome.clone().and_then(|()| self.device.fleeting(lease.host()));
+            outcome = copy.clone().map(drop);
+            lease.moved.as_ref().map(|moved| moved.set(copy.ok()));
+        }
+        outcome
+    }
+}
+
+impl Drop for Borrower<'_> {
+    fn drop(&mut self) {
+        // Only a stream that has failed gets here with any left.
+        let _ = self.end();
+    }
+}
+
+impl Lease {
+    /// See [`Slot::host`]. Borrowed memory for whose copy there was no room is empty.
+    pub(super) fn host(&self) -> &[u8] {
+        match self.moved.as_deref().and_then(|moved| moved.get()) {
+            Some(copy) => copy.as_ref().map_or(&[], |copy| copy.lease.host()),
+            None => Slot::host(self),
+        }
     }
 }

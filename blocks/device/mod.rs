@@ -42,7 +42,7 @@ pub use host::HostBuffer;
 pub(crate) use info::Limits;
 pub(crate) use kernel::{Kernel, Source};
 pub(crate) use launch::{Arg, LONGEST_LOOP};
-pub(crate) use lent::Landing;
+pub(crate) use lent::{Borrower, Landing};
 pub(crate) use merge::FEWEST_TO_MERGE;
 pub(crate) use pinned::Loan;
 pub use pinned::Pinned;

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::Statistics;
 use super::driver::Driver;
 use super::slot::{PAGE, Placement, Slot};
+use super::{Chunk, Statistics};
 use crate::{Error, ErrorKind, Result};
 
 /// With this many returned buffers of a size still in flight, a lease waits for the oldest rather
@@ -78,7 +78,7 @@ impl Pool {
 
     /// A lent slot counts for nothing, and doesn't stay.
     pub fn adopt(self: &Arc<Self>, slot: Slot) -> Lease {
-        Lease { slot: Some(slot), pool: self.clone(), digest: OnceLock::new() }
+        Lease { slot: Some(slot), pool: self.clone(), digest: OnceLock::new(), moved: None }
     }
 
     fn size_for(&self, bytes: usize) -> Result<usize> {
@@ -192,6 +192,8 @@ pub(super) struct Lease {
     pool: Arc<Pool>,
     /// Of a table's content. Siblings whose tables are equal can all read one.
     pub digest: OnceLock<Box<[u8; 32]>>,
+    /// For borrowed memory, the copy that takes its place when it goes back.
+    pub moved: Option<Box<OnceLock<Option<Chunk>>>>,
 }
 
 impl Deref for Lease {

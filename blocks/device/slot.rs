@@ -52,7 +52,7 @@ unsafe impl Sync for Mapping {}
 /// A caller's memory.
 struct Lent(NonNull<[u8]>);
 
-// SAFETY: it stands for a `&mut [u8]`, and is reached only through borrows of its slot.
+// SAFETY: it stands for a reference to bytes, and is reached only through borrows of its slot.
 unsafe impl Send for Lent {}
 // SAFETY: as above.
 unsafe impl Sync for Lent {}
@@ -77,7 +77,7 @@ impl Slot {
         Self { placement, bytes, heap, lent, buffer, mapping, last, writer }
     }
 
-    /// For a [`Landing`](super::Landing), which vouches for the memory.
+    /// For a [`Landing`](super::Landing) or a [`Borrower`](super::Borrower), which vouches for the memory.
     pub fn lent(memory: NonNull<[u8]>) -> Self {
         let mut slot = Self::empty(Placement::Host, memory.len());
         slot.lent = Some(Lent(memory));

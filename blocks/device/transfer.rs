@@ -102,7 +102,8 @@ impl Device {
     /// Prepares a chunk to be held for long. On the native engine, a small part of a large buffer
     /// is copied, so that the buffer can be used again while it is still in the cache.
     pub(crate) fn keep(&self, chunk: Chunk) -> Result<Chunk> {
-        if self.context.driver.is_some() || chunk.lease.bytes < (16 * chunk.bytes()).max(MIB) {
+        let fills = chunk.lease.bytes < (16 * chunk.bytes()).max(MIB) && !chunk.lease.is_lent();
+        if self.context.driver.is_some() || fills {
             return Ok(chunk);
         }
         self.table(chunk.host::<u8>()?)

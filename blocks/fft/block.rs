@@ -3,19 +3,12 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use num_complex::Complex64;
-use rustfft::FftPlanner;
 
 use super::frames::Fft;
-use super::native::Native;
-use super::opencl::OpenCl;
-use super::root;
-use crate::device::{Device, Engine};
 use crate::spec::{
     Declaration, Effect, Letter, Method, Recipe, Settings, Sockets, Spec, Stock, arg, example,
     params, refuse,
 };
-use crate::stream::{Action, Shape};
 use crate::{Item, Result, SampleType};
 
 pub(crate) const MAX_SIZE: usize = 1 << 22;
@@ -68,46 +61,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     }
     let shift = if params.shift { size / 2 } else { 0 };
     let (input_shift, output_shift) = if forward { (0, shift) } else { (shift, 0) };
-    let window = window.iter().map(|weight| *weight as f32).collect();
-    Ok(Arc::new(Fft { size, forward, window, input: params.kind, input_shift, output_shift }))
-}
-
-impl Recipe for Fft {
-    fn shape(&self) -> Shape {
-        Shape::new(Item::new(self.input, self.size), Item::new(SampleType::Complex, self.size))
-            .costing(super::TRANSFORM_WORK as f64)
-    }
-
-    fn action(&self, device: &Device) -> Result<Action> {
-        Ok(Action::Transform(match device.engine() {
-            Engine::Native => Arc::new(Native::new(self)),
-            Engine::OpenCl => Arc::new(OpenCl::new(self, device)?),
-        }))
-    }
-
-    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let mut samples = inputs[0].clone();
-        let fast = FftPlanner::new().plan_fft_forward(self.size);
-        for frame in samples.chunks_exact_mut(self.size) {
-            frame.iter_mut().zip(&*self.window).for_each(|(x, weight)| *x *= f64::from(*weight));
-            frame.rotate_left(self.input_shift);
-            // The definition itself, where it is affordable.
-            if self.size <= 64 {
-                let bin = |k: usize| {
-                    frame.iter().enumerate().map(|(n, x)| x * root(k * n, self.size)).sum()
-                };
-                let bins: Vec<Complex64> = (0..self.size).map(bin).collect();
-                frame.copy_from_slice(&bins);
-            } else {
-                fast.process(frame);
-            }
-            if !self.forward {
-                frame[1..].reverse();
-            }
-            frame.rotate_right(self.output_shift);
-        }
-        vec![samples]
-    }
+    let plain = Fft::of(Item::new(params.kind, size), window);
+    Ok(Arc::new(Fft { forward, input_shift, output_shift, ..plain }))
 }
 
 fn example(rng: &mut Rng) -> Settings {

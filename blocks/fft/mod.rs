@@ -8,9 +8,11 @@ pub(crate) mod block;
 mod bluestein;
 mod butterfly;
 mod frames;
+pub(crate) mod lanes;
 mod native;
 mod opencl;
 pub(crate) mod plan;
+pub(crate) mod short_time;
 pub(crate) mod transform;
 
 use std::f64::consts::TAU;

@@ -1,4 +1,4 @@
-//! The FFT block on the native engine.
+//! The transforms on the native engine.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
 use super::frames::Fft;
-use crate::fusion::Framer;
+use crate::fusion::{Framer, Framing};
 use crate::native::threads;
 
 pub(super) struct Native {
@@ -21,18 +21,62 @@ impl Native {
         Self { block: block.clone(), plan: FftPlanner::new().plan_fft(block.size, direction) }
     }
 
-    fn transform<T: Copy + Sync + Into<Complex32>>(&self, input: &[T], output: &mut [Complex32]) {
-        let Fft { size, ref window, input_shift, output_shift, .. } = self.block;
-        threads::with_scratch(output.len() + self.plan.get_outofplace_scratch_len(), |scratch| {
-            let (frames, scratch) = scratch.split_at_mut(output.len());
-            for (x, frame) in input.chunks_exact(size).zip(frames.chunks_exact_mut(size)) {
-                weigh(x, window, frame);
-                frame.rotate_left(input_shift);
+    /// Goes in runs that stay in the cache.
+    fn transform<T: Copy + Into<Complex32>>(&self, input: &[T], output: &mut [Complex32]) {
+        const RUN: usize = 4096;
+        let Fft { size, bins, output_shift, .. } = self.block;
+        let count = (RUN / size).clamp(1, (output.len() / bins).max(1));
+        let (points, whole) = (count * size, if bins < size { count * size } else { 0 });
+        threads::with_scratch(points + whole + self.plan.get_outofplace_scratch_len(), |scratch| {
+            let (frames, scratch) = scratch.split_at_mut(points);
+            let (whole, scratch) = scratch.split_at_mut(whole);
+            for (output, first) in output.chunks_mut(count * bins).zip((0..).step_by(count)) {
+                let frames = &mut frames[..output.len() / bins * size];
+                frames.chunks_mut(size).zip(first..).for_each(|(to, n)| self.load(input, n, to));
+                let all = if bins < size { &mut whole[..frames.len()] } else { &mut *output };
+                self.plan.process_outofplace_with_scratch(frames, all, scratch);
+                all.chunks_exact_mut(size).for_each(|all| all.rotate_right(output_shift));
+                for (kept, all) in output.chunks_mut(bins).zip(whole.chunks(size)) {
+                    kept.copy_from_slice(&all[..bins]);
+                }
             }
-            self.plan.process_outofplace_with_scratch(frames, output, scratch);
-            output.chunks_exact_mut(size).for_each(|bins| bins.rotate_right(output_shift));
         });
     }
+
+    /// The points of one transform.
+    fn load<T: Copy + Into<Complex32>>(&self, input: &[T], index: usize, points: &mut [Complex32]) {
+        let Fft { length, hop, channels, ref window, detrends, input_shift, .. } = self.block;
+        let x = &input[index / channels * hop * channels + index % channels..];
+        let (frame, padding) = points.split_at_mut(length);
+        if channels == 1 {
+            weigh(x, if detrends { &[] } else { window }, frame);
+        } else {
+            frame.iter_mut().zip(x.iter().step_by(channels)).for_each(|(y, x)| *y = (*x).into());
+        }
+        if channels > 1 || detrends {
+            level(frame, detrends, window);
+        }
+        padding.fill(Complex32::ZERO);
+        points.rotate_left(input_shift);
+    }
+}
+
+/// The mean is taken off in two parts, since its rounding error would add up in the first bin.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn level(frame: &mut [Complex32], detrends: bool, window: &[f32]) {
+    if detrends {
+        let (mut sums, count) = ([0.0_f64; 16], frame.len() as f64);
+        let (rows, rest) = bytemuck::cast_slice_mut::<_, f32>(frame).as_chunks_mut::<16>();
+        rows.iter().for_each(|row| sums = std::array::from_fn(|i| sums[i] + f64::from(row[i])));
+        sums.iter_mut().zip(&*rest).for_each(|(sum, x)| *sum += f64::from(*x));
+        let mean = [0, 1].map(|part| sums[part..].iter().step_by(2).sum::<f64>() / count);
+        let large: [f32; 16] = std::array::from_fn(|i| mean[i % 2] as f32);
+        let small: [f32; 16] = std::array::from_fn(|i| (mean[i % 2] - f64::from(large[i])) as f32);
+        rows.iter_mut()
+            .for_each(|row| *row = std::array::from_fn(|i| row[i] - large[i] - small[i]));
+        rest.iter_mut().enumerate().for_each(|(i, x)| *x = *x - large[i] - small[i]);
+    }
+    frame.iter_mut().zip(window).for_each(|(x, weight)| *x *= weight);
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
@@ -49,12 +93,12 @@ fn weigh<T: Copy + Into<Complex32>>(input: &[T], window: &[f32], output: &mut [C
 }
 
 impl Framer for Native {
-    fn sizes(&self) -> (usize, usize) {
-        self.block.sizes()
+    fn framing(&self) -> Framing {
+        self.block.framing()
     }
 
     fn compute(&self, input: &[u8], output: &mut [Complex32]) {
-        if self.block.input.is_complex() {
+        if self.block.input.sample_type.is_complex() {
             self.transform::<Complex32>(bytemuck::cast_slice(input), output);
         } else {
             self.transform::<f32>(bytemuck::cast_slice(input), output);

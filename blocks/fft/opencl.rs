@@ -1,4 +1,4 @@
-//! The FFT block on OpenCL.
+//! The transforms on OpenCL.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -8,13 +8,15 @@ use parking_lot::Mutex;
 use super::frames::Fft;
 use super::transform::Transform;
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Source, Target};
-use crate::fusion::{Framer, Inlay};
+use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
+use crate::fusion::{Framer, Framing, Inlay};
 
 pub(super) struct OpenCl {
     block: Fft,
     device: Device,
     window: Chunk,
+    /// It finds the frames' means, with teams of so many work items.
+    averager: Option<(Mutex<Kernel>, usize)>,
     /// One for each formula that has followed it, with that formula's source.
     transforms: Mutex<HashMap<String, (Source, Transform)>>,
 }
@@ -22,7 +24,22 @@ pub(super) struct OpenCl {
 impl OpenCl {
     pub fn new(block: &Fft, device: &Device) -> Result<Self> {
         let (window, transforms) = (device.table(&block.window)?, Mutex::default());
-        Ok(Self { block: block.clone(), device: device.clone(), window, transforms })
+        let averager = |limits: Limits| {
+            let team = (block.length / 16).next_power_of_two().min(limits.group);
+            let source = samples(block, Source::default()).define("TEAM", team);
+            Ok((device.kernel(&source.code(include_str!("means.cl")), limits.group)?.into(), team))
+        };
+        let averager = block.detrends.then(|| device.fit(averager)).transpose()?;
+        Ok(Self { block: block.clone(), device: device.clone(), window, averager, transforms })
+    }
+
+    /// Those of so many transforms' frames, if they are wanted. Otherwise anything.
+    fn means(&self, input: &Chunk, count: usize) -> Result<Chunk> {
+        let Some((kernel, team)) = &self.averager else { return Ok(self.window.clone()) };
+        let mut means = self.device.lease(count * size_of::<[f32; 4]>())?;
+        let args = [Arg::Input(input), Arg::Output(&means.whole()), Arg::Count(count)];
+        kernel.lock().launch_teams(count, *team, 16 * self.block.length, &args)?;
+        Ok(means.freeze())
     }
 
     fn build(&self, formula: Source) -> Result<(Source, Transform)> {
@@ -32,21 +49,31 @@ impl OpenCl {
 
     fn ends(&self, formula: Source) -> Source {
         let block = &self.block;
-        formula
-            .define("BINS", block.size)
-            .define("SAMPLE", block.input.opencl())
+        samples(block, formula)
+            .define("POINTS", block.size)
+            .define("BINS", block.bins)
             .define("INPUT_SHIFT", block.input_shift)
             .define("OUTPUT_SHIFT", block.output_shift)
-            .flag("COMPLEX_INPUT", block.input.is_complex())
+            .flag("DETRENDS", block.detrends)
             .flag("FORWARD", block.forward)
             .flag("WINDOWED", !block.window.is_empty())
             .code(include_str!("block.cl"))
     }
 }
 
+fn samples(block: &Fft, source: Source) -> Source {
+    source
+        .define("SAMPLE", block.input.sample_type.opencl())
+        .define("FRAME_LENGTH", block.length)
+        .define("HOP", block.hop)
+        .define("CHANNELS", block.channels)
+        .flag("COMPLEX_INPUT", block.input.sample_type.is_complex())
+        .code(include_str!("frames.cl"))
+}
+
 impl Framer for OpenCl {
-    fn sizes(&self) -> (usize, usize) {
-        self.block.sizes()
+    fn framing(&self) -> Framing {
+        self.block.framing()
     }
 
     fn formulas(&self) -> Vec<(String, Source)> {
@@ -67,11 +94,10 @@ impl Framer for OpenCl {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(self.build(formula.source())?),
         };
-        let ends = [Arg::Input(input), Arg::Output(target), Arg::Input(&self.window)];
-        transform.run(
-            input.bytes() / self.sizes().0,
-            formula.steps(),
-            &[&ends, &formula.args[..]].concat(),
-        )
+        let count = self.framing().count(input.bytes()) * self.block.channels;
+        let means = self.means(input, count)?;
+        let ends =
+            [Arg::Input(input), Arg::Output(target), Arg::Input(&self.window), Arg::Input(&means)];
+        transform.run(count, formula.steps(), &[&ends, &formula.args[..]].concat())
     }
 }

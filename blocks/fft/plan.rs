@@ -2,9 +2,10 @@
 
 use crate::device::Limits;
 
-/// The largest butterfly, or half of it in a split stage. Its points live in one work item's registers.
+/// The largest butterfly but for a prime, or half of it in a split stage. Its points live in one work
+/// item's registers.
 const MAX_RADIX: usize = 16;
-const PRIMES: [usize; 6] = [13, 11, 7, 5, 3, 2];
+const PRIMES: [usize; 11] = [31, 29, 23, 19, 17, 13, 11, 7, 5, 3, 2];
 /// The fewest neighbouring columns that a group takes in a strided stage: 32 bytes of each row.
 const MIN_COLUMNS: usize = 4;
 /// With fewer work items, a split stage would need too many registers.
@@ -39,12 +40,12 @@ pub(crate) fn largest_single(limits: Limits) -> usize {
     whole * if limits.group >= MIN_SPLIT_GROUP { 2 } else { 1 }
 }
 
-/// Whether the size has no prime factor above 13.
+/// Whether the size has no prime factor above 31.
 pub(crate) fn is_smooth(size: usize) -> bool {
     factors(size).is_some()
 }
 
-/// `None` unless the size is smooth.
+/// `None` unless the size is smooth, and its factors fit.
 pub(crate) fn stages(size: usize, limits: Limits) -> Option<Vec<Stage>> {
     let (primes, capacity) = (factors(size)?, capacity(limits));
     let (lengths, min_columns) = if size <= capacity || size == largest_single(limits) {
@@ -59,7 +60,9 @@ pub(crate) fn stages(size: usize, limits: Limits) -> Option<Vec<Stage>> {
     let mut done = 1;
     let stage = |length: usize| {
         let split = length > capacity;
-        let radices = radices(length, MAX_RADIX << u8::from(split)).unwrap_or_default();
+        let own = primes.iter().copied().filter(|prime| length.is_multiple_of(*prime));
+        let largest = own.fold(MAX_RADIX << u8::from(split), usize::max);
+        let radices = radices(length, largest).unwrap_or_default();
         let butterflies = length / radices[0];
         let threads =
             butterflies.div_ceil(butterflies.div_ceil((limits.group / min_columns).max(1)));
@@ -125,7 +128,10 @@ mod tests {
         ];
         for limits in [limits(256, 48), limits(256, 32), limits(64, 16), limits(1, 1)] {
             for size in (1..5000).chain(large).filter(|size| factors(*size).is_some()) {
-                let stages = stages(size, limits).unwrap();
+                let Some(stages) = stages(size, limits) else {
+                    assert!(limits.group == 1 && factors(size).unwrap()[0] > 13);
+                    continue;
+                };
                 assert_eq!(stages.iter().map(|stage| stage.length).product::<usize>(), size);
                 for Stage { length, radices, threads, columns, split, .. } in stages {
                     assert_eq!(radices.iter().product::<usize>(), length);
@@ -153,6 +159,7 @@ mod tests {
         assert_eq!(radices(4096), [[16, 16, 16]]);
         assert_eq!(radices(8192).len(), 1);
         assert_eq!(radices(1000), [[10, 10, 10]]);
+        assert_eq!(radices(4092), [[31, 12, 11]]);
         assert_eq!(radices(65536), [[16, 16], [16, 16]]);
         assert_eq!(stages(1009, limits(256, 48)), None);
     }

@@ -40,12 +40,15 @@ enum Then {
 impl Transform {
     /// A forward transform of any size. `ends` defines what `stage.cl` asks of its user.
     pub fn forward(device: &Device, size: usize, ends: &Source) -> Result<Self> {
-        if plan::is_smooth(size) {
-            return device.fit(|limits| Self::new(device, limits, size, ends, None, &[]));
-        }
-        let Bluestein { chirp, spectrum } = Bluestein::new(size);
-        device
-            .fit(|limits| Self::new(device, limits, spectrum.len(), ends, Some(&spectrum), &chirp))
+        let mut long_way = None;
+        device.fit(|limits| {
+            if plan::stages(size, limits).is_some() {
+                return Self::new(device, limits, size, ends, None, &[]);
+            }
+            let Bluestein { chirp, spectrum } =
+                long_way.get_or_insert_with(|| Bluestein::new(size));
+            Self::new(device, limits, spectrum.len(), ends, Some(spectrum), chirp)
+        })
     }
 
     /// Transforms, multiplies by `spectrum` and transforms back, at a size with no prime factor above 13.

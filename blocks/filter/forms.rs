@@ -83,6 +83,7 @@ impl Recipe for Convolution {
         Shape::new(Item::new(self.input, 1), Item::new(self.output, 1))
             .at(Rate::leading(1, self.decimation))
             .with_tunable_history(self.length() - 1)
+            .centred_in(self.length(), 1)
             .costing(self.direct_work().min(BREAK_EVEN_NATIVE) as f64)
     }
 
@@ -129,6 +130,11 @@ impl Processor for Filter {
 
     fn reads_across_seams(&self) -> bool {
         self.form.reads_across_seams()
+    }
+
+    fn rewind(&mut self) -> bool {
+        self.next = self.block.rotation();
+        true
     }
 
     fn skip(&mut self, outputs: u64) {

@@ -144,7 +144,10 @@ impl Recipe for Bank {
     fn shape(&self) -> Shape {
         let shape = Shape::new(Item::new(Complex, self.bins), Item::COMPLEX)
             .at(Rate::leading(self.channels, 1));
-        shape.with_tunable_history(self.depth() - 1).costing(2.0 * self.depth() as f64)
+        shape
+            .with_tunable_history(self.depth() - 1)
+            .centred_in(self.taps.len(), self.channels)
+            .costing(2.0 * self.depth() as f64)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

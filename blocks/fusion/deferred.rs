@@ -43,8 +43,7 @@ impl Deferred {
     }
 
     pub fn transform(framer: &Arc<dyn Framer>, input: Chunk) -> Self {
-        let (bytes, length) = framer.sizes();
-        let elements = input.bytes() / bytes * length;
+        let elements = framer.framing().count(input.bytes()) * framer.framing().samples;
         Self::leaf(Term::Frames(framer.clone(), input), SampleType::Complex, elements)
     }
 
@@ -83,7 +82,7 @@ impl Deferred {
     /// `None` unless both ends fall between elements, and between frames.
     pub fn slice(&self, offset: usize, bytes: usize) -> Option<Self> {
         let size = self.output.bytes();
-        let (frame_bytes, length) = self.frames().map_or((0, 1), |(_, framer, _)| framer.sizes());
+        let length = self.frames().map_or(1, |(_, framer, _)| framer.framing().samples);
         if !offset.is_multiple_of(size * length) || !bytes.is_multiple_of(size * length) {
             return None;
         }
@@ -93,8 +92,9 @@ impl Deferred {
             let term = match term {
                 Term::Load(chunk) => Term::Load(chunk.slice(first * size, elements * size)),
                 Term::Frames(framer, input) => {
+                    let frames = framer.framing();
                     let part =
-                        input.slice(first / length * frame_bytes, elements / length * frame_bytes);
+                        input.slice(first / length * frames.hop, frames.bytes(elements / length));
                     Term::Frames(framer.clone(), part)
                 }
                 Term::Table(table, start) => {

@@ -6,10 +6,32 @@ use super::Inlay;
 use crate::device::{Chunk, Source, Target};
 use crate::{Error, Result};
 
+/// Where a transform's frames lie in its input.
+#[derive(Clone, Copy)]
+pub(crate) struct Framing {
+    /// The bytes of an input frame.
+    pub window: usize,
+    /// From one to the next, and at most `window`.
+    pub hop: usize,
+    /// The samples of an output frame.
+    pub samples: usize,
+}
+
+impl Framing {
+    /// The whole frames in so many bytes.
+    pub fn count(self, bytes: usize) -> usize {
+        (bytes + self.hop).saturating_sub(self.window) / self.hop
+    }
+
+    /// The bytes that so many frames cover.
+    pub fn bytes(self, frames: usize) -> usize {
+        frames * self.hop + self.window - self.hop
+    }
+}
+
 /// Turns each frame by itself into one of complex samples. It serves one of the two engines.
 pub(crate) trait Framer: Send + Sync {
-    /// The bytes of an input frame, and the samples of an output frame.
-    fn sizes(&self) -> (usize, usize);
+    fn framing(&self) -> Framing;
 
     /// Transforms a few frames, on this thread.
     fn compute(&self, _input: &[u8], _output: &mut [Complex32]) {

@@ -20,7 +20,7 @@ use num_complex::Complex32;
 pub(crate) use deferred::Deferred;
 use deferred::Term;
 pub(crate) use formula::{Formula, Op};
-pub(crate) use framer::Framer;
+pub(crate) use framer::{Framer, Framing};
 pub(crate) use opencl::Inlay;
 
 use crate::device::{Chunk, Device, Engine, Kernel, Target};

@@ -28,13 +28,13 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
         });
         return Ok(());
     };
-    let (frame_bytes, length) = framer.sizes();
+    let (frames, length) = (framer.framing(), framer.framing().samples);
     let (run, cost) = (RUN.next_multiple_of(length), (TRANSFORM_COST + terms.len()).div_ceil(size));
     threads::split(target, run * size, cost, |start, part| {
         for (output, first) in part.chunks_mut(run * size).zip((start / size..).step_by(run)) {
             let count = output.len() / size;
             let input =
-                &memory[index][first / length * frame_bytes..][..count / length * frame_bytes];
+                &memory[index][first / length * frames.hop..][..frames.bytes(count / length)];
             if terms.len() == 1 {
                 framer.compute(input, cast_slice_mut(output));
                 continue;

@@ -54,7 +54,10 @@ struct Agc {
 impl Recipe for Agc {
     fn shape(&self) -> Shape {
         let item = Item::new(Complex, self.vlen);
-        Shape::new(item, item).with_history(self.length - 1, self.length - 1).costing(30.0)
+        Shape::new(item, item)
+            .with_history(self.length - 1, self.length - 1)
+            .looking_back((self.length - 1) as f64)
+            .costing(30.0)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

@@ -14,6 +14,8 @@ use crate::{Item, Result, SampleType};
 const FILLS_A_DEVICE: usize = 1 << 18;
 /// A load from memory, and an addition that keeps its error.
 const STEPS_FOR_A_ROW: usize = 8;
+/// A lone long sum first takes its rows by so many.
+const FOLD: usize = 48;
 
 params! {
     struct Params {
@@ -77,7 +79,9 @@ impl Integrate {
 
 impl Recipe for Integrate {
     fn shape(&self) -> Shape {
-        Shape::new(self.item, self.item).at(Rate::trailing(1, self.decimation))
+        Shape::new(self.item, self.item)
+            .at(Rate::trailing(1, self.decimation))
+            .centred_in(self.decimation, 1)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
@@ -112,6 +116,11 @@ struct Native {
 }
 
 impl Processor for Native {
+    fn rewind(&mut self) -> bool {
+        self.sums.fill(0.0);
+        true
+    }
+
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let (width, decimation) = (self.block.width(), self.block.decimation);
         let mut rows = inputs[0].host::<f32>()?;
@@ -165,12 +174,17 @@ struct OpenCl {
     device: Device,
 }
 
-impl Processor for OpenCl {
-    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let (width, decimation, begun) =
-            (self.block.width(), self.block.decimation, self.block.begun(span));
-        let (lanes, rows) = (self.lanes, decimation.min(span.inputs));
-        let slots = (begun + span.inputs).div_ceil(decimation) * width.div_ceil(lanes);
+impl OpenCl {
+    /// If it `folds`, an unfinished last sum is an output too, and the carry stays.
+    fn sum(
+        &mut self,
+        x: &Chunk,
+        y: &Target<'_>,
+        [items, begun, decimation]: [usize; 3],
+        folds: bool,
+    ) -> Result<()> {
+        let (width, lanes, rows) = (self.block.width(), self.lanes, decimation.min(items));
+        let slots = (begun + items).div_ceil(decimation) * width.div_ceil(lanes);
         // Where the columns alone fill the device, and are read side by side, nobody shares one.
         let team = if lanes == 32 && slots * lanes >= FILLS_A_DEVICE {
             1
@@ -178,22 +192,38 @@ impl Processor for OpenCl {
             (rows / 16).next_power_of_two().min(self.kernel.group() / lanes)
         };
         let mut next_carry = self.device.lease(self.carry.bytes())?;
-        let carry_target = next_carry.whole();
-        let buffers = [
-            Arg::Input(&inputs[0]),
-            Arg::Output(&outputs[0]),
-            Arg::Input(&self.carry),
-            Arg::Output(&carry_target),
-        ];
-        let sizes = [span.inputs, begun, decimation, width, lanes, team].map(Arg::Count);
-        self.kernel.launch_teams(
-            slots * lanes,
-            team,
-            STEPS_FOR_A_ROW * rows,
-            &[&buffers[..], &sizes].concat(),
-        )?;
-        self.carry = next_carry.freeze();
+        let target = next_carry.whole();
+        let buffers =
+            [Arg::Input(x), Arg::Output(y), Arg::Input(&self.carry), Arg::Output(&target)];
+        let sizes = [items, begun, decimation, width, lanes, team, folds.into()].map(Arg::Count);
+        let args = [&buffers[..], &sizes].concat();
+        self.kernel.launch_teams(slots * lanes, team, STEPS_FOR_A_ROW * rows, &args)?;
+        if !folds {
+            self.carry = next_carry.freeze();
+        }
         Ok(())
+    }
+}
+
+impl Processor for OpenCl {
+    /// A sum that has not begun reads no carry.
+    fn rewind(&mut self) -> bool {
+        true
+    }
+
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let (decimation, begun) = (self.block.decimation, self.block.begun(span));
+        let row = self.block.width() * size_of::<f32>();
+        let is_one_sum = begun + span.inputs <= decimation;
+        if !is_one_sum || span.inputs < FOLD * FOLD {
+            return self.sum(&inputs[0], &outputs[0], [span.inputs, begun, decimation], false);
+        }
+        // Its columns alone would leave most of the device idle.
+        let folded = span.inputs.div_ceil(FOLD);
+        let mut sums = self.device.lease(folded * row)?;
+        self.sum(&inputs[0], &sums.whole(), [span.inputs, 0, FOLD], true)?;
+        let sizes = [folded, begun, decimation - span.inputs + folded];
+        self.sum(&sums.freeze(), &outputs[0], sizes, false)
     }
 
     /// One group sums a whole segment, so a long one goes in parts.

@@ -1,6 +1,7 @@
 //! Arithmetic, conversions and sums.
 
 pub(crate) mod arithmetic;
+pub(crate) mod beamformer;
 pub(crate) mod conjugate;
 pub(crate) mod constant;
 pub(crate) mod custom;

@@ -7,9 +7,9 @@ use crate::design::Window;
 use crate::fft::block::MAX_SIZE;
 use crate::math::integrate;
 use crate::region::Composite;
-use crate::reshape::pick;
 use crate::spec::{
-    Declaration, Effect, Letter, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
+    Declaration, Effect, Letter, Recipe, Sockets, Spec, Stock, arg, check_size, example, params,
+    refuse,
 };
 use crate::stream::Rate;
 use crate::{Block, Item, Result, SampleType};
@@ -29,6 +29,7 @@ params! {
         /// Whether to give 10 · log₁₀ of the power.
         decibels: bool = flag().or(true),
         kind: SampleType = sample_type(),
+        vlen: usize = vlen(),
     }
 }
 
@@ -41,16 +42,18 @@ pub(crate) fn spec() -> Spec {
             arg::int("averages").or(1),
             arg::text("mode").or("mean"),
             arg::flag("decibels").or(true),
+            arg::vlen().ours(),
         ];
         Stock::new(format!("power_spectrum_{letter}f"), arguments)
             .fix("type", name)
             .accessors(&["window"])
-            .drawn([Sockets::scalar()], [Sockets::of("size")])
+            .drawn([Sockets::of("vlen")], [Sockets::of("size * vlen")])
     };
     Declaration::<Params> {
         name: "power_spectrum",
         doc: "Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on \
-              a bin reads 1, or 0 dB.",
+              a bin reads 1, or 0 dB. Each sample of an input vector is a channel, \
+              and an output vector has the powers of each in turn.",
         stock: Letter::BOTH.map(stock).into(),
         recipe,
         example: |rng| {
@@ -63,10 +66,14 @@ pub(crate) fn spec() -> Spec {
                 // One frame's nulls have no meaningful logarithm.
                 ("decibels", (averages > 3).into()),
                 ("type", example::sample_type(rng).into()),
+                ("vlen", example::pick(rng, &[1, 1, 3]).into()),
             ]
         },
     }
-    .effect_by(|params| Effect::Powers { decibels: params.decibels })
+    .effect_by(|params| match (params.vlen, params.decibels) {
+        (1, decibels) => Effect::Powers { decibels },
+        _ => Effect::Unknown,
+    })
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
@@ -82,6 +89,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
             ));
         }
     };
+    check_size(params.block, Item::new(SampleType::Complex, size.saturating_mul(params.vlen)))?;
     let mean = params.mode == "mean";
     let gain = window.iter().sum::<f64>() * if mean { (averages as f64).sqrt() } else { 1.0 };
     if gain.abs() < 1e-20 {
@@ -91,21 +99,16 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let hop = ((size as f64 * (1.0 - params.overlap)).round() as usize).max(1);
     let rate = Rate::leading(1, hop).first_at(size as i64 - 1).summed(averages);
 
-    let mut block = Composite::new(vec![Item::new(kind, 1)], rate, size - hop);
-    let input = [block.input(0)];
-    let frames = if hop == size {
-        block.block(Block::builder("stream_to_vector").set("length", size), &input)?
-    } else {
-        block.part(pick::frames(kind, size, hop), &input)
-    };
-    let fft = Block::builder("fft").set("size", size).set("window", window).set("shift", true);
-    let bins = block.block(fft, &[frames])?;
+    let mut block = Composite::new(vec![Item::new(kind, params.vlen)], rate, size - hop);
+    let fft = Block::builder("short_time_fft").set("length", size).set("hop", hop);
+    let bins = block.block(fft.set("window", window).set("shift", true), &[block.input(0)])?;
     block.tune(bins);
     let mut power = block.block(Block::builder("magnitude_squared"), &[bins])?;
     if averages > 1 && mean {
         power = block.block(Block::builder("integrate").set("decimation", averages), &[power])?;
     } else if averages > 1 {
-        power = block.part(integrate::maximum(Item::new(Real, size), averages), &[power]);
+        let item = Item::new(Real, size * params.vlen);
+        power = block.part(integrate::maximum(item, averages), &[power]);
     }
     if params.decibels {
         power = block.block(Block::builder("log10").set("n", 10), &[power])?;

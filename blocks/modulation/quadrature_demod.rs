@@ -50,7 +50,9 @@ struct Differential(usize);
 
 impl Recipe for Differential {
     fn shape(&self) -> Shape {
-        Shape::new(Item::new(Complex, self.0), Item::new(Complex, self.0)).with_history(1, 1)
+        Shape::new(Item::new(Complex, self.0), Item::new(Complex, self.0))
+            .with_history(1, 1)
+            .centred_in(2, 1)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
@@ -75,6 +77,7 @@ impl Recipe for QuadratureDemod {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(Complex, self.vlen), Item::new(Real, self.vlen))
             .with_history(1, 1)
+            .centred_in(2, 1)
             .costing(20.0)
     }
 

@@ -149,11 +149,14 @@ fn copy_threads(bytes: usize) -> usize {
 /// Lends some of this thread's scratch memory, with any contents. It starts on a cache line, since a
 /// load that crosses two takes twice as long.
 pub(crate) fn with_scratch<R>(length: usize, work: impl FnOnce(&mut [Complex32]) -> R) -> R {
+    const LONGEST_KEPT: usize = 1 << 24;
     thread_local!(static SCRATCH: RefCell<Vec<Vec<Complex32>>> = const { RefCell::new(Vec::new()) });
     let mut scratch = SCRATCH.with_borrow_mut(Vec::pop).unwrap_or_default();
     scratch.resize(scratch.len().max(length + 8), Complex32::ZERO);
     let start = scratch.as_ptr().align_offset(64).min(8);
     let result = work(&mut scratch[start..][..length]);
-    SCRATCH.with_borrow_mut(|spare| spare.push(scratch));
+    if scratch.len() <= LONGEST_KEPT {
+        SCRATCH.with_borrow_mut(|spare| spare.push(scratch));
+    }
     result
 }

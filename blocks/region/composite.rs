@@ -22,13 +22,16 @@ pub(crate) struct Composite {
     shape: Shape,
     parts: Vec<Part>,
     exits: Vec<Wire>,
+    definition: Option<Box<Definition>>,
 }
+
+type Definition = dyn Fn(&[Vec<Complex64>]) -> Vec<Vec<Complex64>> + Send + Sync;
 
 impl Composite {
     /// `rate` and `history` describe the whole.
     pub fn new(inputs: Vec<Item>, rate: Rate, history: usize) -> Self {
         let shape = Shape::of(inputs, Vec::new()).at(rate).with_history(history, 0);
-        Self { shape, parts: Vec::new(), exits: Vec::new() }
+        Self { shape, parts: Vec::new(), exits: Vec::new(), definition: None }
     }
 
     pub fn input(&self, index: usize) -> Wire {
@@ -53,18 +56,28 @@ impl Composite {
         wire
     }
 
+    /// For a block whose parts show how it is computed, and not what it means.
+    pub fn define(
+        &mut self,
+        definition: impl Fn(&[Vec<Complex64>]) -> Vec<Vec<Complex64>> + Send + Sync + 'static,
+    ) {
+        self.definition = Some(Box::new(definition));
+    }
+
     /// Each output must be another wire.
     pub fn done(mut self, outputs: Vec<Wire>) -> Result<Arc<dyn Recipe>> {
         self.shape.outputs = outputs.iter().map(|wire| self.item(*wire)).collect();
-        // For each vertex, its items for each of the block's.
-        let mut flows = vec![1.0];
+        // For each vertex, its items for each of the block's, and its delay.
+        let (mut flows, mut delays) = (vec![1.0], vec![0.0]);
         self.shape.work = 0.0;
         for Part { recipe, inputs, .. } in &self.parts {
             let (shape, items) = (recipe.shape(), flows[inputs[0].0]);
             self.shape.work += items * shape.work;
             self.shape.recursive |= shape.recursive;
             flows.push(items * shape.rate.ratio());
+            delays.push(delays[inputs[0].0] + shape.delay / items);
         }
+        self.shape.delay = delays[outputs[0].0];
         Ok(Arc::new(Self { exits: outputs, ..self }))
     }
 
@@ -112,6 +125,9 @@ impl Recipe for Composite {
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        if let Some(definition) = &self.definition {
+            return definition(inputs);
+        }
         let mut streams = vec![inputs.to_vec()];
         let pick = |streams: &[Vec<Vec<Complex64>>], wires: &[Wire]| -> Vec<Vec<Complex64>> {
             wires.iter().map(|&(vertex, port)| streams[vertex][port].clone()).collect()

@@ -2,7 +2,7 @@
 
 use super::array::DeviceArray;
 use super::outbox::Outbox;
-use crate::device::{Loan, Pinned};
+use crate::device::{Borrower, Loan, Pinned};
 use crate::fusion::{Fuser, Piece};
 use crate::{Device, Error, Result};
 
@@ -25,16 +25,21 @@ pub enum Output<'a> {
 pub(super) struct Feed<'a> {
     input: Input<'a>,
     loan: Option<Loan<'a>>,
+    borrower: Borrower<'a>,
 }
 
 impl<'a> Feed<'a> {
-    pub fn new(input: Input<'a>, device: &Device) -> Self {
+    /// # Safety
+    ///
+    /// It is dropped, and no thread is then reading what it gave.
+    pub unsafe fn new(input: Input<'a>, device: &Device) -> Self {
         let loan = if let Input::Host(bytes, Some(pinned)) = input {
             pinned.lend(bytes, device)
         } else {
             None
         };
-        Self { input, loan }
+        // SAFETY: as above.
+        Self { input, loan, borrower: unsafe { Borrower::new(device) } }
     }
 
     pub fn host_bytes(&self) -> Option<usize> {
@@ -52,12 +57,15 @@ impl<'a> Feed<'a> {
         match &mut self.input {
             Input::Device(array) => Ok(array.split_to(bytes)),
             Input::Host(rest, _) => {
-                let array = match self.loan.as_mut().filter(|_| !rest.is_empty()) {
-                    Some(loan) => DeviceArray {
-                        device: device.clone(),
-                        pieces: [Piece::Stored(loan.upload(bytes)?)].into(),
-                    },
-                    None => DeviceArray::upload(device, &rest[..bytes.min(rest.len())])?,
+                let part = &rest[..bytes.min(rest.len())];
+                let chunk = match &mut self.loan {
+                    _ if part.is_empty() => None,
+                    Some(loan) if !device.is_native() => Some(loan.upload(bytes)?),
+                    _ => self.borrower.borrow(part),
+                };
+                let array = match chunk.map(Piece::Stored) {
+                    Some(piece) => DeviceArray { device: device.clone(), pieces: [piece].into() },
+                    None => DeviceArray::upload(device, part)?,
                 };
                 *rest = &rest[array.bytes()..];
                 Ok(array)
@@ -65,8 +73,8 @@ impl<'a> Feed<'a> {
         }
     }
 
-    pub fn end(self) -> Result<()> {
-        self.loan.map_or(Ok(()), Loan::end)
+    pub fn end(mut self) -> Result<()> {
+        self.borrower.end().and(self.loan.map_or(Ok(()), Loan::end))
     }
 }
 

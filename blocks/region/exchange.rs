@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use super::array::DeviceArray;
 use super::ends::{Drain, Feed, Input, Output};
 use super::network::{Outlet, Vertex};
-use super::{Control, Graph, Network, Port, Wire, patience};
+use super::{Control, Graph, Network, NodeId, Port, Wire, patience};
 use crate::device::Landing;
 use crate::fusion::Piece;
 use crate::stream::{Event, Tag};
-use crate::{Device, Error, Item, Result};
+use crate::{Burst, Device, Error, Item, Result};
 
 const PAGE: usize = 4096;
 
@@ -136,7 +136,9 @@ impl Exchange {
         go_on: &mut dyn FnMut() -> bool,
     ) -> Result<Vec<usize>> {
         let device = self.device().clone();
-        let mut feeds: Vec<_> = inputs.into_iter().map(|input| Feed::new(input, &device)).collect();
+        // SAFETY: they end with this call, and no work on the native engine outlasts its step.
+        let feed = |input| unsafe { Feed::new(input, &device) };
+        let mut feeds: Vec<_> = inputs.into_iter().map(feed).collect();
         let mut drains: Vec<_> = outputs.into_iter().map(Drain::new).collect();
         let transfers = feeds
             .iter()
@@ -223,6 +225,7 @@ impl Exchange {
     /// Keeps the outputs' tags for [`take_tags`](Self::take_tags).
     pub fn keep_tags(&mut self) {
         self.graph.network.patient = true;
+        self.graph.each_node(|_, node| node.progress.bursts = None);
     }
 
     /// The first item of an output that may still get a tag, where tags are kept.
@@ -268,6 +271,36 @@ impl Exchange {
                 Ok(node.shape.rate.inputs_for(later + 1) + 1 + node.shape.history as u64)
             },
         )
+    }
+
+    /// See [`Graph::bursts`]. Those that are ongoing may follow.
+    pub fn bursts(&mut self, detector: NodeId, and_ongoing: bool) -> Result<Vec<Burst>> {
+        let ongoing = and_ongoing.then(|| self.graph.ongoing_bursts(detector)).transpose()?;
+        Ok([self.graph.bursts(detector)?, ongoing.unwrap_or_default()].concat())
+    }
+
+    /// In items of the input, how much later something shows in the first output. It follows each
+    /// block's first input.
+    pub fn delay(&mut self) -> Result<f64> {
+        self.graph.steer();
+        let (mut delay, mut vertex) = (0.0, self.outputs[0].0);
+        while let Vertex { node: Some(node), inputs, .. } = &self.network().vertices[vertex]
+            && let Some((earlier, _)) = inputs.first()
+        {
+            if node.shape.is_bounded() {
+                let kind = self.graph.controls[vertex].as_ref().map_or("", Control::kind);
+                return Err(Error::invalid(format!("after {kind}, the samples decide the delay")));
+            }
+            (delay, vertex) = (delay / node.shape.rate.ratio() + node.shape.delay, *earlier);
+        }
+        Ok(delay)
+    }
+
+    /// Goes back to the start of a stream, and keeps what its blocks have prepared. Not every block
+    /// can, and after `false` the exchange is of no use.
+    pub fn rewind(&mut self) -> bool {
+        let vertices = self.graph.network.vertices.iter_mut();
+        vertices.flat_map(|vertex| &mut vertex.node).all(|node| node.rewind())
     }
 
     /// Makes a new graph go on as if so many items had passed each input, and returns the items that

@@ -6,8 +6,8 @@ use super::Control;
 use super::network::{Network, Outlet, Vertex, Wire};
 use crate::fusion::Piece;
 use crate::item::MAX_ITEM_BYTES;
-use crate::stream::Node;
-use crate::{Block, Device, Error, Item, Result, Sample};
+use crate::stream::{Node, Progress};
+use crate::{Block, Burst, Device, Error, Item, Result, Sample};
 
 /// The most blocks and inputs in one graph.
 pub const MAX_BLOCKS: usize = 1 << 14;
@@ -106,7 +106,8 @@ impl Graph {
                 )));
             }
         }
-        let (control, node) = Control::new(block, device)?;
+        let (control, mut node) = Control::new(block, device)?;
+        node.progress.bursts = Some(Vec::new());
         if self.hushed {
             control.hush()
         } else {
@@ -181,6 +182,23 @@ impl Graph {
     /// working while the next samples are fetched.
     pub fn read_ready<T: Sample>(&mut self, output: Port, samples: &mut Vec<T>) -> Result<()> {
         self.collect(output, samples, false)
+    }
+
+    /// Takes the bursts that a `burst_detector` has seen end since this was last called.
+    pub fn bursts(&mut self, detector: NodeId) -> Result<Vec<Burst>> {
+        Ok(self.detector(detector)?.bursts.as_mut().map(std::mem::take).unwrap_or_default())
+    }
+
+    /// The bursts that it has not seen end, as they would be if the stream ended here.
+    pub fn ongoing_bursts(&mut self, detector: NodeId) -> Result<Vec<Burst>> {
+        Ok(self.detector(detector)?.ongoing.clone())
+    }
+
+    fn detector(&mut self, detector: NodeId) -> Result<&mut Progress> {
+        let kind = self.control(detector)?.kind();
+        let node = self.network.vertices[detector.index].node.as_mut();
+        let node = node.filter(|_| kind == "burst_detector");
+        Ok(&mut node.ok_or_else(|| Error::invalid(format!("{kind} finds no bursts")))?.progress)
     }
 
     fn collect<T: Sample>(&mut self, output: Port, samples: &mut Vec<T>, wait: bool) -> Result<()> {

@@ -82,7 +82,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
 impl Recipe for Delay {
     fn shape(&self) -> Shape {
         let rate = Rate::leading(1, 1).first_at(-self.items).moving_items(Retime::Shift);
-        Shape::of(self.ports.clone(), self.ports.clone()).at(rate)
+        Shape::of(self.ports.clone(), self.ports.clone()).at(rate).looking_back(0.0)
     }
 
     fn action(&self, _: &Device) -> Result<Action> {

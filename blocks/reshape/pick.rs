@@ -27,8 +27,9 @@ pub(crate) fn keep_one_in_n() -> Spec {
         ],
         recipe: |params| {
             let (item, n) = (Item::new(params.kind, params.vlen), params.n);
-            let shape =
-                Shape::new(item, item).at(Rate::trailing(1, n).moving_items(Retime::Restart));
+            let shape = Shape::new(item, item)
+                .at(Rate::trailing(1, n).moving_items(Retime::Restart))
+                .looking_back(0.0);
             // Were it to pass its input on for 1, a setter would change its neighbours' kernels.
             Ok(Arc::new(Pick { shape, run: item.vlen, places: vec![0], may_relabel: false }))
         },
@@ -43,31 +44,23 @@ pub(crate) fn keep_one_in_n() -> Spec {
     .effect(Effect::Keeps)
 }
 
-/// Vectors of `size` samples that start `hop` apart, which is at most `size`.
-pub(crate) fn frames(sample_type: SampleType, size: usize, hop: usize) -> Arc<dyn Recipe> {
-    let shape = Shape::new(Item::new(sample_type, 1), Item::new(sample_type, size))
-        .at(Rate::leading(1, hop).first_at(size as i64 - 1))
-        .with_history(size - 1, 0);
-    Arc::new(Pick { shape, run: size, places: vec![0], may_relabel: true })
-}
-
 /// The samples at `places` in each vector.
 pub(crate) fn samples(item: Item, places: Vec<usize>) -> Arc<dyn Recipe> {
     let shape = Shape::new(item, Item::new(item.sample_type, places.len()));
     Arc::new(Pick { shape, run: 1, places, may_relabel: true })
 }
 
-/// Each output is some runs of samples from the window that ends with the input at which it is due.
+/// Each output is some runs of samples from the input at which it is due.
 struct Pick {
     shape: Shape,
     run: usize,
-    /// In runs, from the window's start.
+    /// In runs, from the item's start.
     places: Vec<usize>,
     may_relabel: bool,
 }
 
 impl Pick {
-    /// The samples from one window to the next.
+    /// The samples from one kept item to the next.
     fn hop(&self) -> usize {
         (self.shape.rate.decimation as usize).saturating_mul(self.shape.inputs[0].vlen)
     }
@@ -95,8 +88,8 @@ impl Recipe for Pick {
         let (rate, vlen) = (self.shape.rate, self.shape.inputs[0].vlen);
         let due = |n: &usize| rate.outputs(*n as u64 + 1) > rate.outputs(*n as u64);
         let runs = |n: usize| {
-            let window = &inputs[0][(n - self.shape.history) * vlen..];
-            self.places.iter().flat_map(move |place| &window[place * self.run..][..self.run])
+            let item = &inputs[0][n * vlen..];
+            self.places.iter().flat_map(move |place| &item[place * self.run..][..self.run])
         };
         vec![(0..inputs[0].len() / vlen).filter(due).flat_map(runs).copied().collect()]
     }

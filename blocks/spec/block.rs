@@ -242,9 +242,18 @@ impl Spec {
     }
 }
 
-/// The end of a message about a wrong name.
+/// The end of a message about a wrong name. It is empty unless one of the names is like it.
 pub fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> String {
-    let likeness = |name: &str| strsim::jaro_winkler(wrong, name);
-    let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let wrong = wrong.to_lowercase();
+    let is_like = |name: &&str| {
+        let name = name.to_lowercase();
+        let (short, long) =
+            if name.len() < wrong.len() { (&name, &wrong) } else { (&wrong, &name) };
+        (short.len() > 2 && long.contains(short))
+            || strsim::damerau_levenshtein(short, long) < 2
+            || strsim::normalized_damerau_levenshtein(short, long) > 0.55
+    };
+    let likeness = |name: &str| strsim::jaro_winkler(&wrong, &name.to_lowercase());
+    let nearest = names.filter(is_like).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     nearest.map(|name| format!("; the nearest is {name:?}")).unwrap_or_default()
 }

@@ -165,6 +165,8 @@ pub(crate) trait Recipe: Send + Sync {
 
     /// The block's definition in float64: the samples of each output, from all those of each input.
     /// A source gets one input, with a zero for each item that it is to make. A block
-    /// that only its user defines gives no outputs.
-    fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>>;
+    /// that only its user defines gives no outputs, and nor does a part of one that is defined whole.
+    fn reference(&self, _inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        Vec::new()
+    }
 }

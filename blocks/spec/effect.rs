@@ -14,6 +14,8 @@ pub enum Effect {
     Resamples(f64),
     /// Each sample of a vector gets its own factor: a filter for bins, but a mixer for samples.
     Weights,
+    /// Each part of the vector is a weighted sum of the input's parts, as a beam is of antennas.
+    Combines,
     /// This frequency moves to 0 Hz. It is in cycles per input sample.
     Tunes(f64),
     /// Every frequency changes its sign.
@@ -50,6 +52,13 @@ pub enum Effect {
     /// For each sample of each output in turn, the frequency that moves to 0 Hz, in cycles per input
     /// sample.
     Receivers(Vec<f64>),
+    /// Maps of powers, with a column for each delay from 0 up.
+    Maps {
+        /// The Doppler shift of each row, in cycles per input sample.
+        dopplers: Vec<f64>,
+        /// The columns.
+        delays: usize,
+    },
 }
 
 impl Effect {
@@ -67,4 +76,11 @@ pub fn most_outputs(block: &Block, inputs: u64) -> u64 {
 /// Whether the samples decide how many items a block gives.
 pub fn is_gate(block: &Block) -> bool {
     block.shape.is_bounded()
+}
+
+/// The input items by which a block moves its items and their tags, as a delay does. It is `None` if
+/// that is not known beforehand.
+pub fn shift(block: &Block) -> Option<f64> {
+    let moves = ["delay", "skip_head"].contains(&block.kind());
+    (!is_gate(block)).then_some(if moves { block.shape.delay } else { 0.0 })
 }

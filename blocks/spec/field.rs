@@ -111,6 +111,12 @@ impl<T> Field<T> {
 }
 
 impl<T> Field<Vec<T>> {
+    /// See [`Param::axes`].
+    pub fn table(mut self, axes: &'static [&'static str]) -> Self {
+        self.0.axes = axes;
+        self
+    }
+
     pub fn or_none(self) -> Self {
         self.or([0.0; 0])
     }

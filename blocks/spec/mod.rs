@@ -11,7 +11,7 @@ mod stock;
 pub use block::{Block, BlockBuilder, suggest};
 pub(crate) use declaration::{Declaration, Memo, Recipe, Settings};
 pub use declaration::{Engines, Spec};
-pub use effect::{Effect, is_gate, most_outputs};
+pub use effect::{Effect, is_gate, most_outputs, shift};
 pub(crate) use field::{Fields, params, refuse};
 pub use param::Param;
 pub(crate) use param::{MAX_PORTS, check_size, refusal};

@@ -32,6 +32,9 @@ pub struct Param {
     pub settable: bool,
     /// Whether a language with positional arguments takes it only by its name.
     pub by_name: bool,
+    /// For a list that may be given as a table, the parameter that the length of each axis sets. One
+    /// that sets none is empty. A table may lack the first axes.
+    pub axes: &'static [&'static str],
     /// Whether a phase that it drives goes on after a setter, unlike a new block's.
     pub(crate) drives_phase: bool,
     /// The choice that, if it is `real`, allows no complex values here.
@@ -50,6 +53,7 @@ impl Param {
             default: None,
             settable,
             by_name: false,
+            axes: &[],
             drives_phase,
             real_with,
             kind,

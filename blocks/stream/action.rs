@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use super::{Gather, Joint, Looping};
+use super::{Findings, Gather, Joint, Looping};
 use crate::Result;
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::{Formula, Framer, Piece};
@@ -21,7 +21,7 @@ pub(crate) enum Action {
     Split(Gather),
     /// Each output is a formula of the inputs' elements, which can fuse with its neighbours'.
     Elementwise(Vec<Formula>),
-    /// Each item is transformed by itself, which can fuse with the formulas after it.
+    /// Each frame is transformed by itself, which can fuse with the formulas after it.
     Transform(Arc<dyn Framer>),
     /// Other blocks do the work.
     Parts(Box<dyn Parts>),
@@ -59,6 +59,11 @@ impl Action {
 /// The blocks inside a composite one.
 pub(crate) trait Parts: Any + Send {
     fn pass(&mut self, inputs: Vec<Vec<Piece>>) -> Result<Vec<Vec<Piece>>>;
+
+    /// Asked after each pass.
+    fn findings(&mut self) -> Option<Findings> {
+        None
+    }
 
     /// Follows setters, which gave values to the parameters in `set` and made `new`.
     fn retune(&mut self, new: Box<dyn Parts>, set: &[&str]);
@@ -139,6 +144,11 @@ pub(crate) trait Processor: Any + Send {
 
     /// Moves what runs by itself, such as an oscillator, past so many outputs that are not made.
     fn skip(&mut self, _outputs: u64) {}
+
+    /// Forgets its stream, if it can do that for less than it costs to make anew.
+    fn rewind(&mut self) -> bool {
+        false
+    }
 
     /// The present values of what changes as the block runs, such as a phase.
     fn readings(&self) -> Readings {

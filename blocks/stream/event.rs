@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::Burst;
 use crate::Datum;
 
 /// A tag in its host's own form, which blocks pass on untouched.
@@ -32,6 +33,8 @@ pub enum Tag {
         /// The block's name, if the tag bears it.
         source: Option<Arc<str>>,
     },
+    /// One that a burst detector made.
+    Burst(Burst),
 }
 
 impl Tag {
@@ -39,6 +42,7 @@ impl Tag {
         match self {
             Self::Host(tag) => tag.has_key(wanted),
             Self::Own { key, .. } => *key == wanted,
+            Self::Burst(_) => wanted == Burst::KEY,
         }
     }
 
@@ -46,13 +50,18 @@ impl Tag {
         match self {
             Self::Host(tag) => tag.value(),
             Self::Own { value, .. } => value.clone(),
+            Self::Burst(burst) => burst.datum(),
         }
     }
 
     /// The key, the value and the source of one that a block made. With no source, that is false.
     pub fn own_parts(&self) -> Option<[Datum; 3]> {
-        let Self::Own { key, value, source } = self else { return None };
-        Some([(*key).into(), value.clone(), source.as_deref().map_or(false.into(), Datum::from)])
+        let (key, source) = match self {
+            Self::Host(_) => return None,
+            Self::Own { key, source, .. } => (*key, source.as_deref()),
+            Self::Burst(_) => (Burst::KEY, None),
+        };
+        Some([key.into(), self.value(), source.map_or(false.into(), Datum::from)])
     }
 
     /// The host's own tag, if it is one of this type.

@@ -4,8 +4,10 @@
 //! items.
 
 mod action;
+mod burst;
 mod elementwise;
 mod event;
+mod frames;
 mod gather;
 mod joint;
 mod loops;
@@ -17,11 +19,14 @@ mod shape;
 mod window;
 
 pub(crate) use action::{Action, LateReadings, Parts, Processor, Readings, Span, Tally};
+pub use burst::Burst;
+pub(crate) use burst::Findings;
 pub(crate) use event::Tagging;
 pub use event::{Event, HostTag, Tag};
 pub(crate) use gather::Gather;
 pub(crate) use joint::{Joint, Sharing};
 pub(crate) use loops::{FEWEST_CHANNELS, Looping, Work};
 pub(crate) use node::{Company, Node, Outputs};
+pub(crate) use progress::Progress;
 pub(crate) use rate::{Clock, Rate, Retime, UNLIMITED};
 pub(crate) use shape::{Count, Shape};

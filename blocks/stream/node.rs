@@ -3,14 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::elementwise;
 use super::progress::Progress;
 use super::queue::Queue;
 use super::rate::Clock;
 use super::window::{History, Inputs};
-use super::{Action, Processor, Shape, Tag};
+use super::{Action, Processor, Shape, Tag, elementwise, frames};
 use crate::device::Landing;
-use crate::fusion::Deferred;
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
 use crate::{Device, Result};
@@ -72,6 +70,7 @@ impl Node {
             Action::Relabel | Action::Elementwise(_) => {
                 (self.clock.inputs % self.shape.rate.decimation) as usize
             }
+            Action::Transform(_) => (self.shape.rate.time_of(0) - self.clock.lead) as usize,
             _ => 0,
         }
     }
@@ -166,6 +165,17 @@ impl Node {
         Ok(self.clock.outputs)
     }
 
+    /// Goes back to the start of a stream, if its action can.
+    pub fn rewind(&mut self) -> bool {
+        (self.clock, self.history) = (Clock::new(self.shape.rate), History::default());
+        self.progress = Progress::new(&self.shape, self.clock);
+        self.queues.fill_with(Queue::default);
+        match &mut self.action {
+            Action::Process(processor) => processor.rewind(),
+            action => !matches!(action, Action::Parts(_)),
+        }
+    }
+
     /// Follows a scheduler that empties its rings and zeroes its counters: drops the items that have
     /// not been taken, and counts afresh.
     pub fn recount(&mut self) -> Result<()> {
@@ -215,14 +225,17 @@ impl Node {
                 let planes = gather.split(&fuser.join(pieces, 1)?, items)?;
                 planes.into_iter().map(|plane| vec![Piece::Stored(plane)]).collect()
             }
-            Action::Parts(parts) => parts.pass(take(items, fuser)?)?,
+            Action::Parts(parts) => {
+                let outputs = parts.pass(take(items, fuser)?)?;
+                parts.findings().into_iter().for_each(|findings| progress.find(findings));
+                outputs
+            }
             Action::Elementwise(formulas) => {
                 elementwise::run(formulas, shape, clock.inputs - held as u64, whole, queues, fuser)?
             }
             Action::Transform(framer) => {
-                let chunks =
-                    Inputs { shape, queues, history, fuser }.contiguous(items)?.into_iter();
-                vec![chunks.map(|x| Piece::Deferred(Deferred::transform(framer, x))).collect()]
+                let due = clock.due(items as u64) as usize;
+                vec![frames::take(framer, due, shape.inputs[0], &mut queues[0], fuser)?]
             }
             Action::Process(processor) => {
                 let (due, size) = (clock.due(items as u64) as usize, shape.outputs[0].bytes());

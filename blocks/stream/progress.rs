@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Clock, Count, Event, Shape, Tag, Tagging, Tally};
+use super::{Burst, Clock, Count, Event, Findings, Shape, Tag, Tagging, Tally};
 use crate::Datum;
 
 pub(crate) struct Progress {
@@ -22,6 +22,10 @@ pub(crate) struct Progress {
     /// Those whose output has not been made. If the stream ends first, they go to its last item.
     early: Vec<Event>,
     outgoing: Vec<Event>,
+    /// A detector's bursts that have ended, where someone collects them.
+    pub bursts: Option<Vec<Burst>>,
+    /// Those that have not. If the stream ends first, they tag its last item.
+    pub ongoing: Vec<Burst>,
 }
 
 impl Progress {
@@ -35,6 +39,8 @@ impl Progress {
             waiting: VecDeque::new(),
             early: Vec::new(),
             outgoing: Vec::new(),
+            bursts: None,
+            ongoing: Vec::new(),
         }
     }
 
@@ -76,19 +82,31 @@ impl Progress {
         self.open = tally.open as u64;
     }
 
+    /// The same for a burst detector.
+    pub(super) fn find(&mut self, Findings { ended, ongoing }: Findings) {
+        for (at, burst) in ended {
+            self.emit(0, self.made[0] + at, Tag::Burst(burst));
+            self.bursts.iter_mut().for_each(|all| all.push(burst));
+        }
+        self.ongoing = ongoing;
+    }
+
     pub fn take_outgoing(&mut self) -> Vec<Event> {
         let due = self.early.extract_if(.., |event| event.offset < self.made[event.port]);
         self.outgoing.drain(..).chain(due).collect()
     }
 
     pub fn has_early_tags(&self) -> bool {
-        !self.early.is_empty()
+        !self.early.is_empty() || !self.ongoing.is_empty()
     }
 
     /// Moves the tags that wait for an output to the latest one, and tells whether there were any.
     pub fn end_tags(&mut self) -> bool {
         let any = self.has_early_tags();
-        for Event { port, tag, .. } in std::mem::take(&mut self.early) {
+        let early =
+            std::mem::take(&mut self.early).into_iter().map(|event| (event.port, event.tag));
+        let bursts = std::mem::take(&mut self.ongoing).into_iter().map(|it| (0, Tag::Burst(it)));
+        for (port, tag) in early.chain(bursts) {
             if let Some(last) = self.made[port].checked_sub(1) {
                 self.emit(port, last, tag);
             }

@@ -37,13 +37,41 @@ impl Queue {
         Ok(())
     }
 
+    /// Where the first stored piece starts that has `long` bytes before `end`, and how many it has.
+    pub fn first_long(&self, long: usize, end: usize) -> Option<(usize, usize)> {
+        let mut start = 0;
+        for piece in &self.pieces {
+            let usable = piece.bytes().min(end.checked_sub(start)?);
+            if matches!(piece, Piece::Stored(_)) && usable >= long {
+                return Some((start, usable));
+            }
+            start += piece.bytes();
+        }
+        None
+    }
+
+    /// The first `bytes`, which stay.
+    pub fn peek(&mut self, mut bytes: usize, fuser: &mut Fuser) -> Result<Vec<Piece>> {
+        let mut front = Vec::new();
+        for piece in &mut self.pieces {
+            if bytes == 0 {
+                break;
+            }
+            if piece.bytes() > bytes && piece.split(bytes).is_none() {
+                *piece = Piece::Stored(fuser.store(piece.clone())?);
+            }
+            let part = (piece.bytes() > bytes).then(|| piece.split(bytes)).flatten();
+            front.push(part.map_or_else(|| piece.clone(), |(part, _)| part));
+            bytes = bytes.saturating_sub(piece.bytes());
+        }
+        (bytes == 0).then_some(front).ok_or_else(missing)
+    }
+
     /// Removes the first `bytes`.
     pub fn take(&mut self, mut bytes: usize, fuser: &mut Fuser) -> Result<Vec<Piece>> {
         let mut taken = Vec::new();
         while bytes > 0 {
-            let piece = self.pieces.pop_front().ok_or_else(|| {
-                Error::invalid("the scheduler announced samples that the block upstream never made")
-            })?;
+            let piece = self.pieces.pop_front().ok_or_else(missing)?;
             if piece.bytes() <= bytes {
                 bytes -= piece.bytes();
                 self.bytes -= piece.bytes();
@@ -63,4 +91,8 @@ impl Queue {
         *self = Self { pieces: self.take(bytes, fuser)?.into(), bytes };
         Ok(())
     }
+}
+
+fn missing() -> Error {
+    Error::invalid("the scheduler announced samples that the block upstream never made")
 }

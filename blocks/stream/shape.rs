@@ -30,6 +30,9 @@ pub(crate) struct Shape {
     pub work: f64,
     /// The inputs by which a tag waits before it is obeyed and passed on.
     pub tag_lag: u64,
+    /// In inputs, how much later than in the input something shows in the output. A vector that is
+    /// made of consecutive items has the time of the first.
+    pub delay: f64,
 }
 
 impl Shape {
@@ -57,6 +60,7 @@ impl Shape {
             phase: None,
             work,
             tag_lag: 0,
+            delay: 0.0,
         }
     }
 
@@ -103,6 +107,17 @@ impl Shape {
 
     pub fn with_tag_lag(self, inputs: f64) -> Self {
         Self { tag_lag: inputs as u64, ..self }
+    }
+
+    /// For a block with its rate set, whose outputs tell of so many inputs before they are due.
+    pub fn looking_back(self, inputs: f64) -> Self {
+        let first = self.rate.time_of(0) as f64 / self.rate.interpolation as f64;
+        Self { delay: inputs - first, ..self }
+    }
+
+    /// The same for a filter of so many taps, which run at `phases` times the input's rate.
+    pub fn centred_in(self, taps: usize, phases: usize) -> Self {
+        self.looking_back((taps - 1) as f64 / (2 * phases) as f64)
     }
 
     pub fn recursive(self) -> Self {

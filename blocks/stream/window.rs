@@ -9,11 +9,12 @@ use super::{Processor, Shape, Span, Tally};
 use crate::device::{Buffer, Chunk};
 use crate::fusion::Fuser;
 use crate::fusion::Piece;
-use crate::{Item, Result};
+use crate::{Device, Item, Result};
 
-/// Below this, a copy costs less than the extra launch for a seam.
-const LONG_ON_HOST: usize = 64 << 10;
-const LONG_ON_DEVICE: usize = 1 << 20;
+/// Below so many bytes, a copy costs less than the extra launch for a seam.
+pub(super) fn long_piece(device: &Device) -> usize {
+    if device.is_native() { 64 << 10 } else { 1 << 20 }
+}
 
 /// The latest items of each input.
 #[derive(Clone)]
@@ -124,18 +125,6 @@ impl Inputs<'_> {
         Ok((buffers.into_iter().zip(&shape.outputs).zip(&all.made).map(piece).collect(), all))
     }
 
-    /// Takes `items` of a lone input with no history, as chunks of whole items.
-    pub fn contiguous(mut self, mut items: usize) -> Result<Vec<Chunk>> {
-        let mut chunks = Vec::new();
-        while items > 0 {
-            for (count, inputs) in self.next_windows(items, false)? {
-                chunks.extend(inputs);
-                items -= count;
-            }
-        }
-        Ok(chunks)
-    }
-
     /// Takes `items` of each queue, as one chunk that starts with the history.
     pub fn whole(mut self, items: usize) -> Result<Vec<Chunk>> {
         self.begin(items)?;
@@ -146,7 +135,7 @@ impl Inputs<'_> {
     /// input, or with `across` two.
     fn next_windows(&mut self, limit: usize, across: bool) -> Result<Vec<(usize, Vec<Chunk>)>> {
         let Self { shape, queues, fuser, .. } = self;
-        let long = if fuser.device.is_native() { LONG_ON_HOST } else { LONG_ON_DEVICE };
+        let long = long_piece(&fuser.device);
         // A piece that is read in place must also hold the next history.
         let (long, least) = if across { (0, shape.recall) } else { (long, 2 * shape.recall) };
         let ports = || shape.inputs.iter().zip(queues.iter());
@@ -204,20 +193,9 @@ impl Inputs<'_> {
 
 /// How many items, up to `limit`, to take next from a queue, and whether they lie in one long piece.
 fn stretch(queue: &Queue, size: usize, limit: usize, long: usize) -> (usize, bool) {
-    let mut before = 0_usize;
-    for piece in queue.pieces() {
-        if before >= limit * size {
-            break;
-        }
-        let usable = piece.bytes().min(limit * size - before);
-        if matches!(piece, Piece::Stored(_)) && usable >= long.max(size) {
-            return if before == 0 {
-                (usable / size, true)
-            } else {
-                (before.div_ceil(size), false)
-            };
-        }
-        before += piece.bytes();
+    match queue.first_long(long.max(size), limit * size) {
+        Some((0, bytes)) => (bytes / size, true),
+        Some((before, _)) => (before.div_ceil(size), false),
+        None => (limit, false),
     }
-    (limit, false)
 }

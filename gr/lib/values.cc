@@ -56,6 +56,16 @@ std::string text_of(const abi::value& value)
     return { static_cast<const char*>(value.data), value.count };
 }
 
+pmt::pmt_t dictionary_of(const abi::value* pairs, size_t count)
+{
+    auto dictionary = pmt::make_dict();
+    for (size_t n = 0; n < count; n++) {
+        const auto pair = to_pmt(pairs[n]);
+        dictionary = pmt::dict_add(dictionary, pmt::car(pair), pmt::cdr(pair));
+    }
+    return dictionary;
+}
+
 } // namespace
 
 lent::lent(const pmt::pmt_t& value, int depth)
@@ -114,6 +124,8 @@ pmt::pmt_t to_pmt(const abi::value& value)
     case kind::pair:
         return pmt::cons(to_pmt(parts[0]), to_pmt(parts[1]));
     case kind::list: {
+        if (value.count > 0 && parts[0].type == kind::pair)
+            return dictionary_of(parts, value.count);
         const auto list = pmt::make_vector(value.count, pmt::PMT_NIL);
         for (size_t n = 0; n < value.count; n++)
             pmt::vector_set(list, n, to_pmt(parts[n]));

@@ -25,6 +25,7 @@ DTYPES = {
     "s16": (np.int16, 1),
     "s32": (np.int32, 1),
 }
+_STAND_IN = np.empty(1, "u1")
 
 
 def open_device(device: _core.Device | str | None) -> _core.Device:
@@ -44,8 +45,20 @@ class DeviceArray:
     def __init__(
         self, data: _core.DeviceBytes, shape: tuple[int, ...], dtype: Any, device: _core.Device
     ) -> None:
-        self._data, self.shape, self.dtype, self.device = data, shape, np.dtype(dtype), device
+        self.shape, self.dtype, self.device = shape, np.dtype(dtype), device
         self.ndim, self.size = len(shape), math.prod(shape)
+        # With a view of `_STAND_IN`, the elements are still to be picked from the bytes.
+        self._source: tuple[_core.DeviceBytes, Any] = data, None
+
+    @property
+    def _data(self) -> _core.DeviceBytes:
+        """The elements in their order."""
+        data, view = self._source
+        if view is not None:
+            first = view.ctypes.data - _STAND_IN.ctypes.data if view.size else 0
+            data = data.picked(self.dtype.itemsize, first, list(zip(view.shape, view.strides)))
+            self._source = data, None
+        return data
 
     def __getitem__(self, key: Any) -> DeviceArray:
         def basic(part: Any) -> Any:
@@ -70,12 +83,14 @@ class DeviceArray:
 
     def _viewed(self, view_of: Callable[[Any], Any]) -> DeviceArray:
         """NumPy works out where the elements lie, on a stand-in whose memory is never read."""
-        strides = [math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)]
-        whole = as_strided(np.empty(1, "u1"), self.shape, strides)
-        view = view_of(whole)
-        first = view.ctypes.data - whole.ctypes.data if view.size else 0
-        data = self._data.picked(self.dtype.itemsize, first, list(zip(view.shape, view.strides)))
-        return DeviceArray(data, view.shape, self.dtype, self.device)
+        data, view = self._source
+        if view is None:
+            strides = [math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)]
+            view = as_strided(_STAND_IN, self.shape, strides)
+        view = view_of(view)
+        result = DeviceArray(data, view.shape, self.dtype, self.device)
+        result._source = data, view
+        return result
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -85,7 +100,7 @@ class DeviceArray:
 
     def wait(self) -> None:
         """Return once the device has computed the samples."""
-        self._data.wait()
+        self._source[0].wait()
 
     def numpy(self) -> Any:
         """Copy the samples to the host."""
@@ -116,13 +131,14 @@ def concatenate(parts: Sequence[DeviceArray]) -> DeviceArray:
     return DeviceArray(data, (sum(map(len, parts)), *first.shape[1:]), first.dtype, first.device)
 
 
+def viewed(samples: Any, view_of: Callable[[Any], Any]) -> Any:
+    """A NumPy function that gives a view, for both kinds of array."""
+    return samples._viewed(view_of) if isinstance(samples, DeviceArray) else view_of(samples)
+
+
 def frames(samples: Any, length: int, step: int) -> Any:
     """The last axis as two: of frames that start `step` apart, and of their samples."""
-
-    def view_of(x: Any) -> Any:
-        return sliding_window_view(x, length, -1)[..., ::step, :]
-
-    return samples._viewed(view_of) if isinstance(samples, DeviceArray) else view_of(samples)
+    return viewed(samples, lambda x: sliding_window_view(x, length, -1)[..., ::step, :])
 
 
 def axis_of(x: Any, axis: int) -> int:
@@ -148,10 +164,14 @@ class Columns:
         self._others = x.shape[1:]
         self.rows = x.reshape(len(x), math.prod(self._others))
 
-    def like(self, rows: Any) -> Any:
-        """Other rows, with the array's axes if they have as many channels."""
-        if math.prod(rows.shape[1:]) == math.prod(self._others):
-            rows = rows.reshape(len(rows), *self._others)
+    def like(self, rows: Any, by_channel: bool = False) -> Any:
+        """Other rows, with the array's axes if they have as many channels.
+
+        With `by_channel` they may have a vector for each, which becomes the last axis.
+        """
+        each, rest = divmod(math.prod(rows.shape[1:]), math.prod(self._others))
+        if not rest and (each == 1 or by_channel):
+            rows = rows.reshape(len(rows), *self._others, *[each] * (each > 1))
         return moved(rows, 0, min(self._axis, rows.ndim - 1))
 
 

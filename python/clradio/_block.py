@@ -33,6 +33,7 @@ class Block:
         except TypeError as error:
             raise TypeError(f"{type(self).__name__}{self.__signature__}: {error}") from None
         params = _weighted({name: value for name, value in given.items() if value is not None}, {})
+        params = self._with_shapes(params, {})
         self._check(params)
         self.__setstate__({name: _own(value) for name, value in params.items()})
 
@@ -63,11 +64,31 @@ class Block:
                     f"{type(self).__name__}: {param.name} cannot change once the block is made"
                 )
         params = _weighted(params, self._params)
+        params = self._with_shapes(params, {p.name: self._get(p) for p in self._spec.params})
         self._check({**self._params, **params})
         params = {name: _own(value) for name, value in params.items()}
         for graph in list(self._graphs):
             graph._retune(self, params)
         self._params.update(params)
+
+    def _with_shapes(self, params: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+        """A table's shape gives the parameters that count its rows and columns."""
+        params, sizes = dict(params), {**known, **params}
+        for param in self._spec.params:
+            if not param.axes or not hasattr(params.get(param.name), "__len__"):
+                continue
+            whose, given = f"{type(self).__name__}: {param.name}", params[param.name]
+            shape = np.shape(given if isinstance(given, np.ndarray) else np.array(given, object))
+            if len(shape) == 1 and (param.axes[-1] in sizes or not shape[0]):
+                continue
+            if len(shape) > len(param.axes) or (len(shape) == 1 and np.ndim(given[0])):
+                raise ValueError(f"{whose} must be a table of up to {len(param.axes)} axes")
+            params[param.name] = np.array(given)
+            for name, size in zip(param.axes[::-1], (*shape[::-1], 1)[: max(len(shape), 2)]):
+                if name and sizes.get(name, size) != size:
+                    raise ValueError(f"{whose} has the shape {shape}, but {name} is {sizes[name]}")
+                params.update({name: size} if name and name not in sizes else {})
+        return params
 
     def _check(self, params: dict[str, Any]) -> None:
         doubt = _core.describe(self._spec.name, params)[2]
@@ -93,9 +114,10 @@ def _callers_level() -> int:
 
 def _weighted(params: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
     """A transform's window may be a name."""
-    name, size = params.get("window"), {**known, **params}.get("size")
+    name, sizes = params.get("window"), {**known, **params}
+    size = sizes.get("length", sizes.get("size"))
     if isinstance(name, str) and size is not None:
-        return {**params, "window": design.window(name, size)}
+        return {**params, "window": design.window(name.lower(), size)}
     return params
 
 

@@ -9,10 +9,10 @@ from . import _core
 from ._block import INFERRED, Block
 
 
-def _parameter(param: _core.Param) -> Parameter:
+def _parameter(param: _core.Param, spec: _core.Spec) -> Parameter:
     inferred = param.name in INFERRED and param.default is not None
     kind = Parameter.KEYWORD_ONLY if inferred or param.by_name else Parameter.POSITIONAL_OR_KEYWORD
-    if param.default is None:
+    if param.default is None and not any(param.name in other.axes for other in spec.params):
         return Parameter(param.name, kind, annotation=param.annotation)
     return Parameter(
         param.name, kind, default=None if inferred else param.default, annotation=param.annotation
@@ -33,7 +33,7 @@ def _accessors(param: _core.Param) -> dict[str, Any]:
 
 def _make_class(spec: _core.Spec) -> type[Block]:
     parameters = sorted(
-        map(_parameter, spec.params), key=lambda p: (p.kind, p.default is not Parameter.empty)
+        (_parameter(param, spec) for param in spec.params), key=lambda p: (p.kind, p.default is not Parameter.empty)
     )
     docs = {param.name: param.doc for param in spec.params}
     members = {

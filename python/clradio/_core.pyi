@@ -20,6 +20,7 @@ class Param:
     default: Any
     settable: bool
     by_name: bool
+    axes: list[str]
     range: tuple[float, float] | None
     choices: list[str]
 
@@ -128,6 +129,11 @@ class Exchange:
     def run(
         self, inputs: list[DeviceBytes | Memory], generated: int, outputs: list[Memory] | None
     ) -> tuple[list[int], list[DeviceBytes]]: ...
+    def bursts(
+        self, node: int, and_ongoing: bool
+    ) -> list[tuple[int, int, float, float, float]]: ...
+    def delay(self) -> float: ...
+    def rewind(self) -> bool: ...
     def reach(self) -> int: ...
     def skip(self, items: int) -> list[int]: ...
 

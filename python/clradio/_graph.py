@@ -13,6 +13,10 @@ from . import _arrays, _core
 from ._arrays import DeviceArray
 from ._block import Block
 
+_BURST = [("start", "i8"), ("length", "i8"), ("frequency", "f8"), ("bandwidth", "f8"), ("snr", "f8")]
+# The blocks that make a vector of each channel.
+_BY_CHANNEL = ("power_spectrum", "short_time_fft")
+
 
 class Port:
     """A stream in a `Graph`. For a block with several outputs, `port[1]` is the second."""
@@ -103,8 +107,25 @@ class Graph:
             raise ValueError("out cannot be used with axis")
         else:
             columns = [_arrays.Columns(x, self._axis) for x in arrays]
-            outputs = list(map(columns[0].like, self._run([x.rows for x in columns], count, None)))
+            outputs = self._run([x.rows for x in columns], count, None)
+            by_channel = any(node.block._spec.name in _BY_CHANNEL for node in self._nodes)
+            outputs = [columns[0].like(y, by_channel) for y in outputs]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def bursts(self, detector: Port | None = None, *, ongoing: bool = False) -> Any:
+        """Take the bursts that a `BurstDetector` has seen end, as an array of records.
+
+        Args:
+            detector: Its output, if there are several.
+            ongoing: Whether to add those that have not ended, as is right after the last samples.
+        """
+        nodes = [n for n, it in enumerate(self._nodes) if it.block._spec.name == "burst_detector"]
+        nodes = [node for node in nodes if detector is None or node == self._wire(detector)[0]]
+        if len(nodes) != 1:
+            raise ValueError(f"bursts are those of one BurstDetector, and {len(nodes)} fit")
+        with self._lock:
+            found = self._exchange.bursts(nodes[0], ongoing) if self._exchange else []
+        return np.array(sorted(found), _BURST)
 
     def _run(self, arrays: list[Any], count: int | None, out: Any) -> list[Any]:
         with self._lock:
@@ -231,6 +252,15 @@ class Chain(Graph):
             port = self.add(block, *ports)
             ports = [port[output] for output in range(self._output_count(port._node))]
         self.output(*ports)
+
+    @property
+    def delay(self) -> float:
+        """How much later something shows in the output than in the input, in the input's items.
+
+        A filter delays by the middle of its taps. Feedback counts as none.
+        """
+        with self._lock:
+            return (self._exchange or self._build([np.empty(0)] * self._inputs)).delay()
 
     def __getitem__(self, position: int) -> Block:
         return self.blocks[position]

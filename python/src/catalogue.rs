@@ -30,6 +30,7 @@ pub(crate) struct Param {
     default: Option<Py<PyAny>>,
     settable: bool,
     by_name: bool,
+    axes: Vec<&'static str>,
     range: Option<(f64, f64)>,
     choices: Vec<&'static str>,
 }
@@ -156,6 +157,7 @@ fn param(py: Python<'_>, param: &clradio_blocks::Param) -> PyResult<Py<Param>> {
         default: default.transpose()?,
         settable: param.settable,
         by_name: param.by_name,
+        axes: param.axes.into(),
         range: param.range(),
         choices: param.choices().into(),
     };

@@ -133,6 +133,7 @@ enum Source {
 
 /// A node, counted with the graph's inputs first, and one of its outputs.
 type Wire = (usize, usize);
+type Burst = (u64, u64, f64, f64, f64);
 /// A block's kind, parameters and inputs.
 type Node<'py> = (String, Bound<'py, PyDict>, Vec<Wire>);
 
@@ -141,6 +142,7 @@ pub(crate) struct Exchange {
     exchange: Mutex<clradio_blocks::Exchange>,
     /// For each of the package's blocks.
     controls: Vec<clradio::Control>,
+    nodes: Vec<clradio::NodeId>,
 }
 
 /// Blocks with their inputs, each of which may first be grouped into vectors by another block.
@@ -217,6 +219,7 @@ fn assemble(
     Ok(Exchange {
         exchange: Mutex::new(clradio_blocks::Exchange::new(graph, &inputs, &outputs)?),
         controls,
+        nodes,
     })
 }
 
@@ -289,6 +292,19 @@ impl Exchange {
             Ok((made, arrays.into_iter().map(DeviceBytes).collect()))
         });
         interruption.map_or(outcome, Err)
+    }
+
+    fn bursts(&self, node: usize, and_ongoing: bool) -> PyResult<Vec<Burst>> {
+        let all = self.lock()?.bursts(self.nodes[node], and_ongoing).map_err(raise)?;
+        Ok(all.iter().map(|it| (it.start, it.length, it.frequency, it.bandwidth, it.snr)).collect())
+    }
+
+    fn delay(&self) -> PyResult<f64> {
+        self.lock()?.delay().map_err(raise)
+    }
+
+    fn rewind(&self) -> PyResult<bool> {
+        Ok(self.lock()?.rewind())
     }
 
     fn reach(&self) -> PyResult<u64> {

@@ -14,7 +14,10 @@ pub(crate) fn settings(
 ) -> PyResult<Vec<(String, Value)>> {
     let setting = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
         let name: String = name.extract()?;
-        let value = from_python(kind, &name, &value)?;
+        let is_table = value.hasattr("ravel")?
+            && Spec::named(kind).and_then(|it| it.param(&name)).is_ok_and(|it| !it.axes.is_empty());
+        let flat = if is_table { value.call_method0("ravel")? } else { value };
+        let value = from_python(kind, &name, &flat)?;
         Ok((name, value))
     };
     params.into_iter().flatten().map(setting).collect()

@@ -4,6 +4,7 @@ mod bench;
 mod blocks;
 mod check;
 mod devices;
+mod inputs;
 mod pump;
 mod report;
 mod run;
@@ -22,8 +23,9 @@ enum Command {
     Devices(devices::Options),
     /// List the blocks and their parameters
     Blocks(blocks::Options),
-    /// Run a flowgraph file on a recording
-    Run(run::Options),
+    /// Run a flowgraph on a recording
+    #[command(after_help = run::EXAMPLES)]
+    Run(Box<run::Options>),
     /// Test every block on a device, and then many threads at once
     Check(check::Options),
     /// Measure the reference workloads on a device

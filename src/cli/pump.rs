@@ -1,4 +1,4 @@
-//! Streams a recording through a graph. Reading, computing and writing overlap.
+//! Streams recordings through a graph. Reading, computing and writing overlap.
 
 use std::collections::VecDeque;
 
@@ -19,17 +19,17 @@ pub(super) enum Event<'a> {
     Result(usize, &'a [u8]),
 }
 
-/// Returns the recording's warnings.
+/// Returns the recordings' warnings.
 pub(super) fn pump(
-    recording: Recording,
+    recordings: Vec<Recording>,
     exchange: &mut Exchange,
     mut on: impl FnMut(Event<'_>) -> Result<()>,
 ) -> Result<Vec<String>> {
-    let (size, device) = (recording.sample_type().bytes(), exchange.device().clone());
-    let (batch, (sender, batches)) = (exchange.batch_items() * size, crossbeam_channel::bounded(1));
+    let (size, device) = (recordings[0].sample_type().bytes(), exchange.device().clone());
+    let (batch, (sender, batches)) = (exchange.batch_items(), crossbeam_channel::bounded(1));
     // It is not joined after an error, since it may be waiting for a pipe.
     let reader =
-        std::thread::Builder::new().spawn(move || read(recording, &device, batch, &sender))?;
+        std::thread::Builder::new().spawn(move || read(recordings, &device, batch, &sender))?;
     let mut pending = VecDeque::<Vec<Vec<Download>>>::new();
     loop {
         // With no input at hand, results don't wait for it.
@@ -41,9 +41,9 @@ pub(super) fn pump(
                     .try_for_each(|download| on(Event::Result(index, download.wait()?)))?;
             }
         }
-        let Ok(array) = batches.recv() else { break };
-        let samples = array.bytes() / size;
-        let results = exchange.step(vec![array], samples, &[])?;
+        let Ok(arrays) = batches.recv() else { break };
+        let samples = arrays[0].bytes() / size;
+        let results = exchange.step(arrays, samples, &[])?;
         pending.push_back(
             results.into_iter().map(DeviceArray::download).collect::<crate::Result<_>>()?,
         );
@@ -52,23 +52,32 @@ pub(super) fn pump(
     reader.join().map_err(|_| anyhow!("the recording could not be read"))?
 }
 
-/// Reads straight into the pool's memory.
+/// Reads batches of up to so many samples straight into the pool's memory, as many of each recording.
 fn read(
-    mut recording: Recording,
+    mut recordings: Vec<Recording>,
     device: &Device,
     batch: usize,
-    batches: &Sender<DeviceArray>,
+    batches: &Sender<Vec<DeviceArray>>,
 ) -> Result<Vec<String>> {
-    let (size, live) = (recording.sample_type().bytes(), recording.remaining().is_none());
-    let mut ended = false;
+    let (live, mut ended) = (recordings.iter().any(|it| it.remaining().is_none()), false);
+    // A pipe's samples go on as they come, since the next ones may be long in coming.
+    let leader = recordings.iter().position(|it| it.remaining().is_none()).unwrap_or(0);
+    recordings.swap(0, leader);
     while !ended {
-        let (mut buffer, mut bytes) = (HostBuffer::new(device, batch)?, 0);
-        // A pipe's samples go on as they come, since the next ones may be long in coming.
-        while !ended && batch - bytes >= size && !(live && bytes > 0) {
-            let count = recording.read(&mut buffer.bytes_mut()[bytes..])?;
-            (bytes, ended) = (bytes + count, count == 0);
+        let (mut samples, mut buffers) = (batch, Vec::new());
+        for (index, recording) in recordings.iter_mut().enumerate() {
+            let size = recording.sample_type().bytes();
+            let mut buffer = HostBuffer::new(device, batch * size)?;
+            let (room, takes_any) = (&mut buffer.bytes_mut()[..samples * size], live && index == 0);
+            let count = if takes_any { recording.read(room) } else { recording.fill(room) }? / size;
+            ended |= count == 0 || (count < samples && !takes_any);
+            samples = count;
+            buffers.push((buffer, size));
         }
-        ended |= batches.send(DeviceArray::from_buffer(device, buffer, bytes)?).is_err();
+        buffers.swap(0, leader);
+        let array = |(buffer, size)| DeviceArray::from_buffer(device, buffer, samples * size);
+        ended |=
+            batches.send(buffers.into_iter().map(array).collect::<crate::Result<_>>()?).is_err();
     }
-    Ok(recording.take_warnings())
+    Ok(recordings.iter_mut().flat_map(Recording::take_warnings).collect())
 }

@@ -16,6 +16,8 @@ pub(super) struct Report<'a> {
     pub seconds: f64,
     /// One at least.
     pub written: Vec<Written<'a>>,
+    /// If the flowgraph looks for any.
+    pub bursts: Option<usize>,
 }
 
 pub(super) struct Written<'a> {
@@ -30,15 +32,20 @@ impl Report<'_> {
         let (device, Self { samples, seconds, written, .. }) = (self.device.name(), self);
         let speed = *samples as f64 / seconds;
         if !as_json {
-            let outputs = written.iter().map(Written::text).collect::<Vec<_>>().join(", ");
+            let bursts = self.bursts.map(|count| format!("{count} burst(s)"));
+            let outputs =
+                Vec::from_iter(written.iter().map(Written::text).chain(bursts)).join(", ");
             note(&format!("{device}: {samples} samples in at {:.1} MS/s, {outputs}", speed / 1e6));
             return Ok(());
         }
         let outputs: Vec<_> = written.iter().map(Written::json).collect();
-        let line = json!({
+        let mut line = json!({
             "device": device, "samples": samples, "seconds": seconds, "samples_per_second": speed,
             "output": outputs[0], "outputs": outputs,
         });
+        if let Some(count) = self.bursts {
+            line["bursts"] = count.into();
+        }
         if written.iter().any(|output| output.path.as_deref() == Some(Path::new("-"))) {
             note(&line.to_string());
             return Ok(());

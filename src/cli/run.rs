@@ -4,23 +4,32 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use clradio_blocks::Exchange;
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::inputs::{self, Inputs};
 use super::pump::{Event, pump};
 use super::report::{Report, Written};
 use super::{signals, warn};
-use crate::flowgraph::{Description, Flowgraph, Source, Stream};
-use crate::output::{self, Output};
-use crate::recording::{self, Facts, Format, Recording, extension};
-use crate::{Block, Device, Graph, SampleType, text};
+use crate::flowgraph::{Description, Flowgraph, Source};
+use crate::output::{self, History, Output};
+use crate::recording::extension;
+use crate::{Block, Device, SampleType};
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  clradio run spectrum capture.cu8 -o spectrum.png
+  clradio run spectrum capture.sigmf-meta --start 1:30 --duration 10 -o spectrum.png
+  clradio run bursts capture.sigmf-meta -o found.sigmf-meta -o found.png
+  clradio run range_doppler surveillance=a.cf32 reference=b.cf32 --rate 2M -o map.png
+  clradio run fm capture.cu8 --set fir_filter.taps=taps.csv -o audio.f32
+  rtl_sdr - | clradio run broadcast_fm - --format cu8 --rate 2.4M -o audio.wav";
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// The flowgraph, a TOML file
+    /// A TOML file, or spectrum, bursts, range_doppler, broadcast_fm, fm, scanner or magnitude
     flowgraph: PathBuf,
-    /// The recording: raw IQ, SigMF, WAV or .npy, or - for raw IQ on the standard input
-    input: PathBuf,
+    #[command(flatten)]
+    inputs: inputs::Options,
     /// Where the last block's output goes: .f32, .cf32, .cu8, .cs8, .cs16, .sigmf-meta, .npy, .wav,
     /// .png, FOLDER/ for a WAV file of each channel, or - for the standard output. BLOCK=FILE takes another block's. It can be repeated
     #[arg(short, long)]
@@ -28,21 +37,6 @@ pub(super) struct Options {
     /// auto, gpu, cpu, native, an index such as 1:0, or part of a name
     #[arg(long, value_name = "D", default_value = "auto")]
     device: String,
-    /// The recording's sample format, such as cu8, cs8, cs16 or cf32 [default: from the file]
-    #[arg(long)]
-    format: Option<Format>,
-    /// The recording's sample rate, such as 2.4M [default: from the file]
-    #[arg(long, value_name = "HZ", value_parser = rate, allow_negative_numbers = true)]
-    rate: Option<f64>,
-    /// The recording's centre frequency [default: from the file]
-    #[arg(long, value_name = "HZ", value_parser = frequency, allow_hyphen_values = true)]
-    frequency: Option<f64>,
-    /// Which of a recording's interleaved channels to read, from 0
-    #[arg(long, value_name = "N")]
-    channel: Option<usize>,
-    /// Which of an archive's recordings to read
-    #[arg(long, value_name = "NAME")]
-    recording: Option<String>,
     /// Change a variable, or BLOCK.PARAMETER. It can be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
@@ -51,50 +45,22 @@ pub(super) struct Options {
     json: bool,
 }
 
-fn rate(text: &str) -> Result<f64> {
-    text::number(text)
-        .filter(|rate| *rate > 0.0)
-        .context("it must be a number above 0, such as 2400000, 2.4e6 or 2.4M")
-}
-
-fn frequency(text: &str) -> Result<f64> {
-    text::number(text).context("it must be a number, such as 433920000 or 433.92M")
-}
-
 pub(super) fn run(options: &Options) -> Result<()> {
     signals::handle();
     let description = Description::load(&options.flowgraph, &options.set)?;
-    let facts = Facts {
-        format: options.format,
-        sample_rate: options.rate,
-        center_frequency: options.frequency,
-    };
-    let choices = recording::Options {
-        facts,
-        channel: options.channel,
-        recording: options.recording.clone(),
-    };
-    let mut recording = Recording::open(&options.input, &choices)?;
-    let piped = recording.remaining().is_none();
-    if piped {
-        recording.end_when(signals::end_input());
-    }
-    recording.take_warnings().iter().for_each(|warning| warn(warning));
-    let input =
-        Stream::new(recording.sample_type(), recording.sample_rate, recording.center_frequency);
-    let mut flowgraph = Flowgraph::new(&description, input)?;
+    let mut inputs = Inputs::open(&options.inputs)?;
+    let (piped, sigmf) = (inputs.remaining().is_none(), inputs.recordings[0].sigmf.take());
+    let mut flowgraph = Flowgraph::new(&description, inputs.streams.clone())?;
     flowgraph.warnings.iter().for_each(|warning| warn(warning));
-    let (mut outputs, mut sources) = open_outputs(options, &mut flowgraph, &recording)?;
+    let (mut outputs, mut sources) = open_outputs(options, &mut flowgraph, &inputs)?;
     sources.extend(sources.is_empty().then_some(flowgraph.last()));
 
     let device = Device::open(&options.device)?;
-    let mut graph = Graph::new(&device);
-    let (first, ports) = flowgraph.build(&mut graph, &sources)?;
-    let mut exchange = Exchange::new(graph, &[first], &ports)?;
-    let (bar, start) = (progress_bar(recording.remaining())?, Instant::now());
+    let (mut exchange, nodes) = flowgraph.build(&device, &sources)?;
+    let (bar, start) = (progress_bar(inputs.remaining())?, Instant::now());
     let (mut samples, mut bytes) = (0, vec![0_u64; sources.len()]);
     let keeps_files = outputs.iter().any(|(output, _)| !output.files().is_empty());
-    let warnings = pump(recording, &mut exchange, |event| match event {
+    let warnings = pump(inputs.recordings, &mut exchange, |event| match event {
         Event::Read(more) => {
             samples += more;
             bar.set_position(samples);
@@ -133,16 +99,23 @@ pub(super) fn run(options: &Options) -> Result<()> {
         warn(&format!("{name} has no output: {}", flowgraph.why_empty(sources[*index], samples)));
     }
     let written = targets.into_iter().map(|(path, index)| written(path, index)).collect();
-    finish(outputs.into_iter().map(|(output, _)| output), piped)?;
+    let marks = flowgraph.marks(&mut exchange, &nodes)?;
+    let history = History { sigmf: sigmf.as_deref(), marks: marks.as_deref().unwrap_or_default() };
+    finish(outputs.into_iter().map(|(output, _)| output), &history, piped)?;
     let seconds = start.elapsed().as_secs_f64();
-    Report { device: &device, samples, seconds, written }.print(options.json)
+    Report { device: &device, samples, seconds, written, bursts: marks.map(|all| all.len()) }
+        .print(options.json)
 }
 
 /// Either all outputs get their names or none, unless the samples are `unrepeatable`.
-fn finish(outputs: impl Iterator<Item = Output>, unrepeatable: bool) -> Result<()> {
+fn finish(
+    outputs: impl Iterator<Item = Output>,
+    history: &History<'_>,
+    unrepeatable: bool,
+) -> Result<()> {
     let (mut complete, mut outcome) = (Vec::new(), Ok(()));
     for mut output in outputs {
-        match output.complete() {
+        match output.complete(history) {
             Ok(()) => complete.push(output),
             Err(error) if unrepeatable => outcome = outcome.and(Err(error)),
             Err(error) => return Err(error),
@@ -157,9 +130,10 @@ type Target = (Output, usize);
 fn open_outputs(
     options: &Options,
     flowgraph: &mut Flowgraph,
-    recording: &Recording,
+    inputs: &Inputs,
 ) -> Result<(Vec<Target>, Vec<Source>)> {
-    let protected = [&recording.files[..], std::slice::from_ref(&options.flowgraph)].concat();
+    let files = inputs.recordings.iter().flat_map(|recording| &recording.files);
+    let protected: Vec<_> = files.chain(&flowgraph.files).cloned().collect();
     let (mut outputs, mut sources, mut paths) = (Vec::new(), Vec::new(), Vec::new());
     for argument in &options.output {
         let named = argument
@@ -179,7 +153,7 @@ fn open_outputs(
         paths.push(path);
         let item = flowgraph.stream(source).item;
         if extension(path) == "png" {
-            source = spectra(flowgraph, source, recording)?;
+            source = spectra(flowgraph, source, inputs.remaining())?;
         } else if let Some(integers) =
             output::integers(path).filter(|_| item == crate::Item::COMPLEX)
         {
@@ -203,14 +177,13 @@ fn open_outputs(
 }
 
 /// What a picture of a stream shows: its own vectors, or else its power spectrum.
-fn spectra(flowgraph: &mut Flowgraph, source: Source, recording: &Recording) -> Result<Source> {
+fn spectra(flowgraph: &mut Flowgraph, source: Source, samples: Option<u64>) -> Result<Source> {
     let stream = flowgraph.stream(source);
     match (stream.item.vlen, stream.item.sample_type) {
         (1, _) => {
             // A few thousand rows are plenty, and the device can average the rest.
-            let averages = (recording.remaining().unwrap_or(0) as f64 * stream.share / 2e6)
-                .clamp(1.0, 1e6)
-                .floor();
+            let averages =
+                (samples.unwrap_or(0) as f64 * stream.share / 2e6).clamp(1.0, 1e6).floor();
             let spectrum = Block::builder("power_spectrum").set("size", 1024).set("overlap", 0.5);
             flowgraph.append(spectrum.set("averages", averages), source)
         }

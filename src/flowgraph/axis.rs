@@ -207,6 +207,16 @@ impl Axis {
                 let gapless = near(*rate, from.rate * from.vlen as f64, *rate);
                 (gapless || (2..from.vlen).contains(&size)).then_some(self)?
             }
+            (Effect::Combines, Layout::Bank(all)) => {
+                // The parts must have the same channels.
+                let period =
+                    all.places.iter().skip(1).position(|at| near(*at, all.places[0], all.width))?
+                        + 1;
+                let places = all.places[..period].iter().copied().cycle();
+                let repeats = places.clone().zip(&*all.places).all(|(a, b)| near(a, *b, all.width));
+                let beams = Bank { places: places.take(size).collect(), ..*all };
+                (repeats && size.is_multiple_of(period)).then(|| bank(beams))?
+            }
             (Effect::Splits, Layout::Bank(whole)) => {
                 let part = Bank { places: whole.places[part].into(), ..*whole };
                 Self { layout: Layout::Bank(part), ..self }

@@ -1,8 +1,6 @@
 //! Reads a flowgraph file, and applies `--set` to it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,8 +12,17 @@ use toml::{Spanned, Value};
 use crate::text;
 
 const VERSION: u32 = 1;
-/// Far above any flowgraph. It stops a recording that was given in its place from being loaded.
+/// Far above any flowgraph.
 const MAX_BYTES: u64 = 64 << 20;
+
+macro_rules! shipped {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../flowgraphs/", $name, ".toml")))),*]
+    };
+}
+
+const BUILT_IN: &[(&str, &str)] =
+    &shipped!("spectrum", "bursts", "range_doppler", "broadcast_fm", "fm", "scanner", "magnitude");
 
 #[derive(Deserialize)]
 struct Header {
@@ -60,10 +67,12 @@ pub(crate) struct Description {
     pub(super) path: PathBuf,
     pub(super) variables: BTreeMap<String, Value>,
     pub(super) entries: Vec<Entry>,
+    /// The texts that `--set` has given.
+    typed: Vec<String>,
 }
 
 impl Description {
-    /// Reads a file, and applies `--set` assignments.
+    /// Reads a file, or else the built-in flowgraph of that name, and applies `--set` assignments.
     pub fn load(path: &Path, assignments: &[String]) -> Result<Self> {
         let mut file = Self::read(path)
             .with_context(|| format!("cannot load the flowgraph {}", path.display()))?;
@@ -73,14 +82,25 @@ impl Description {
         Ok(file)
     }
 
+    /// A file that a setting names: beside the flowgraph, unless it was typed.
+    pub(super) fn locate(&self, name: &str) -> PathBuf {
+        let folder = self.path.parent().filter(|_| !self.typed.iter().any(|text| text == name));
+        folder.map_or(name.into(), |folder| folder.join(name))
+    }
+
     fn read(path: &Path) -> Result<Self> {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        // A pipe tells no size beforehand.
-        let fits = file.metadata()?.len() <= MAX_BYTES
-            && file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_BYTES;
-        ensure!(fits, "it is larger than {MAX_BYTES} bytes");
-        let text =
-            with_plain_numbers(&text::decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?;
+        let (name, names) = (text::word(&path.to_string_lossy()), BUILT_IN.iter().map(|it| it.0));
+        let text = match BUILT_IN.iter().find(|(known, _)| *known == name) {
+            Some((_, text)) if !path.exists() || path.is_dir() => text.to_string(),
+            _ if !path.exists() && !name.contains(std::path::is_separator) => {
+                bail!(
+                    "there is no such file, and built in are {}",
+                    Vec::from_iter(names).join(", ")
+                )
+            }
+            _ => text::read(path, MAX_BYTES)?,
+        };
+        let text = with_plain_numbers(&text)?;
         match toml::from_str::<Header>(&text)?.version {
             Some(VERSION) => {}
             Some(other) => {
@@ -101,7 +121,8 @@ impl Description {
                 .map(|(key, value)| (key, (line(value.span().start), value.into_inner())))
                 .collect(),
         };
-        Ok(Self { path: path.into(), variables, entries: block.into_iter().map(entry).collect() })
+        let entries = block.into_iter().map(entry).collect();
+        Ok(Self { path: path.into(), variables, entries, typed: Vec::new() })
     }
 
     /// `name=value`, where the name is a variable, `block.parameter`, or a parameter of just one block.
@@ -113,6 +134,7 @@ impl Description {
             name.trim(),
             parsed.ok().and_then(|mut table| table.remove("value")).unwrap_or(text.trim().into()),
         );
+        self.typed.extend(value.as_str().map(str::to_owned));
         if let Some(variable) = self.variables.get_mut(name) {
             *variable = value;
             return Ok(());
@@ -145,16 +167,20 @@ impl Description {
     }
 }
 
-/// Rewrites such numbers as `2.4M` and `.5`, which TOML lacks, outside strings and comments.
+/// Rewrites such numbers as `2.4M`, `.5`, `1.` and `1+2j`, which TOML lacks, outside strings and comments.
 fn with_plain_numbers(text: &str) -> Result<String> {
     let skipped = r#"(?s)""".*?"""|'''.*?'''|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#[^\n]*"#;
-    let number = r"([=\[,]\s*)([-+]?(?:[\d_]*\.?\d+ ?(?:[kKMG](?:Hz)?|Hz)|\.\d+(?:e-?\d+)?))\b";
-    let plain = |found: &Captures<'_>| match found
-        .get(2)
-        .and_then(|number| text::number(number.as_str()))
-    {
-        Some(number) => format!("{}{number:e}", &found[1]),
-        None => found[0].to_owned(),
+    let number = r"([=\[,]\s*)([-+(]?\.?\d[^,\]}#=\n]*)";
+    let plain = |found: &Captures<'_>| {
+        let typed = found.get(2).map_or("", |number| number.as_str().trim_end());
+        let is_digit = |c: char| c.is_ascii_digit();
+        let is_plain =
+            typed.split('.').all(|part| part.ends_with(is_digit)) && !typed.contains(".e");
+        match text::value(typed).filter(|_| !is_plain) {
+            Some(number) if number.im == 0.0 => format!("{}{:e}", &found[1], number.re),
+            None if !text::is_milli_or_mega(typed) => found[0].to_owned(),
+            _ => format!("{}{typed:?}", &found[1]),
+        }
     };
     Ok(Regex::new(&format!("{skipped}|{number}"))?.replace_all(text, plain).into())
 }

@@ -3,30 +3,37 @@
 mod axis;
 mod channels;
 mod file;
+mod marks;
 mod setting;
 mod shortage;
 mod stream;
+mod table;
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use clradio_blocks::{Spec, suggest};
+use clradio_blocks::{Exchange, Spec, suggest};
 
 pub use channels::Channels;
 pub(crate) use file::Description;
 use file::Entry;
-pub(crate) use stream::{Frequencies, Stream};
+pub(crate) use marks::Mark;
+pub(crate) use stream::{Frequencies, Map, Stream};
 
-use crate::{Block, BlockBuilder, Graph, Port, SampleType};
+use crate::{Block, BlockBuilder, Device, Graph, NodeId, Port, SampleType};
 
 const OWN_KEYS: [&str; 3] = ["kind", "name", "from"];
 
 /// A step, and one of its outputs.
 pub(crate) type Source = (usize, usize);
 
+type Nodes = Vec<Option<NodeId>>;
+
 struct Step {
     name: String,
     /// In the file, if it is there.
     line: Option<usize>,
-    /// `None` for the recording, which is the first step.
+    /// `None` for a recording. Those are the first steps.
     block: Option<Block>,
     inputs: Vec<Source>,
     outputs: Vec<Stream>,
@@ -35,29 +42,52 @@ struct Step {
 /// Checked blocks, on no device yet.
 pub(crate) struct Flowgraph {
     steps: Vec<Step>,
+    /// What `input` stands for: the first recording's samples.
+    first: Source,
     /// The file's last block.
     last: Source,
     pub warnings: Vec<String>,
+    /// Its own, and those that its settings may name.
+    pub files: Vec<PathBuf>,
 }
 
 impl Flowgraph {
-    /// Makes a file's blocks for a recording.
-    pub fn new(file: &Description, input: Stream) -> Result<Self> {
-        let sample_type = input.item.sample_type;
-        let (name, outputs) = ("input".into(), vec![input]);
-        let recording = Step { name, line: None, block: None, inputs: Vec::new(), outputs };
-        let mut flowgraph = Self { steps: vec![recording], last: (0, 0), warnings: Vec::new() };
+    /// Makes a file's blocks for some recordings, at least one, each with its name.
+    pub fn new(file: &Description, recordings: Vec<(String, Stream)>) -> Result<Self> {
+        let step = |(name, stream)| Step {
+            name,
+            line: None,
+            block: None,
+            inputs: Vec::new(),
+            outputs: vec![stream],
+        };
+        let (count, steps) = (recordings.len(), recordings.into_iter().map(step).collect());
+        let (warnings, files) = (Vec::new(), vec![file.path.clone()]);
+        let mut flowgraph = Self { steps, first: (0, 0), last: (0, 0), warnings, files };
         // Integer samples become complex ones on the device, unless the file sees to that.
-        let integers = ![SampleType::Real, SampleType::Complex].contains(&sample_type);
-        if integers && file.entries[0].text("kind") != Some("to_complex") {
-            flowgraph.last = flowgraph.append(Block::builder("to_complex"), (0, 0))?;
-            flowgraph.steps[1].name = "input".into();
+        for index in (0..count).filter(|_| file.entries[0].text("kind") != Some("to_complex")) {
+            let sample_type = flowgraph.stream((index, 0)).item.sample_type;
+            if ![SampleType::Real, SampleType::Complex].contains(&sample_type) {
+                let (converted, _) = flowgraph.append(Block::builder("to_complex"), (index, 0))?;
+                flowgraph.steps[converted].name = flowgraph.steps[index].name.clone();
+            }
         }
+        flowgraph.first = flowgraph.find(&flowgraph.steps[0].name)?;
+        flowgraph.last = flowgraph.first;
+        let own = flowgraph.steps.len();
         for entry in &file.entries {
             let mut line = entry.line;
             flowgraph
                 .add_entry(entry, file, &mut line)
                 .with_context(|| format!("{}, line {line}", file.path.display()))?;
+        }
+        let read = flowgraph.steps[own..].iter().flat_map(|step| &step.inputs);
+        let is_read =
+            |name: &String| read.clone().any(|(at, _)| flowgraph.steps[*at].name == *name);
+        if let Some(Step { name, .. }) =
+            flowgraph.steps[1..count].iter().find(|it| !is_read(&it.name))
+        {
+            bail!("no block of {} has {name:?} in its `from`", file.path.display());
         }
         Ok(flowgraph)
     }
@@ -78,8 +108,10 @@ impl Flowgraph {
         let names =
             || self.steps.iter().map(|step| step.name.as_str()).filter(|name| !name.is_empty());
         let step = self.steps.iter().rposition(|step| step.name == name && !name.is_empty());
-        let step = step.with_context(|| {
-            format!("no earlier block is called {name:?}{}", suggest(name, names()))
+        let step = step.or((name == "input").then_some(self.first.0)).with_context(|| {
+            let hint = Some(suggest(name, names())).filter(|hint| !hint.is_empty());
+            let hint = hint.unwrap_or(format!("; if it is a recording, give that as {name}=FILE"));
+            format!("no earlier block is called {name:?}{hint}")
         })?;
         ensure!(output < self.steps[step].outputs.len(), "{name} has no output {output}");
         Ok((step, output))
@@ -101,7 +133,13 @@ impl Flowgraph {
         for (wanted, given) in
             wanted.iter().zip(inputs.iter().map(|source| self.stream(*source).item))
         {
-            ensure!(*wanted == given, "{kind} takes {wanted}, but gets {given}");
+            let hint = match (wanted.vlen, given.vlen) {
+                (length @ 2.., 1) => {
+                    format!(": put a stream_to_vector of length {length} before it")
+                }
+                _ => String::new(),
+            };
+            ensure!(*wanted == given, "{kind} takes {wanted}, but gets {given}{hint}");
         }
         let streams: Vec<_> = inputs.iter().map(|source| self.stream(*source)).collect();
         let outputs = Stream::through(&block, &streams, self.stream((0, 0))).context(kind)?;
@@ -135,10 +173,14 @@ impl Flowgraph {
                 .transpose()
         };
         let count = |key| Some(setting::number(&resolved(key).ok()??).ok()?.re as usize);
-        let size = count("size").or(count("length").map(|taps| taps | 1));
+        let size = match kind {
+            "short_time_fft" => count("length"),
+            _ => count("size").or(count("length").map(|taps| taps | 1)),
+        };
         for key in entry.values.keys().filter(|key| !OWN_KEYS.contains(&key.as_str())) {
             at(key);
             let value = resolved(key)?.unwrap_or(false.into());
+            self.files.extend(value.as_str().map(|name| file.locate(name)));
             if key == "output_rate" {
                 let rivals = ["decimation", "interpolation", "rate"];
                 if let Some(rival) = rivals.iter().find(|key| entry.values.contains_key(**key)) {
@@ -164,11 +206,28 @@ impl Flowgraph {
                     suggest(key, names.chain(["output_rate"]))
                 )
             });
-            let value = setting::value(param?, &value, stream, size.unwrap_or(stream.item.vlen));
-            builder = builder.set(key, value.with_context(|| format!("{kind}: {key}"))?);
+            let (param, size) = (param?, size.unwrap_or(stream.item.vlen));
+            let (value, shape) = setting::value(param, &value, (stream, size), file)
+                .with_context(|| format!("{kind}: {key}"))?;
+            ensure!(shape.len() <= param.axes.len().max(1), "{kind}: {key} has too many axes");
+            let axes = param.axes.iter().rev().zip(shape.iter().rev());
+            for (name, &length) in axes.filter(|(name, _)| shape.len() > 1 && !name.is_empty()) {
+                let given = count(name).unwrap_or(length);
+                ensure!(
+                    given == length,
+                    "{kind}: {key} has the shape {shape:?}, but {name} is {given}"
+                );
+                builder = builder.set(name, length);
+            }
+            builder = builder.set(key, value);
         }
         at("");
-        if spec.param("sample_rate").is_ok() && !entry.values.contains_key("sample_rate") {
+        let can_do_without =
+            stream.rate.is_none() && ["burst_detector", "ambiguity"].contains(&kind);
+        if spec.param("sample_rate").is_ok()
+            && !can_do_without
+            && !entry.values.contains_key("sample_rate")
+        {
             builder = builder.set("sample_rate", stream.rate_for(kind)?);
         }
         let block = builder
@@ -193,18 +252,21 @@ impl Flowgraph {
         }
     }
 
-    /// Puts the blocks into a graph, and returns its input and the ports of some streams.
-    pub fn build(&self, graph: &mut Graph, wanted: &[Source]) -> Result<(Port, Vec<Port>)> {
-        let input = graph.input(self.stream((0, 0)).item)?;
-        let mut ports = vec![vec![input]];
+    /// Puts the blocks into a graph, with some streams as its outputs. Also gives each step's node.
+    pub fn build(&self, device: &Device, wanted: &[Source]) -> Result<(Exchange, Nodes)> {
+        let (mut graph, mut nodes) = (Graph::new(device), Nodes::new());
+        let mut ports: Vec<Vec<Port>> = Vec::new();
         for Step { block, inputs, outputs, .. } in &self.steps {
-            let Some(block) = block else { continue };
-            let node = graph.add(
-                block,
-                &inputs.iter().map(|&(step, port)| ports[step][port]).collect::<Vec<_>>(),
-            )?;
-            ports.push((0..outputs.len()).map(|index| node.output(index)).collect());
+            let inputs: Vec<_> = inputs.iter().map(|&(step, port)| ports[step][port]).collect();
+            let node = block.as_ref().map(|block| graph.add(block, &inputs)).transpose()?;
+            ports.push(match node {
+                Some(node) => (0..outputs.len()).map(|index| node.output(index)).collect(),
+                None => vec![graph.input(outputs[0].item)?],
+            });
+            nodes.push(node);
         }
-        Ok((input, wanted.iter().map(|&(step, port)| ports[step][port]).collect()))
+        let inputs = ports[..nodes.iter().take_while(|node| node.is_none()).count()].concat();
+        let outputs: Vec<_> = wanted.iter().map(|&(step, port)| ports[step][port]).collect();
+        Ok((Exchange::new(graph, &inputs, &outputs)?, nodes))
     }
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
+use clradio_blocks::spec::Form;
 use clradio_blocks::{Param, suggest};
 use num_complex::Complex64;
 use num_integer::Integer;
 use serde::Deserialize;
 
-use super::{Channels, Stream};
+use super::table::Table;
+use super::{Channels, Description, Stream};
 use crate::design::{self, Window};
 use crate::{Block, BlockBuilder, Value, text};
 
@@ -29,7 +31,7 @@ enum Kind {
     RootRaisedCosine,
 }
 
-/// Frequencies are in cycles per sample by now.
+/// Its frequencies have one unit by now.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Taps {
@@ -62,7 +64,11 @@ pub(super) fn resolve(
                 };
                 resolve(variables.get(name).with_context(missing)?, &BTreeMap::new())?
             }
-            None => text::number(text).map_or_else(|| value.clone(), Into::into),
+            None => match text::value(text) {
+                Some(Complex64 { re, im: 0.0 }) => re.into(),
+                Some(Complex64 { re, im }) => BTreeMap::from([("re", re), ("im", im)]).into(),
+                None => value.clone(),
+            },
         },
         toml::Value::Array(values) => {
             values.iter().map(|value| resolve(value, variables)).collect::<Result<Vec<_>>>()?.into()
@@ -76,23 +82,63 @@ pub(super) fn resolve(
     })
 }
 
-/// `size` is the length of a window that is given by name.
+/// A parameter's value, and its shape if it is a table. `size` is the length of a window that is
+/// given by name.
 pub(super) fn value(
     param: &Param,
     value: &toml::Value,
-    stream: &Stream,
-    size: usize,
-) -> Result<Value> {
-    Ok(match value {
+    (stream, size): (&Stream, usize),
+    file: &Description,
+) -> Result<(Value, Vec<usize>)> {
+    let takes_list = matches!(param.form(), Form::Reals | Form::Complexes);
+    let is_file = |name: &str| takes_list && (name.contains('.') || file.locate(name).is_file());
+    let of_table = |Table { values, shape }| Ok((values.into(), shape));
+    let value = match value {
         toml::Value::Boolean(flag) => (*flag).into(),
+        toml::Value::String(text) if text::is_milli_or_mega(text) => {
+            let digits = text.trim_end_matches('m').trim();
+            bail!("{text} could be milli or mega: write {digits}e-3 or {digits}M")
+        }
+        toml::Value::String(name) if is_file(name) => {
+            return of_table(Table::read(&file.locate(name), param.axes.is_empty())?);
+        }
         toml::Value::String(_) | toml::Value::Table(_) if param.name == "window" => {
-            Window::deserialize(value.clone())?.weights(size)?.into()
+            Window::deserialize(as_words(value))?.weights(size)?.into()
+        }
+        toml::Value::String(text) if param.choices().contains(&&*text::word(text)) => {
+            text::word(text).into()
+        }
+        toml::Value::String(text) if param.form() == Form::Flag => {
+            text::word(text).parse::<bool>().map_or(text.as_str().into(), Value::from)
         }
         toml::Value::String(text) => text.as_str().into(),
-        toml::Value::Array(values) => values.iter().map(number).collect::<Result<Vec<_>>>()?.into(),
+        toml::Value::Array(values) => return of_table(table(values, param.axes.len())?),
         toml::Value::Table(table) if !table.contains_key("re") => taps(table, stream)?.into(),
         _ => number(value)?.into(),
-    })
+    };
+    Ok((value, Vec::new()))
+}
+
+/// Lists within lists, up to so many deep.
+fn table(values: &[toml::Value], axes: usize) -> Result<Table> {
+    match values.iter().map(toml::Value::as_array).collect::<Option<Vec<_>>>() {
+        Some(rows) if axes > 1 && !rows.is_empty() => {
+            Table::stack(rows.iter().map(|row| table(row, axes - 1)).collect::<Result<_>>()?)
+        }
+        _ => Ok(Table::list(values.iter().map(number).collect::<Result<_>>()?)),
+    }
+}
+
+/// With its names as clradio spells them.
+fn as_words(value: &toml::Value) -> toml::Value {
+    match value {
+        toml::Value::String(name) => text::word(name).into(),
+        toml::Value::Table(table) => {
+            let entries = table.iter().map(|(key, value)| (text::word(key), as_words(value)));
+            toml::Table::from_iter(entries).into()
+        }
+        _ => value.clone(),
+    }
 }
 
 pub(super) fn number(value: &toml::Value) -> Result<Complex64> {
@@ -119,19 +165,32 @@ fn taps(table: &toml::Table, stream: &Stream) -> Result<Vec<f64>> {
         );
         Ok(())
     };
+    let table = toml::Table::deserialize(as_words(&table.clone().into()))?;
     if let Some(name) = table.get("design").and_then(toml::Value::as_str) {
         known("design", name, DESIGNS)?;
     }
-    let mut plain = toml::Table::new();
-    for (key, value) in table {
-        known("setting", key, KEYS)?;
-        let (name, value) = match key.strip_suffix("_hz") {
-            Some(name) => (name, (number(value)?.re / stream.rate_for(key)?).into()),
-            None => (key.as_str(), value.clone()),
-        };
-        ensure!(plain.insert(name.into(), value).is_none(), "give either {name} or {name}_hz");
-    }
-    let taps = Taps::deserialize(plain)?;
+    table.keys().try_for_each(|key| known("setting", key, KEYS))?;
+    let hertz = table.keys().find(|key| key.ends_with("_hz"));
+    let rate = hertz.map_or(Ok(1.0), |key| stream.rate_for(key))?;
+    let designed = |unit: f64| {
+        let mut plain = toml::Table::new();
+        for (key, value) in &table {
+            let (name, value) = match key.strip_suffix("_hz") {
+                Some(name) => (name, (number(value)?.re / (rate / unit)).into()),
+                None if KEYS.contains(&format!("{key}_hz")) => {
+                    (&**key, (number(value)?.re * unit).into())
+                }
+                None => (key.as_str(), value.clone()),
+            };
+            ensure!(plain.insert(name.into(), value).is_none(), "give either {name} or {name}_hz");
+        }
+        design(Taps::deserialize(plain)?, unit)
+    };
+    // A fault is told in the user's unit.
+    designed(1.0).map_err(|error| designed(rate).err().unwrap_or(error))
+}
+
+fn design(taps: Taps, rate: f64) -> Result<Vec<f64>> {
     let need =
         |value: Option<f64>, name: &str| value.with_context(|| format!("this design needs {name}"));
     let (gain, window, width) = (
@@ -152,23 +211,28 @@ fn taps(table: &toml::Table, stream: &Stream) -> Result<Vec<f64>> {
             );
             design::root_raised_cosine(
                 gain,
-                1.0,
+                rate,
                 symbols,
                 need(taps.alpha, "alpha")?,
                 length as usize,
             )
         }
         (Kind::LowPass, Some(length)) if width.is_err() => {
-            design::windowed_sinc(length, cutoff?, window)
+            let (cutoff, most) = (cutoff?, rate / 2.0);
+            ensure!(
+                cutoff > 0.0 && cutoff <= most,
+                "a cutoff must be above 0 and at most {most}, half the sample rate, not {cutoff}"
+            );
+            design::windowed_sinc(length, cutoff / rate, window)
                 .map(|taps| taps.into_iter().map(|tap| gain * tap).collect())
         }
         (_, Some(_)) => bail!("this design takes its length from its transition"),
-        (Kind::LowPass, _) => design::low_pass(gain, 1.0, cutoff?, width?, window),
-        (Kind::HighPass, _) => design::high_pass(gain, 1.0, cutoff?, width?, window),
-        (Kind::BandPass, _) => design::band_pass(gain, 1.0, low?, high?, width?, window),
-        (Kind::BandReject, _) => design::band_reject(gain, 1.0, low?, high?, width?, window),
+        (Kind::LowPass, _) => design::low_pass(gain, rate, cutoff?, width?, window),
+        (Kind::HighPass, _) => design::high_pass(gain, rate, cutoff?, width?, window),
+        (Kind::BandPass, _) => design::band_pass(gain, rate, low?, high?, width?, window),
+        (Kind::BandReject, _) => design::band_reject(gain, rate, low?, high?, width?, window),
     };
-    designed.context("in cycles per sample")
+    designed.context(if rate == 1.0 { "in cycles per sample" } else { "in hertz" })
 }
 
 /// A frequency outside the band would alias, and is most likely in the wrong unit or not an offset.

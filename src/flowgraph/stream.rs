@@ -1,7 +1,9 @@
 //! What is known of a stream, besides its samples.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, ensure};
-use clradio_blocks::spec::Effect;
+use clradio_blocks::spec::{self, Effect};
 
 use super::axis::{Axis, Bank, Items, Layout, Tuning, near};
 use crate::{Block, Item, SampleType};
@@ -13,16 +15,34 @@ pub(crate) struct Stream {
     pub rate: Option<f64>,
     /// Items for each sample of the recording.
     pub share: f64,
+    /// The samples of the recording by which its items have been moved, as by a delay. After a gate,
+    /// that is not known.
+    pub shift: Option<f64>,
     pub decibels: bool,
+    /// Where each item has maps of delay and Doppler shift.
+    pub map: Option<Map>,
     axis: Axis,
-    origin: Origin,
+    pub origin: Origin,
 }
 
-/// The recording's rate and centre, in hertz.
+/// The recording.
 #[derive(Clone, Copy)]
-struct Origin {
-    rate: Option<f64>,
-    center: Option<f64>,
+pub(crate) struct Origin {
+    /// In hertz.
+    pub rate: Option<f64>,
+    pub center: Option<f64>,
+    /// Its samples before the first that is read.
+    pub skipped: u64,
+}
+
+/// In terms of the recording's samples.
+#[derive(Clone)]
+pub(crate) struct Map {
+    /// Each row's shift.
+    pub dopplers: Vec<f64>,
+    pub columns: usize,
+    /// From one column to the next.
+    pub step: f64,
 }
 
 /// The frequencies of a vector's samples, as a picture shows them.
@@ -34,18 +54,27 @@ pub(crate) struct Frequencies {
     pub in_hertz: bool,
     /// After a mixer, the edges of the band: what lies beyond one came from within the other.
     pub edges: Option<(f64, f64)>,
+    /// The place of the recording's centre, and that of a cycle for each of its samples from there.
+    pub recording: Option<(f64, f64)>,
 }
 
 impl Stream {
     /// A recording.
-    pub fn new(sample_type: SampleType, rate: Option<f64>, center: Option<f64>) -> Self {
+    pub fn new(
+        sample_type: SampleType,
+        rate: Option<f64>,
+        center: Option<f64>,
+        skipped: u64,
+    ) -> Self {
         Self {
             item: Item::new(sample_type, 1),
             rate,
             share: 1.0,
+            shift: Some(0.0),
             decibels: false,
+            map: None,
             axis: Axis::new(Layout::Samples(1.0), Some(Tuning::RECORDING)),
-            origin: Origin { rate, center },
+            origin: Origin { rate, center, skipped },
         }
     }
 
@@ -76,6 +105,17 @@ impl Stream {
             _ => first.decibels,
         };
         let (rate, share) = (first.rate.map(scaled), scaled(first.share));
+        let shift = first.shift.zip(spec::shift(block)).map(|(all, own)| all + own / first.share);
+        let map = match &effect {
+            Effect::Maps { dopplers, delays } => {
+                let dopplers = dopplers.iter().map(|shift| shift * first.share).collect();
+                Some(Map { dopplers, columns: *delays, step: 1.0 / first.share })
+            }
+            Effect::Keeps | Effect::Weights | Effect::Measures | Effect::Decibels => {
+                first.map.clone()
+            }
+            _ => None,
+        };
         let axes: Vec<_> = inputs
             .iter()
             .map(|input| (&input.axis, Items { vlen: input.item.vlen, rate: input.share }))
@@ -83,7 +123,16 @@ impl Stream {
         let output = |(port, &item): (usize, &Item)| {
             let axis =
                 Axis::through(&axes, &effect, (port, Items { vlen: item.vlen, rate: share }));
-            Self { item, rate, share, decibels, axis, origin: first.origin }
+            Self {
+                item,
+                rate,
+                share,
+                shift,
+                decibels,
+                map: map.clone(),
+                axis,
+                origin: first.origin,
+            }
         };
         Ok(block.outputs().iter().enumerate().map(output).collect())
     }
@@ -101,6 +150,27 @@ impl Stream {
             }
             Layout::Unknown => None,
         }
+    }
+
+    /// Where its own 0 Hz lies from the recording's, in cycles for each sample of that.
+    pub fn offset(&self) -> Option<f64> {
+        self.axis.tuning.filter(|tuning| !tuning.mirrored).map(|tuning| tuning.offset)
+    }
+
+    /// False if it is one signal, and has none of a band in those terms.
+    pub fn holds(&self, band: Range<f64>) -> bool {
+        let offset = self.offset().filter(|_| self.item.vlen == 1);
+        let reach = self.share / 2.0;
+        offset.is_none_or(|offset| band.start <= offset + reach && band.end >= offset - reach)
+    }
+
+    /// Those of its `items` that tell of some of the recording's samples, if there are any.
+    pub fn items_of(&self, samples: Range<f64>, items: u64) -> Option<Range<u64>> {
+        let item = |sample: f64| Some((sample + self.shift?) * self.share);
+        // A product that should be whole may be a hair off.
+        let (first, end) = (item(samples.start)? + 1e-6, item(samples.end)? - 1e-6);
+        let is_within = first < items as f64 && (end > 0.0 || first >= 0.0);
+        is_within.then(|| first as u64..(end.ceil() as u64).clamp(first as u64, items))
     }
 
     /// The radio frequency of each bin or channel, and the width of one.
@@ -134,6 +204,7 @@ impl Stream {
             width: bank.width * unit,
             in_hertz: self.origin.rate.is_some(),
             edges,
+            recording: self.offset().map(|offset| (center.unwrap_or(0.0) - offset * unit, unit)),
         })
     }
 

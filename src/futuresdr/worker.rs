@@ -209,6 +209,7 @@ impl Worker {
 fn own_form(tag: &clradio_blocks::Tag) -> Option<Tag> {
     match tag {
         clradio_blocks::Tag::Own { key, .. } => Some(Tag::String((*key).into())),
+        clradio_blocks::Tag::Burst(burst) => Some(Tag::NamedAny("burst".into(), Box::new(*burst))),
         carried => carried.host().map(|Carried(tag)| tag.clone()),
     }
 }

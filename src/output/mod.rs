@@ -1,7 +1,10 @@
 //! Writes the result of a run, in the form that its name says.
 
+mod canvas;
 mod folder;
 mod headers;
+mod map;
+mod notes;
 mod partial;
 mod picture;
 mod ruler;
@@ -9,19 +12,20 @@ mod sigmf;
 mod waterfall;
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use folder::Folder;
+use map::Levels;
 use partial::Partial;
 pub(crate) use partial::abandon;
 use ruler::Ruler;
 use waterfall::Waterfall;
 
 use crate::SampleType;
-use crate::flowgraph::Stream;
+use crate::flowgraph::{Mark, Stream};
 use crate::recording::{Format, extension};
 
 type Header = fn(&Stream, u64) -> Result<Vec<u8>>;
@@ -31,10 +35,18 @@ enum Form {
     Direct(Box<dyn Write>),
     /// Samples after a header, which is written again at the end.
     File(Partial, Header),
-    /// The samples and their finished metadata.
+    /// The samples and their metadata.
     Sigmf(Partial, Partial),
     Picture(Partial, Waterfall),
+    Map(Partial, Levels),
     Folder(Folder),
+}
+
+/// What a run knows at its end, besides its samples.
+pub(crate) struct History<'a> {
+    /// The first recording's metadata.
+    pub sigmf: Option<&'a str>,
+    pub marks: &'a [Mark],
 }
 
 pub(crate) struct Output {
@@ -55,7 +67,9 @@ pub(crate) fn publish(outputs: Vec<Output>) -> Result<()> {
     let _unfinished = partial::unfinished();
     outputs.into_iter().try_for_each(|output| match output.form {
         Form::Direct(_) => Ok(()),
-        Form::File(partial, _) | Form::Picture(partial, _) => partial.finish(),
+        Form::File(partial, _) | Form::Picture(partial, _) | Form::Map(partial, _) => {
+            partial.finish()
+        }
         Form::Sigmf(data, meta) => data.finish().and_then(|()| meta.finish()),
         Form::Folder(folder) => folder.finish(),
     })
@@ -85,8 +99,7 @@ impl Output {
             return Ok(Form::Direct(Box::new(File::create(path)?)));
         }
         if kind == "sigmf-meta" || kind == "sigmf-data" {
-            let mut meta = Partial::create(&path.with_extension("sigmf-meta"), sources)?;
-            meta.file().write_all(sigmf::metadata(stream).as_bytes())?;
+            let meta = Partial::create(&path.with_extension("sigmf-meta"), sources)?;
             return Ok(Form::Sigmf(
                 Partial::create(&path.with_extension("sigmf-data"), sources)?,
                 meta,
@@ -94,6 +107,9 @@ impl Output {
         }
         let mut partial = Partial::create(path, sources)?;
         let header: Header = match kind.as_str() {
+            "png" if let Some(map) = &stream.map => {
+                return Ok(Form::Map(partial, Levels::new(map.clone())));
+            }
             "png" => {
                 return Ok(Form::Picture(
                     partial,
@@ -146,7 +162,9 @@ impl Output {
     pub fn files(&self) -> Vec<&Path> {
         match &self.form {
             Form::Direct(_) => Vec::new(),
-            Form::File(partial, _) | Form::Picture(partial, _) => vec![partial.path()],
+            Form::File(partial, _) | Form::Picture(partial, _) | Form::Map(partial, _) => {
+                vec![partial.path()]
+            }
             Form::Sigmf(data, meta) => vec![data.path(), meta.path()],
             Form::Folder(folder) => folder.files(),
         }
@@ -165,6 +183,10 @@ impl Output {
                 waterfall.write(bytes);
                 Ok(())
             }
+            Form::Map(_, levels) => {
+                levels.write(bytes);
+                Ok(())
+            }
             Form::Folder(folder) => folder.write(bytes),
         };
         written.with_context(|| format!("cannot write {}", self.path.display()))
@@ -178,17 +200,24 @@ impl Output {
     }
 
     /// Writes what comes last. The file still lacks its name.
-    pub fn complete(&mut self) -> Result<()> {
+    pub fn complete(&mut self, history: &History<'_>) -> Result<()> {
         let mut complete = || match &mut self.form {
             Form::File(partial, header) => {
                 partial.file().rewind()?;
                 Ok(partial.file().write_all(&header(&self.stream, self.bytes)?)?)
             }
             Form::Picture(partial, waterfall) => {
-                picture::write(waterfall, &self.stream, BufWriter::new(partial.file()))
+                picture::draw(waterfall, &self.stream, history.marks)?.save(partial.file())
+            }
+            Form::Map(partial, levels) => levels.draw(&self.stream)?.save(partial.file()),
+            Form::Sigmf(_, meta) => {
+                let items = self.bytes / self.stream.item.bytes() as u64;
+                Ok(meta
+                    .file()
+                    .write_all(sigmf::metadata(&self.stream, items, history).as_bytes())?)
             }
             Form::Folder(folder) => folder.complete(),
-            Form::Direct(_) | Form::Sigmf(..) => Ok(()),
+            Form::Direct(_) => Ok(()),
         };
         complete().with_context(|| format!("cannot write {}", self.path.display()))
     }

@@ -19,16 +19,19 @@ pub(super) struct Ruler {
     ends: (f64, f64),
     edges: Option<(f64, f64)>,
     counts: bool,
+    /// As in [`Frequencies`], in the title's unit.
+    recording: Option<(f64, f64)>,
 }
 
 impl Ruler {
     pub fn new(stream: &Stream) -> Self {
         let known = stream.frequencies();
         let counts = known.is_none();
-        let Frequencies { places, width, in_hertz, edges } = known.unwrap_or_else(|| {
-            let places = (0..stream.item.vlen).map(|index| index as f64).collect();
-            Frequencies { places, width: 1.0, in_hertz: false, edges: None }
-        });
+        let Frequencies { places, width, in_hertz, edges, recording } =
+            known.unwrap_or_else(|| {
+                let places = (0..stream.item.vlen).map(|index| index as f64).collect();
+                Frequencies { places, width: 1.0, in_hertz: false, edges: None, recording: None }
+            });
         let left = places.iter().copied().fold(f64::MAX, f64::min) - width / 2.0;
         let right = places.iter().copied().fold(f64::MIN, f64::max) + width / 2.0;
         let (size, title) = match left.abs().max(right.abs()) {
@@ -57,7 +60,14 @@ impl Ruler {
             ends: (left / size, right / size),
             edges: edges.map(|(low, high)| (low / size, high / size)),
             counts,
+            recording: recording.map(|(center, unit)| (center / size, unit / size)),
         }
+    }
+
+    /// The nearest to a frequency in cycles per sample of the recording.
+    pub fn pixel_of(&self, cycles: f64) -> Option<i32> {
+        let (center, unit) = self.recording?;
+        Some((fraction(center + cycles * unit, self.ends) * (PIXELS - 1) as f64) as i32)
     }
 
     /// The column that a pixel shows. Between the channels of a map there is none.

@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
+use super::History;
+use super::notes::Notes;
 use crate::SampleType;
-use crate::flowgraph::Stream;
+use crate::flowgraph::{Mark, Stream};
 
 /// The schema's bound on rates and frequencies. Its earlier versions also want a rate of 1 or more.
 const MOST_HERTZ: f64 = 1e12;
 
-pub(super) fn metadata(stream: &Stream) -> String {
+pub(super) fn metadata(stream: &Stream, items: u64, history: &History<'_>) -> String {
     let datatype = match stream.item.sample_type {
         SampleType::Real => "rf32_le",
         SampleType::Complex => "cf32_le",
@@ -37,12 +39,47 @@ pub(super) fn metadata(stream: &Stream) -> String {
         hertz => channels = channels.or(hertz.map(|hertz| (vec![hertz; stream.item.vlen], 0.0))),
     }
     ours.extend(channels.map(|(all, step)| ("clradio:frequencies", runs(&all, step))));
-    for (key, value) in ours {
-        global[key] = value;
-        global["core:extensions"] =
-            json!([{"name": "clradio", "version": "1.0.0", "optional": true}]);
+    let mut notes = Notes::moved(history.sigmf, capture, stream, items);
+    let bursts: Vec<_> =
+        history.marks.iter().filter_map(|it| annotation(it, stream, items)).collect();
+    if !ours.is_empty() || !bursts.is_empty() {
+        notes.extensions.push(json!({"name": "clradio", "version": "1.0.0", "optional": true}));
     }
-    format!("{:#}\n", json!({"global": global, "captures": [capture], "annotations": []}))
+    let Notes { global: kept, extensions, captures, mut annotations } = notes;
+    ours.extend((!extensions.is_empty()).then(|| ("core:extensions", extensions.into())));
+    kept.into_iter().for_each(|(key, value)| global[key] = value);
+    ours.into_iter().for_each(|(key, value)| global[key] = value);
+    annotations.extend(bursts);
+    annotations.sort_by_key(|annotation| annotation["core:sample_start"].as_u64());
+    format!("{:#}\n", json!({"global": global, "captures": captures, "annotations": annotations}))
+}
+
+fn annotation(Mark { time, band, snr }: &Mark, stream: &Stream, items: u64) -> Option<Value> {
+    let own = stream.items_of(time.clone(), items)?;
+    let mut annotation = json!({
+        "core:sample_start": own.start, "core:sample_count": own.end - own.start,
+        "core:label": "burst", "core:generator": "clradio",
+        "clradio:snr": (10.0 * snr).round() / 10.0,
+    });
+    let Some(band) = band.clone() else { return Some(annotation) };
+    stream.holds(band.clone()).then_some(())?;
+    // With no radio frequency, the edges count from the stream's own 0 Hz.
+    let own = |edge: f64| Some(edge - stream.offset()?);
+    match (stream.origin.rate, stream.origin.center, own(band.start).zip(own(band.end))) {
+        (Some(rate), Some(center), _) => {
+            annotation["core:freq_lower_edge"] = (center + band.start * rate).into();
+            annotation["core:freq_upper_edge"] = (center + band.end * rate).into();
+        }
+        (Some(rate), None, Some((low, high))) => {
+            annotation["core:freq_lower_edge"] = (low * rate).into();
+            annotation["core:freq_upper_edge"] = (high * rate).into();
+        }
+        (None, _, Some((low, high))) => {
+            annotation["clradio:cycles"] = json!([low / stream.share, high / stream.share]);
+        }
+        _ => {}
+    }
+    Some(annotation)
 }
 
 /// A spectrum of any size takes one or two.

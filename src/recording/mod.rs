@@ -23,6 +23,7 @@ use anyhow::{Context, Result, bail, ensure};
 use container::Container;
 pub use format::Format;
 use name::Named;
+pub(crate) use npy::header as npy_header;
 use pipe::Pipe;
 use stored::{Bytes, Packing, Stored};
 
@@ -60,11 +61,12 @@ struct Contents {
     channels: usize,
     warnings: Vec<String>,
     files: Vec<PathBuf>,
+    sigmf: Option<String>,
 }
 
 impl Contents {
     fn new(facts: Facts, stored: Stored) -> Self {
-        Self { facts, stored, channels: 1, warnings: Vec::new(), files: Vec::new() }
+        Self { facts, stored, channels: 1, warnings: Vec::new(), files: Vec::new(), sigmf: None }
     }
 }
 
@@ -76,6 +78,10 @@ pub struct Recording {
     pub center_frequency: Option<f64>,
     /// The files that it is read from.
     pub files: Vec<PathBuf>,
+    /// Its metadata, if it is in SigMF.
+    pub(crate) sigmf: Option<String>,
+    /// The most samples that are still to be read.
+    most: u64,
     name: String,
     format: Format,
     /// The bytes of one sample of every channel, and where the chosen one starts.
@@ -156,7 +162,7 @@ impl Recording {
     }
 
     fn with(contents: Contents, path: &Path, options: &Options, name: String) -> Result<Self> {
-        let Contents { facts: header, stored, channels, warnings, mut files } = contents;
+        let Contents { facts: header, stored, channels, warnings, mut files, sigmf } = contents;
         // Detached headers go by the name of their samples.
         let own = if extension(path) == "hdr" { path.with_extension("") } else { path.into() };
         let (given, named) = (options.facts, Named::new(&own));
@@ -185,6 +191,8 @@ impl Recording {
             frame: (channels * format.bytes(), channel * format.bytes()),
             pending: Vec::new(),
             started: false,
+            most: u64::MAX,
+            sigmf,
             files,
             name,
             format,
@@ -200,7 +208,7 @@ impl Recording {
 
     /// The samples that are left, if that is known.
     pub fn remaining(&self) -> Option<u64> {
-        Some((self.stored.len()? + self.pending.len() as u64) / self.frame.0 as u64)
+        Some(self.most.min((self.stored.len()? + self.pending.len() as u64) / self.frame.0 as u64))
     }
 
     /// Once the flag is raised, a pipe ends with the samples that it holds.
@@ -211,6 +219,11 @@ impl Recording {
     /// Leaves samples out, before any has been read.
     pub fn skip(&mut self, samples: u64) {
         self.stored.skip(samples.saturating_mul(self.frame.0 as u64).min(1_u64 << 63));
+    }
+
+    /// Makes it end after so many more samples.
+    pub(crate) fn limit(&mut self, samples: u64) {
+        self.most = samples;
     }
 
     /// The warnings that have not been taken yet.
@@ -224,8 +237,10 @@ impl Recording {
         /// What is converted at once stays in the cache.
         const STAGED: usize = 1 << 18;
         let (size, (frame, start)) = (self.sample_type().bytes(), self.frame);
-        let room = output.len() / size;
-        let frames = if self.format.is_direct() && frame == size {
+        let room = self.most.min((output.len() / size) as u64) as usize;
+        let frames = if room == 0 {
+            0
+        } else if self.format.is_direct() && frame == size {
             self.read_frames(&mut output[..room * size])?
         } else {
             let mut stored = vec![0; room.min(STAGED.div_ceil(frame)) * frame];
@@ -236,6 +251,7 @@ impl Recording {
             self.format.convert(&stored[..frames * own], output);
             frames
         };
+        self.most -= frames as u64;
         Ok(frames * size)
     }
 

@@ -14,8 +14,9 @@ use super::{Contents, Facts};
 /// The parser allocates what the length field says, and recurses on brackets.
 const MAX_HEADER: u32 = 1024;
 
-pub(super) fn open(path: &Path) -> Result<Contents> {
-    let (mut file, mut start) = (File::open(path)?, [0; 12]);
+/// It leaves the file at the first value.
+pub(crate) fn header(file: &mut File) -> Result<NpyHeader> {
+    let mut start = [0; 12];
     ensure!(
         file.read_exact(&mut start).is_ok() && start.starts_with(b"\x93NUMPY"),
         "it is not a NumPy array"
@@ -26,7 +27,12 @@ pub(super) fn open(path: &Path) -> Result<Contents> {
         "its header is too long for an array of numbers"
     );
     file.rewind()?;
-    let header = NpyHeader::from_reader(&mut file)?;
+    Ok(NpyHeader::from_reader(file)?)
+}
+
+pub(super) fn open(path: &Path) -> Result<Contents> {
+    let mut file = File::open(path)?;
+    let header = header(&mut file)?;
     let DType::Plain(kind) = header.dtype() else { bail!("it holds records, not numbers") };
     let (size, columns) =
         (kind.size_field() as usize, header.shape().iter().skip(1).product::<u64>());

@@ -136,8 +136,8 @@ fn open(
     let mut text = Vec::new();
     Stored::new(Bytes::open(&meta.file, meta.packing)?, Some(meta.range.clone()))
         .read_to_end(&mut text)?;
-    let Metadata { global, captures } =
-        serde_json::from_str(&crate::text::decode(text)?).context("its metadata is wrong")?;
+    let text = crate::text::decode(text)?;
+    let Metadata { global, captures } = parse(&text).context("its metadata is wrong")?;
     let format: super::Format = global.datatype.parse().context("core:datatype")?;
     let data = find(&match &global.dataset {
         Some(name) => meta
@@ -170,7 +170,16 @@ fn open(
             retunes.then(|| "its frequency changes, and the first capture's is given".into()),
         ),
         files: vec![meta.file.clone(), data.file],
+        sigmf: Some(text),
     })
+}
+
+/// An error names its key.
+fn parse(text: &str) -> Result<Metadata> {
+    let mut source = serde_json::Deserializer::from_str(text);
+    let metadata = serde_path_to_error::deserialize(&mut source)?;
+    source.end()?;
+    Ok(metadata)
 }
 
 /// What is left of the data without the captures' headers and the trailing bytes.

@@ -211,3 +211,51 @@ def test_a_window_goes_by_name():
     assert_close(chain(X)[0], np.fft.fft(X * np.hamming(400)))
     with pytest.raises(ValueError, match="han"):
         clradio.PowerSpectrum(400, window="han")
+
+
+@pytest.mark.filterwarnings("ignore:Input data is complex")
+def test_a_repeated_call_starts_afresh(device):
+    sos, x = scipy.butter(4, 0.2, output="sos"), noise((3, 5000))
+    for row in (*x, clradio.to_device(x[0], device), clradio.to_device(x[1], device)):
+        plain = np.asarray(row, complex)
+        assert_close(ours.sosfilt(sos, row, device=device), scipy.sosfilt(sos, plain))
+        assert_close(ours.upfirdn([1, 2, 3], row, 2, 7, device=device), scipy.upfirdn([1, 2, 3], plain, 2, 7))
+        assert_close(ours.welch(row[:999], device=device)[1], scipy.welch(plain[:999])[1])
+
+
+@pytest.mark.parametrize("pole", [0.9, 0.99999, 1, 1.0001])
+def test_feedback_that_lasts_is_not_cut_short(device, pole):
+    x = noise(100_000, "f") + 1
+    expected = scipy.lfilter([1], [1, -pole], x.astype(float))
+    assert_close(ours.lfilter([1], [1, -pole], x, device=device), expected)
+
+
+def test_a_chain_keeps_nothing_of_the_callers_array(device):
+    x, taps = noise(300_000), noise(50, "f")
+    blocks = [clradio.Delay(7), clradio.FirFilter(taps), clradio.StreamToVector(999)]
+    chain, results = clradio.Chain(blocks, device), []
+    for piece in np.split(x.copy(), [100_001, 100_002]):
+        results.append(chain(piece))
+        piece[:] = np.nan
+    expected = scipy.lfilter(taps.astype(float), 1, np.r_[np.zeros(7), x])
+    assert_close(np.concatenate(results).ravel(), expected[: 300 * 999])
+
+
+def test_a_chain_tells_its_delay():
+    taps = scipy.firwin(41, 0.1)
+    blocks = [clradio.Delay(3), clradio.FirFilter(taps, 4), clradio.FirFilter(taps[::2])]
+    chain = clradio.Chain(blocks, "native")
+    assert chain.delay == 3 + 20 + 4 * 10
+    assert 4 * chain(np.eye(1, 999, 101)[0]).argmax() == 101 + chain.delay
+
+
+def test_tuners_and_spectra_take_several_channels(device):
+    x = noise((3, 2048))
+    for block in (
+        clradio.PowerSpectrum(256, averages=2),
+        clradio.Rotator(0.3),
+        clradio.TranslatingFirFilter([1, 2, 3], decimation=2, center_freq=0.1, sample_rate=1),
+    ):
+        together = clradio.Chain([block], device, axis=1)(x)
+        alone = np.array([clradio.Chain([block], device)(row) for row in x])
+        assert_close(together, alone)

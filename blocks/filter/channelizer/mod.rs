@@ -158,6 +158,7 @@ impl Recipe for Bank {
         Shape::new(Item::COMPLEX, Item::new(Complex, self.channels))
             .at(Rate::leading(1, self.decimation).first_at(self.first as i64))
             .with_tunable_history(self.taps.len() - 1)
+            .centred_in(self.taps.len(), 1)
             .costing(
                 (2 * self.taps.len() + TRANSFORM_WORK * self.channels) as f64
                     / self.decimation as f64,

@@ -22,6 +22,7 @@ pub enum Window {
     /// Side lobes at −58 dB.
     Blackman,
     /// Four terms, with side lobes at −92 dB.
+    #[serde(alias = "blackmanharris")]
     BlackmanHarris,
     /// With its β, from 0 to 100. A larger one has lower side lobes.
     Kaiser(f64),

@@ -62,6 +62,10 @@ impl Bank {
 }
 
 impl Processor for Bank {
+    fn rewind(&mut self) -> bool {
+        true
+    }
+
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let (block, x) = (&self.block, inputs[0].host::<f32>()?);
         let floats =

@@ -50,6 +50,10 @@ impl Bank {
 }
 
 impl Processor for Bank {
+    fn rewind(&mut self) -> bool {
+        true
+    }
+
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let args = [
             Arg::Input(&inputs[0]),

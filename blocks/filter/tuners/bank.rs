@@ -75,6 +75,7 @@ impl Recipe for Bank {
         Shape::new(Item::new(self.input, 1), Item::new(SampleType::Complex, self.frequencies.len()))
             .at(Rate::leading(1, self.decimation))
             .with_tunable_history(self.taps.length() - 1)
+            .centred_in(self.taps.length(), 1)
             .costing(
                 TRANSFORM_WORK as f64
                     * (2.0 + self.frequencies.len() as f64 / self.decimation as f64),

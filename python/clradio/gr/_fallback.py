@@ -115,6 +115,8 @@ def _plain(value: Any) -> Any:
 
 
 def _pmt(value: Any) -> Any:
+    if isinstance(value, list) and value and isinstance(value[0], tuple):
+        return pmt.to_pmt(dict(value))
     if isinstance(value, tuple):
         return pmt.cons(*map(_pmt, value))
     return pmt.from_uint64(value) if type(value) is int and value >= 0 else pmt.to_pmt(value)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, Union
@@ -13,11 +14,17 @@ from .. import _arrays, _core
 from .._arrays import Columns, DeviceArray
 from .._block import Block
 from .._blocks import ToReal
-from .._graph import Chain
+from .._graph import Graph, Port
 
 Where = Union[_core.Device, str, None]
 # A device that nothing holds would be opened, and its programs loaded, for each call.
 _open = lru_cache(8)(_arrays.open_device)
+# Adds a graph's inputs and blocks, and returns its output.
+Maker = Callable[..., Port]
+_MOST_KEPT = 16
+_MOST_VALUES = 1 << 16
+_kept: dict[Any, Graph] = {}
+_lock = threading.Lock()
 
 
 class Call:
@@ -37,11 +44,17 @@ class Call:
             allowed = " or ".join(map(repr, known))
             raise NotImplementedError(f"{self.name}: clradio takes {option} only as {allowed}")
 
-    def scipy(self) -> Any:
+    def designed(self, function: str, *arguments: Any, **options: Any) -> Any:
+        """The result of one of SciPy's designs."""
         try:
-            return import_module("scipy.signal")
+            design = getattr(import_module("scipy.signal"), function)
         except ImportError as error:
             raise ImportError(f"{self.name} needs SciPy: install clradio[signal]") from error
+        try:
+            hash((arguments, *options.values()))
+        except TypeError:
+            return design(*arguments, **options)
+        return _remembered(design, *arguments, **options)
 
     def samples(self, x: Any) -> Any:
         """As floats, where this call's arrays are."""
@@ -52,7 +65,7 @@ class Call:
         if x.dtype.kind in "fc":
             return x
         kind = "byte" if x.dtype.kind == "u" else f"s{8 * x.dtype.itemsize}"
-        return self.run([ToReal(kind)], x.reshape(-1)).reshape(x.shape)
+        return self.run(one, (ToReal, kind), [x.reshape(-1)]).reshape(x.shape)
 
     def coefficients(self, name: str, values: Any) -> Any:
         array = _arrays.numbers(values)
@@ -74,12 +87,55 @@ class Call:
 
     def zeros(self, like: Any, count: int) -> Any:
         """So many rows."""
-        return self.samples(np.zeros((count, *like.shape[1:]), like.dtype))
+        return self.samples(np.zeros((count, *like.shape[1:]), like.dtype)) if count else like[:0]
 
-    def run(self, blocks: Sequence[Block], *parts: Any) -> Any:
-        """The rows of all parts, one after another, through some blocks."""
-        chain = Chain(blocks, self.device)
-        return joined([chain(part) for part in parts])
+    def run(self, make: Maker, values: tuple[Any, ...], *inputs: Sequence[Any]) -> Any:
+        """Each input's parts, one after another, through the graph that `make` fills from `values`.
+
+        Making a graph takes longer than most calls on a GPU, so the latest ones are kept.
+        """
+        kinds = tuple((parts[0].dtype, parts[0].shape[1:]) for parts in inputs)
+        key = make, self.device, kinds, frozen(values)
+        with _lock:
+            graph = _kept.pop(key, None)
+        if graph is None:
+            graph = Graph(self.device)
+            graph.output(make(graph, *values))
+        if self.is_resident or len(inputs) > 1 or len(inputs[0]) == 1:
+            y = graph(*map(joined, inputs))
+        else:
+            y = _in_turn(graph, inputs[0])
+        is_small = sum(getattr(value, "size", 0) for value in values) <= _MOST_VALUES
+        if is_small and graph._exchange and graph._exchange.rewind():
+            with _lock:
+                _kept[key] = graph
+                if len(_kept) > _MOST_KEPT:
+                    del _kept[next(iter(_kept))]
+        return y
+
+
+@lru_cache(_MOST_KEPT)
+def _remembered(design: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    return design(*arguments, **options)
+
+
+def frozen(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple((x.dtype, x.tobytes()) if isinstance(x, np.ndarray) else x for x in values)
+
+
+def one(graph: Graph, kind: type[Block], *arguments: Any) -> Port:
+    """A `Maker` for a single block."""
+    return graph.add(kind(*arguments), graph.input())
+
+
+def _in_turn(graph: Graph, parts: Sequence[Any]) -> Any:
+    """On the host, with no copy of the parts or of their results."""
+    graph._exchange = exchange = graph._exchange or graph._build(parts[:1])
+    (size,), done = exchange.plan([sum(part.nbytes for part in parts)], 0), 0
+    y = np.empty(*_arrays.shape_of(exchange.items()[1][0], size))
+    for part in parts:
+        done += len(graph(part, out=y[done:]))
+    return y
 
 
 def joined(parts: Sequence[Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._arrays import DeviceArray
 from .._blocks import Conjugate
-from ._call import Call, Where
+from ._call import Call, Where, one
 from ._filters import filtered
 
 
@@ -31,7 +31,7 @@ def correlate(
     if not isinstance(mirrored, DeviceArray):
         mirrored = mirrored.conj()
     elif mirrored.dtype.kind == "c":
-        mirrored = call.run([Conjugate()], mirrored.reshape(-1)).reshape(mirrored.shape)
+        mirrored = call.run(one, (Conjugate,), [mirrored.reshape(-1)]).reshape(mirrored.shape)
     return _convolved(call, in1, mirrored, mode)
 
 
@@ -70,6 +70,6 @@ def _convolved(call: Call, in1: Any, in2: Any, mode: str, axes: Any = None) -> A
         mode
     ]
     taps = call.coefficients("the shorter array", np.asarray(taps).ravel())
-    y = columns.like(filtered(call, columns.rows, taps, (full - count) // 2, count))
+    y = columns.like(filtered(call, [columns.rows], taps, (full - count) // 2, count))
     kept = first.shape if mode == "same" else y.shape
     return y[tuple(slice((n - k) // 2, (n + k) // 2) for n, k in zip(y.shape, kept))]

@@ -8,8 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import AddConst, FirFilter, IirFilter, Resampler, SosFilter
-from ._call import Call, Where, joined
+from .._arrays import viewed
+from .._block import Block
+from .._blocks import FirFilter, IirFilter, Resampler, SosFilter
+from .._graph import Graph, Port
+from ._call import Call, Where, joined, one
+from ._response import response
+
+_MOST_TAPS = 1 << 20
+# A filter that rings for longer is run as a recursion.
+_WORTH_A_RESPONSE = 1 << 15
 
 
 def lfilter(
@@ -22,9 +30,9 @@ def lfilter(
     if a[0] == 0:
         raise call.wrong("a must not start with 0")
     if len(a) == 1:
-        return columns.like(call.run([_fir(b / a[0])], columns.rows))
+        return columns.like(filtered(call, [columns.rows], b / a[0], 0, len(columns.rows)))
     call.offers("the type of b and a", np.result_type(a, b).name, "float64")
-    return columns.like(call.run([IirFilter(b, a)], columns.rows))
+    return columns.like(_recursion(call, columns.rows, IirFilter, (b, a)))
 
 
 def sosfilt(sos: Any, x: Any, axis: int = -1, zi: None = None, *, device: Where = None) -> Any:
@@ -35,7 +43,7 @@ def sosfilt(sos: Any, x: Any, axis: int = -1, zi: None = None, *, device: Where 
         raise call.wrong("sos must have the shape (sections, 6)")
     sections, columns = call.coefficients("sos", np.ravel(sos)), call.columns(x, axis)
     call.offers("the type of sos", sections.dtype.name, "float64")
-    return columns.like(call.run([SosFilter(sections)], columns.rows))
+    return columns.like(_recursion(call, columns.rows, SosFilter, (sections,)))
 
 
 def upfirdn(
@@ -56,7 +64,7 @@ def upfirdn(
     (up, down), taps = _factors(call, up=up, down=down), call.coefficients("h", h)
     columns = call.columns(x, axis)
     count = ((len(columns.rows) - 1) * up + len(taps) - 1) // down + 1
-    return columns.like(filtered(call, columns.rows, taps, 0, count, up, down))
+    return columns.like(filtered(call, [columns.rows], taps, 0, count, up, down))
 
 
 def resample_poly(
@@ -104,30 +112,37 @@ def decimate(
         taps = _designed(call, 20 * q if n is None else index(n), q, "hamming")
         if zero_phase:
             return columns.like(_centred(call, rows, taps, 1, q))
-        return columns.like(call.run([_fir(taps, q)], rows))
-    sos = call.scipy().cheby1(8 if n is None else index(n), 0.05, 0.8 / q, output="sos")
-    rows = _both_ways(call, rows, sos) if zero_phase else call.run([SosFilter(sos.ravel())], rows)
-    return columns.like(rows[::q])
+        return columns.like(filtered(call, [rows], taps, 0, -(-len(rows) // q), 1, q))
+    sos = call.designed("cheby1", 8 if n is None else index(n), 0.05, 0.8 / q, output="sos")
+    if zero_phase:
+        return columns.like(_both_ways(call, rows, sos, q))
+    return columns.like(_recursion(call, rows, SosFilter, (sos.ravel(),), q))
 
 
 def filtered(
-    call: Call, rows: Any, taps: Any, first: int, count: int, up: int = 1, down: int = 1
+    call: Call, parts: list[Any], taps: Any, first: int, count: int, up: int = 1, down: int = 1
 ) -> Any:
     """So many outputs of a resampler, from the one that lies `first` taps after the first input."""
     lead = -first % down
-    taps, skipped = np.r_[np.zeros(lead), taps], (first + lead) // down
-    needed = (skipped + count - 1) * down // up + 1
-    block = _fir(taps, down) if up == 1 else Resampler(up, down, taps, taps_type=_type_of(taps))
-    y = call.run([block], rows[:needed], call.zeros(rows, max(needed - len(rows), 0)))
-    return y[skipped : skipped + count]
+    skipped = (first + lead) // down
+    missing = (skipped + count - 1) * down // up + 1 - sum(map(len, parts))
+    zeros = [call.zeros(parts[0], missing)] if missing > 0 else []
+    return call.run(_resampler, (taps, lead, up, down), parts + zeros)[skipped : skipped + count]
 
 
-def _type_of(taps: Any) -> str:
-    return "complex" if taps.dtype.kind == "c" else "real"
+def _resampler(graph: Graph, taps: Any, lead: int, up: int, down: int) -> Port:
+    taps, kind = np.r_[np.zeros(lead), taps], "complex" if taps.dtype.kind == "c" else "real"
+    block = FirFilter(taps, down, kind) if up == 1 else Resampler(up, down, taps, taps_type=kind)
+    return graph.add(block, graph.input())
 
 
-def _fir(taps: Any, decimation: int = 1) -> FirFilter:
-    return FirFilter(taps, decimation, _type_of(taps))
+def _recursion(
+    call: Call, rows: Any, kind: type[Block], coefficients: tuple[Any, ...], down: int = 1
+) -> Any:
+    taps = response(kind, coefficients, _WORTH_A_RESPONSE)
+    if taps is None:
+        return call.run(one, (kind, *coefficients), [rows])[::down]
+    return filtered(call, [rows], taps[: len(rows)], 0, -(-len(rows) // down), 1, down)
 
 
 def _factors(call: Call, **factors: Any) -> list[int]:
@@ -138,32 +153,30 @@ def _factors(call: Call, **factors: Any) -> list[int]:
 
 
 def _designed(call: Call, order: int, factor: int, window: Any) -> Any:
-    if order >= 1 << 20:
-        raise call.wrong(f"the filter would have {order + 1} taps, and {1 << 20} is the most")
-    return call.scipy().firwin(order + 1, 1 / factor, window=window)
+    if order >= _MOST_TAPS:
+        raise call.wrong(f"the filter would have {order + 1} taps, and {_MOST_TAPS} is the most")
+    return call.designed("firwin", order + 1, 1 / factor, window=window)
 
 
 def _centred(call: Call, rows: Any, taps: Any, up: int, down: int) -> Any:
     return filtered(
-        call, rows, up * taps, (len(taps) - 1) // 2, -(-len(rows) * up // down), up, down
+        call, [rows], up * taps, (len(taps) - 1) // 2, -(-len(rows) * up // down), up, down
     )
 
 
-def _both_ways(call: Call, rows: Any, sos: Any) -> Any:
+def _both_ways(call: Call, rows: Any, sos: Any, down: int) -> Any:
     """Forwards and backwards, over ends that are mirrored through their last samples."""
     edge = 3 * (2 * len(sos) + 1 - int(min((sos[:, 2] == 0).sum(), (sos[:, 5] == 0).sum())))
     if len(rows) <= edge:
         raise call.wrong(f"x must have more than {edge} samples for zero_phase")
-    head, tail = np.asarray(rows[: edge + 1]), np.asarray(rows[-edge - 1 :])
-    before, after = 2 * head[0] - head[:0:-1], 2 * tail[-1] - tail[-2::-1]
-    rows, gain = (
-        joined([call.samples(before), rows, call.samples(after)]),
-        np.prod(sos[:, :3].sum(1) / sos[:, 3:].sum(1)),
-    )
-    for _ in range(2):
-        # As if the first sample had always been there.
-        rest = np.nan_to_num(np.asarray(rows[:1])[0], posinf=0, neginf=0)
-        rows = call.run([AddConst(-rest), SosFilter(sos.ravel()), AddConst(gain * rest)], rows)[
-            ::-1
-        ]
-    return rows[edge:-edge]
+    taps = response(SosFilter, (sos.ravel(),), _MOST_TAPS - down)
+    if taps is None:
+        raise call.wrong(f"the filter would ring for over {_MOST_TAPS} samples: decimate in stages")
+    ends = np.asarray(joined([rows[: edge + 1], rows[-edge - 1 :]]))
+    before, after = 2 * ends[0] - ends[edge:0:-1], 2 * ends[-1] - ends[-2:edge:-1]
+    # Each pass begins as if its first sample had always been there.
+    past = len(taps) - 1
+    parts = [call.samples(np.r_[before[:1].repeat(past, 0), before]), rows, call.samples(after)]
+    y = filtered(call, parts, taps, past + edge, len(rows) + edge)
+    rest = viewed(y[-1:], lambda last: np.broadcast_to(last, (past, *last.shape[1:])))
+    return filtered(call, [y, rest], taps[::-1], past, -(-len(rows) // down), 1, down)

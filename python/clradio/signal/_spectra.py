@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from functools import partial
 from operator import index
 from typing import Any
 
@@ -15,11 +16,13 @@ from .._block import Block
 from .._graph import Graph, Port
 from ._call import Call, Where, joined
 
-_LONGEST = 1 << 22
+_LONGEST = 1 << 24
+# Blocks in a row, each as its class and its arguments.
+Stages = tuple[tuple[Any, ...], ...]
 
 
 def hilbert(x: Any, N: int | None = None, axis: int = -1, *, device: Where = None) -> Any:
-    """As `scipy.signal.hilbert`, for N up to 2²²."""
+    """As `scipy.signal.hilbert`, for N up to 2²⁴."""
     call = Call("hilbert", device, x)
     x = call.samples(x)
     if x.dtype.kind == "c":
@@ -27,11 +30,28 @@ def hilbert(x: Any, N: int | None = None, axis: int = -1, *, device: Where = Non
     axis = call.axis(x, axis)
     size = _length(call, "N", x.shape[axis] if N is None else N)
     x = _padded(call, moved(x, axis, -1)[..., :size], 0, size)
-    weights = np.zeros(size)
-    weights[: (size + 1) // 2] += 1 / size
-    weights[1 : size // 2 + 1] += 1 / size
-    blocks = [_blocks.Fft(size), _blocks.Fft(size, False, weights)]
-    return moved(call.run(blocks, x.reshape(-1)).reshape(x.shape), -1, axis)
+    return moved(call.run(_analytic, (size,), [x.reshape(-1)]).reshape(x.shape), -1, axis)
+
+
+def _analytic(graph: Graph, size: int) -> Port:
+    """The real part is x. The bins at 0 Hz and at half the rate add nothing to the other."""
+    x, bins = graph.input(), size // 2 + 1
+    stages: Stages = (
+        (partial(_blocks.ShortTimeFft, size, bins=bins),),
+        (_blocks.Conjugate,),
+        (_blocks.VectorToStream, bins),
+        (partial(_blocks.ShortTimeFft, bins, size=size),),
+        (_blocks.VectorToStream, size),
+        (_blocks.Imaginary,),
+        (_blocks.MultiplyConst, -2 / size),
+    )
+    return graph.add(_blocks.FromRealAndImaginary(), x, _in_a_row(graph, stages, x))
+
+
+def _in_a_row(graph: Graph, stages: Stages, *ports: Port) -> Port:
+    for kind, *arguments in stages:
+        ports = (graph.add(kind(*arguments), *ports),)
+    return ports[0]
 
 
 def welch(
@@ -53,8 +73,7 @@ def welch(
     call = Call("welch", device, x)
     call.offers("average", average, "mean")
     plan = _Segments(call, [x], axis, fs, window, nperseg, noverlap, nfft, return_onesided)
-    powers = plan.graph.add(_blocks.MagnitudeSquared(), *plan.spectra(detrend))
-    return plan.frequencies, plan.mean(powers, plan.scale(scaling))
+    return plan.frequencies, plan.mean(detrend, _blocks.MagnitudeSquared, plan.scale(scaling))
 
 
 def csd(
@@ -77,8 +96,7 @@ def csd(
     call = Call("csd", device, x, y)
     call.offers("average", average, "mean")
     plan = _Segments(call, [y, x], axis, fs, window, nperseg, noverlap, nfft, return_onesided)
-    products = plan.graph.add(_blocks.MultiplyConjugate(), *plan.spectra(detrend))
-    return plan.frequencies, plan.mean(products, plan.scale(scaling))
+    return plan.frequencies, plan.mean(detrend, _blocks.MultiplyConjugate, plan.scale(scaling))
 
 
 def spectrogram(
@@ -101,14 +119,14 @@ def spectrogram(
     call.offers("mode", mode, "psd", "complex", "magnitude", "angle")
     plan = _Segments(call, [x], axis, fs, window, nperseg, noverlap, nfft, return_onesided, 8)
     scale = plan.scale(scaling)
-    root = _blocks.MultiplyConst(math.sqrt(scale))
-    blocks: dict[str, list[Block]] = {
-        "psd": [_blocks.MagnitudeSquared(), plan.weights(scale)],
-        "complex": [root],
-        "magnitude": [root, _blocks.Magnitude()],
-        "angle": [_blocks.Argument()],
+    root = _blocks.MultiplyConst, math.sqrt(scale)
+    stages: dict[str, Stages] = {
+        "psd": ((_blocks.MagnitudeSquared,), plan.weights(scale)),
+        "complex": (root,),
+        "magnitude": (root, (_blocks.Magnitude,)),
+        "angle": ((_blocks.Argument,),),
     }
-    values = plan.each(plan.spectra(detrend)[0], blocks[mode])
+    values = plan.each(detrend, stages[mode])
     return plan.frequencies, (plan.starts() + plan.length / 2) / fs, values
 
 
@@ -137,12 +155,12 @@ def stft(
     plan.total += 2 * plan.before
     plan.total += (plan.length - plan.total) % plan.step * bool(padded)
     root = math.sqrt(plan.scale(scaling.replace("psd", "density")))
-    values = plan.each(plan.spectra(detrend)[0], [_blocks.MultiplyConst(root)])
+    values = plan.each(detrend, ((_blocks.MultiplyConst, root),))
     return plan.frequencies, (plan.starts() + (0 if boundary else plan.length / 2)) / fs, values
 
 
 class _Segments:
-    """A graph that gets the segments of each channel in turn."""
+    """Where the segments of some signals lie, and their transforms."""
 
     def __init__(
         self,
@@ -181,7 +199,6 @@ class _Segments:
         self.frequencies = (np.fft.rfftfreq if self._is_halved else np.fft.fftfreq)(
             self._size, 1 / fs
         )
-        self.graph = Graph(call.device)
 
     def starts(self) -> Any:
         return np.arange(0, self.total - self.length + 1, self.step)
@@ -194,53 +211,52 @@ class _Segments:
             self._rate * window @ window if scaling == "density" else window.sum() ** 2
         )
 
-    def weights(self, scale: float) -> Block:
-        """For powers, of which one side has those of both."""
-        weights = np.full(self._size, scale)
-        weights[1 : (self._size + 1) // 2] *= 1 + self._is_halved
-        return _blocks.MultiplyConst(weights)
+    def weights(self, scale: float) -> tuple[Any, ...]:
+        return _weights, scale, self._size, self._is_halved
 
-    def spectra(self, detrend: str | bool) -> list[Port]:
-        self._call.offers("detrend", detrend, "constant", "c", False, None)
-        graph, ports = self.graph, []
-        for _ in self._signals:
-            port = graph.input()
-            if detrend:
-                mean = graph.add(_blocks.Integrate(self.length), port)
-                mean = graph.add(_blocks.MultiplyConst(1 / self.length), mean)
-                port = graph.add(
-                    _blocks.Subtract(), port, graph.add(_blocks.Repeat(self.length), mean)
-                )
-            if self._size > self.length:
-                port = self._lengthened(port)
-            window = np.r_[self._window, np.zeros(self._size - self.length)]
-            ports.append(graph.add(_blocks.Fft(self._size, True, window), port))
-        return ports
+    def mean(self, detrend: str | bool, product: type[Block], scale: float) -> Any:
+        count = (self.total - self.length) // self.step + 1
+        stages = (product,), (_blocks.Integrate, count), self.weights(scale / count)
+        return moved(self._run(detrend, stages)[..., 0, :], -1, self._axis)
 
-    def _lengthened(self, port: Port) -> Port:
-        """Each segment goes on with copies of itself, which the window removes."""
-        graph, copies = self.graph, -(-self._size // self.length)
-        port = graph.add(
-            _blocks.Repeat(copies), graph.add(_blocks.StreamToVector(self.length), port)
-        )
-        port = graph.add(_blocks.VectorToStream(self.length), port)
-        return graph.add(_blocks.KeepMInN(self._size, copies * self.length), port)
+    def each(self, detrend: str | bool, stages: Stages) -> Any:
+        return moved(self._run(detrend, stages), -1, self._axis)
 
-    def mean(self, port: Port, scale: float) -> Any:
-        count = len(self.starts())
-        y = self._run(port, [_blocks.Integrate(count), self.weights(scale / count)])
-        return moved(y[..., 0, :], -1, self._axis)
+    def _run(self, detrend: str | bool, stages: Stages) -> Any:
+        call, hop, bins = self._call, self.step, len(self.frequencies)
+        call.offers("detrend", detrend, "constant", "c", False, None)
+        if math.prod(self._others) == 1 and hop <= self.length:
+            inputs = [_around(call, x.reshape(-1), self.before, self.total) for x in self._signals]
+        else:
+            # The segments of each channel in turn, with none between two.
+            whole = [_padded(call, x, self.before, self.total) for x in self._signals]
+            inputs = [[_arrays.frames(x, self.length, hop).reshape(-1)] for x in whole]
+            hop = self.length
+        values = len(inputs), self._window, hop, self._size, bool(detrend), bins, stages
+        return call.run(_transforms, values, *inputs).reshape(*self._others, -1, bins)
 
-    def each(self, port: Port, blocks: list[Block]) -> Any:
-        return moved(self._run(port, blocks), -1, self._axis)
 
-    def _run(self, port: Port, blocks: list[Block]) -> Any:
-        for block in blocks:
-            port = self.graph.add(block, port)
-        self.graph.output(port)
-        whole = (_padded(self._call, x, self.before, self.total) for x in self._signals)
-        y = self.graph(*(_arrays.frames(x, self.length, self.step).reshape(-1) for x in whole))
-        return y.reshape(*self._others, -1, self._size)[..., : len(self.frequencies)]
+def _transforms(
+    graph: Graph,
+    inputs: int,
+    window: Any,
+    hop: int,
+    size: int,
+    detrend: bool,
+    bins: int,
+    stages: Stages,
+) -> Port:
+    block = _blocks.ShortTimeFft(len(window), hop, window, size, False, detrend, bins)
+    return _in_a_row(graph, stages, *[graph.add(block, graph.input()) for _ in range(inputs)])
+
+
+def _weights(scale: float, size: int, is_halved: bool) -> Block:
+    """For powers, of which one side has those of both."""
+    if not is_halved:
+        return _blocks.MultiplyConst(scale)
+    weights = np.full(size // 2 + 1, scale)
+    weights[1 : (size + 1) // 2] *= 2
+    return _blocks.MultiplyConst(weights)
 
 
 def _length(call: Call, name: str, value: Any) -> int:
@@ -254,7 +270,7 @@ def _window(call: Call, window: Any, nperseg: int | None, samples: int) -> Any:
         length = _length(call, "nperseg", 256 if nperseg is None else nperseg)
         if length > samples:
             warnings.warn(f"nperseg is {length}, and becomes the {samples} of x", stacklevel=4)
-        return call.scipy().get_window(window, min(length, samples))
+        return call.designed("get_window", window, min(length, samples))
     weights = call.coefficients("window", window if np.ndim(window) else [])
     call.offers("the type of window", weights.dtype.name, "float64")
     if len(weights) > samples or len(weights) != (
@@ -268,6 +284,10 @@ def _padded(call: Call, x: Any, before: int, total: int) -> Any:
     """With zeros around it, along its last axis."""
     if total == x.shape[-1]:
         return x
-    rows = moved(x, -1, 0)
-    zeros = [call.zeros(rows, count) for count in (before, total - before - len(rows))]
-    return moved(joined([zeros[0], rows, zeros[1]]), 0, -1)
+    return moved(joined(_around(call, moved(x, -1, 0), before, total)), 0, -1)
+
+
+def _around(call: Call, rows: Any, before: int, total: int) -> list[Any]:
+    """The rows, and the zeros on each side."""
+    parts = [call.zeros(rows, before), rows, call.zeros(rows, total - before - len(rows))]
+    return [part for part in parts if len(part)]

@@ -1,0 +1,112 @@
+//! The cells of one burst, and its measures.
+
+use std::ops::Range;
+
+use super::floor::Floor;
+use super::tracker::Rules;
+use crate::stream::Burst;
+
+/// Of a burst's power, what lies beyond each edge of its band.
+const OUTSIDE: f64 = 0.005;
+/// The spectra above the threshold that make a burst, and so many if it may be a spur.
+const PROOF: u32 = 2;
+const PROOF_OF_A_SPUR: u32 = 16;
+
+#[derive(Clone, Default)]
+pub(super) struct Patch {
+    /// From the bin `low` on.
+    low: usize,
+    bins: Vec<Bin>,
+    end: u64,
+    /// In parts of [`PROOF_OF_A_SPUR`], from the spectra before `confirmed`.
+    evidence: u32,
+    confirmed: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Bin {
+    /// What it has had above its noise, from the spectrum `start` and before `end`.
+    sum: f64,
+    start: u64,
+    end: u64,
+}
+
+impl Bin {
+    const QUIET: Self = Self { sum: 0.0, start: u64::MAX, end: 0 };
+
+    fn and(self, other: &Self) -> Self {
+        let (start, end) = (self.start.min(other.start), self.end.max(other.end));
+        Self { sum: self.sum + other.sum, start, end }
+    }
+}
+
+impl Patch {
+    pub fn bins(&self) -> Range<usize> {
+        self.low..self.low + self.bins.len()
+    }
+
+    /// The spectrum after its last.
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    pub fn add(&mut self, bin: usize, row: u64, power: f32) {
+        self.extend(bin, &[Bin { sum: power.into(), start: row, end: row + 1 }]);
+        self.end = row + 1;
+    }
+
+    /// It is above the threshold in this spectrum.
+    pub fn confirm(&mut self, row: u64, may_be_a_spur: bool) {
+        let weight = if may_be_a_spur { 1 } else { PROOF_OF_A_SPUR / PROOF };
+        if self.confirmed <= row {
+            (self.evidence, self.confirmed) = (self.evidence.saturating_add(weight), row + 1);
+        }
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.extend(other.low, &other.bins);
+        self.end = self.end.max(other.end);
+        self.evidence = self.evidence.max(other.evidence);
+        self.confirmed = self.confirmed.max(other.confirmed);
+    }
+
+    fn extend(&mut self, low: usize, bins: &[Bin]) {
+        if self.bins.is_empty() || low < self.low {
+            let more = if self.bins.is_empty() { 0 } else { self.low - low };
+            self.bins.splice(..0, std::iter::repeat_n(Bin::QUIET, more));
+            self.low = low;
+        }
+        self.bins.resize(self.bins.len().max(low + bins.len() - self.low), Bin::QUIET);
+        self.bins[low - self.low..].iter_mut().zip(bins).for_each(|(own, it)| *own = own.and(it));
+    }
+
+    /// It lasts as long as anything in its band.
+    pub fn burst(&self, rules: &Rules, floor: &Floor) -> Option<Burst> {
+        (self.evidence >= PROOF_OF_A_SPUR).then_some(())?;
+        let total: f64 = self.bins.iter().map(|bin| bin.sum).sum();
+        // In bins, from either end.
+        let edge = |bins: &mut dyn Iterator<Item = &Bin>| {
+            let mut left = OUTSIDE * total;
+            let share = |&Bin { sum, .. }| {
+                left -= sum;
+                (left + sum > 0.0).then(|| ((left + sum) / sum).min(1.0))
+            };
+            bins.map_while(share).sum::<f64>()
+        };
+        let low = self.low as f64 + edge(&mut self.bins.iter());
+        let high = self.bins().end as f64 - edge(&mut self.bins.iter().rev());
+        let within = low as usize..high.ceil() as usize;
+        let band = self.bins.get(within.start - self.low..within.end - self.low)?;
+        let Bin { start, end, .. } = band.iter().fold(Bin::QUIET, Bin::and);
+        let noise: f64 = within.map(|bin| f64::from(floor.of(bin))).sum();
+        let (width, zero) = (rules.sample_rate / rules.size as f64, (rules.size / 2) as f64 + 0.5);
+        let rows = end.checked_sub(start)?;
+        Some(Burst {
+            start: start * rules.step + (rules.reach - rules.step) / 2,
+            length: rows * rules.step,
+            frequency: ((low + high) / 2.0 - zero) * width,
+            bandwidth: (high - low) * width,
+            snr: 10.0 * (total / (rows as f64 * noise)).log10(),
+        })
+    }
+}
