@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import time
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -36,7 +35,10 @@ def search(device: clradio.Device, xp: Any) -> Pair:
         codes=codes, dopplers=DOPPLERS, spacing=SPACING, sample_rate=RATE, averages=FRAMES
     )
     chain = clradio.Chain([block, clradio.Peak(LENGTH, DOPPLERS)], device)
-    ours, frames = x if xp is np else clradio.to_device(x, device), xp.asarray(x).reshape(FRAMES, -1)
+    ours, frames = (
+        x if xp is np else clradio.to_device(x, device),
+        xp.asarray(x).reshape(FRAMES, -1),
+    )
     shifts = (np.arange(DOPPLERS) - DOPPLERS // 2) * SPACING / RATE
     turns = np.exp(-2j * np.pi * np.outer(shifts, np.arange(LENGTH)))
     turns, spectra = (xp.asarray(z, "F") for z in (turns, np.fft.fft(codes).conj()))
@@ -57,7 +59,6 @@ def main() -> None:
     device = clradio.Device(parser.parse_args().device)
     resident = device.name != "native"
     xp = import_module("cupy" if resident else "numpy")
-    clock = time.perf_counter if resident else time.process_time
     print(f"{device.name}, {xp.__name__} {xp.__version__}: ms{'' if resident else ' of CPU time'}")
     cases: dict[str, Callable[[], Pair]] = {
         "8 antennas, 16 beams": lambda: beamformer(device, xp, 8, 16),
@@ -65,10 +66,10 @@ def main() -> None:
         "GPS search": lambda: search(device, xp),
     }
     for name, make in cases.items():
-        own, peer = make()
-        ours = seconds(own, lambda y: resident and y.wait(), clock)
-        theirs = seconds(peer, lambda _: resident and xp.cuda.Device().synchronize(), clock)
-        print(f"{name:22} peer {1e3 * theirs:8.2f}, ours {1e3 * ours:8.2f}; ratio {theirs / ours:.2f}")
+        ours, theirs = seconds(*make(), resident)
+        print(
+            f"{name:22} peer {1e3 * theirs:8.2f}, ours {1e3 * ours:8.2f}; ratio {theirs / ours:.2f}"
+        )
 
 
 if __name__ == "__main__":

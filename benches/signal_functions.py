@@ -35,16 +35,19 @@ CALLS: dict[str, Callable[[Any, Any, Any], Any]] = {
 }
 
 
-def seconds(
-    call: Callable[[], Any], finish: Callable[[Any], Any], clock: Callable[[], float]
-) -> float:
-    """The median of five calls after a first."""
+def seconds(ours: Callable[[], Any], peer: Callable[[], Any], resident: bool) -> list[float]:
+    """They take turns. For each, the median of the calls after the first two."""
+    clock = time.perf_counter if resident else time.process_time
     times = []
-    for _ in range(6):
+    for _ in range(27 if resident else 9):
         start = clock()
-        finish(call())
-        times.append(clock() - start)
-    return statistics.median(times[1:])
+        ours().wait() if resident else ours()
+        middle = clock()
+        peer()
+        if resident:
+            import_module("cupy").cuda.Device().synchronize()
+        times.append((middle - start, clock() - middle))
+    return [statistics.median(each) for each in zip(*times[2:])]
 
 
 class On:
@@ -66,22 +69,15 @@ def main() -> None:
     rng, resident = np.random.default_rng(0), device.name != "native"
     xp = import_module("cupy" if resident else "numpy")
     peer = import_module("cupyx.scipy.signal") if resident else signal
-    clock = time.perf_counter if resident else time.process_time
     print(f"{device.name}: milliseconds{'' if resident else ' of CPU time'}")
     for name in options.names:
         x = rng.standard_normal(1 << 25, "f")
         x = x[: 1 << 24] if name == "hilbert" else x.view("F")
-        ours = seconds(
-            partial(
-                CALLS[name], On(device), np.asarray, clradio.to_device(x, device) if resident else x
-            ),
-            lambda y: resident and y.wait(),
-            clock,
-        )
-        theirs = seconds(
+        own = clradio.to_device(x, device) if resident else x
+        ours, theirs = seconds(
+            partial(CALLS[name], On(device), np.asarray, own),
             partial(CALLS[name], peer, xp.asarray, xp.asarray(x)),
-            lambda _: resident and xp.cuda.Device().synchronize(),
-            clock,
+            resident,
         )
         ratios.append(theirs / ours)
         print(

@@ -4,14 +4,14 @@
 //! and Thomas, a size of coprime factors is an array with an axis for each, and needs no turns between
 //! them. Both the bins and the results are then in an order of their own.
 
-use std::array::from_fn;
-
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
 use super::root;
 use crate::item::narrow;
-use crate::native::simd::mul_add;
 
 pub(crate) const LANES: usize = 16;
 /// Each has its arm in [`Axis::transform`].
@@ -27,19 +27,13 @@ pub(crate) struct Points {
 
 impl Points {
     #[inline(always)]
-    fn zip(&self, other: &Self, f: impl Fn(f32, f32) -> f32) -> Self {
-        let each = |a: &[f32; LANES], b: &[f32; LANES]| from_fn(|n| f(a[n], b[n]));
-        Self { re: each(&self.re, &other.re), im: each(&self.im, &other.im) }
+    pub fn load<S: Simd>(&self, simd: S) -> [f32x16<S>; 2] {
+        [self.re.simd_into(simd), self.im.simd_into(simd)]
     }
 
     #[inline(always)]
-    fn times_j(&self) -> Self {
-        Self { re: from_fn(|n| -self.im[n]), im: self.re }
-    }
-
-    #[inline(always)]
-    fn times<const FUSED: bool>(&self, factor: Complex32) -> Self {
-        self.zip(&self.times_j(), |x, turned| mul_add::<FUSED>(x, factor.re, turned * factor.im))
+    fn of<S: Simd>(re: f32x16<S>, im: f32x16<S>) -> Self {
+        Self { re: re.into(), im: im.into() }
     }
 }
 
@@ -51,41 +45,47 @@ struct Axis {
 }
 
 impl Axis {
-    #[inline(always)]
-    fn transform<const FUSED: bool>(&self, points: &mut [Points]) {
+    fn transform<S: Simd>(&self, simd: S, points: &mut [Points]) {
         macro_rules! by_length {
             ($($n:literal)*) => {
                 match self.length {
-                    $($n => self.butterflies::<$n, { $n / 2 + 1 }, FUSED>(points),)*
+                    $($n => butterflies::<S, $n, { $n / 2 + 1 }>(simd, self, points),)*
                     _ => unreachable!("an axis has one of the FACTORS"),
                 }
             };
         }
         by_length!(31 16 11 8 7 5 4 3 2)
     }
+}
 
-    /// The points n and N − n share a cosine and a sine, and so do the results k and N − k.
-    #[inline(always)]
-    fn butterflies<const N: usize, const HALF: usize, const FUSED: bool>(&self, all: &mut [Points]) {
-        let (roots, stride) = (self.roots.as_chunks::<HALF>().0, self.stride);
-        let (mut sums, mut differences) = ([Points::zeroed(); HALF], [Points::zeroed(); HALF]);
-        for block in all.chunks_exact_mut(N * stride) {
-            for column in 0..stride {
-                let at = |n: usize| column + n * stride;
-                for n in 0..HALF {
-                    let (a, b) = (&block[at(n)], &block[at((N - n) % N)]);
-                    sums[n] = if 2 * n % N == 0 { *a } else { a.zip(b, |a, b| a + b) };
-                    differences[n] = a.zip(b, |a, b| a - b);
-                }
-                for (k, roots) in roots[..HALF].iter().enumerate() {
-                    let (mut even, mut odd) = (sums[0], Points::zeroed());
-                    for n in 1..HALF {
-                        even = sums[n].zip(&even, |x, y| mul_add::<FUSED>(x, roots[n].re, y));
-                        odd = differences[n].zip(&odd, |x, y| mul_add::<FUSED>(x, roots[n].im, y));
+/// The points n and N − n share a cosine and a sine, and so do the results k and N − k.
+#[simd]
+fn butterflies<S: Simd, const N: usize, const HALF: usize>(
+    simd: S,
+    axis: &Axis,
+    all: &mut [Points],
+) {
+    let (roots, stride) = (&axis.roots.as_chunks::<HALF>().0[..HALF], axis.stride);
+    let zero = [f32x16::splat(simd, 0.0); 2];
+    let (mut sums, mut differences) = ([zero; HALF], [zero; HALF]);
+    for block in all.chunks_exact_mut(N * stride) {
+        for column in 0..stride {
+            let at = |n: usize| column + n % N * stride;
+            for n in 0..HALF {
+                let (a, b) = (block[at(n)].load(simd), block[at(N - n)].load(simd));
+                sums[n] = if 2 * n % N == 0 { a } else { [a[0] + b[0], a[1] + b[1]] };
+                differences[n] = [a[0] - b[0], a[1] - b[1]];
+            }
+            for (k, roots) in roots.iter().enumerate() {
+                let (mut even, mut odd) = (sums[0], zero);
+                for n in 1..HALF {
+                    for part in 0..2 {
+                        even[part] = sums[n][part].mul_add(roots[n].re, even[part]);
+                        odd[part] = differences[n][part].mul_add(roots[n].im, odd[part]);
                     }
-                    block[at((N - k) % N)] = even.zip(&odd.times_j(), |a, b| a - b);
-                    block[at(k)] = even.zip(&odd.times_j(), |a, b| a + b);
                 }
+                block[at(N - k)] = Points::of(even[0] + odd[1], even[1] - odd[0]);
+                block[at(k)] = Points::of(even[0] - odd[1], even[1] + odd[0]);
             }
         }
     }
@@ -125,8 +125,9 @@ impl Inverse {
 
     /// Transforms one `spectrum` times each lane's `factors`, which are in the order of the places.
     #[inline(always)]
-    pub fn of_products<const FUSED: bool>(
+    pub fn of_products<S: Simd>(
         &self,
+        simd: S,
         spectrum: &[Complex32],
         factors: &[Points],
         results: &mut [Points],
@@ -136,12 +137,13 @@ impl Inverse {
         let parts = factors.chunks(inner).zip(self.bins.chunks(inner));
         for (points, (factors, bins)) in results.chunks_mut(inner).zip(parts) {
             for ((point, factors), bin) in points.iter_mut().zip(factors).zip(bins) {
-                *point = factors.times::<FUSED>(spectrum[*bin as usize]);
+                let ([re, im], x) = (factors.load(simd), spectrum[*bin as usize]);
+                *point = Points::of(re.mul_sub(x.re, im * x.im), im.mul_add(x.re, re * x.im));
             }
             for axis in &self.axes[1..] {
-                axis.transform::<FUSED>(points);
+                axis.transform(simd, points);
             }
         }
-        self.axes[0].transform::<FUSED>(results);
+        self.axes[0].transform(simd, results);
     }
 }

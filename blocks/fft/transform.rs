@@ -51,7 +51,7 @@ impl Transform {
         })
     }
 
-    /// Transforms, multiplies by `spectrum` and transforms back, at a size with no prime factor above 13.
+    /// Transforms, multiplies by `spectrum` and transforms back, at a size with no prime factor above 31.
     pub fn convolution(
         device: &Device,
         limits: Limits,

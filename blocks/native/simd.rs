@@ -5,11 +5,13 @@ use multiversion::multiversion;
 use num_complex::Complex32;
 use wide::f32x8;
 
-/// a · b + c. Without an instruction for it, the `FUSED` form would be a slow call.
-#[inline(always)]
-pub(crate) fn mul_add<const FUSED: bool>(a: f32, b: f32, c: f32) -> f32 {
-    if FUSED { a.mul_add(b, c) } else { a * b + c }
+/// Evaluates an expression with the processor's best instruction set.
+macro_rules! vectorized {
+    ($simd:pat => $work:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $work)
+    };
 }
+pub(crate) use vectorized;
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub(crate) fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A) -> Y) {

@@ -33,7 +33,8 @@ def _accessors(param: _core.Param) -> dict[str, Any]:
 
 def _make_class(spec: _core.Spec) -> type[Block]:
     parameters = sorted(
-        (_parameter(param, spec) for param in spec.params), key=lambda p: (p.kind, p.default is not Parameter.empty)
+        (_parameter(param, spec) for param in spec.params),
+        key=lambda p: (p.kind, p.default is not Parameter.empty),
     )
     docs = {param.name: param.doc for param in spec.params}
     members = {

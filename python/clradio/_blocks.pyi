@@ -4,7 +4,7 @@
 from typing import Any
 from numpy.typing import ArrayLike
 from ._block import Block
-__all__ = ['Absolute', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'BinarySlicer', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'Repeat', 'Resampler', 'Rms', 'Rotator', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
+__all__ = ['Absolute', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'Ambiguity', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'Beamformer', 'BinarySlicer', 'BurstDetector', 'Cfar', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'Peak', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'Repeat', 'Resampler', 'Rms', 'Rotator', 'ShortTimeFft', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
 
 class Absolute(Block):
     """y = |x|, of real samples."""
@@ -52,6 +52,19 @@ class AmReceiver(Block):
     taps: Any
     vlen: Any
 
+class Ambiguity(Block):
+    """|Σ x[n] · conj(r[n − τ]) · exp(−j2πfn) / N|², over N samples, where r is a code or the second input. An output has a map for each code, with a column for each delay τ from 0 and a row for each shift f, of which row ⌊D/2⌋ is 0 Hz."""
+    def __init__(self, length: int = ..., dopplers: int = ..., spacing: float = ..., sample_rate: float = ..., delays: int = ..., codes: ArrayLike = ..., frames: int = ..., averages: int = ...) -> None: ...
+    length: int
+    dopplers: int
+    spacing: float
+    sample_rate: float
+    delays: int
+    codes: Any
+    frames: int
+    averages: int
+    def set_codes(self, value: ArrayLike) -> None: ...
+
 class ArbitraryResampler(Block):
     """Multiplies the sample rate by `rate`, with a filter bank that is interpolated between its phases."""
     def __init__(self, rate: float, taps: ArrayLike = ..., phases: int = ..., taps_type: str = ..., *, phase: float | None = None, type: str | None = None, vlen: int | None = None) -> None: ...
@@ -97,10 +110,47 @@ class BandEdgeFll(Block):
     def set_min_freq(self, value: float) -> None: ...
     def set_max_freq(self, value: float) -> None: ...
 
+class Beamformer(Block):
+    """y[bF + f] = Σ W[b][a] · x[aF + f], over A antennas, for B beams and F channels. That is the order in which `streams_to_vector` joins the antennas' spectra. The weights are not conjugated."""
+    def __init__(self, weights: ArrayLike, antennas: int = ..., beams: int = ..., channels: int = ...) -> None: ...
+    weights: Any
+    antennas: int
+    beams: int
+    channels: int
+    def set_weights(self, value: ArrayLike) -> None: ...
+
 class BinarySlicer(Block):
     """A byte that is 1 where x is at least 0, and otherwise 0."""
     def __init__(self, *, vlen: int | None = None) -> None: ...
     vlen: Any
+
+class BurstDetector(Block):
+    """Passes its samples on, and finds what rises above each bin's noise. Once a burst has ended, a tag `burst` tells its `start` and `length` in samples, its `frequency` and `bandwidth`, and its `snr` in decibels. What is always there counts as noise."""
+    def __init__(self, size: int = ..., threshold: float = ..., averages: int = ..., pause: int = ..., gap: int = ..., sample_rate: float = ..., *, type: str | None = None) -> None: ...
+    size: int
+    threshold: float
+    averages: int
+    pause: int
+    gap: int
+    sample_rate: float
+    type: Any
+    def set_threshold(self, value: float) -> None: ...
+    def set_pause(self, value: int) -> None: ...
+    def set_gap(self, value: int) -> None: ...
+
+class Cfar(Block):
+    """Finds the cells in maps of powers that exceed their neighbours, and their noise by the threshold. The noise is the mean of the training cells that lie within the map. Each gives a vector of five: the map's number modulo 2²⁴, the row, the column, the power and the noise. Where noise is not averaged, n training cells and a threshold of T as a ratio raise at most (1 + T/n)⁻ⁿ false alarms for each cell."""
+    def __init__(self, threshold: float, training: int = ..., guard: int = ..., columns: int = ..., rows: int = ..., training_rows: int = ..., guard_rows: int = ..., most: int = ..., *, vlen: int | None = None) -> None: ...
+    threshold: float
+    training: int
+    guard: int
+    columns: int
+    rows: int
+    training_rows: int
+    guard_rows: int
+    most: int
+    vlen: Any
+    def set_threshold(self, value: float) -> None: ...
 
 class Channelizer(Block):
     """Splits a stream into M channels. Channel c is mixed down from c · fs/M, filtered and decimated by M/oversample_rate. So with 4 channels, 0, +fs/4, fs/2 and −fs/4 come out in that order."""
@@ -490,7 +540,7 @@ class MultiplyConst(Block):
 
 class MultiplyMatrix(Block):
     """yᵢ = Σ A[i][k] · xₖ, with an output for each row of A and an input for each column."""
-    def __init__(self, matrix: ArrayLike, inputs: int, *, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, matrix: ArrayLike, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
     matrix: Any
     inputs: int
     type: Any
@@ -504,6 +554,13 @@ class OnePole(Block):
     type: Any
     vlen: Any
     def set_alpha(self, value: float) -> None: ...
+
+class Peak(Block):
+    """For each map, a vector of four: the row and the column of its largest value, that value, and the map's mean. Of equal values the first counts, and a NaN never does."""
+    def __init__(self, columns: int = ..., rows: int = ..., *, vlen: int | None = None) -> None: ...
+    columns: int
+    rows: int
+    vlen: Any
 
 class Pll(Block):
     """Follows the phase of a carrier with a second-order loop. Each sample of a vector has its own loop, and `phase` and `frequency` then read and set the first."""
@@ -552,8 +609,8 @@ class PolyphaseClockSync(Block):
     def set_timing(self, value: complex) -> None: ...
 
 class PowerSpectrum(Block):
-    """Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on a bin reads 1, or 0 dB."""
-    def __init__(self, size: int, window: ArrayLike = ..., overlap: float = ..., averages: int = ..., mode: str = ..., decibels: bool = ..., *, type: str | None = None) -> None: ...
+    """Vectors of N powers, with 0 Hz at index ⌊N/2⌋. A complex tone of amplitude 1 on a bin reads 1, or 0 dB. Each sample of an input vector is a channel, and an output vector has the powers of each in turn."""
+    def __init__(self, size: int, window: ArrayLike = ..., overlap: float = ..., averages: int = ..., mode: str = ..., decibels: bool = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
     size: int
     window: Any
     overlap: float
@@ -561,6 +618,7 @@ class PowerSpectrum(Block):
     mode: str
     decibels: bool
     type: Any
+    vlen: Any
     def set_window(self, value: ArrayLike) -> None: ...
 
 class PowerSquelch(Block):
@@ -640,6 +698,20 @@ class Rotator(Block):
     phase_inc: float
     vlen: Any
     def set_phase_inc(self, value: float) -> None: ...
+
+class ShortTimeFft(Block):
+    """Y[m][k] = Σ w[n] · x[mH + n] · exp(−j2πkn/N), over n below L. Each sample of an input vector is a channel, and an output vector has the bins of each in turn."""
+    def __init__(self, length: int, hop: int = ..., window: ArrayLike = ..., size: int = ..., shift: bool = ..., detrend: bool = ..., bins: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    length: int
+    hop: int
+    window: Any
+    size: int
+    shift: bool
+    detrend: bool
+    bins: int
+    type: Any
+    vlen: Any
+    def set_window(self, value: ArrayLike) -> None: ...
 
 class SignalSource(Block):
     """y = amplitude · wave + offset. A complex sine or cosine is exp(jφ). The square, triangle and sawtooth run from 0 to 1, and their imaginary part is a quarter of a period later."""

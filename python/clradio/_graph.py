@@ -13,7 +13,13 @@ from . import _arrays, _core
 from ._arrays import DeviceArray
 from ._block import Block
 
-_BURST = [("start", "i8"), ("length", "i8"), ("frequency", "f8"), ("bandwidth", "f8"), ("snr", "f8")]
+_BURST = [
+    ("start", "i8"),
+    ("length", "i8"),
+    ("frequency", "f8"),
+    ("bandwidth", "f8"),
+    ("snr", "f8"),
+]
 # The blocks that make a vector of each channel.
 _BY_CHANNEL = ("power_spectrum", "short_time_fft")
 

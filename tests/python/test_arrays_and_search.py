@@ -81,7 +81,9 @@ def test_maps_of_codes(device, length, count, frames, averages):
     turns = np.exp(-2j * np.pi * np.outer([-1, 0, 1], np.arange(samples)) / samples)
     sums = (x.reshape(averages, 1, 1, samples) * turns).reshape(averages, 1, 3, frames, -1).sum(3)
     lags = np.fft.ifft(np.fft.fft(sums) * np.fft.fft(codes.astype(complex)).conj()[:, None])
-    assert_close(clradio.Chain([block], device)(x).ravel(), (abs(lags / samples) ** 2).mean(0).ravel())
+    assert_close(
+        clradio.Chain([block], device)(x).ravel(), (abs(lags / samples) ** 2).mean(0).ravel()
+    )
 
 
 def test_passive_radar_brings_down_only_its_echoes(device):

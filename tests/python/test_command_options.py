@@ -105,11 +105,19 @@ def test_complex_taps_and_matrices_from_files(run, tmp_path):
     taps, weights = noise(5, complex), noise((3, 4), complex)
     np.save(tmp_path / "a.npy", taps.astype(">c16"))
     np.savetxt(tmp_path / "b.txt", taps)
-    np.savetxt(tmp_path / "c.csv", np.c_[taps.real, taps.imag], delimiter=",", header="Real,Imag", comments="")
+    np.savetxt(
+        tmp_path / "c.csv",
+        np.c_[taps.real, taps.imag],
+        delimiter=",",
+        header="Real,Imag",
+        comments="",
+    )
     for name in ("a.npy", "b.txt", "c.csv"):
         assert_close(run(FILTER.format("none"), "--set", f"taps={name}"), fir(X, taps))
     np.save(tmp_path / "w.npy", np.asfortranarray(weights))
-    beams = 'kind = "stream_to_vector"\nlength = 4\n[[block]]\nkind = "beamformer"\nweights = "w.npy"'
+    beams = (
+        'kind = "stream_to_vector"\nlength = 4\n[[block]]\nkind = "beamformer"\nweights = "w.npy"'
+    )
     assert_close(run(beams), X.reshape(-1, 4) @ weights.T)
 
 
@@ -182,7 +190,11 @@ METADATA = {
     "annotations": [
         {"core:sample_start": 100, "core:sample_count": 100, "core:label": "before"},
         {"core:sample_start": 4000, "core:sample_count": 800, "core:label": "kept"},
-        {"core:sample_start": 5000, "core:freq_lower_edge": 1e6 + 400, "core:freq_upper_edge": 1e6 + 450},
+        {
+            "core:sample_start": 5000,
+            "core:freq_lower_edge": 1e6 + 400,
+            "core:freq_upper_edge": 1e6 + 450,
+        },
     ],
 }
 

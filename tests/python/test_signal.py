@@ -219,7 +219,9 @@ def test_a_repeated_call_starts_afresh(device):
     for row in (*x, clradio.to_device(x[0], device), clradio.to_device(x[1], device)):
         plain = np.asarray(row, complex)
         assert_close(ours.sosfilt(sos, row, device=device), scipy.sosfilt(sos, plain))
-        assert_close(ours.upfirdn([1, 2, 3], row, 2, 7, device=device), scipy.upfirdn([1, 2, 3], plain, 2, 7))
+        assert_close(
+            ours.upfirdn([1, 2, 3], row, 2, 7, device=device), scipy.upfirdn([1, 2, 3], plain, 2, 7)
+        )
         assert_close(ours.welch(row[:999], device=device)[1], scipy.welch(plain[:999])[1])
 
 

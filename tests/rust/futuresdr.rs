@@ -348,3 +348,29 @@ fn a_wrong_type_is_refused_and_a_fault_ends_the_run() {
             .is_err()
     );
 }
+
+#[test]
+fn a_burst_is_a_tag_with_its_measures() -> Result<()> {
+    let mut x = noise(6, 200_000);
+    x[100_000..120_000].iter_mut().for_each(|x| *x += 5.0);
+    let last = Marker {
+        input: Default::default(),
+        output: Default::default(),
+        position: 0,
+        met: Vec::new(),
+    };
+    let detector = Plain::<C, C>::chain(&native(), &[block("burst_detector", [])])?;
+    let (source, sink, mut flowgraph) =
+        (VectorSource::<C>::new(x), VectorSink::<C>::new(0), Flowgraph::new());
+    connect!(flowgraph, source > detector > last > sink);
+    let flowgraph = runtime().run(flowgraph)?;
+    let last = flowgraph.block(&last)?;
+    let [ItemTag { index, tag: Tag::NamedAny(key, value) }] = &last.met[..] else {
+        panic!("{:?}", last.met)
+    };
+    let burst = value.downcast_ref::<clradio::Burst>().unwrap();
+    assert!(key == "burst" && (120_000..122_000).contains(index));
+    assert!(burst.start.abs_diff(100_000) < 512 && burst.length.abs_diff(20_000) < 1024);
+    assert!(burst.frequency.abs() < 0.002, "{burst:?}");
+    Ok(())
+}

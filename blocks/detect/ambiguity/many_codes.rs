@@ -3,8 +3,8 @@
 use std::array::from_fn;
 
 use bytemuck::{cast_slice_mut, fill_zeroes};
-use multiversion::multiversion;
-use multiversion::target::match_target;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
 use super::correlate::Correlate;
@@ -12,6 +12,7 @@ use crate::Result;
 use crate::device::{Chunk, Target};
 use crate::fft::TRANSFORM_WORK;
 use crate::fft::lanes::{Inverse, LANES, Points};
+use crate::native::simd::vectorized;
 use crate::native::threads;
 use crate::stream::{Processor, Span};
 
@@ -37,7 +38,8 @@ impl ManyCodes {
         let inverse = Inverse::new(size).filter(|_| spectra.len() / size >= LANES / 4)?;
         let group = |spectra: &[Complex32]| {
             let points = |bin: &u32| {
-                let of = |lane| spectra.get(lane * size + *bin as usize).unwrap_or(&Complex32::ZERO);
+                let of =
+                    |lane| spectra.get(lane * size + *bin as usize).unwrap_or(&Complex32::ZERO);
                 Points { re: from_fn(|lane| of(lane).re), im: from_fn(|lane| of(lane).im) }
             };
             inverse.bins.iter().map(points).collect()
@@ -45,34 +47,26 @@ impl ManyCodes {
         let groups = spectra.chunks(LANES * size).map(group).collect();
         Some(Self { block: block.clone(), inverse, groups })
     }
-
-    #[inline(always)]
-    fn work<const FUSED: bool>(&self, job: &mut Job<'_>, scratch: &mut [Complex32]) {
-        let Correlate { size, rows, summed, .. } = self.block;
-        let (lags, sums) = scratch.split_at_mut(LANES * size);
-        let (lags, sums) = (cast_slice_mut(lags), cast_slice_mut::<_, [f32; LANES]>(sums));
-        fill_zeroes(sums);
-        for x in job.x.chunks(rows * size).take(summed) {
-            self.inverse.of_products::<FUSED>(x, job.codes, lags);
-            for (sums, Points { re, im }) in sums.iter_mut().zip(&*lags) {
-                *sums = from_fn(|n| sums[n] + re[n] * re[n] + im[n] * im[n]);
-            }
-        }
-        let places = self.inverse.places[..self.block.delays].chunks(LANES);
-        for (places, first) in places.zip((0..).step_by(LANES)) {
-            for (lane, row) in job.rows.iter_mut().enumerate() {
-                let cells = row[first..].iter_mut().zip(places);
-                cells.for_each(|(y, place)| *y = sums[*place as usize][lane]);
-            }
-        }
-    }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn work(codes: &ManyCodes, job: &mut Job<'_>, scratch: &mut [Complex32]) {
-    match_target! {
-        "x86_64+fma" | "aarch64+neon" => codes.work::<true>(job, scratch),
-        _ => codes.work::<false>(job, scratch),
+#[simd]
+fn work<S: Simd>(simd: S, codes: &ManyCodes, job: &mut Job<'_>, scratch: &mut [Complex32]) {
+    let Correlate { size, rows, delays, summed, .. } = codes.block;
+    let (lags, sums) = scratch.split_at_mut(LANES * size);
+    let (lags, sums) = (cast_slice_mut(lags), cast_slice_mut::<_, [f32; LANES]>(sums));
+    fill_zeroes(sums);
+    for x in job.x.chunks(rows * size).take(summed) {
+        codes.inverse.of_products(simd, x, job.codes, lags);
+        for (sums, lags) in sums.iter_mut().zip(&*lags) {
+            let [re, im] = lags.load(simd);
+            *sums = re.mul_add(re, im.mul_add(im, *sums)).into();
+        }
+    }
+    for (places, first) in codes.inverse.places[..delays].chunks(LANES).zip((0..).step_by(LANES)) {
+        for (lane, row) in job.rows.iter_mut().enumerate() {
+            let cells = row[first..].iter_mut().zip(places);
+            cells.for_each(|(y, place)| *y = sums[*place as usize][lane]);
+        }
     }
 }
 
@@ -93,7 +87,7 @@ impl Processor for ManyCodes {
         }
         threads::split(&mut jobs, 1, summed * size * LANES * TRANSFORM_WORK, |_, jobs| {
             threads::with_scratch(3 * size * LANES / 2, |scratch| {
-                jobs.iter_mut().for_each(|job| work(self, job, scratch))
+                jobs.iter_mut().for_each(|job| vectorized!(simd => work(simd, self, job, scratch)))
             })
         });
         Ok(())

@@ -225,7 +225,8 @@ fn spectra(block: &mut Composite, slices: Slices, input: usize, together: usize)
 }
 
 fn example(rng: &mut Rng) -> Settings {
-    let (length, codes) = (example::pick(rng, &[62, 100, 120, 148, 154]), example::pick(rng, &[0, 0, 1, 5, 19]));
+    let (length, codes) =
+        (example::pick(rng, &[62, 100, 120, 148, 154]), example::pick(rng, &[0, 0, 1, 5, 19]));
     let frames = example::size(rng, if codes == 0 { 40 } else { 4 });
     vec![
         ("length", length.into()),

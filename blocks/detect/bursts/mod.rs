@@ -20,7 +20,8 @@ params! {
     struct Params {
         /// The bins of a spectrum. More find narrower bursts, and fewer find shorter ones.
         size: usize = count(4, 1 << 16).or(256),
-        /// How far a bin must rise above its noise in two spectra, in decibels.
+        /// How far a bin must rise above its noise, in decibels. A burst of just two spectra
+        /// needs 3 more.
         threshold: f64 = between(4.0, 200.0).or(10).settable(),
         /// The transforms in a spectrum, which overlap by half. Fewer need a higher threshold.
         averages: usize = count(1, 1 << 12).or(4),

@@ -8,9 +8,11 @@ use crate::stream::Burst;
 
 /// Of a burst's power, what lies beyond each edge of its band.
 const OUTSIDE: f64 = 0.005;
-/// The spectra above the threshold that make a burst, and so many if it may be a spur.
-const PROOF: u32 = 2;
-const PROOF_OF_A_SPUR: u32 = 16;
+/// The evidence that makes a burst. A spectrum gives 1 if it has twice the threshold's power, and
+/// takes some away if it is below the threshold.
+const PROOF: f32 = 2.0;
+/// What one gives at most if it may be a spur.
+const OF_A_SPUR: f32 = 0.125;
 
 #[derive(Clone, Default)]
 pub(super) struct Patch {
@@ -18,9 +20,8 @@ pub(super) struct Patch {
     low: usize,
     bins: Vec<Bin>,
     end: u64,
-    /// In parts of [`PROOF_OF_A_SPUR`], from the spectra before `confirmed`.
-    evidence: u32,
-    confirmed: u64,
+    /// Before its last spectrum, and with it.
+    evidence: [f32; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -50,24 +51,30 @@ impl Patch {
         self.end
     }
 
-    pub fn add(&mut self, bin: usize, row: u64, power: f32) {
-        self.extend(bin, &[Bin { sum: power.into(), start: row, end: row + 1 }]);
-        self.end = row + 1;
-    }
-
-    /// It is above the threshold in this spectrum.
-    pub fn confirm(&mut self, row: u64, may_be_a_spur: bool) {
-        let weight = if may_be_a_spur { 1 } else { PROOF_OF_A_SPUR / PROOF };
-        if self.confirmed <= row {
-            (self.evidence, self.confirmed) = (self.evidence.saturating_add(weight), row + 1);
+    /// Takes some bins of a spectrum, each with its power above the noise. The `largest` is so many
+    /// times the threshold.
+    pub fn add(
+        &mut self,
+        row: u64,
+        bins: impl Iterator<Item = (usize, f32)>,
+        largest: f32,
+        may_be_a_spur: bool,
+    ) {
+        for (bin, power) in bins {
+            self.extend(bin, &[Bin { sum: power.into(), start: row, end: row + 1 }]);
         }
+        let [before, now] = if self.end > row { self.evidence } else { [self.evidence[1], 0.0] };
+        let more = (largest - 1.0).min(if may_be_a_spur { OF_A_SPUR } else { 1.0 });
+        self.evidence = [before, now.max(if before < PROOF { before + more } else { before })];
+        self.end = row + 1;
     }
 
     pub fn absorb(&mut self, other: &Self) {
         self.extend(other.low, &other.bins);
+        if other.evidence[1] > self.evidence[1] {
+            self.evidence = other.evidence;
+        }
         self.end = self.end.max(other.end);
-        self.evidence = self.evidence.max(other.evidence);
-        self.confirmed = self.confirmed.max(other.confirmed);
     }
 
     fn extend(&mut self, low: usize, bins: &[Bin]) {
@@ -82,7 +89,7 @@ impl Patch {
 
     /// It lasts as long as anything in its band.
     pub fn burst(&self, rules: &Rules, floor: &Floor) -> Option<Burst> {
-        (self.evidence >= PROOF_OF_A_SPUR).then_some(())?;
+        (self.evidence[1] >= PROOF).then_some(())?;
         let total: f64 = self.bins.iter().map(|bin| bin.sum).sum();
         // In bins, from either end.
         let edge = |bins: &mut dyn Iterator<Item = &Bin>| {

@@ -1,6 +1,6 @@
 //! Follows bursts from spectrum to spectrum.
 //!
-//! A burst is a connected patch of cells above half the threshold, which is above the whole in two spectra.
+//! A burst is a connected patch of cells above half the threshold, which stays above the whole for a while.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -96,19 +96,16 @@ impl Tracker {
             return;
         };
         if floor.follow(powers, rules.ratio / 2.0) {
-            let is_over = |ratio: f32, bin: usize| {
-                powers[bin] > ratio * floor.of(bin) && tells(powers[bin])
-            };
-            let all = rules.first_bin..rules.size;
-            let loud: Vec<_> = all.filter(|bin| is_over(rules.ratio / 2.0, *bin)).collect();
-            let largest = |bins: &[usize]| bins.iter().map(|bin| powers[*bin]).fold(0.0, f32::max);
-            let spur = largest(&loud) / SPUR;
+            let level = |bin: &usize| powers[*bin] / (rules.ratio * floor.of(*bin));
+            let is_loud = |bin: &usize| level(bin) > 0.5 && tells(powers[*bin]);
+            let loud: Vec<_> = (rules.first_bin..rules.size).filter(is_loud).collect();
+            let power = |bins: &[usize]| bins.iter().map(|bin| powers[*bin]).fold(0.0, f32::max);
+            let spur = power(&loud) / SPUR;
             for run in loud.chunk_by(|a, b| b - a <= rules.gap + 1) {
+                let bins = run.iter().map(|&bin| (bin, powers[bin] - floor.of(bin)));
+                let largest = run.iter().map(level).fold(0.0, f32::max);
                 let patch = self.patch_at(run[0]..run[run.len() - 1] + 1);
-                run.iter().for_each(|&bin| patch.add(bin, row, powers[bin] - floor.of(bin)));
-                if run.iter().any(|bin| is_over(rules.ratio, *bin)) {
-                    patch.confirm(row, largest(run) < spur);
-                }
+                patch.add(row, bins, largest, power(run) < spur);
             }
         }
         let now = row.max(self.learned) * rules.step + rules.reach - 1;

@@ -1,114 +1,107 @@
 //! The beamformer on the native engine.
 //!
-//! A complex product takes three real ones: with w = c + jd and x = a + jb, it is
-//! c(a + b) − (c + d)b + j(c(a + b) + (d − c)a). A few rows of samples meet [`LANES`] beams at a
-//! time, whose sums stay in registers.
+//! With one matrix, samples and beams are taken as plain floats, which makes a product of two real
+//! matrices. A few rows of samples meet two vectors of columns at a time, whose sums stay in registers.
 
-use multiversion::multiversion;
-use multiversion::target::match_target;
-use num_complex::Complex32;
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use num_complex::{Complex32, Complex64};
 
 use super::Beams;
 use crate::Result;
 use crate::device::{Chunk, Target};
-use crate::native::{simd, threads};
+use crate::item::narrow;
+use crate::native::simd::{self, vectorized};
+use crate::native::threads;
 use crate::stream::{Processor, Span};
 
-const LANES: usize = 16;
-/// The rows in a tile.
-const ROWS: usize = 12;
+/// The beams of a panel, and the rows of a tile.
+const WIDE: usize = 16;
+const ROWS: usize = 6;
+/// The samples by which a fetch runs ahead.
+const AHEAD: usize = 512;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Lanes([f32; LANES]);
+struct Weights([Complex32; WIDE]);
 
 /// With one matrix. A row is one channel of one item.
 pub(super) struct Product {
     block: Beams,
-    /// For each [`LANES`] beams: c, −(c + d) and d − c, each for all antennas.
-    panels: Vec<Lanes>,
+    /// For each [`WIDE`] beams, the weights of each antenna's real and imaginary part.
+    panels: Vec<Weights>,
 }
 
 impl Product {
     pub fn new(block: &Beams) -> Self {
         let (antennas, mut panels) = (block.antennas, Vec::new());
-        for rows in block.weights.chunks(LANES * antennas) {
-            for (of_c, of_d) in [(1.0, 0.0), (-1.0, -1.0), (-1.0, 1.0)] {
-                let factor =
-                    |n: usize| rows.get(n).map_or(0.0, |w| of_c * w.re + of_d * w.im) as f32;
-                let lanes = |a| Lanes(std::array::from_fn(|beam| factor(beam * antennas + a)));
-                panels.extend((0..antennas).map(lanes));
+        for rows in block.weights.chunks(WIDE * antennas) {
+            for (a, part) in (0..antennas).flat_map(|a| [(a, Complex64::ONE), (a, Complex64::I)]) {
+                let weight =
+                    |n| rows.get(n * antennas + a).map_or(0.0.into(), |w| narrow(w * part));
+                panels.push(Weights(std::array::from_fn(weight)));
             }
         }
         Self { block: block.clone(), panels }
     }
 
-    /// `STEP` rows at a time fill the registers.
-    #[inline(always)]
-    fn tiles<const STEP: usize, const FUSED: bool>(&self, x: &[Complex32], y: &mut [Complex32]) {
+    /// [`ROWS`] whole rows.
+    fn tile(&self, x: &[Complex32], y: &mut [Complex32]) {
+        vectorized!(simd => tile(simd, &self.panels, cast_slice(x), cast_slice_mut(y)))
+    }
+
+    /// Rows whose samples lie apart, or fewer than a tile, go through the scratch.
+    fn gathered(&self, x: &[Complex32], y: &mut [Complex32], scratch: &mut [Complex32]) {
         let Beams { antennas, beams, channels, .. } = self.block;
-        let (rows, mut planes) = (y.len() / beams, vec![0.0; 3 * STEP * antennas]);
-        let place = |row: usize, count: usize| match channels {
-            1 => row * count,
-            _ => row / channels * channels * count + row % channels,
-        };
-        for first in (0..rows).step_by(STEP) {
-            let (sums, parts) = planes.split_at_mut(STEP * antennas);
-            let (re, im) = parts.split_at_mut(STEP * antennas);
-            let count = STEP.min(rows - first);
-            let all = sums.iter_mut().zip(&mut *re).zip(&mut *im);
-            let put = |(((sum, re), im), x): (((&mut f32, &mut f32), &mut f32), &Complex32)| {
-                (*sum, *re, *im) = (x.re + x.im, x.re, x.im)
-            };
-            if channels == 1 {
-                all.zip(&x[first * antennas..]).for_each(put);
-            } else {
-                let row = |row| x[place(row, antennas)..].iter().step_by(channels).take(antennas);
-                all.zip((first..first + count).flat_map(row)).for_each(put);
+        let (samples, sums) = scratch.split_at_mut(ROWS * antennas);
+        let place = |row: usize, count: usize| row / channels * channels * count + row % channels;
+        for first in (0..y.len() / beams).step_by(ROWS) {
+            let rows = first..(first + ROWS).min(y.len() / beams);
+            for (row, to) in rows.clone().zip(samples.chunks_mut(antennas)) {
+                let x = x[place(row, antennas)..].iter().step_by(channels);
+                to.iter_mut().zip(x).for_each(|(to, x)| *to = *x);
             }
-            for (panel, beam) in self.panels.chunks_exact(3 * antennas).zip((0..).step_by(LANES)) {
-                let factors = |which: usize| &panel[which * antennas..][..antennas];
-                let common = add::<STEP, FUSED>([[0.0; LANES]; STEP], sums, factors(0));
-                let real = add::<STEP, FUSED>(common, im, factors(1));
-                let imaginary = add::<STEP, FUSED>(common, re, factors(2));
-                for (row, (re, im)) in (first..rows).zip(real.iter().zip(&imaginary)) {
-                    let values = std::array::from_fn(|n| Complex32::new(re[n], im[n]));
-                    let y = &mut y[place(row, beams) + beam * channels..];
-                    match y.first_chunk_mut::<LANES>() {
-                        Some(y) if channels == 1 && beam + LANES <= beams => *y = values,
-                        _ => (y.iter_mut().step_by(channels).zip(values).take(beams - beam))
-                            .for_each(|(y, value)| *y = value),
-                    }
+            self.tile(samples, sums);
+            for (row, sums) in rows.zip(sums.chunks(beams)) {
+                let y = y[place(row, beams)..].iter_mut().step_by(channels);
+                y.zip(sums).for_each(|(y, sum)| *y = *sum);
+            }
+        }
+    }
+}
+
+#[simd]
+fn tile<S: Simd>(simd: S, panels: &[Weights], x: &[f32], y: &mut [f32]) {
+    let (depth, width, lanes) = (x.len() / ROWS, y.len() / ROWS, S::f32s::LEN);
+    let mut rows = [x; ROWS];
+    for (n, row) in rows.iter_mut().enumerate() {
+        *row = &x[n * depth..][..depth];
+    }
+    for column in (0..width).step_by(2 * lanes) {
+        let panel = &panels[column / (2 * WIDE) * depth..][..depth];
+        let first = column / (2 * lanes) % (WIDE / lanes) * 2 * lanes;
+        let mut sums = [[S::f32s::splat(simd, 0.0); 2]; ROWS];
+        for k in 0..depth {
+            let (low, high) = cast_slice(&panel[k].0)[first..][..2 * lanes].split_at(lanes);
+            let (low, high) = (S::f32s::from_slice(simd, low), S::f32s::from_slice(simd, high));
+            for n in 0..ROWS {
+                let x = rows[n][k];
+                sums[n] = [low.mul_add(x, sums[n][0]), high.mul_add(x, sums[n][1])];
+            }
+        }
+        for (n, sums) in sums.into_iter().enumerate() {
+            let y = &mut y[n * width..][column..width];
+            match y.get_mut(..2 * lanes) {
+                Some(y) => {
+                    sums[0].store_slice(&mut y[..lanes]);
+                    sums[1].store_slice(&mut y[lanes..]);
                 }
+                None => y.chunks_mut(lanes).zip(sums).for_each(|(y, sums)| {
+                    y.copy_from_slice(&sums.as_slice()[..y.len()]);
+                }),
             }
         }
-    }
-}
-
-/// Adds the product of some rows and a panel.
-#[inline(always)]
-fn add<const STEP: usize, const FUSED: bool>(
-    mut sums: [[f32; LANES]; STEP],
-    rows: &[f32],
-    factors: &[Lanes],
-) -> [[f32; LANES]; STEP] {
-    let count = factors.len();
-    let rows: [&[f32]; STEP] = std::array::from_fn(|row| &rows[row * count..][..count]);
-    for (a, Lanes(w)) in factors.iter().enumerate() {
-        for (sums, row) in sums.iter_mut().zip(rows) {
-            let x = row[a];
-            *sums = std::array::from_fn(|n| simd::mul_add::<FUSED>(x, w[n], sums[n]));
-        }
-    }
-    sums
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn multiply(product: &Product, x: &[Complex32], y: &mut [Complex32]) {
-    match_target! {
-        "x86_64+avx512f" => product.tiles::<ROWS, true>(x, y),
-        "x86_64+avx2+fma" | "aarch64+neon" => product.tiles::<{ ROWS / 2 }, true>(x, y),
-        _ => product.tiles::<{ ROWS / 6 }, false>(x, y),
     }
 }
 
@@ -117,7 +110,17 @@ impl Processor for Product {
         let (Beams { antennas, beams, channels, .. }, x) = (&self.block, inputs[0].host()?);
         let unit = beams * channels * ROWS.div_ceil(*channels);
         threads::split(outputs[0].host()?, unit, *antennas, |start, y| {
-            multiply(self, &x[start / beams * antennas..], y)
+            let tiles = if *channels == 1 { y.len() / unit } else { 0 };
+            let (x, rest_of_x) = x[start / beams * antennas..].split_at(tiles * ROWS * antennas);
+            let (y, rest) = y.split_at_mut(tiles * unit);
+            let mut ahead = x.chunks(ROWS * antennas).skip(AHEAD.div_ceil(ROWS * antennas));
+            for (x, y) in x.chunks(ROWS * antennas).zip(y.chunks_mut(unit)) {
+                threads::prefetch(cast_slice(ahead.next().unwrap_or_default()));
+                self.tile(x, y);
+            }
+            threads::with_scratch(ROWS * (antennas + beams), |it| {
+                self.gathered(rest_of_x, rest, it)
+            });
         });
         Ok(())
     }
