@@ -25,10 +25,13 @@ mod stream;
 mod sync;
 mod value;
 
-pub use device::{Device, Download, HostBuffer, Listing, Pinned, Statistics, Transfer, devices};
+pub use device::{
+    Device, Download, HostBuffer, Knob, Listing, Pinned, Statistics, Transfer, Tuning, devices,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::design;
 pub use item::{Item, Sample, SampleType};
+pub use native::processor;
 pub use native::threads::copy;
 pub use region::{Control, DeviceArray, Exchange, Graph, Input, MAX_BLOCKS, NodeId, Output, Port};
 pub use registry::registry;

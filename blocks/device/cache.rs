@@ -1,7 +1,7 @@
 //! What is kept on disk for a device and its driver.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
@@ -29,13 +29,12 @@ impl Entry {
         (Sha256::digest(content).as_slice() == digest).then(|| content.into())
     }
 
-    /// A cache that can't be written only costs time.
-    pub fn write(&self, content: &[u8]) -> Option<()> {
-        let path = self.0.as_ref()?;
-        let folder = path.parent()?;
-        fs::create_dir_all(folder).ok()?;
-        let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-        file.write_all(&Sha256::digest(content)).and_then(|()| file.write_all(content)).ok()?;
-        file.persist(path).ok().map(drop)
+    pub fn write(&self, content: &[u8]) -> io::Result<()> {
+        let path = self.0.as_ref().ok_or_else(|| io::Error::other("there is no cache folder"))?;
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(&Sha256::digest(content)).and_then(|()| file.write_all(content))?;
+        Ok(file.persist(path).map(drop)?)
     }
 }

@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Result};
 /// The limits that kernels must fit.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    /// Work items in a group: a power of two, and at most 256, which every GPU runs well.
+    /// Work items in a group: a power of two.
     pub group: usize,
     /// Local memory of a group, in bytes.
     pub local_bytes: usize,
@@ -85,7 +85,7 @@ impl Info {
             _ => "accelerator",
         };
         let row = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
-        let group = device.max_work_group_size()?.min(row).clamp(1, 256);
+        let group = device.max_work_group_size()?.min(row).max(1);
         let (mut name, vendor) = (device.name()?.trim().to_owned(), device.vendor()?);
         // AMD's own drivers name the chip, such as gfx1030.
         if device.extensions()?.contains("cl_amd_device_attribute_query")

@@ -20,6 +20,9 @@ use crate::error::Excess;
 /// kernel needs more, unless its plan counts them.
 const LOCAL_BYTES_FOR_EACH: usize = 128;
 
+/// Every GPU runs so many work items well.
+const USUAL_GROUP: usize = 256;
+
 /// The text of a program with one kernel, named `run`.
 #[derive(Clone, Default)]
 pub(crate) struct Source {
@@ -62,8 +65,18 @@ pub(super) struct Needs {
 impl Device {
     /// Calls `plan` with the device's limits, and again with smaller ones while its kernels don't fit.
     /// Only a built kernel tells its own limits, which may be far below the device's.
-    pub(crate) fn fit<T>(&self, mut plan: impl FnMut(Limits) -> Result<T>) -> Result<T> {
+    pub(crate) fn fit<T>(&self, plan: impl FnMut(Limits) -> Result<T>) -> Result<T> {
+        self.fit_within(USUAL_GROUP, plan)
+    }
+
+    /// The same, with groups of at most so many work items, which is a power of two.
+    pub(crate) fn fit_within<T>(
+        &self,
+        group: usize,
+        mut plan: impl FnMut(Limits) -> Result<T>,
+    ) -> Result<T> {
         let mut limits = self.context.opencl()?.info.limits;
+        limits.group = limits.group.min(group);
         loop {
             let outcome = plan(limits);
             let group = match outcome.as_ref().err().and_then(|error| error.excess) {

@@ -56,6 +56,11 @@ impl Chunk {
     pub fn has_landed(&self) -> bool {
         self.lease.is_lent() && self.lease.moved.is_none()
     }
+
+    /// Whether it lies in its writer's own memory.
+    pub fn is_borrowed(&self) -> bool {
+        self.lease.moved.as_ref().is_some_and(|moved| moved.get().is_none())
+    }
 }
 
 /// Input that is read where it lies. What is still in use at the end moves to the pool.

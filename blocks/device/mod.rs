@@ -29,6 +29,7 @@ mod slot;
 mod speed;
 mod statistics;
 mod transfer;
+mod tuning;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -48,6 +49,7 @@ pub(crate) use pinned::Loan;
 pub use pinned::Pinned;
 pub use statistics::Statistics;
 pub use transfer::Download;
+pub use tuning::{Knob, Tuning};
 
 use crate::{Error, ErrorKind, Result};
 use context::Context;
@@ -80,6 +82,7 @@ pub(crate) enum Engine {
 pub struct Device {
     context: Arc<Context>,
     transfer: Transfer,
+    pub(crate) tuning: Tuning,
     /// Whether its kernels are also built in the form that runs many blocks.
     for_siblings: bool,
     /// Whether `auto` chose it, and so nobody has named it.
@@ -118,18 +121,18 @@ impl Device {
     }
 
     fn on(context: Arc<Context>) -> Result<Self> {
+        let tuning = context.driver.as_ref().map_or(Tuning::USUAL, |it| Tuning::kept_for(&it.info));
         let transfer = match setting("CLRADIO_TRANSFER").as_deref() {
             Some("mapped") => Transfer::Mapped,
             Some("staged") => Transfer::Staged,
-            None | Some("auto") if context.is_discrete() => Transfer::Staged,
-            None | Some("auto") => Transfer::Mapped,
+            None | Some("auto") => tuning.transfer(context.is_discrete()),
             Some(other) => {
                 return Err(Error::invalid(format!(
                     "CLRADIO_TRANSFER must be auto, mapped or staged, not {other:?}"
                 )));
             }
         };
-        Ok(Self { context, transfer, for_siblings: false, chosen: false })
+        Ok(Self { context, transfer, tuning, for_siblings: false, chosen: false })
     }
 
     /// The same device, with its transfer path forced. The native engine has no transfers.
@@ -197,9 +200,9 @@ impl Device {
         Arc::as_ptr(&self.context).addr()
     }
 
-    /// The size of a batch that hides the overhead of a call, a transfer and waking threads.
+    /// See [`Knob::Batch`].
     pub(crate) fn batch_bytes(&self) -> usize {
-        1 << (8 * MIB).min(self.memory_budget() / 64).max(1).ilog2()
+        1 << (self.tuning[Knob::Batch] * MIB).min(self.memory_budget() / 64).max(1).ilog2()
     }
 
     /// The same for so many bytes that are all at hand. A discrete card's link can take a batch in

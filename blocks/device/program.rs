@@ -56,7 +56,7 @@ impl Programs {
         } else {
             let program = compile(driver, source)?;
             statistics.lock().programs_built += 1;
-            binary(&program).and_then(|binary| kept.write(&binary));
+            binary(&program).and_then(|binary| kept.write(&binary).ok());
             program
         };
         let (spares, merged) = Default::default();

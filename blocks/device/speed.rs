@@ -32,7 +32,9 @@ pub(super) fn learn(device: &Device) -> Result<()> {
     let info = &device.context.opencl()?.info;
     if known(info).is_none() {
         let speed = measure(device)?;
-        cache::Entry::new(info, KERNEL).write(&info.speed.get_or_init(|| speed).to_le_bytes());
+        // A cache that can't be written only costs time.
+        let _ =
+            cache::Entry::new(info, KERNEL).write(&info.speed.get_or_init(|| speed).to_le_bytes());
     }
     Ok(())
 }

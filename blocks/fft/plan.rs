@@ -1,12 +1,11 @@
 //! How a transform is split to fit a device. A plan is plain data.
 
-use crate::device::Limits;
+use crate::device::{Knob, Limits, Tuning};
 
-/// The largest butterfly but for a prime, or half of it in a split stage. Its points live in one work
-/// item's registers.
-const MAX_RADIX: usize = 16;
+/// The points that a work item's registers hold, or half of those in a split stage.
+const POINTS: usize = 16;
 const PRIMES: [usize; 11] = [31, 29, 23, 19, 17, 13, 11, 7, 5, 3, 2];
-/// The fewest neighbouring columns that a group takes in a strided stage: 32 bytes of each row.
+/// In a strided stage, a group takes at least 32 bytes of each row.
 const MIN_COLUMNS: usize = 4;
 /// With fewer work items, a split stage would need too many registers.
 const MIN_SPLIT_GROUP: usize = 16;
@@ -29,9 +28,7 @@ pub(crate) struct Stage {
 
 /// The points that a group can hold, with padding of up to one in eight.
 pub(crate) fn capacity(limits: Limits) -> usize {
-    (limits.local_bytes.saturating_sub(64) / 9)
-        .min(limits.group * MAX_RADIX)
-        .max(MAX_RADIX * MIN_COLUMNS)
+    (limits.local_bytes.saturating_sub(64) / 9).min(limits.group * POINTS).max(POINTS * MIN_COLUMNS)
 }
 
 /// The largest power of two that one stage can take, if need be by splitting.
@@ -46,22 +43,24 @@ pub(crate) fn is_smooth(size: usize) -> bool {
 }
 
 /// `None` unless the size is smooth, and its factors fit.
-pub(crate) fn stages(size: usize, limits: Limits) -> Option<Vec<Stage>> {
+pub(crate) fn stages(size: usize, limits: Limits, tuning: &Tuning) -> Option<Vec<Stage>> {
     let (primes, capacity) = (factors(size)?, capacity(limits));
     let (lengths, min_columns) = if size <= capacity || size == largest_single(limits) {
         (vec![size], 1)
     } else {
-        let mut splits = (2..=primes.len()).map(|count| balance(&primes, count));
-        (
-            splits.find(|lengths| lengths.iter().all(|length| length * MIN_COLUMNS <= capacity))?,
-            MIN_COLUMNS,
-        )
+        let split = |columns: usize| {
+            let mut splits = (2..=primes.len()).map(|count| balance(&primes, count));
+            let fits = |lengths: &Vec<usize>| lengths.iter().all(|n| n * columns <= capacity);
+            Some((splits.find(fits)?, columns))
+        };
+        split(tuning[Knob::FftColumns]).or_else(|| split(MIN_COLUMNS))?
     };
     let mut done = 1;
     let stage = |length: usize| {
         let split = length > capacity;
         let own = primes.iter().copied().filter(|prime| length.is_multiple_of(*prime));
-        let largest = own.fold(MAX_RADIX << u8::from(split), usize::max);
+        let least = if split { length / limits.group } else { 0 };
+        let largest = own.fold(tuning[Knob::FftRadix].max(least), usize::max);
         let radices = radices(length, largest).unwrap_or_default();
         let butterflies = length / radices[0];
         let threads =
@@ -126,9 +125,13 @@ mod tests {
             4_084_080 / 17,
             4_000_000,
         ];
-        for limits in [limits(256, 48), limits(256, 32), limits(64, 16), limits(1, 1)] {
+        let (usual, all) = (Tuning::USUAL, [(512, 48), (256, 48), (256, 32), (64, 16), (1, 1)]);
+        let other = usual.with(Knob::FftColumns, 16);
+        let tunings = [usual, other.with(Knob::FftRadix, 8), other.with(Knob::FftRadix, 32)];
+        let all = all.map(|(group, local)| tunings.map(|tuning| (limits(group, local), tuning)));
+        for (limits, tuning) in all.concat() {
             for size in (1..5000).chain(large).filter(|size| factors(*size).is_some()) {
-                let Some(stages) = stages(size, limits) else {
+                let Some(stages) = stages(size, limits, &tuning) else {
                     assert!(limits.group == 1 && factors(size).unwrap()[0] > 13);
                     continue;
                 };
@@ -150,7 +153,7 @@ mod tests {
     #[test]
     fn common_sizes_take_few_passes() {
         let radices = |size| {
-            stages(size, limits(256, 48))
+            stages(size, limits(256, 48), &Tuning::USUAL)
                 .unwrap()
                 .into_iter()
                 .map(|stage| stage.radices)
@@ -161,6 +164,6 @@ mod tests {
         assert_eq!(radices(1000), [[10, 10, 10]]);
         assert_eq!(radices(4092), [[31, 12, 11]]);
         assert_eq!(radices(65536), [[16, 16], [16, 16]]);
-        assert_eq!(stages(1009, limits(256, 48)), None);
+        assert_eq!(stages(1009, limits(256, 48), &Tuning::USUAL), None);
     }
 }

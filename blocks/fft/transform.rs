@@ -5,7 +5,7 @@ use num_complex::Complex32;
 use super::bluestein::Bluestein;
 use super::plan::{self, Stage};
 use super::{butterfly, root};
-use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source};
+use crate::device::{Arg, Chunk, Device, Kernel, Knob, Limits, Source};
 use crate::item::narrow;
 use crate::{Error, Result};
 
@@ -41,8 +41,8 @@ impl Transform {
     /// A forward transform of any size. `ends` defines what `stage.cl` asks of its user.
     pub fn forward(device: &Device, size: usize, ends: &Source) -> Result<Self> {
         let mut long_way = None;
-        device.fit(|limits| {
-            if plan::stages(size, limits).is_some() {
+        device.fit_within(device.tuning[Knob::FftGroup], |limits| {
+            if plan::stages(size, limits, &device.tuning).is_some() {
                 return Self::new(device, limits, size, ends, None, &[]);
             }
             let Bluestein { chirp, spectrum } =
@@ -69,7 +69,7 @@ impl Transform {
         spectrum: Option<&[Complex32]>,
         chirp: &[Complex32],
     ) -> Result<Self> {
-        let stages = plan::stages(size, limits)
+        let stages = plan::stages(size, limits, &device.tuning)
             .ok_or_else(|| Error::invalid(format!("no FFT plan has size {size}")))?;
         let mut chain: Vec<_> = stages.iter().map(|stage| (stage, Then::Store)).collect();
         match (spectrum, stages.len()) {

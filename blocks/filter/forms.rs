@@ -8,21 +8,20 @@ use num_complex::Complex64;
 use super::convolution::{Convolution, Form};
 use super::polyphase::Polyphase;
 use super::{direct, overlap_save, tuners};
-use crate::device::{Chunk, Device, Target};
+use crate::device::{Chunk, Device, Knob, Target};
 use crate::item::{channels, interleaved};
 use crate::modulation::oscillator::{Rotation, phasor};
 use crate::spec::Recipe;
 use crate::stream::{Action, Joint, Processor, Rate, Shape, Span};
 use crate::{Item, Result};
 
-/// The multiply-adds for each input sample at which overlap-save costs as much as the direct form.
+/// See [`Knob::BreakEven`].
 const BREAK_EVEN_NATIVE: usize = 80;
-const BREAK_EVEN_OPENCL: usize = 160;
 /// On vectors, overlap-save reads each channel's samples far apart, which costs about so much more.
 const STRIDE_PENALTY: f64 = 2.0;
 
 pub(super) fn break_even(device: &Device) -> f64 {
-    (if device.is_native() { BREAK_EVEN_NATIVE } else { BREAK_EVEN_OPENCL }) as f64
+    (if device.is_native() { BREAK_EVEN_NATIVE } else { device.tuning[Knob::BreakEven] }) as f64
 }
 
 impl Convolution {

@@ -7,10 +7,7 @@ use std::collections::hash_map::Entry;
 
 use super::deferred::{Deferred, Term};
 use crate::Result;
-use crate::device::{Arg, Device, Kernel, Source, Target};
-
-/// The elements for each work item.
-const RUN: usize = 4;
+use crate::device::{Arg, Device, Kernel, Knob, Source, Target};
 
 /// A deferred piece's formula, for a kernel to include.
 pub(crate) struct Inlay<'a> {
@@ -31,15 +28,16 @@ pub(super) fn evaluate(
     if let Some((_, framer, input)) = deferred.frames() {
         return framer.launch(input, &inlay, target);
     }
+    let (group, run) = (device.tuning[Knob::FormulaGroup], device.tuning[Knob::FormulaRun]);
     let kernel = match kernels.entry(inlay.key.clone()) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => {
-            let source = inlay.source().define("RUN", RUN).code(include_str!("elementwise.cl"));
-            new.insert(device.fit(|limits| device.kernel(&source, limits.group))?)
+            let source = inlay.source().define("RUN", run).code(include_str!("elementwise.cl"));
+            new.insert(device.fit_within(group, |limits| device.kernel(&source, limits.group))?)
         }
     };
     let args = [&[Arg::Output(target), Arg::Count(deferred.elements)], &inlay.args[..]].concat();
-    kernel.launch_teams(deferred.elements.div_ceil(RUN), 1, RUN * inlay.steps(), &args)
+    kernel.launch_teams(deferred.elements.div_ceil(run), 1, run * inlay.steps(), &args)
 }
 
 impl<'a> Inlay<'a> {

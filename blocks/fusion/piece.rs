@@ -1,6 +1,6 @@
 //! The unit that travels along an edge.
 
-use super::Deferred;
+use super::{Deferred, Term};
 use crate::device::Chunk;
 
 /// A stretch of bytes. It need not hold whole items.
@@ -16,6 +16,16 @@ impl Piece {
         match self {
             Self::Stored(chunk) => chunk.bytes(),
             Self::Deferred(deferred) => deferred.bytes(),
+        }
+    }
+
+    /// Whether it reads a caller's memory.
+    pub fn is_borrowed(&self) -> bool {
+        match self {
+            Self::Stored(chunk) => chunk.is_borrowed(),
+            Self::Deferred(deferred) => deferred.terms.iter().any(|(term, _)| {
+                matches!(term, Term::Load(chunk) | Term::Frames(_, chunk) if chunk.is_borrowed())
+            }),
         }
     }
 

@@ -84,6 +84,25 @@ impl DeviceArray {
         self.pieces.into_iter().map(|piece| self.device.download(fuser.store(piece)?)).collect()
     }
 
+    /// Moves its first bytes, on the native engine, into a reader's memory. They are computed there
+    /// if they still have to be.
+    pub(super) fn deliver(&mut self, mut memory: &mut [u8]) -> Result<()> {
+        let mut fuser = Fuser::new(&self.device);
+        while !memory.is_empty()
+            && let Some(piece) = self.pieces.pop_front()
+        {
+            if let Some(part) = memory.split_off_mut(..piece.bytes()) {
+                fuser.deliver(piece, part)?;
+            } else if let Some((front, back)) = piece.split(memory.len()) {
+                self.pieces.push_front(back);
+                self.pieces.push_front(front);
+            } else {
+                self.pieces.push_front(Piece::Stored(fuser.store(piece)?));
+            }
+        }
+        Ok(())
+    }
+
     /// Waits until the device has computed it.
     pub fn wait(&self) -> Result<()> {
         self.pieces.iter().try_for_each(|piece| match piece {

@@ -163,6 +163,10 @@ impl Parts for Inside {
         }
     }
 
+    fn detach(&mut self) -> Result<()> {
+        self.network.detach()
+    }
+
     fn framers(&self) -> Vec<Arc<dyn Framer>> {
         let nodes = self.tunable.iter().flat_map(|index| &self.network.vertices[*index].node);
         nodes.flat_map(|node| node.action.framers()).collect()

@@ -3,7 +3,7 @@
 use super::array::DeviceArray;
 use super::outbox::Outbox;
 use crate::device::{Borrower, Loan, Pinned};
-use crate::fusion::{Fuser, Piece};
+use crate::fusion::Piece;
 use crate::{Device, Error, Result};
 
 /// Where an input's bytes are. Those in the given pinned memory need no copy.
@@ -111,12 +111,8 @@ impl<'a> Drain<'a> {
             }
         };
         if result.device.is_native() {
-            let mut fuser = Fuser::new(&result.device);
             result.device.count_download(result.bytes());
-            return result.pieces.into_iter().try_for_each(|piece| {
-                let memory = bytes.split_off_mut(..piece.bytes()).ok_or_else(too_small)?;
-                fuser.deliver(piece, memory)
-            });
+            return result.deliver(bytes.split_off_mut(..result.bytes()).ok_or_else(too_small)?);
         }
         if let Some(pinned) = pinned {
             self.loan = pinned.lend_mut(bytes, &result.device);

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use super::array::DeviceArray;
 use super::ends::{Drain, Feed, Input, Output};
-use super::network::{Outlet, Vertex};
+use super::lender::Lender;
+use super::network::Vertex;
 use super::{Control, Graph, Network, NodeId, Port, Wire, patience};
-use crate::device::Landing;
 use crate::fusion::Piece;
-use crate::stream::{Event, Tag};
+use crate::stream::{Action, Event, Tag};
 use crate::{Burst, Device, Error, Item, Result};
 
 const PAGE: usize = 4096;
@@ -44,6 +44,18 @@ impl Exchange {
             self.inputs.iter().map(|vertex| item((*vertex, 0))).collect(),
             self.outputs.iter().copied().map(item).collect(),
         ]
+    }
+
+    /// Whether it is native, and each input sample gives one output sample at the same small cost,
+    /// however few there are.
+    pub fn is_elementwise(&self) -> bool {
+        let mut nodes = self.network().vertices.iter().flat_map(|vertex| &vertex.node);
+        nodes.all(|node| {
+            let mut ports = node.shape.inputs.iter().chain(&node.shape.outputs);
+            node.device().is_native()
+                && matches!(node.action, Action::Elementwise(_))
+                && ports.all(|item| item.vlen == 1)
+        })
     }
 
     /// The control of each block, in the order in which they were added.
@@ -95,10 +107,27 @@ impl Exchange {
         generated: usize,
         lazy: &[bool],
     ) -> Result<Vec<DeviceArray>> {
+        self.step_into(inputs, generated, lazy, &mut [])
+    }
+
+    /// The last blocks on the native engine write the drains' memory themselves, so the results must
+    /// go to those at once.
+    fn step_into(
+        &mut self,
+        inputs: Vec<DeviceArray>,
+        generated: usize,
+        lazy: &[bool],
+        drains: &mut [Drain<'_>],
+    ) -> Result<Vec<DeviceArray>> {
         inputs.iter().try_for_each(|array| array.check_is_on(self.device()))?;
         let (vertices, wires, mut outputs) = (&self.inputs, &self.outputs, Vec::new());
         self.graph.guarded(|graph| {
-            let network = &mut graph.network;
+            let mut lender = Lender::new(&mut graph.network);
+            for (wire, memory) in wires.iter().zip(drains.iter_mut().map(Drain::memory)) {
+                // SAFETY: the drain gets the results before anything else uses its memory.
+                memory.into_iter().for_each(|memory| unsafe { lender.lend(*wire, memory) });
+            }
+            let network = &mut *lender.network;
             network.now = network.patient.then(Instant::now);
             for (vertex, array) in vertices.iter().zip(inputs) {
                 network.feed(*vertex, vec![array.pieces.into()])?;
@@ -109,7 +138,9 @@ impl Exchange {
                 .try_for_each(|source| network.generate(source, generated))?;
             for (index, wire) in wires.iter().enumerate() {
                 let (mut pieces, fuser) = network.take_exit(*wire);
-                if !lazy.get(index).is_some_and(|lazy| *lazy) {
+                let is_direct = fuser.device.is_native()
+                    && drains.get(index).and_then(Drain::host_bytes).is_some();
+                if !is_direct && !lazy.get(index).is_some_and(|lazy| *lazy) {
                     pieces = pieces
                         .into_iter()
                         .map(|piece| fuser.store(piece).map(Piece::Stored))
@@ -167,53 +198,18 @@ impl Exchange {
                     feeds.iter_mut().zip(&shares).map(|(feed, bytes)| feed.take(*bytes, &device));
                 let items = generated / steps + usize::from(step < generated % steps);
                 let batch = batch.collect::<Result<_>>()?;
-                let results = self.step_into(batch, items, &mut drains)?;
+                let results = self.step_into(batch, items, &[], &mut drains)?;
                 for (output, result) in results.into_iter().enumerate() {
                     made[output] += result.bytes();
                     drains[output].put(result)?;
                 }
             }
+            self.graph.network.detach()?;
             feeds.drain(..).try_for_each(Feed::end)?;
             drains.drain(..).try_for_each(Drain::end)
         };
         let outcome = work();
         self.graph.guarded(|_| outcome).map(|()| made)
-    }
-
-    /// A step whose last blocks on the native engine write the host's memory themselves. Its results
-    /// must go to the drains at once.
-    fn step_into(
-        &mut self,
-        inputs: Vec<DeviceArray>,
-        generated: usize,
-        drains: &mut [Drain<'_>],
-    ) -> Result<Vec<DeviceArray>> {
-        /// Takes back what was lent, even after a fault.
-        struct Lender<'a>(&'a mut Exchange);
-
-        impl Drop for Lender<'_> {
-            fn drop(&mut self) {
-                for &wire in &self.0.outputs {
-                    let network = &mut self.0.graph.network;
-                    network.vertices[wire.0].node.iter_mut().for_each(|node| node.landing = None);
-                    network.take_exit(wire);
-                }
-            }
-        }
-
-        let (lender, mut lazy) = (Lender(self), Vec::new());
-        for (drain, (vertex, _)) in drains.iter_mut().zip(&lender.0.outputs) {
-            let Vertex { node, outlets, .. } = &mut lender.0.graph.network.vertices[*vertex];
-            let both = node.as_mut().filter(|node| node.device().is_native()).zip(drain.memory());
-            lazy.push(both.is_some());
-            if let (Some((node, memory)), [Outlet { readers, .. }]) = (both, &outlets[..])
-                && readers.is_empty()
-            {
-                // SAFETY: with no reader, only the results or the exit get what is made of it.
-                node.landing = unsafe { Landing::new(memory, node.clock.outputs) };
-            }
-        }
-        lender.0.step(inputs, generated, &lazy)
     }
 
     /// Tags an input's item, before the step that takes it. The tag goes to the first item of each

@@ -10,6 +10,7 @@ pub mod doors;
 mod ends;
 mod exchange;
 mod graph;
+mod lender;
 mod network;
 mod outbox;
 mod patience;

@@ -147,6 +147,11 @@ impl Network {
         self.drain()
     }
 
+    /// Lets go of its caller's memory.
+    pub(super) fn detach(&mut self) -> Result<()> {
+        self.vertices.iter_mut().flat_map(|vertex| &mut vertex.node).try_for_each(Node::detach)
+    }
+
     /// Finds the siblings, and puts the loops where they belong.
     pub(super) fn arrange(&mut self) -> Result<()> {
         if self.stages.is_empty() {

@@ -65,6 +65,9 @@ pub(crate) trait Parts: Any + Send {
         None
     }
 
+    /// Lets go of its caller's memory.
+    fn detach(&mut self) -> Result<()>;
+
     /// Follows setters, which gave values to the parameters in `set` and made `new`.
     fn retune(&mut self, new: Box<dyn Parts>, set: &[&str]);
 

@@ -108,6 +108,14 @@ impl Node {
         self.queues[port].take(items * self.shape.inputs[port].bytes(), &mut self.fuser).map(drop)
     }
 
+    /// Lets go of its caller's memory.
+    pub fn detach(&mut self) -> Result<()> {
+        if let Action::Parts(parts) = &mut self.action {
+            parts.detach()?;
+        }
+        self.queues.iter_mut().try_for_each(|queue| queue.detach(&mut self.fuser))
+    }
+
     /// Whether it only describes its outputs, for a reader to compute, and whether it can extend
     /// such a description of its inputs.
     pub fn fuses(&self) -> (bool, bool) {

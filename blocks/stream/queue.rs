@@ -86,6 +86,15 @@ impl Queue {
         Ok(taken)
     }
 
+    /// Moves what lies in a caller's memory to the pool. Otherwise all of that memory would move.
+    pub fn detach(&mut self, fuser: &mut Fuser) -> Result<()> {
+        for piece in self.pieces.iter_mut().filter(|piece| piece.is_borrowed()) {
+            let chunk = fuser.store(piece.clone())?;
+            *piece = Piece::Stored(fuser.device.keep(chunk)?);
+        }
+        Ok(())
+    }
+
     /// Drops all but the first `bytes`.
     pub fn truncate(&mut self, bytes: usize, fuser: &mut Fuser) -> Result<()> {
         *self = Self { pieces: self.take(bytes, fuser)?.into(), bytes };

@@ -101,7 +101,8 @@ impl Foreign {
     }
 }
 
-impl Rings for Foreign {
+// SAFETY: a ring never moves, and the other blocks keep to their own parts of it.
+unsafe impl Rings for Foreign {
     fn read(&self, input: usize, look: &mut dyn FnMut(&[u8], bool)) {
         // SAFETY: one thread at a time uses a port, and it consumes only after this call.
         let (bytes, done) = unsafe { self.readable(input) };

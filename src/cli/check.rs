@@ -10,7 +10,8 @@ use clradio_blocks::{Spec, registry};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Block, Device, devices};
+use super::setup::Setup;
+use crate::{Block, Device};
 
 /// The random cases of each block.
 const SEEDS: u64 = 2;
@@ -69,18 +70,9 @@ impl Row {
 
 pub(super) fn run(options: &Options) -> Result<()> {
     let (device, mut out) = (Device::open(&options.device)?, io::stdout());
-    let driver = devices()
-        .into_iter()
-        .find(|listing| listing.name == device.name())
-        .map(|listing| listing.driver);
-    let (version, system) =
-        (env!("CARGO_PKG_VERSION"), format!("{} {}", std::env::consts::OS, std::env::consts::ARCH));
+    let setup = Setup::of(&device);
     let mut show = |line: &str| if options.json { Ok(()) } else { writeln!(out, "{line}") };
-    show(&format!(
-        "clradio {version}, {system}, {} ({})",
-        device.name(),
-        driver.as_deref().unwrap_or_default()
-    ))?;
+    show(&setup.to_string())?;
     show(&format!("{:30}result   error against float64, at most {TOLERANCE:e}", "test"))?;
     let mut rows = Vec::new();
     for spec in registry() {
@@ -98,7 +90,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
 
     let failed = rows.iter().filter(|row| row.failure.is_some()).count();
     if options.json {
-        let report = json!({"version": version, "system": system, "device": device.name(), "driver": driver, "passed": failed == 0, "tests": rows});
+        let report = setup.report(json!({"passed": failed == 0, "tests": rows}))?;
         writeln!(out, "{report:#}")?;
     }
     ensure!(failed == 0, "{failed} of {} tests failed on {}", rows.len(), device.name());

@@ -8,7 +8,9 @@ mod inputs;
 mod pump;
 mod report;
 mod run;
+mod setup;
 mod signals;
+mod tune;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -30,6 +32,8 @@ enum Command {
     Check(check::Options),
     /// Measure the reference workloads on a device
     Bench(bench::Options),
+    /// Find the kernels' sizes that suit a device, and keep them for later runs
+    Tune(tune::Options),
     /// Run a GNU Radio program with clradio's blocks in place of stock ones
     Accelerate(InPython),
     /// Convert a GNU Radio Companion flowgraph to clradio's blocks, or back
@@ -54,6 +58,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Blocks(options)) => blocks::list(&options),
         Ok(Command::Check(options)) => check::run(&options),
         Ok(Command::Bench(options)) => bench::run(&options),
+        Ok(Command::Tune(options)) => tune::run(&options),
         Ok(Command::Run(options)) => run::run(&options),
         // The wheel's launcher takes these commands before they get here.
         Ok(

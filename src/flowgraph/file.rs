@@ -74,12 +74,24 @@ pub(crate) struct Description {
 impl Description {
     /// Reads a file, or else the built-in flowgraph of that name, and applies `--set` assignments.
     pub fn load(path: &Path, assignments: &[String]) -> Result<Self> {
-        let mut file = Self::read(path)
-            .with_context(|| format!("cannot load the flowgraph {}", path.display()))?;
+        let problem = || format!("cannot load the flowgraph {}", path.display());
+        Self::read(path).with_context(problem)?.with(assignments)
+    }
+
+    /// A single block. One that takes any number of inputs gets two.
+    pub(super) fn of_one(kind: &str, assignments: &[String]) -> Result<Self> {
+        let inputs = vec!["input"; if Spec::named(kind)?.param("inputs").is_ok() { 2 } else { 1 }];
+        let values =
+            [("kind".into(), (0, kind.into())), ("from".into(), (0, inputs.into()))].into();
+        let (path, variables, typed) = Default::default();
+        Self { path, variables, entries: vec![Entry { line: 0, values }], typed }.with(assignments)
+    }
+
+    fn with(mut self, assignments: &[String]) -> Result<Self> {
         for assignment in assignments {
-            file.set(assignment).with_context(|| format!("--set {assignment}"))?;
+            self.set(assignment).with_context(|| format!("--set {assignment}"))?;
         }
-        Ok(file)
+        Ok(self)
     }
 
     /// A file that a setting names: beside the flowgraph, unless it was typed.

@@ -39,6 +39,16 @@ struct Step {
     outputs: Vec<Stream>,
 }
 
+/// One block by itself, for complex samples at 1 MS/s unless its `--set` assignments say otherwise.
+pub(crate) fn lone_block(kind: &str, assignments: &[String]) -> Result<Block> {
+    let (mut file, stream) = (
+        Description::of_one(kind, assignments)?,
+        Stream::new(SampleType::Complex, Some(1e6), None, 0),
+    );
+    let entry = file.entries.remove(0);
+    Ok(Flowgraph::new(&file, vec![("input".into(), stream)])?.block(&entry, &file, &mut 0)?.0)
+}
+
 /// Checked blocks, on no device yet.
 pub(crate) struct Flowgraph {
     steps: Vec<Step>,
@@ -64,8 +74,9 @@ impl Flowgraph {
         let (count, steps) = (recordings.len(), recordings.into_iter().map(step).collect());
         let (warnings, files) = (Vec::new(), vec![file.path.clone()]);
         let mut flowgraph = Self { steps, first: (0, 0), last: (0, 0), warnings, files };
+        let first_kind = file.entries.first().and_then(|entry| entry.text("kind"));
         // Integer samples become complex ones on the device, unless the file sees to that.
-        for index in (0..count).filter(|_| file.entries[0].text("kind") != Some("to_complex")) {
+        for index in (0..count).filter(|_| first_kind != Some("to_complex")) {
             let sample_type = flowgraph.stream((index, 0)).item.sample_type;
             if ![SampleType::Real, SampleType::Complex].contains(&sample_type) {
                 let (converted, _) = flowgraph.append(Block::builder("to_complex"), (index, 0))?;
@@ -77,8 +88,9 @@ impl Flowgraph {
         let own = flowgraph.steps.len();
         for entry in &file.entries {
             let mut line = entry.line;
-            flowgraph
-                .add_entry(entry, file, &mut line)
+            flowgraph.last = flowgraph
+                .block(entry, file, &mut line)
+                .and_then(|(block, inputs)| flowgraph.push(Some(entry), block, inputs))
                 .with_context(|| format!("{}, line {line}", file.path.display()))?;
         }
         let read = flowgraph.steps[own..].iter().flat_map(|step| &step.inputs);
@@ -148,8 +160,13 @@ impl Flowgraph {
         Ok((self.steps.len() - 1, 0))
     }
 
-    /// After an error, `line` is that of the setting at fault.
-    fn add_entry(&mut self, entry: &Entry, file: &Description, line: &mut usize) -> Result<()> {
+    /// An entry's block, and what it reads. After an error, `line` is that of the setting at fault.
+    fn block(
+        &mut self,
+        entry: &Entry,
+        file: &Description,
+        line: &mut usize,
+    ) -> Result<(Block, Vec<Source>)> {
         let mut at =
             |key: &str| *line = entry.values.get(key).map_or(entry.line, |(line, _)| *line);
         at("kind");
@@ -235,8 +252,7 @@ impl Flowgraph {
             .inspect_err(|error| at(error.to_string().split(' ').nth(1).unwrap_or_default()))?;
         setting::check_tuning(&block).inspect_err(|_| at("center_freq"))?;
         let inputs = if block.inputs().is_empty() { Vec::new() } else { inputs };
-        self.last = self.push(Some(entry), block, inputs)?;
-        Ok(())
+        Ok((block, inputs))
     }
 
     fn sources(&self, entry: &Entry) -> Result<Vec<Source>> {

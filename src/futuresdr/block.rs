@@ -13,6 +13,7 @@ use futuresdr::runtime::dev::{
 };
 use futuresdr::runtime::{self, BlockId, BlockPortCtx, Pmt, PortId};
 
+use super::direct::Direct;
 use super::messages;
 use super::ports::{Inlet, Input, Outlet, Output};
 use super::worker::{self, Job, Report, Sizes};
@@ -38,6 +39,8 @@ pub struct GraphBlock<I = DefaultCpuReader<Complex32>, O = DefaultCpuWriter<Comp
     /// Until the block starts.
     exchange: Option<Exchange>,
     worker: Option<(Sender<Job>, Receiver<Result<Report>>)>,
+    /// In place of a worker.
+    direct: Option<Direct>,
     jobs: usize,
     /// Whether the worker has been told that no more input will come.
     ending: bool,
@@ -99,6 +102,7 @@ impl<I: CpuBufferReader<Item: Sample>, O: CpuBufferWriter<Item: Sample> + 'stati
             notifier: BlockNotifier::new(),
             exchange: Some(exchange),
             worker: None,
+            direct: None,
             jobs: 0,
             ending: false,
             surplus: vec![0; inputs.len()],
@@ -181,6 +185,9 @@ impl<I, O> GraphBlock<I, O> {
     }
 
     fn advance(&mut self, io: &mut WorkIo) -> Result<()> {
+        if let Some(direct) = &mut self.direct {
+            return direct.work(&mut *self.inlets[0], &mut *self.outlets[0], io);
+        }
         let Some((jobs, reports)) = self.worker.clone() else { return Ok(()) };
         let empty = self.deliver(&reports)?;
         let mut work: Vec<Job> = Vec::new();
@@ -205,6 +212,15 @@ impl<I, O> GraphBlock<I, O> {
         work.into_iter().for_each(|job| drop(jobs.send(job)));
         io.finished |= self.ending && self.jobs == 0 && empty;
         Ok(())
+    }
+
+    fn runs_directly(&mut self) -> bool {
+        let sizes = |all: &[Vec<Item>; 2]| all.concat().into_iter().map(Item::bytes);
+        (self.inlets.len(), self.outlets.len()) == (1, 1)
+            && self.inlets[0].is_stock()
+            && self.outlets[0].is_stock()
+            && sizes(&self.items).eq(sizes(&self.samples))
+            && self.exchange.as_ref().is_some_and(Exchange::is_elementwise)
     }
 
     /// Passes results on, and tells whether the outputs hold nothing.
@@ -239,8 +255,12 @@ impl<I, O> GraphBlock<I, O> {
 impl<I, O> Kernel for GraphBlock<I, O> {
     async fn init(&mut self, _: &mut MessageOutputs, _: &mut BlockMeta) -> runtime::Result<()> {
         self.keep_failure(self.check_types(usize::MAX))?;
-        let exchange =
-            self.exchange.take().ok_or_else(|| Error::invalid("a block can run only once"))?;
+        let (is_direct, exchange) = (self.runs_directly(), self.exchange.take());
+        let exchange = exchange.ok_or_else(|| Error::invalid("a block can run only once"))?;
+        if is_direct {
+            self.direct = Some(Direct::new(exchange));
+            return Ok(());
+        }
         let wants = self.outlets.iter_mut().map(|outlet| outlet.wants(&self.device)).collect();
         let sizes = [0, 1].map(|side| -> Vec<Sizes> {
             self.samples[side]
@@ -264,7 +284,7 @@ impl<I, O> Kernel for GraphBlock<I, O> {
     }
 
     async fn deinit(&mut self, _: &mut MessageOutputs, _: &mut BlockMeta) -> runtime::Result<()> {
-        self.worker = None;
+        (self.worker, self.direct) = (None, None);
         self.inlets.iter_mut().for_each(|inlet| inlet.close());
         Ok(())
     }
@@ -292,13 +312,13 @@ impl<I, O> KernelInterface for GraphBlock<I, O> {
 
     fn stream_ports_init(&mut self, block: BlockId, inbox: BlockInbox) {
         self.notifier = inbox.notifier();
+        let is_direct = self.runs_directly();
         for (index, inlet) in self.inlets.iter_mut().enumerate() {
             inlet.reader().init(block, name("input", index).into(), inbox.clone());
-            inlet.prepare(
-                &self.device,
-                self.batch * self.items[0][index].bytes(),
-                inbox.notifier(),
-            );
+            if !is_direct {
+                let bytes = self.batch * self.items[0][index].bytes();
+                inlet.prepare(&self.device, bytes, inbox.notifier());
+            }
         }
         for (index, outlet) in self.outlets.iter_mut().enumerate() {
             outlet.init(block, name("output", index).into(), inbox.clone());

@@ -2,11 +2,13 @@
 
 mod backlog;
 mod block;
+mod direct;
 mod edge;
 mod filler;
 mod messages;
 mod ports;
 mod reader;
+mod tags;
 mod worker;
 mod writer;
 

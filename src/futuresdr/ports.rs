@@ -25,6 +25,10 @@ pub(super) trait Inlet: Send {
     /// Gathers what has come. If `wanted`, it also hands that over.
     fn poll(&mut self, wanted: bool) -> Result<Option<Parcel>>;
     fn is_exhausted(&mut self) -> bool;
+    fn is_stock(&mut self) -> bool;
+    /// What waits in a stock buffer.
+    fn unread(&mut self) -> (&[u8], &[ItemTag]);
+    fn consume(&mut self, samples: usize);
     /// Gives its pool memory back.
     fn close(&mut self);
 }
@@ -75,10 +79,9 @@ impl<R: CpuBufferReader<Item: Sample>> Inlet for Input<R> {
                 .map(|tag| ItemTag { index: tag.index + before, ..tag.clone() }),
         );
         filler.filled += count * size;
-        if count > 0 {
-            self.buffer.consume(count);
-        }
-        Ok(if wanted { filler.take() } else { None })
+        let parcel = if wanted { filler.take() } else { None };
+        self.consume(count);
+        Ok(parcel)
     }
 
     fn is_exhausted(&mut self) -> bool {
@@ -87,6 +90,21 @@ impl<R: CpuBufferReader<Item: Sample>> Inlet for Input<R> {
                 .filler
                 .as_ref()
                 .is_none_or(|filler| filler.filled == 0 && self.buffer.slice().is_empty())
+    }
+
+    fn is_stock(&mut self) -> bool {
+        self.ours().is_none()
+    }
+
+    fn unread(&mut self) -> (&[u8], &[ItemTag]) {
+        let (samples, tags) = self.buffer.slice_with_tags();
+        (bytemuck::cast_slice(samples), tags)
+    }
+
+    fn consume(&mut self, samples: usize) {
+        if samples > 0 {
+            self.buffer.consume(samples);
+        }
     }
 
     fn close(&mut self) {
@@ -104,7 +122,13 @@ pub(super) trait Outlet: Send {
     fn accept(&mut self, device: &Device, delivery: Delivery);
     /// Passes on what it can, and tells whether it holds nothing, and whether it can take more.
     fn drain(&mut self) -> Result<(bool, bool)>;
+    fn is_stock(&mut self) -> bool;
+    /// Lends a stock buffer's room, and passes on the samples that it gets. Returns their count.
+    fn fill(&mut self, write: Write<'_>) -> Result<usize>;
 }
+
+/// It tells how many samples it has written, and their tags.
+type Write<'a> = &'a mut dyn FnMut(&mut [u8]) -> Result<(usize, Vec<ItemTag>)>;
 
 pub(super) struct Output<W> {
     buffer: W,
@@ -157,22 +181,30 @@ impl<W: CpuBufferWriter<Item: Sample> + 'static> Outlet for Output<W> {
         }
     }
 
+    fn is_stock(&mut self) -> bool {
+        self.ours().is_none()
+    }
+
+    fn fill(&mut self, write: Write<'_>) -> Result<usize> {
+        fill(&mut self.buffer, write)
+    }
+
     fn drain(&mut self) -> Result<(bool, bool)> {
         if let Some(writer) = self.ours() {
             return Ok((true, writer.has_room()));
         }
         let size = size_of::<W::Item>();
         while let Some((download, done, tags)) = self.waiting.front_mut() {
-            let ((room, mut placed), bytes) =
-                (self.buffer.slice_with_tags(), &download.wait()?[*done..]);
-            let (first, count) = (*done / size, room.len().min(bytes.len() / size));
+            let (bytes, first) = (&download.wait()?[*done..], *done / size);
+            let count = fill(&mut self.buffer, &mut |room| {
+                let count = room.len().min(bytes.len()) / size;
+                room[..count * size].copy_from_slice(&bytes[..count * size]);
+                let due = tags.extract_if(.., |tag| tag.index < first + count);
+                Ok((count, due.map(|tag| ItemTag { index: tag.index - first, ..tag }).collect()))
+            })?;
             if count == 0 {
                 break;
             }
-            bytemuck::cast_slice_mut(&mut room[..count]).copy_from_slice(&bytes[..count * size]);
-            tags.extract_if(.., |tag| tag.index < first + count)
-                .for_each(|tag| placed.add_tag(tag.index - first, tag.tag));
-            self.buffer.produce(count);
             *done += count * size;
             if *done == download.bytes() {
                 self.waiting.pop_front();
@@ -180,4 +212,14 @@ impl<W: CpuBufferWriter<Item: Sample> + 'static> Outlet for Output<W> {
         }
         Ok((self.waiting.is_empty(), self.waiting.is_empty()))
     }
+}
+
+fn fill(buffer: &mut impl CpuBufferWriter<Item: Sample>, write: Write<'_>) -> Result<usize> {
+    let (room, mut placed) = buffer.slice_with_tags();
+    let (count, tags) = write(bytemuck::cast_slice_mut(room))?;
+    tags.into_iter().for_each(|tag| placed.add_tag(tag.index, tag.tag));
+    if count > 0 {
+        buffer.produce(count);
+    }
+    Ok(count)
 }

@@ -1,14 +1,13 @@
 //! The threads behind a block, which do all that can wait: one queues work on the device, and one
 //! sleeps until it has arrived.
 
-use std::sync::Arc;
-
-use clradio_blocks::{DeviceArray, Download, Event, Exchange, HostTag};
+use clradio_blocks::{DeviceArray, Download, Event, Exchange};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use futuresdr::runtime::dev::{BlockNotifier, ItemTag, Tag};
+use futuresdr::runtime::dev::{BlockNotifier, ItemTag};
 
 use super::backlog::{Backlog, Stretch};
 use super::edge::{Parcel, Samples};
+use super::tags::{carried, own_form};
 use crate::{Error, Result};
 
 /// Where an output's readers are.
@@ -52,10 +51,6 @@ pub(super) enum Report {
 
 /// The bytes of a port's samples as FutureSDR counts them, and of its items.
 pub(super) type Sizes = (usize, usize);
-
-struct Carried(Tag);
-
-impl HostTag for Carried {}
 
 struct Worker {
     exchange: Exchange,
@@ -134,8 +129,7 @@ impl Worker {
         let ((sample, item), before) = (self.sizes[0][input], self.fed[input]);
         for ItemTag { index, tag } in tags {
             let offset = (before + (index * sample) as u64) / item as u64;
-            let tag = clradio_blocks::Tag::Host(Arc::new(Carried(tag)));
-            self.exchange.tag(Event { port: input, offset, tag });
+            self.exchange.tag(Event { port: input, offset, tag: carried(tag) });
         }
         let mut array = match samples {
             Samples::Filled(buffer, bytes) => DeviceArray::from_buffer(&device, buffer, bytes)?,
@@ -202,14 +196,5 @@ impl Worker {
 
     fn report(&self, report: Report) -> Result<()> {
         self.reports.send(Ok(report)).map_err(|_| Error::invalid("the block has ended"))
-    }
-}
-
-/// A tag that a block made, such as a squelch's, is its key.
-fn own_form(tag: &clradio_blocks::Tag) -> Option<Tag> {
-    match tag {
-        clradio_blocks::Tag::Own { key, .. } => Some(Tag::String((*key).into())),
-        clradio_blocks::Tag::Burst(burst) => Some(Tag::NamedAny("burst".into(), Box::new(*burst))),
-        carried => carried.host().map(|Carried(tag)| tag.clone()),
     }
 }

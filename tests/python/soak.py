@@ -1,4 +1,4 @@
-"""64 blocks on one device, in GNU Radio flowgraphs that start, stop and retune at random.
+"""256 blocks on one device, in GNU Radio flowgraphs that start, stop, retune and rewire at random.
 
 It fails on a wrong sample, an error or growing memory. One stream goes on past 2^32 samples.
 """
@@ -16,26 +16,37 @@ import numpy as np
 from gnuradio import blocks, gr
 from support import noise, wait_until
 
-PERIOD, GAINS, FLOWGRAPHS = 4096, [1, 2, 3, 4], 15
+PERIOD, GAINS, FLOWGRAPHS = 4096, [1, 2, 3, 4], 63
 
 
 class Checker(gr.sync_block):
     """Holds each `every`th sample to a periodic signal, times one of some gains."""
 
-    def __init__(self, period, gains, every=1):
+    def __init__(self, period, gains, every=1, decimation=1):
         super().__init__("checker", [np.complex64], None)
-        self.period, self.gains, self.every = period, gains, every
+        self.period, self.gains, self.every, self.decimation = period, gains, every, decimation
         self.count, self.wrong = 0, 0
+        # The filters are full after one period.
+        self.first, self.shift = PERIOD, 0
+
+    def lose_place(self):
+        """A pause drops what the rings hold, on stock blocks too."""
+        self.first, self.shift = self.count + 3 * PERIOD, None
+
+    def errors(self, x, places, shift):
+        expected = self.period[(self.decimation * places + shift) % len(self.period)]
+        return np.min([abs(x - gain * expected) for gain in self.gains], axis=0)
 
     def work(self, inputs, _):
-        x = inputs[0]
-        places = np.arange(self.count, self.count + len(x), self.every)
-        y, expected = x[:: self.every], self.period[places % len(self.period)]
-        errors = np.min([abs(y - gain * expected) for gain in self.gains], axis=0)
-        # The filters are full after one period.
-        self.wrong += np.count_nonzero(~(errors < 1e-4) & (places >= PERIOD))
-        self.count += len(x)
-        return len(x)
+        x = inputs[0][:: self.every]
+        places = self.count + self.every * np.arange(len(x))
+        x, places = x[places >= self.first], places[places >= self.first]
+        if self.shift is None and len(x) >= 4:
+            self.shift = self.errors(x[:4], places[:4], np.c_[: len(self.period)]).sum(1).argmin()
+        if self.shift is not None:
+            self.wrong += np.count_nonzero(~(self.errors(x, places, self.shift) < 1e-4))
+        self.count += len(inputs[0])
+        return len(inputs[0])
 
 
 def come_and_go(device, seed, stop):
@@ -45,7 +56,7 @@ def come_and_go(device, seed, stop):
         x, decimation = noise(PERIOD, seed=seed), rng.choice([1, 2, 8])
         taps = noise(length := rng.choice([9, 33, 700]), np.float32, seed) / length**0.5
         filtered = np.fft.ifft(np.fft.fft(x.conj().astype(complex)) * np.fft.fft(taps, PERIOD))
-        top, end = gr.top_block(), Checker(filtered[::decimation] * 1j, GAINS)
+        top, end = gr.top_block(), Checker(filtered * 1j, GAINS, decimation=decimation)
         stages = [
             cl.conjugate_cc(device=device),
             cl.fir_filter_ccf(decimation, taps, device=device),
@@ -53,12 +64,19 @@ def come_and_go(device, seed, stop):
             cl.multiply_const_cc(1, device=device),
         ]
         source = blocks.vector_source_c(x.tolist(), True)
-        top.connect(source, blocks.throttle(8, 1e5), *stages, end)
+        top.connect(source, blocks.throttle(8, 5e4), *stages, end)
         top.start()
         for _ in range(rng.randrange(20)):
-            stop.wait(rng.random() / 2)
+            stop.wait(rng.random())
             stages[3].set_k(rng.choice(GAINS))
             stages[1].set_taps(taps)
+            if rng.random() < 0.1:
+                top.lock()
+                top.disconnect(*stages[1:])
+                stages[2] = cl.multiply_const_cc(1j, device=device)
+                top.connect(*stages[1:])
+                end.lose_place()
+                top.unlock()
         top.stop()
         top.wait()
         assert not cl.failures(top) and not end.wrong, (cl.failures(top), end.wrong)

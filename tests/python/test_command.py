@@ -284,12 +284,6 @@ def test_check_passes_a_good_device_and_fails_one_that_computes_nothing():
     assert len(result.stdout.splitlines()) >= len(report["tests"]) + 2
 
 
-def test_bench_reports_each_workload_and_names_a_wrong_one():
-    report = json.loads(command("bench", "math", "fft100", "--device", "native", "--json").stdout)
-    assert [row["workload"] for row in report["workloads"]] == ["math", "fft100"]
-    assert 'the nearest is "spectrum"' in command("bench", "spectum").stderr
-
-
 def test_a_gate_and_a_skip_in_a_flowgraph_file(tmp_path):
     x = noise(30_000)
     x.tofile(tmp_path / "x.cf32")

@@ -12,7 +12,7 @@ import pmt
 import pytest
 from flow import Feed, Traffic, chain, cutter, sink, source, stock, tag, tags_in
 from gnuradio import analog, blocks, gr
-from support import OPENCL, assert_close, fir, low_pass, noise, python, wait_until
+from support import OPENCL, ROOT, assert_close, fir, low_pass, noise, python, script, wait_until
 
 C, F = np.complex64, np.float32
 SEEDS = int(os.environ.get("CLRADIO_TEST_SEEDS", 40))
@@ -120,9 +120,9 @@ class Drawing:
 
     UNIT = 60
 
-    def __init__(self, seed, make):
+    def __init__(self, seed, make, ring=None):
         self.rng, self.make, self.top = np.random.default_rng(seed), make, gr.top_block()
-        count = self.UNIT * int(self.rng.choice([1, 7, 311, 1201]))
+        count = self.UNIT * int(self.rng.choice([6007] if ring else [1, 7, 311, 1201]))
         self.streams = []
         for index in range(self.rng.integers(1, 3)):
             offsets = self.rng.integers(0, max(1, count - 2 * self.UNIT), 12)
@@ -135,6 +135,9 @@ class Drawing:
         self.ends = [sink(F) for _ in self.unread + spied]
         for block, end in zip(self.unread + spied, self.ends):
             self.top.connect(block, end)
+        for block, _ in self.streams if ring else []:
+            if self.rng.random() < 0.8:
+                block.set_min_output_buffer(ring)
 
     def grow(self):
         rng, (first, decimation) = self.rng, self.streams[self.rng.integers(len(self.streams))]
@@ -173,16 +176,41 @@ class Drawing:
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_random_flowgraphs_give_what_stock_blocks_do(seed, opencl):
+@pytest.mark.parametrize("ring", [None, 1 << 19])
+def test_random_flowgraphs_give_what_stock_blocks_do(seed, ring, opencl):
+    """The native engine reads and writes a large ring in place."""
     devices = ["native", opencl] if seed % 4 == 0 else ["native"]
     choose = np.random.default_rng(seed).choice
-    ours, theirs = Drawing(seed, lambda name: ours_on(choose(devices))(name)), Drawing(seed, stock)
+    ours = Drawing(seed, lambda name: ours_on(choose(devices))(name), ring)
+    theirs = Drawing(seed, stock, ring)
     for drawing in (ours, theirs):
         drawing.top.run()
     assert not cl.failures(ours.top)
     for our_end, their_end in zip(ours.ends, theirs.ends):
         assert_close(our_end.data(), their_end.data())
         assert tags_in(our_end) == tags_in(their_end)
+
+
+@pytest.mark.regions
+@pytest.mark.parametrize("name", ["multiply", "math", "spectrum", "fm", "fir256", "resampler"])
+def test_large_rings_change_nothing(name, tmp_path):
+    """The source goes through its ring several times, so what a block kept of it would be wrong."""
+    np.exp(1j * np.cumsum(noise(3_000_001, F) / 9)).astype(C).tofile(tmp_path / "x")
+    code = f"""
+        import sys; sys.path.append({str(ROOT / "benches")!r})
+        import clradio, numpy as np
+        from gnuradio import blocks, gr
+        from gnuradio_workloads import WORKLOADS, ours_on, with_large_rings
+        for tune in (with_large_rings, list):
+            device, top, x = clradio.Device("native"), gr.top_block(), blocks.file_source(8, "x")
+            stages = WORKLOADS[{name!r}](ours_on(device))
+            end = blocks.file_sink(stages[-1].output_signature().sizeof_stream_item(0), tune.__name__)
+            top.connect(*tune([x, *stages]), end)
+            top.run()
+            end.close()
+    """
+    script(code, cwd=tmp_path)
+    assert_close(*(np.fromfile(tmp_path / file, F) for file in ("with_large_rings", "list")))
 
 
 def test_a_stock_block_lies_between_two_doors_of_one_region(device):

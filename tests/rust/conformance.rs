@@ -1,8 +1,8 @@
 //! What every block promises. `CLRADIO_TEST_SEEDS` tries more cases than the default.
 
 use clradio::{Device, Transfer};
-use clradio_blocks::conformance::{check, check_block};
-use clradio_blocks::registry;
+use clradio_blocks::conformance::{check, check_block, check_briefly};
+use clradio_blocks::{Knob, Tuning, registry};
 
 use crate::common::{block, engines, native, opencl};
 use crate::forms;
@@ -93,5 +93,18 @@ fn long_sums_and_wide_fan_in() {
         )
         .unwrap();
         check_block(&block("add", [("inputs", 70.into())]), &device, 3).unwrap();
+    }
+}
+
+#[test]
+fn each_value_that_tuning_can_choose() {
+    for rank in 1..4 {
+        let nth = |knob: Knob| knob.choices()[rank % knob.choices().len()];
+        let tuning = Knob::ALL.iter().fold(Tuning::USUAL, |all, knob| all.with(*knob, nth(*knob)));
+        let (device, math) = (opencl().tuned(tuning), [block("conjugate", []), forms::fir(100, 1)]);
+        for block in forms::of_every_kernel().iter().chain(&math) {
+            check_briefly(block, &device)
+                .unwrap_or_else(|error| panic!("{tuning:?}: {block:?}: {error}"));
+        }
     }
 }

@@ -374,3 +374,24 @@ fn a_burst_is_a_tag_with_its_measures() -> Result<()> {
     assert!(burst.frequency.abs() < 0.002, "{burst:?}");
     Ok(())
 }
+
+#[test]
+fn native_arithmetic_goes_from_buffer_to_buffer_with_its_tags() -> Result<()> {
+    let marker = || Marker {
+        input: Default::default(),
+        output: Default::default(),
+        position: 0,
+        met: Vec::new(),
+    };
+    let (first, last, x) = (marker(), marker(), noise(4, 100_003));
+    let blocks = [block("multiply_const", [("k", 2.into())]), block("conjugate", [])];
+    let (source, sink) = (VectorSource::<C>::new(x.clone()), VectorSink::<C>::new(0));
+    let (ours, mut flowgraph) = (Plain::<C, C>::chain(&native(), &blocks)?, Flowgraph::new());
+    connect!(flowgraph, source > first > ours > last > sink);
+    let flowgraph = runtime().run(flowgraph)?;
+    let tags =
+        (0..x.len()).step_by(1001).map(|index| ItemTag { index, tag: Tag::Id(index as u64) });
+    assert_eq!(flowgraph.block(&last)?.met, tags.collect::<Vec<_>>());
+    assert_eq!(*flowgraph.block(&sink)?.items(), Vec::from_iter(x.iter().map(|x| 2.0 * x.conj())));
+    Ok(())
+}

@@ -149,6 +149,10 @@ impl Parts for Running {
         }
     }
 
+    fn detach(&mut self) -> Result<()> {
+        self.spectra.detach()
+    }
+
     fn framers(&self) -> Vec<Arc<dyn Framer>> {
         Vec::new()
     }

@@ -5,13 +5,15 @@ mod opencl;
 
 use super::convolution::{Convolution, Form};
 use crate::Result;
-use crate::device::{Device, Engine};
+use crate::device::{Device, Engine, Knob};
 
 pub(super) fn form(block: &Convolution, device: &Device) -> Result<Box<dyn Form>> {
     Ok(match device.engine() {
         Engine::Native => Box::new(native::Direct::new(block)),
         Engine::OpenCl => {
-            Box::new(device.fit(|limits| opencl::Direct::new(block, device, limits))?)
+            Box::new(device.fit_within(device.tuning[Knob::DirectGroup], |limits| {
+                opencl::Direct::new(block, device, limits)
+            })?)
         }
     })
 }

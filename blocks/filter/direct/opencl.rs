@@ -1,15 +1,11 @@
 //! The direct form on OpenCL.
 
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
+use crate::device::{Arg, Chunk, Device, Kernel, Knob, Limits, Target};
 use crate::filter::convolution::{Convolution, Form};
 use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
 
-/// Outputs for each work item of the tiled kernel.
-const RUN: usize = 5;
-/// A larger tile would leave a GPU too few groups to switch between.
-const TILE_BYTES: usize = 32 << 10;
 const SMALLEST_GROUP: usize = 32;
 
 pub(super) struct Direct {
@@ -27,11 +23,13 @@ pub(super) struct Direct {
 impl Direct {
     pub fn new(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
         let (decimation, sample_bytes) = (block.decimation, block.input.bytes());
-        let depth = block.length().div_ceil(decimation).next_multiple_of(RUN);
+        let (run, tile_bytes) =
+            (device.tuning[Knob::DirectRun], device.tuning[Knob::DirectTile] << 10);
+        let depth = block.length().div_ceil(decimation).next_multiple_of(run);
         // Rounded up, so that taps of about one length share a program.
-        let max_depth = depth.next_multiple_of(8 * RUN);
-        let rows = limits.local_bytes.min(TILE_BYTES) / sample_bytes / decimation;
-        let group = (rows.saturating_sub(max_depth + 1) / RUN).min(limits.group);
+        let max_depth = depth.next_multiple_of(8 * run);
+        let rows = limits.local_bytes.min(tile_bytes) / sample_bytes / decimation;
+        let group = (rows.saturating_sub(max_depth + 1) / run).min(limits.group);
         if group < SMALLEST_GROUP {
             return Self::in_teams(block, device, limits);
         }
@@ -40,7 +38,7 @@ impl Direct {
             .iter()
             .flat_map(|(_, step)| {
                 let within = (0..group).map(|i| (block.length() as i64 - 1 - i as i64) as u64);
-                let between = (0..(group * RUN + max_depth) * decimation)
+                let between = (0..(group * run + max_depth) * decimation)
                     .step_by(group)
                     .map(|i| (i as u64).wrapping_neg());
                 within.chain(between).map(|n| narrow(phasor(step.wrapping_mul(n))))
@@ -51,7 +49,7 @@ impl Direct {
         let tap =
             |i: usize| taps.get(i % depth * decimation + i / depth).copied().unwrap_or_default();
         let source = (block.source().flag("PREMIXES", premixed.is_some()))
-            .define("RUN", RUN)
+            .define("RUN", run)
             .define("MAX_DEPTH", max_depth)
             .code(include_str!("tiled.cl"));
         Ok(Self {
@@ -61,7 +59,7 @@ impl Direct {
             length: block.length(),
             decimation: block.decimation,
             sample_bytes,
-            items_to_outputs: (1, RUN),
+            items_to_outputs: (1, run),
         })
     }
 

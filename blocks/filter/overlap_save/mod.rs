@@ -16,7 +16,7 @@ pub(super) use stretch::Stretch;
 
 use super::convolution::{Convolution, Form};
 use crate::Result;
-use crate::device::{Device, Engine};
+use crate::device::{Device, Engine, Knob};
 use crate::fft::convolution_spectrum;
 
 /// For each of `vlen` interleaved channels.
@@ -24,7 +24,9 @@ pub(super) fn form(block: &Convolution, vlen: usize, device: &Device) -> Result<
     Ok(match device.engine() {
         Engine::Native => Box::new(native::OverlapSave::new(block, vlen)),
         Engine::OpenCl => {
-            Box::new(device.fit(|limits| opencl::OverlapSave::new(block, vlen, device, limits))?)
+            Box::new(device.fit_within(device.tuning[Knob::OverlapGroup], |limits| {
+                opencl::OverlapSave::new(block, vlen, device, limits)
+            })?)
         }
     })
 }

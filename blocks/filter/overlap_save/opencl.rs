@@ -2,7 +2,7 @@
 
 use super::{Mender, scale_and_spectrum};
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Limits, Target};
+use crate::device::{Arg, Chunk, Device, Knob, Limits, Target};
 use crate::fft::plan;
 use crate::fft::transform::Transform;
 use crate::filter::convolution::{Convolution, Form};
@@ -25,7 +25,9 @@ impl OverlapSave {
         let one_kernel = [whole, plan::largest_single(limits)]
             .into_iter()
             .find(|size| 2 * (length - 1) <= *size);
-        let size = one_kernel.map_or(4 * length, |size| size.min(8 * length)).next_power_of_two();
+        let size = one_kernel
+            .map_or(4 * length, |size| size.min(device.tuning[Knob::OverlapFrame] * length))
+            .next_power_of_two();
         let (scale, spectrum) = scale_and_spectrum(block, size);
         let ends = Mender::frames(block, vlen).code(include_str!("overlap_save.cl"));
         Ok(Self {

@@ -11,7 +11,7 @@ use num_complex::Complex64;
 
 pub(super) use layout::Polyphase;
 
-use crate::device::{Device, Engine};
+use crate::device::{Device, Engine, Knob};
 use crate::spec::Recipe;
 use crate::stream::{Action, Shape};
 use crate::{Item, Result, Value};
@@ -32,7 +32,9 @@ impl Recipe for Polyphase {
         Ok(match device.engine() {
             Engine::Native => Action::process(native::Bank::new(self)),
             Engine::OpenCl => {
-                Action::process(device.fit(|limits| opencl::Bank::new(self, device, limits))?)
+                Action::process(device.fit_within(device.tuning[Knob::BankGroup], |limits| {
+                    opencl::Bank::new(self, device, limits)
+                })?)
             }
         })
     }

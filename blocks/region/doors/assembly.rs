@@ -23,6 +23,12 @@ use crate::stream::UNLIMITED;
 /// longer than it does. From the second number on, a discrete card's is eight times.
 const MANY_BLOCKS: [usize; 2] = [16, 256];
 
+/// For each block of a native region, the bytes from which a batch is read in its ring. Fewer are
+/// gathered, since a copy costs less than a further run.
+const IN_PLACE: usize = 64 << 10;
+/// What the blocks make of so many bytes stays in the cache, and still gives several threads work.
+const TILE: usize = 2 << 20;
+
 pub(super) struct Region {
     pub places: Vec<Place>,
     pub entries: Vec<Entry>,
@@ -69,6 +75,8 @@ pub(super) struct Layout {
     pub looped: bool,
     /// Whether an entry's writer may be waiting for what an exit gives.
     pub self_paced: bool,
+    /// Whether all of it runs on the native engine.
+    pub is_native: bool,
 }
 
 impl Region {
@@ -124,6 +132,7 @@ impl Region {
         }
         // A fault of the device comes again at the first batch, which ends the region.
         let _ = network.arrange();
+        layout.is_native = network.device().is_native();
         gather_on_the_host(&mut network, &mut entries);
         let exits = open_exits(&mut network, &mut places, &mut layout, readers);
         size_batches(&network, &mut entries, &mut layout, places.len());
@@ -227,6 +236,16 @@ fn size_batches(network: &Network, entries: &mut [Entry], layout: &mut Layout, b
     };
     for entry in entries {
         entry.batch = batch(entry.vertex, entry.size);
+        if layout.is_native {
+            let items = |bytes: usize| (bytes / entry.size).next_multiple_of(grains[entry.vertex]);
+            let least = items(IN_PLACE.saturating_mul(blocks)).clamp(1, entry.batch);
+            // The ring's writer goes on in its other half.
+            let most = items(TILE)
+                .max(2 * least)
+                .min(entry.batch)
+                .min(entry.readers[0].ring.capacity.div_ceil(2));
+            entry.in_place = least..most;
+        }
     }
     for vertex in network.sources() {
         let size = network.vertices[vertex].outlets[0].item.bytes();

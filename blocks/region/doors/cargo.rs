@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use crate::device::{Chunk, Download};
-use crate::fusion::Piece;
+use crate::fusion::{Fuser, Piece};
 use crate::region::outbox::Outbox;
-use crate::region::{Network, Wire};
+use crate::region::{DeviceArray, Network, Wire};
 use crate::{Result, Tag};
 
 /// Outputs that are shorter than this, on average, come down in one transfer.
@@ -15,6 +15,8 @@ const SHORT_BYTES: usize = 256 << 10;
 #[derive(Default)]
 pub(super) struct Cargo {
     outbox: Outbox,
+    /// What follows the outbox, until it has been [stowed](Self::stow). It may lie in a ring.
+    fresh: Option<DeviceArray>,
     /// By offset.
     tags: VecDeque<(u64, Tag)>,
     pub sent: u64,
@@ -60,15 +62,38 @@ impl Cargo {
         self.released = self.base.saturating_add(outlet.settled).clamp(self.released, self.sent);
     }
 
+    /// The same on the native engine, where that may still be computed in the reader's ring.
+    pub fn load_fresh(&mut self, network: &mut Network, wire: Wire, size: usize) {
+        let (pieces, fuser) = network.take_exit(wire);
+        let fresh =
+            self.fresh.insert(DeviceArray { device: fuser.device.clone(), pieces: pieces.into() });
+        fresh.device.count_download(fresh.bytes());
+        self.sent += (fresh.bytes() / size) as u64;
+        self.load(network, wire, None);
+    }
+
+    /// Moves what is left of that to the pool.
+    pub fn stow(&mut self) -> Result<()> {
+        let Some(DeviceArray { device, pieces }) = self.fresh.take() else { return Ok(()) };
+        for piece in pieces {
+            let chunk = Fuser::new(&device).store(piece)?;
+            self.outbox.push(device.fetch(device.keep(chunk)?)?);
+        }
+        Ok(())
+    }
+
     /// The items that can leave without a wait.
     pub fn ready(&self, size: usize) -> Result<usize> {
-        Ok((self.outbox.arrived()? / size).min((self.released - self.delivered) as usize))
+        let bytes = self.outbox.arrived()? + self.fresh.as_ref().map_or(0, DeviceArray::bytes);
+        Ok((bytes / size).min((self.released - self.delivered) as usize))
     }
 
     /// Fills `ring` with the next items, waiting for them if need be, and gives their tags with
     /// the items before each.
     pub fn unload(&mut self, ring: &mut [u8], size: usize) -> Result<Vec<(usize, Tag)>> {
-        self.outbox.read(ring)?;
+        let (older, newer) = ring.split_at_mut(self.outbox.bytes_before(0).min(ring.len()));
+        self.outbox.read(older)?;
+        self.fresh.as_mut().map_or(Ok(()), |fresh| fresh.deliver(newer))?;
         let (start, end) = (self.delivered, self.delivered + (ring.len() / size) as u64);
         self.delivered = end;
         let due = std::iter::from_fn(|| self.tags.pop_front_if(|(at, _)| *at < end && start < end));
@@ -77,7 +102,7 @@ impl Cargo {
 
     /// Drops all that is on its way, which still counts as owed.
     pub fn jettison(&mut self) {
-        (self.outbox, self.tags) = Default::default();
+        (self.outbox, self.fresh, self.tags) = Default::default();
     }
 }
 

@@ -1,13 +1,17 @@
 //! A ring that a region reads. Its items are gathered into the pool's memory, once for all readers.
+//! The native engine reads a long stretch where it lies.
 
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::rings::Door;
+use crate::device::Borrower;
 use crate::fusion::Piece;
 use crate::native::threads;
 use crate::region::Network;
@@ -23,11 +27,13 @@ pub(super) struct Entry {
     pub size: usize,
     /// The most items in a batch.
     pub batch: usize,
+    /// How many it reads in place at a time, which may be none.
+    pub in_place: Range<usize>,
     /// The items that have been consumed.
     pub gathered: Arc<AtomicU64>,
     delegated: AtomicBool,
     pub device: Device,
-    /// Held during a copy, and locked before `queue`.
+    /// Held while the ring is read, and locked before `queue`.
     open: Mutex<Batch>,
     queue: Mutex<(Status, VecDeque<Batch>)>,
 }
@@ -36,7 +42,9 @@ pub(super) struct Entry {
 pub(super) struct Status {
     /// The items that have been gathered, but not launched.
     pub staged: usize,
-    /// The most that may be.
+    /// The latest of those, which still lie in the ring.
+    pub lent: usize,
+    /// The most that may be staged.
     pub allowed: usize,
     /// The items that were left in the ring.
     pub left: usize,
@@ -63,6 +71,23 @@ struct Batch {
     expected: usize,
 }
 
+/// Items that a network is reading in their ring.
+pub(super) struct Loan<'a> {
+    entry: &'a Entry,
+    items: usize,
+    borrower: Borrower<'a>,
+    _reading: MutexGuard<'a, Batch>,
+}
+
+impl Loan<'_> {
+    pub fn end(mut self) -> Result<()> {
+        self.borrower.end()?;
+        self.entry.consume(self.items);
+        self.entry.queue.lock().0.lent -= self.items;
+        Ok(())
+    }
+}
+
 impl Entry {
     pub fn new(vertex: usize, size: usize, device: &Device) -> Self {
         Self {
@@ -70,6 +95,7 @@ impl Entry {
             vertex,
             size,
             batch: 1,
+            in_place: 0..0,
             gathered: Arc::default(),
             delegated: false.into(),
             device: device.clone(),
@@ -101,7 +127,11 @@ impl Entry {
     /// thread that is `busy` with an exit leaves long copies to the worker.
     pub fn gather(&self, now: Instant, busy: bool) -> Result<bool> {
         self.delegated.store(busy, Ordering::Relaxed);
-        match if busy { self.open.try_lock() } else { Some(self.open.lock()) } {
+        match if busy || self.status().lent > 0 {
+            self.open.try_lock()
+        } else {
+            Some(self.open.lock())
+        } {
             Some(mut open) => self.copy(&mut open, now, !busy),
             None => Ok(false),
         }
@@ -119,34 +149,51 @@ impl Entry {
         if before.ended {
             return Ok(false);
         }
-        let (mut outcome, mut items, mut left, mut done) = (Ok(()), 0, 0, false);
+        let (mut outcome, mut items, mut lent, mut left, mut done) = (Ok(()), 0, 0, 0, false);
         rings.read(*port, &mut |bytes, ended| {
-            let available = bytes.len() / self.size;
-            items = Some(available.min(self.room(&before))).filter(|n| *n <= most).unwrap_or(0);
-            (left, done) = (available - items, ended);
+            let available = (bytes.len() / self.size).saturating_sub(before.lent);
+            let wanted = available.min(self.room(&before));
+            if before.lent > 0 || (!self.in_place.is_empty() && wanted >= self.in_place.start) {
+                lent = wanted;
+            } else if wanted <= most {
+                items = wanted;
+            }
+            (left, done) = (available - items - lent, ended);
             outcome = self.stage(open, &bytes[..items * self.size]);
         });
         outcome?;
+        self.consume(items);
+        let status = &mut self.queue.lock().0;
+        (status.staged, status.lent, status.left) =
+            (status.staged + lent, status.lent + lent, left);
+        status.ended |= done && left == 0;
+        status.latest = if items + lent > 0 { Some(now) } else { status.latest };
+        Ok(items + lent > 0 || status.ended || (left > 0) != (before.left > 0))
+    }
+
+    fn consume(&self, items: usize) {
         if items > 0 {
             self.gathered.fetch_add(items as u64, Ordering::Release);
             for (index, reader) in self.readers.iter().enumerate().rev() {
                 reader.rings.consume(reader.port, items, index == 0);
             }
         }
-        let status = &mut self.queue.lock().0;
-        status.left = left;
-        status.ended |= done && left == 0;
-        status.latest = if items > 0 { Some(now) } else { status.latest };
-        Ok(items > 0 || status.ended || (left > 0) != (before.left > 0))
+    }
+
+    /// Those of the ring's first items.
+    fn tags(&self, items: usize) -> Vec<Event> {
+        let (Door { rings, port, .. }, first) =
+            (&self.readers[0], self.gathered.load(Ordering::Relaxed));
+        let event = |(at, tag)| Event { port: 0, offset: first + at as u64, tag };
+        if items > 0 {
+            rings.tags(*port, items).into_iter().map(event).collect()
+        } else {
+            Vec::new()
+        }
     }
 
     fn stage(&self, open: &mut Batch, mut bytes: &[u8]) -> Result<()> {
-        let (Door { rings, port, .. }, items) = (&self.readers[0], bytes.len() / self.size);
-        if items > 0 {
-            let first = self.gathered.load(Ordering::Relaxed);
-            let event = |(at, tag)| Event { port: 0, offset: first + at as u64, tag };
-            open.tags.extend(rings.tags(*port, items).into_iter().map(event));
-        }
+        open.tags.extend(self.tags(bytes.len() / self.size));
         // A discrete card joins a large batch in no time. The pool would keep pinned buffers of every
         // size that the batches have grown through.
         let is_joined = self.device.stages() && self.readers.len() > 1;
@@ -178,21 +225,43 @@ impl Entry {
         std::mem::replace(open, Batch { expected: open.items * self.size, ..Batch::default() })
     }
 
-    /// Uploads the next batch and hands it to its readers. Returns its items.
-    pub fn launch(&self, network: &mut Network) -> Result<usize> {
-        if self.status().staged == 0 {
-            return Ok(0);
+    /// Hands the next batch to its readers. Returns its items, and a loan if they lie in the ring.
+    ///
+    /// # Safety
+    ///
+    /// The loan is dropped, and no thread is then reading a piece of the network.
+    pub unsafe fn launch(&self, network: &mut Network) -> Result<(usize, Option<Loan<'_>>)> {
+        let Status { staged, lent, .. } = self.status();
+        if staged == 0 || staged > lent {
+            return Ok((if staged > 0 { self.upload(network)? } else { 0 }, None));
         }
+        let (items, Door { rings, port, .. }) = (lent.min(self.in_place.end), &self.readers[0]);
+        // SAFETY: as above.
+        let borrower = unsafe { Borrower::new(&self.device) };
+        let mut loan = Loan { entry: self, items, borrower, _reading: self.open.lock() };
+        self.tags(items).into_iter().for_each(|event| network.tag(self.vertex, event));
+        let mut ring = NonNull::<[u8]>::from(&[][..]);
+        rings.read(*port, &mut |bytes, _| ring = bytes.into());
+        // SAFETY: while the loan has the lock, nobody reads or consumes the ring.
+        let bytes = &unsafe { ring.as_ref() }[..items * self.size];
+        let chunk = loan.borrower.borrow(bytes).map_or_else(|| self.device.upload(bytes), Ok)?;
+        self.launched(items);
+        network.route(self.vertex, vec![vec![Piece::Stored(chunk)]]).map(|()| (items, Some(loan)))
+    }
+
+    fn launched(&self, items: usize) {
+        let status = &mut self.queue.lock().0;
+        status.staged -= items;
+        status.allowed = status.allowed.saturating_sub(items);
+    }
+
+    fn upload(&self, network: &mut Network) -> Result<usize> {
         let full = || self.queue.lock().1.pop_front();
         let Batch { buffers, items, tags, .. } = full().unwrap_or_else(|| {
             let mut open = self.open.lock();
             full().unwrap_or_else(|| self.close(&mut open))
         });
-        {
-            let status = &mut self.queue.lock().0;
-            status.staged -= items;
-            status.allowed = status.allowed.saturating_sub(items);
-        }
+        self.launched(items);
         let uploads =
             buffers.into_iter().map(|(buffer, used)| buffer.upload(used).map(Piece::Stored));
         let mut pieces = uploads.collect::<Result<Vec<_>>>()?;

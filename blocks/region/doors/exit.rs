@@ -88,16 +88,17 @@ impl Exit {
     fn deliver(&mut self) -> Result<bool> {
         let ready = if self.closed { 0 } else { self.cargo.ready(self.size)? };
         let (Door { rings, port, ring, .. }, mut items) = (&self.door, 0);
+        let mut tags = Ok(Vec::new());
         if ready > 0 {
-            let mut tags = Ok(Vec::new());
             rings.write(*port, &mut |free, _| {
                 // With more to come, the reader can wake for one half while the other is copied.
                 let most = if ready > ring.capacity { ring.capacity.div_ceil(2) } else { ready };
                 items = most.min(free.len() / self.size);
                 tags = self.cargo.unload(&mut free[..items * self.size], self.size);
             });
-            tags?.iter().for_each(|(item, tag)| rings.tag(*port, *item, tag));
         }
+        let stowed = self.cargo.stow();
+        stowed.and(tags)?.iter().for_each(|(item, tag)| rings.tag(*port, *item, tag));
         if items > 0 {
             rings.produce(*port, items, false);
             self.inner.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));

@@ -14,6 +14,7 @@ mod ending;
 mod entry;
 mod exit;
 mod forming;
+mod launch;
 mod lone;
 mod member;
 mod pacer;

@@ -5,7 +5,12 @@ use std::sync::Arc;
 use crate::{Datum, Tag};
 
 /// The rings of one block. Any thread may call, but only one at a time for each port.
-pub trait Rings: Send + Sync {
+///
+/// # Safety
+///
+/// The memory that `read` or `write` has shown stays as it is, and for the caller to use, until the
+/// next such call for its port, or until its items are consumed or produced.
+pub unsafe trait Rings: Send + Sync {
     /// Shows the items that wait on an input, and whether a block on that ring has ended.
     fn read(&self, input: usize, look: &mut dyn FnMut(&[u8], bool));
 

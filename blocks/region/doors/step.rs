@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::assembly::{Layout, Region};
-use super::cargo;
 use super::ending::Ending;
 use super::exit::{self, Exit, Look};
 use super::pacer::{LATE, Pacer, SOON};
@@ -29,27 +28,27 @@ const MOST_SKEW: usize = 1 << 27;
 pub(super) struct Core {
     pub network: Network,
     pub ending: Ending,
-    pacer: Pacer,
+    pub pacer: Pacer,
     /// For each batch on the device, its last download.
-    under_way: VecDeque<Download>,
+    pub under_way: VecDeque<Download>,
     /// The batches whose output has not been taken, as far as the pacer cares.
-    marks: VecDeque<Mark>,
+    pub marks: VecDeque<Mark>,
     /// Whether anything may be held back for its tags.
-    holding: bool,
-    delivered: Option<Instant>,
+    pub holding: bool,
+    pub delivered: Option<Instant>,
     /// What all exits' readers had taken, at the last step.
     taken: i64,
     /// The items that each ring inside has counted, and when they last caught up if they lag.
-    counted: (Vec<u64>, Option<Instant>),
+    pub counted: (Vec<u64>, Option<Instant>),
 }
 
-struct Mark {
+pub(super) struct Mark {
     /// Its share of a full batch, if more room would have made it larger.
-    held: Option<f64>,
+    pub held: Option<f64>,
     /// The items that each exit had been sent, and then those that each join had been given.
-    ends: Vec<u64>,
-    arrived: Option<Instant>,
-    slow: bool,
+    pub ends: Vec<u64>,
+    pub arrived: Option<Instant>,
+    pub slow: bool,
 }
 
 /// What the worker waits for.
@@ -250,7 +249,11 @@ impl Region {
         for (entry, status) in statuses.filter(|(_, status)| status.staged > 0) {
             any = true;
             let share = status.staged as f64 / entry.batch as f64;
-            if share >= 1.0 || status.ended || (status.is_held() && pacer.hurries(share)) {
+            if share >= 1.0
+                || status.ended
+                || status.lent > 0
+                || (status.is_held() && pacer.hurries(share))
+            {
                 due = alarm.now;
             } else if let (true, Some(latest)) = (self.layout.self_paced, status.latest) {
                 // Input that came just after the last output, and then no more, waits for the next.
@@ -262,62 +265,6 @@ impl Region {
         let come = (any || due > alarm.now) && alarm.has_come(due);
         self.expecting.store(due > alarm.now && !self.layout.self_paced, Ordering::SeqCst);
         come && core.under_way.len() < UNDER_WAY
-    }
-
-    /// Takes a batch from each entry and source through the network.
-    fn launch(&self, core: &mut Core, to_generate: &[usize], now: Instant) -> Result<()> {
-        let (network, mut held) = (&mut core.network, None::<f64>);
-        let mut hold = |items: usize, batch: usize| {
-            held = Some(held.unwrap_or(0.0).max(items as f64 / batch as f64));
-        };
-        (network.patient, network.now) = (true, Some(now));
-        for entry in &self.entries {
-            let (status, items) = (entry.status(), entry.launch(network)?);
-            if items > 0 && status.is_held() {
-                hold(items, entry.batch);
-            }
-        }
-        for (&(vertex, batch), &items) in self.layout.sources.iter().zip(to_generate) {
-            network.generate(vertex, items)?;
-            if items > 0 {
-                hold(items, batch);
-            }
-        }
-        let (mut ends, made) = self.send(core)?;
-        let given = |&(vertex, port): &(usize, usize)| {
-            let node = core.network.vertices[vertex].node.as_ref();
-            node.map_or(0, |node| node.taken() + node.pending(port) as u64)
-        };
-        ends.extend(self.layout.joins.iter().map(given));
-        // A batch with no output, as behind a closed gate, proves nothing about the readers.
-        let held = held.filter(|_| made);
-        if held.is_some() || core.pacer.is_ahead() {
-            core.marks.push_back(Mark { held, ends, arrived: None, slow: false });
-        }
-        (core.pacer.launched, core.holding) = (Some(now), true);
-        core.counted.1.get_or_insert(now);
-        Ok(())
-    }
-
-    /// Runs what waits in the network, and starts its output on the way. Returns the items that
-    /// each exit has been sent, and whether any are new.
-    pub fn send(&self, core: &mut Core) -> Result<(Vec<u64>, bool)> {
-        let dry = self.dry(&core.ending);
-        core.network.drain_to_ends(|vertex| dry.contains(&vertex))?;
-        let downloads = cargo::download(&mut core.network)?;
-        let made = downloads.iter().any(Option::is_some);
-        for download in downloads.iter().rev().flatten() {
-            if !download.has_arrived()? {
-                core.under_way.push_back(download.slice(0, 0));
-                break;
-            }
-        }
-        let load = |(index, download): (usize, Option<Download>)| {
-            let (wire, cargo) = (core.network.exits[index], &mut self.exits[index].lock().cargo);
-            cargo.load(&mut core.network, wire, download);
-            cargo.sent
-        };
-        Ok((downloads.into_iter().enumerate().map(load).collect(), made))
     }
 
     /// Lets go of what was held back for tags, if those are slow to come. Tells whether it did.
@@ -338,31 +285,8 @@ impl Region {
         self.flush(core).map(|()| true)
     }
 
-    fn flush(&self, core: &mut Core) -> Result<()> {
-        (core.network.patient, core.holding) = (false, false);
-        self.send(core)?;
-        for exit in &self.exits {
-            let cargo = &mut exit.lock().cargo;
-            cargo.released = cargo.sent;
-        }
-        Ok(())
-    }
-
-    /// Runs what the entries have taken, for a scheduler that is about to empty its rings.
-    pub fn pause(&self) -> Result<()> {
-        let core = &mut *self.core.lock();
-        while self.entries.iter().any(|entry| entry.status().staged > 0) {
-            self.entries.iter().try_for_each(|entry| entry.launch(&mut core.network).map(drop))?;
-            self.send(core)?;
-        }
-        self.flush(core)?;
-        self.count_inner_rings(core);
-        core.under_way.clear();
-        Ok(())
-    }
-
     /// Lets the scheduler's counters of the blocks inside catch up.
-    fn count_inner_rings(&self, core: &mut Core) {
+    pub fn count_inner_rings(&self, core: &mut Core) {
         for ((writer, vertex, readers), counted) in
             self.layout.inner.iter().zip(&mut core.counted.0)
         {

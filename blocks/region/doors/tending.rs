@@ -34,7 +34,7 @@ impl Region {
                 let status = entry.status();
                 news |= !self.expecting.load(Ordering::SeqCst)
                     || status.ended
-                    || status.left > 0
+                    || status.left + status.lent > 0
                     || status.staged >= entry.batch;
             }
         }

@@ -14,7 +14,7 @@ from .._graph import Chain
 _TAIL = 1e-8
 
 
-def response(kind: type[Block], coefficients: tuple[Any, ...], longest: int) -> Any:
+def response(kind: Any, coefficients: tuple[Any, ...], longest: int) -> Any:
     """None unless it dies out within so many taps."""
     return _response(kind, tuple(tuple(values.tolist()) for values in coefficients), longest)
 

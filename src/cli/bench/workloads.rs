@@ -7,12 +7,12 @@ use crate::design::{Window, windowed_sinc};
 use crate::{Block, BlockBuilder, Complex32, Item, SampleType};
 
 /// Those that run when none is named.
-pub(super) const USUAL: [&str; 8] =
+pub(crate) const USUAL: [&str; 8] =
     ["multiply", "math", "spectrum", "fm", "fir256", "fir4097", "resampler", "channelizer"];
 const OTHERS: [&str; 4] = ["tuners", "spectrum_cs8", "x_engine", "fft4096"];
 
-/// A workload's blocks, in a row. `fft` takes any size after its name, and `tuners` a count.
-pub(super) fn blocks(name: &str) -> Result<Vec<Block>> {
+/// A workload's blocks, in a row. `fft` and `fir` take any size after their names, and `tuners` a count.
+pub(crate) fn blocks(name: &str) -> Result<Vec<Block>> {
     let (block, taps) =
         (Block::builder, |length, cutoff| windowed_sinc(length, cutoff, Window::Hamming));
     let multiply = block("multiply_const").set("k", Complex32::new(0.6, 0.8));
@@ -52,8 +52,6 @@ pub(super) fn blocks(name: &str) -> Result<Vec<Block>> {
             block("quadrature_demod"),
             block("fir_filter").set("taps", taps(127, 0.08)?).set("decimation", 5),
         ],
-        "fir256" => vec![block("fir_filter").set("taps", taps(256, 0.1)?)],
-        "fir4097" => vec![block("fir_filter").set("taps", taps(4097, 0.1)?)],
         "resampler" => vec![
             block("resampler")
                 .set("interpolation", 147)
@@ -72,6 +70,10 @@ pub(super) fn blocks(name: &str) -> Result<Vec<Block>> {
         _ => {
             if let Some(Ok(count)) = name.strip_prefix("tuners").map(str::parse::<u32>) {
                 return in_a_row(Item::COMPLEX, vec![tuners(count)?]);
+            }
+            if let Some(Ok(length)) = name.strip_prefix("fir").map(str::parse) {
+                let filter = block("fir_filter").set("taps", taps(length, 0.1)?);
+                return in_a_row(Item::COMPLEX, vec![filter]);
             }
             let size = name.strip_prefix("fft").and_then(|size| size.parse::<usize>().ok());
             let missing = || {

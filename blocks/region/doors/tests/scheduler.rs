@@ -1,7 +1,7 @@
 //! A made-up scheduler, with a made-up clock. It calls a block or the worker only when a real one
 //! would have been woken, so a lost wake-up shows as a stall.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -82,17 +82,19 @@ pub type Shared = Arc<Mutex<Pipe>>;
 struct Ports {
     /// Each with this block's place among its readers.
     inputs: Vec<(Shared, usize)>,
+    shown: Mutex<HashMap<usize, Vec<f32>>>,
     outputs: Vec<Shared>,
     bells: Arc<Bells>,
 }
 
-impl Rings for Ports {
+// SAFETY: `shown` and `space` change only in those calls.
+unsafe impl Rings for Ports {
     fn read(&self, input: usize, look: &mut dyn FnMut(&[u8], bool)) {
         let (mut pipe, reader) = (self.inputs[input].0.lock(), self.inputs[input].1);
         let (samples, done) = (pipe.unread[reader].make_contiguous().to_vec(), pipe.done);
         // The reader may ask for the tags meanwhile.
         drop(pipe);
-        look(cast_slice(&samples), done);
+        look(cast_slice(self.shown.lock().entry(input).insert_entry(samples).get()), done);
     }
 
     fn tags(&self, input: usize, items: usize) -> Vec<(usize, Tag)> {
@@ -166,7 +168,12 @@ impl Plan {
         output.lock().writer = Some(bells.clone());
         self.0.push((
             member.clone(),
-            Arc::new(Ports { inputs, outputs: vec![output.clone()], bells }),
+            Arc::new(Ports {
+                inputs,
+                shown: Mutex::default(),
+                outputs: vec![output.clone()],
+                bells,
+            }),
         ));
         member
     }
