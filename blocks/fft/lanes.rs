@@ -26,6 +26,11 @@ pub(crate) struct Points {
 }
 
 impl Points {
+    pub fn from_fn(of_lane: impl Fn(usize) -> Complex32) -> Self {
+        let all: [_; LANES] = std::array::from_fn(of_lane);
+        Self { re: all.map(|x| x.re), im: all.map(|x| x.im) }
+    }
+
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> [f32x16<S>; 2] {
         [self.re.simd_into(simd), self.im.simd_into(simd)]

@@ -14,6 +14,7 @@ mod opencl;
 pub(crate) mod plan;
 pub(crate) mod short_time;
 pub(crate) mod transform;
+pub(crate) mod wide;
 
 use std::f64::consts::TAU;
 

@@ -2,40 +2,62 @@
 
 use std::sync::Arc;
 
+use bytemuck::{Pod, cast_slice};
 use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
 use super::frames::Fft;
+use super::wide::Wide;
 use crate::fusion::{Framer, Framing};
 use crate::native::threads;
 
 pub(super) struct Native {
     block: Fft,
-    plan: Arc<dyn rustfft::Fft<f32>>,
+    plan: Plan,
+}
+
+enum Plan {
+    Wide(Wide),
+    Any(Arc<dyn rustfft::Fft<f32>>),
 }
 
 impl Native {
     pub fn new(block: &Fft) -> Self {
         let direction = if block.forward { FftDirection::Forward } else { FftDirection::Inverse };
-        Self { block: block.clone(), plan: FftPlanner::new().plan_fft(block.size, direction) }
+        let any = || Plan::Any(FftPlanner::new().plan_fft(block.size, direction));
+        Self { block: block.clone(), plan: Wide::new(block.size).map_or_else(any, Plan::Wide) }
     }
 
     /// Goes in runs that stay in the cache.
-    fn transform<T: Copy + Into<Complex32>>(&self, input: &[T], output: &mut [Complex32]) {
+    fn transform<T: Pod + Into<Complex32>>(&self, input: &[T], output: &mut [Complex32]) {
         const RUN: usize = 4096;
-        let Fft { size, bins, output_shift, .. } = self.block;
+        let Fft { size, bins, hop, forward, output_shift, .. } = self.block;
         let count = (RUN / size).clamp(1, (output.len() / bins).max(1));
         let (points, whole) = (count * size, if bins < size { count * size } else { 0 });
-        threads::with_scratch(points + whole + self.plan.get_outofplace_scratch_len(), |scratch| {
+        let room =
+            if let Plan::Any(plan) = &self.plan { plan.get_outofplace_scratch_len() } else { 0 };
+        threads::with_scratch(points + whole + room, |scratch| {
             let (frames, scratch) = scratch.split_at_mut(points);
             let (whole, scratch) = scratch.split_at_mut(whole);
             for (output, first) in output.chunks_mut(count * bins).zip((0..).step_by(count)) {
                 let frames = &mut frames[..output.len() / bins * size];
                 frames.chunks_mut(size).zip(first..).for_each(|(to, n)| self.load(input, n, to));
                 let all = if bins < size { &mut whole[..frames.len()] } else { &mut *output };
-                self.plan.process_outofplace_with_scratch(frames, all, scratch);
-                all.chunks_exact_mut(size).for_each(|all| all.rotate_right(output_shift));
+                match &self.plan {
+                    Plan::Wide(plan) => {
+                        let pairs = frames.chunks_mut(size).zip(all.chunks_mut(size));
+                        for ((frame, all), n) in pairs.zip(first + count..) {
+                            let next = input.get(n * hop..).unwrap_or_default();
+                            let next = cast_slice(&next[..next.len().min(hop.min(size))]);
+                            plan.transform(frame, all, [!forward, output_shift > 0], next);
+                        }
+                    }
+                    Plan::Any(plan) => {
+                        plan.process_outofplace_with_scratch(frames, all, scratch);
+                        all.chunks_exact_mut(size).for_each(|all| all.rotate_right(output_shift));
+                    }
+                }
                 for (kept, all) in output.chunks_mut(bins).zip(whole.chunks(size)) {
                     kept.copy_from_slice(&all[..bins]);
                 }
@@ -99,9 +121,9 @@ impl Framer for Native {
 
     fn compute(&self, input: &[u8], output: &mut [Complex32]) {
         if self.block.input.sample_type.is_complex() {
-            self.transform::<Complex32>(bytemuck::cast_slice(input), output);
+            self.transform::<Complex32>(cast_slice(input), output);
         } else {
-            self.transform::<f32>(bytemuck::cast_slice(input), output);
+            self.transform::<f32>(cast_slice(input), output);
         }
     }
 }

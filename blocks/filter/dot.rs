@@ -3,6 +3,9 @@
 //! Samples are taken as plain floats. Each part of an output, real or imaginary, is then the dot
 //! product of a window with one row of weights.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f32x16, f64x4, f64x8};
+use fearless_simd_macros::simd;
 use num_complex::Complex64;
 
 use super::convolution::Convolution;
@@ -11,13 +14,16 @@ use crate::native::dot::{BLOCK, LANES, dot};
 /// Outputs with the same weights are computed so many at once.
 pub(super) const TOGETHER: usize = 8;
 
+/// The floats in the widest vector.
+const WIDE: usize = 2 * LANES;
+
 /// One row for real taps, and two for complex ones.
 pub(super) struct Rows(Vec<Row>);
 
 struct Row {
     weights: Vec<f32>,
-    /// For a window's last lanes: the weights past the last whole lanes, after zeros.
-    rest: [f32; LANES],
+    /// For a window's last vector of 8 or of 16: the weights past the whole ones, after zeros.
+    rests: [[f32; WIDE]; 2],
 }
 
 impl Rows {
@@ -27,9 +33,12 @@ impl Rows {
             let pairs = taps.iter().map(|tap| weights(tap.re as f32, tap.im as f32));
             let weights: Vec<_> =
                 pairs.flat_map(|pair| pair.into_iter().take(block.input.floats())).collect();
-            let (mut rest, over) = ([0.0; LANES], weights.as_chunks::<LANES>().1);
-            rest[LANES - over.len()..].copy_from_slice(over);
-            Row { weights, rest }
+            let rest = |lanes: usize| {
+                let (mut rest, over) = ([0.0; WIDE], weights.chunks_exact(lanes).remainder());
+                rest[lanes - over.len()..lanes].copy_from_slice(over);
+                rest
+            };
+            Row { rests: [LANES, WIDE].map(rest), weights }
         };
         Self(if complex || block.input != block.output {
             vec![row(|re, im| [re, -im]), row(|re, im| [im, re])]
@@ -54,41 +63,43 @@ impl Rows {
     /// The same for [`TOGETHER`] outputs of `width` floats, whose windows are `strides.0` apart in
     /// `x`, and which are `strides.1` apart in `y`.
     #[inline(always)]
-    pub fn apply_together(&self, x: &[f32], y: &mut [f32], strides: (usize, usize), width: usize) {
-        if !(LANES..=BLOCK / 4).contains(&self.0[0].weights.len()) {
-            for n in 0..TOGETHER {
-                self.apply(&x[n * strides.0..], &mut y[n * strides.1..][..width]);
-            }
-            return;
-        }
+    pub fn apply_together<S: Simd>(
+        &self,
+        simd: S,
+        x: &[f32],
+        y: &mut [f32],
+        strides: (usize, usize),
+        width: usize,
+    ) {
+        const HALF: usize = TOGETHER / 2;
         match &self.0[..] {
+            _ if !(LANES..=BLOCK / 4).contains(&self.floats()) => {
+                for n in 0..TOGETHER {
+                    self.apply(&x[n * strides.0..], &mut y[n * strides.1..][..width]);
+                }
+            }
+            // As many sums as fit the registers.
             [first, second] => {
-                // As many sums as fit the registers.
-                const HALF: usize = TOGETHER / 2;
                 for start in [0, HALF] {
-                    let sums =
-                        lane_sums::<2, HALF>(&x[start * strides.0..], strides.0, [first, second]);
-                    for (n, [re, im]) in (start..).zip(&sums) {
-                        finish(fold(re), Some(fold(im)), &mut y[n * strides.1..][..width]);
+                    let sums = eight_sums::<S, 2, HALF>(
+                        simd,
+                        &x[start * strides.0..],
+                        strides.0,
+                        [first, second],
+                    );
+                    for (n, [re, im]) in (start..).zip(sums.as_chunks().0) {
+                        finish(*re, Some(*im), &mut y[n * strides.1..][..width]);
                     }
                 }
             }
             rows => {
-                for (n, [sums]) in
-                    lane_sums::<1, TOGETHER>(x, strides.0, [&rows[0]]).iter().enumerate()
-                {
-                    finish(fold(sums), None, &mut y[n * strides.1..][..width]);
+                let sums = eight_sums::<S, 1, TOGETHER>(simd, x, strides.0, [&rows[0]]);
+                for (n, sums) in sums.into_iter().enumerate() {
+                    finish(sums, None, &mut y[n * strides.1..][..width]);
                 }
             }
         }
     }
-}
-
-/// The sums of the even and of the odd lanes.
-#[inline(always)]
-fn fold(lanes: &[f32; LANES]) -> [f32; 2] {
-    let half = |i: usize| (lanes[i] + lanes[i + 4]) + (lanes[i + 2] + lanes[i + 6]);
-    [half(0), half(1)]
 }
 
 #[inline(always)]
@@ -100,47 +111,65 @@ fn finish([even, odd]: [f32; 2], second: Option<[f32; 2]>, output: &mut [f32]) {
     }
 }
 
-/// The products of `R` rows with `N` windows that are `stride` apart, summed in each lane. Each
-/// weight is loaded once for all windows, and each sample once for all rows.
-///
-/// A function of its own, or the compiler would narrow its vectors to suit the sums that follow.
-#[multiversion::multiversion(targets("x86_64+avx2+fma"))]
-#[inline(never)]
-fn lane_sums<const R: usize, const N: usize>(
+/// The products of `N` windows that are `stride` apart with `R` rows, of which there are eight. Each
+/// is the sum at the even places, and that at the odd ones.
+#[simd]
+fn eight_sums<S: Simd, const R: usize, const N: usize>(
+    simd: S,
     x: &[f32],
     stride: usize,
     rows: [&Row; R],
-) -> [[[f32; LANES]; R]; N] {
-    // Without the instruction, `mul_add` is a slow function.
-    let fused =
-        multiversion::target::target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"));
-    let (length, first) = (rows[0].weights.len(), rows[0].weights.as_chunks::<LANES>().0);
-    let (mut sums, mut windows, mut weights) = ([[[0.0; LANES]; R]; N], [first; N], [first; R]);
+) -> [[f32; 2]; 8] {
+    if S::f32s::LEN == WIDE && rows[0].weights.len() >= WIDE {
+        in_vectors::<S, f32x16<S>, f64x8<S>, WIDE, R, N>(simd, x, stride, rows)
+    } else {
+        in_vectors::<S, f32x8<S>, f64x4<S>, LANES, R, N>(simd, x, stride, rows)
+    }
+}
+
+/// Each weight is loaded once for all windows, and each sample once for all rows. `P` is a `V` of
+/// `L` floats, taken in pairs.
+#[inline(always)]
+fn in_vectors<S: Simd, V, P, const L: usize, const R: usize, const N: usize>(
+    simd: S,
+    x: &[f32],
+    stride: usize,
+    rows: [&Row; R],
+) -> [[f32; 2]; 8]
+where
+    V: SimdFloat<S, Element = f32>,
+    P: SimdFloat<S, ByteVector = V::ByteVector>,
+{
+    let (length, first) = (rows[0].weights.len(), rows[0].weights.as_chunks::<L>().0);
+    let (mut sums, mut windows, mut weights) = ([V::splat(simd, 0.0); 8], [first; N], [first; R]);
     for r in 0..R {
         weights[r] = &rows[r].weights.as_chunks().0[..first.len()];
     }
     for n in 0..N {
         windows[n] = &x[n * stride..][..length].as_chunks().0[..first.len()];
     }
-    let add = |sum: [f32; LANES], x: [f32; LANES], w: [f32; LANES]| -> [f32; LANES] {
-        std::array::from_fn(
-            |i| if fused { x[i].mul_add(w[i], sum[i]) } else { sum[i] + x[i] * w[i] },
-        )
-    };
     for k in 0..first.len() {
-        for n in 0..N {
-            for r in 0..R {
-                sums[n][r] = add(sums[n][r], windows[n][k], weights[r][k]);
-            }
+        for (i, sum) in sums.iter_mut().enumerate() {
+            *sum = V::from_slice(simd, &windows[i / R][k])
+                .mul_add(V::from_slice(simd, &weights[i % R][k]), *sum);
         }
     }
-    if length % LANES > 0 {
-        for n in 0..N {
-            let last = x[n * stride + length - LANES..].as_chunks().0[0];
-            for r in 0..R {
-                sums[n][r] = add(sums[n][r], last, rows[r].rest);
-            }
+    if length % L > 0 {
+        for (i, sum) in sums.iter_mut().enumerate() {
+            let last = V::from_slice(simd, &x[i / R * stride + length - L..][..L]);
+            *sum = last.mul_add(V::from_slice(simd, &rows[i % R].rests[L / WIDE][..L]), *sum);
         }
     }
-    sums
+    // Each round halves the pairs that a sum has, and so the vectors that all of them fill.
+    let mut totals = [[0.0; 2]; 8];
+    for count in [4, 2, 1].into_iter().filter(|count| count * L >= WIDE) {
+        for i in 0..count {
+            let (a, b) = sums[2 * i].bitcast::<P>().deinterleave(sums[2 * i + 1].bitcast::<P>());
+            sums[i] = a.bitcast::<V>() + b.bitcast::<V>();
+        }
+    }
+    for (totals, sums) in totals.as_flattened_mut().chunks_exact_mut(L).zip(sums) {
+        sums.store_slice(totals);
+    }
+    totals
 }

@@ -33,7 +33,7 @@ impl Framing {
 pub(crate) trait Framer: Send + Sync {
     fn framing(&self) -> Framing;
 
-    /// Transforms a few frames, on this thread.
+    /// Transforms the first few frames, as many as the output holds, on this thread.
     fn compute(&self, _input: &[u8], _output: &mut [Complex32]) {
         unreachable!("a piece is evaluated on the device that made it")
     }

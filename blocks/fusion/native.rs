@@ -33,8 +33,7 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
     threads::split(target, run * size, cost, |start, part| {
         for (output, first) in part.chunks_mut(run * size).zip((start / size..).step_by(run)) {
             let count = output.len() / size;
-            let input =
-                &memory[index][first / length * frames.hop..][..frames.bytes(count / length)];
+            let input = &memory[index][first / length * frames.hop..];
             if terms.len() == 1 {
                 framer.compute(input, cast_slice_mut(output));
                 continue;

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use fastrand::Rng;
 use num_complex::{Complex32, Complex64};
 
 use super::elementwise::Elementwise;
 use crate::fusion::{Formula, Op};
-use crate::native::simd::zip;
+use crate::native::simd::{products, zip};
 use crate::spec::{
     Declaration, Effect, Letter, MAX_PORTS, Recipe, Settings, Spec, Stock, arg, example, params,
 };
@@ -39,17 +40,18 @@ macro_rules! operation {
                 name: concat!($name, "_complex"),
                 source: include_str!("arithmetic.cl"),
                 output: SampleType::Complex,
-                native: |x, y| zip::<Complex32, Complex32, Complex32>(x, y, $complex),
+                native: $complex,
             },
             exact: |a, b| a $sign b,
         }
     };
 }
 
-pub(crate) static ADD: Operation = operation!("add", +, |a, b| a + b);
-pub(crate) static SUBTRACT: Operation = operation!("subtract", -, |a, b| a - b);
-pub(crate) static MULTIPLY: Operation = operation!("multiply", *, |a, b| a * b);
-pub(crate) static DIVIDE: Operation = operation!("divide", /, quotient);
+pub(crate) static ADD: Operation = operation!("add", +, |x, y| zip(x, y, |a: f32, b: f32| a + b));
+pub(crate) static SUBTRACT: Operation =
+    operation!("subtract", -, |x, y| zip(x, y, |a: f32, b: f32| a - b));
+pub(crate) static MULTIPLY: Operation = operation!("multiply", *, |[a, b], y| products(cast_slice(a), cast_slice(b), cast_slice_mut(y)));
+pub(crate) static DIVIDE: Operation = operation!("divide", /, |x, y| zip(x, y, quotient));
 
 /// Scaled first, so that |b|² neither overflows nor vanishes.
 #[inline]

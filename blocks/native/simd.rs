@@ -1,6 +1,8 @@
 //! The loops of the native element-wise operations, compiled for each instruction set.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use multiversion::multiversion;
 use num_complex::Complex32;
 use wide::f32x8;
@@ -12,6 +14,14 @@ macro_rules! vectorized {
     };
 }
 pub(crate) use vectorized;
+
+/// The floats in one of those vectors.
+pub(crate) fn lanes() -> usize {
+    fn of<S: Simd>(_: S) -> usize {
+        S::f32s::LEN
+    }
+    vectorized!(simd => of(simd))
+}
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub(crate) fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A) -> Y) {
@@ -68,69 +78,42 @@ pub(crate) fn zip_wide(
     }
 }
 
-/// y = a · b, for as many as there are of `a`. The compiler would part real and imaginary halves
-/// first, which takes three times as long.
+/// y = a · b, for as many as there are of `a`, rounded as for one. The compiler would part real and
+/// imaginary halves first, which takes three times as long.
 pub(crate) fn products(a: &[Complex32], b: &[Complex32], y: &mut [Complex32]) {
-    let done = products_in_vectors::<false>(a, b, y);
-    (done..a.len()).for_each(|n| y[n] = a[n] * b[n]);
+    vectorized!(simd => multiply::<_, false>(simd, a, b, y))
 }
 
 /// y += a · b, likewise.
 pub(crate) fn add_products(a: &[Complex32], b: &[Complex32], y: &mut [Complex32]) {
-    let done = products_in_vectors::<true>(a, b, y);
-    (done..a.len()).for_each(|n| y[n] += a[n] * b[n]);
+    vectorized!(simd => multiply::<_, true>(simd, a, b, y))
 }
 
-/// Returns how many it has done.
-#[cfg(target_arch = "x86_64")]
-fn products_in_vectors<const ADD: bool>(
+#[simd]
+fn multiply<S: Simd, const ADD: bool>(
+    simd: S,
     a: &[Complex32],
     b: &[Complex32],
     y: &mut [Complex32],
-) -> usize {
-    use std::arch::x86_64::*;
-
-    use bytemuck::cast;
-
-    macro_rules! multiply {
-        ($name:ident, $features:literal, $lanes:literal, $swap:ident, $re:ident, $im:ident, $mul:ident, $fused:ident, $add:ident) => {
-            #[target_feature(enable = $features)]
-            fn $name<const ADD: bool>(
-                a: &[Complex32],
-                b: &[Complex32],
-                y: &mut [Complex32],
-            ) -> usize {
-                let pairs = a.as_chunks::<$lanes>().0.iter().zip(b.as_chunks::<$lanes>().0);
-                for (y, (a, b)) in y.as_chunks_mut::<$lanes>().0.iter_mut().zip(pairs) {
-                    let (a, b) = (cast(*a), cast(*b));
-                    let product = $fused(a, $re(b), $mul($swap::<0b1011_0001>(a), $im(b)));
-                    *y = cast(if ADD { $add(cast(*y), product) } else { product });
-                }
-                a.len() / $lanes * $lanes
-            }
-        };
+) {
+    let (each, signs) = (S::f32s::LEN / 2, S::f32s::from_fn(simd, |n| [-1.0, 1.0][n % 2]));
+    let pairs = a.chunks_exact(each).zip(b.chunks_exact(each));
+    for (y, (a, b)) in y.chunks_exact_mut(each).zip(pairs) {
+        let (a, b) =
+            (S::f32s::from_slice(simd, cast_slice(a)), S::f32s::from_slice(simd, cast_slice(b)));
+        let crossed = pick::<S, 1, 0>(simd, a) * (pick::<S, 1, 1>(simd, b) * signs);
+        let product = a * pick::<S, 0, 0>(simd, b) + crossed;
+        if ADD { product + S::f32s::from_slice(simd, cast_slice(y)) } else { product }
+            .store_slice(cast_slice_mut(y));
     }
-    multiply! { by_eights, "avx512f", 8, _mm512_permute_ps, _mm512_moveldup_ps, _mm512_movehdup_ps,
-    _mm512_mul_ps, _mm512_fmaddsub_ps, _mm512_add_ps }
-    multiply! { by_fours, "avx,fma", 4, _mm256_permute_ps, _mm256_moveldup_ps, _mm256_movehdup_ps,
-    _mm256_mul_ps, _mm256_fmaddsub_ps, _mm256_add_ps }
-
-    if is_x86_feature_detected!("avx512f") {
-        // SAFETY: the processor has these instructions.
-        unsafe { by_eights::<ADD>(a, b, y) }
-    } else if is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma") {
-        // SAFETY: as above.
-        unsafe { by_fours::<ADD>(a, b, y) }
-    } else {
-        0
+    for n in a.len() / each * each..a.len() {
+        y[n] = if ADD { a[n] * b[n] + y[n] } else { a[n] * b[n] };
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn products_in_vectors<const ADD: bool>(
-    _: &[Complex32],
-    _: &[Complex32],
-    _: &mut [Complex32],
-) -> usize {
-    0
+/// Each complex sample, with the parts that are named.
+#[inline(always)]
+fn pick<S: Simd, const RE: usize, const IM: usize>(simd: S, x: S::f32s) -> S::f32s {
+    let byte = |n: usize| (n % 16 / 8 * 8 + [RE, IM][n / 4 % 2] * 4 + n % 4) as u8;
+    x.swizzle_dyn_within_blocks(<S::f32s as Bytes>::Bytes::from_fn(simd, byte))
 }

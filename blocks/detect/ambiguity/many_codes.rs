@@ -1,7 +1,5 @@
 //! Correlations with many codes on the native engine, each code in one lane of a vector.
 
-use std::array::from_fn;
-
 use bytemuck::{cast_slice_mut, fill_zeroes};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -38,9 +36,9 @@ impl ManyCodes {
         let inverse = Inverse::new(size).filter(|_| spectra.len() / size >= LANES / 4)?;
         let group = |spectra: &[Complex32]| {
             let points = |bin: &u32| {
-                let of =
-                    |lane| spectra.get(lane * size + *bin as usize).unwrap_or(&Complex32::ZERO);
-                Points { re: from_fn(|lane| of(lane).re), im: from_fn(|lane| of(lane).im) }
+                Points::from_fn(|lane| {
+                    spectra.get(lane * size + *bin as usize).copied().unwrap_or_default()
+                })
             };
             inverse.bins.iter().map(points).collect()
         };

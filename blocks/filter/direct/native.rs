@@ -1,7 +1,8 @@
 //! The direct form on the native engine.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
 use crate::Result;
@@ -10,7 +11,8 @@ use crate::filter::convolution::{Convolution, Form};
 use crate::filter::dot::{Rows, TOGETHER};
 use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
-use crate::native::{simd, threads};
+use crate::native::simd::{products, vectorized};
+use crate::native::threads;
 
 /// The input is mixed in runs of about this many samples, which stay in the cache.
 const MIXED_RUN: usize = 2048;
@@ -69,9 +71,10 @@ impl Form for Direct {
             let (x, rotation) =
                 (&x[start / width * stride..], rotation.after((start / width) as u64));
             match &self.weights {
-                Weights::Sliding(taps) => slide(x, taps, width, part),
+                Weights::Sliding(taps) => vectorized!(simd => slide(simd, x, taps, width, part)),
                 Weights::Rows(rows) => {
-                    decimate(x, rows, (stride, width), part, x.get(AHEAD..).unwrap_or_default())
+                    let next = x.get(AHEAD..).unwrap_or_default();
+                    vectorized!(simd => decimate(simd, x, rows, (stride, width), part, next))
                 }
                 Weights::Premixed(rows, mixer) => {
                     return mix_and_decimate(
@@ -93,32 +96,54 @@ impl Form for Direct {
 }
 
 /// y[i] = Σ taps[k] · x[i + k · width]
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn slide(x: &[f32], taps: &[f32], width: usize, y: &mut [f32]) {
-    const RUN: usize = 64;
-    let (runs, rest) = y.as_chunks_mut::<RUN>();
-    for (index, run) in runs.iter_mut().enumerate() {
-        let mut sums = [0.0; RUN];
-        for (k, tap) in taps.iter().enumerate() {
-            let window = &x[index * RUN + k * width..][..RUN];
-            sums.iter_mut().zip(window).for_each(|(sum, x)| *sum += tap * x);
-        }
-        *run = sums;
-    }
-    for (y, i) in rest.iter_mut().zip(runs.len() * RUN..) {
+#[simd]
+fn slide<S: Simd>(simd: S, x: &[f32], taps: &[f32], width: usize, y: &mut [f32]) {
+    let done = slide_runs::<S, 8>(simd, x, taps, width, y);
+    let done = done + slide_runs::<S, 1>(simd, &x[done..], taps, width, &mut y[done..]);
+    for (y, i) in y[done..].iter_mut().zip(done..) {
         *y = taps.iter().zip(x[i..].iter().step_by(width)).fold(0.0, |sum, (tap, x)| sum + tap * x);
     }
 }
 
+/// The same for whole runs of so many vectors. Returns their floats.
+#[inline(always)]
+fn slide_runs<S: Simd, const VECTORS: usize>(
+    simd: S,
+    x: &[f32],
+    taps: &[f32],
+    width: usize,
+    y: &mut [f32],
+) -> usize {
+    let (lanes, run) = (S::f32s::LEN, VECTORS * S::f32s::LEN);
+    for (index, y) in y.chunks_exact_mut(run).enumerate() {
+        let mut sums = [S::f32s::splat(simd, 0.0); VECTORS];
+        for (k, tap) in taps.iter().enumerate() {
+            let window = &x[index * run + k * width..][..run];
+            for (n, sum) in sums.iter_mut().enumerate() {
+                *sum = S::f32s::from_slice(simd, &window[n * lanes..][..lanes]).mul_add(*tap, *sum);
+            }
+        }
+        y.chunks_exact_mut(lanes).zip(sums).for_each(|(y, sum)| sum.store_slice(y));
+    }
+    y.len() / run * run
+}
+
 /// Meanwhile it brings as much of `next` into the cache as it passes of `x`.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn decimate(x: &[f32], rows: &Rows, (stride, width): (usize, usize), y: &mut [f32], next: &[f32]) {
+#[simd]
+fn decimate<S: Simd>(
+    simd: S,
+    x: &[f32],
+    rows: &Rows,
+    (stride, width): (usize, usize),
+    y: &mut [f32],
+    next: &[f32],
+) {
     let mut ahead = next.chunks(TOGETHER * stride).filter(|_| stride <= rows.floats());
     let (done, mut groups) =
         (y.len() / width / TOGETHER * TOGETHER, y.chunks_exact_mut(TOGETHER * width));
     for (index, outputs) in groups.by_ref().enumerate() {
         ahead.next().into_iter().for_each(|part| threads::prefetch(cast_slice(part)));
-        rows.apply_together(&x[index * TOGETHER * stride..], outputs, (stride, width), width);
+        rows.apply_together(simd, &x[index * TOGETHER * stride..], outputs, (stride, width), width);
     }
     for (output, m) in groups.into_remainder().chunks_exact_mut(width).zip(done..) {
         rows.apply(&x[m * stride..], output);
@@ -138,9 +163,10 @@ fn mix_and_decimate(
         for (outputs, first) in y.chunks_mut(run).zip((0..).step_by(run)) {
             let x = &x[first * block.decimation..];
             let (x, next) = x.split_at(x.len().min(mixer.len()));
-            simd::products(x, mixer, mixed);
+            products(x, mixer, mixed);
             let sizes = (2 * block.decimation, 2);
-            decimate(cast_slice(mixed), rows, sizes, cast_slice_mut(outputs), cast_slice(next));
+            let (mixed, next) = (cast_slice(mixed), cast_slice(next));
+            vectorized!(simd => decimate(simd, mixed, rows, sizes, cast_slice_mut(outputs), next));
             let turn = narrow(phasor(rotation.after(first as u64).phase));
             outputs.iter_mut().for_each(|y| *y *= turn);
         }

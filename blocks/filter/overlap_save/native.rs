@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
@@ -11,36 +10,59 @@ use super::scale_and_spectrum;
 use super::stretch::Stretch;
 use crate::Result;
 use crate::device::{Chunk, Target};
+use crate::fft::lanes::Points;
+use crate::fft::wide::Wide;
 use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
-use crate::native::threads;
+use crate::native::{simd, threads};
 
 pub(super) struct OverlapSave {
     block: Convolution,
     vlen: usize,
-    forward: Arc<dyn Fft<f32>>,
-    inverse: Arc<dyn Fft<f32>>,
+    size: usize,
     scale: f32,
-    spectrum: Vec<Complex32>,
+    plan: Plan,
+}
+
+/// Each with the filter's spectrum.
+enum Plan {
+    Wide(Wide, Vec<Points>),
+    /// Forward, and inverse.
+    Any([Arc<dyn Fft<f32>>; 2], Vec<Complex32>),
 }
 
 impl OverlapSave {
     pub fn new(block: &Convolution, vlen: usize) -> Self {
         // A long filter takes more overlap rather than leave the cache.
         let size = (block.length() * if block.length() < 2048 { 5 } else { 3 }).next_power_of_two();
-        let mut planner = FftPlanner::new();
-        let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
-        let (scale, spectrum) = scale_and_spectrum(block, size);
-        Self { block: block.clone(), vlen, forward, inverse, scale, spectrum }
+        let ((scale, spectrum), mut planner) = (scale_and_spectrum(block, size), FftPlanner::new());
+        let plan = match Wide::new(size).map(|wide| (wide.arrange(&spectrum), wide)) {
+            Some((arranged, wide)) => Plan::Wide(wide, arranged),
+            None => Plan::Any(
+                [planner.plan_fft_forward(size), planner.plan_fft_inverse(size)],
+                spectrum,
+            ),
+        };
+        Self { block: block.clone(), vlen, size, scale, plan }
     }
 
-    /// Filters one frame into its channel of `y`, which has at most that frame's outputs.
-    fn frame(&self, x: Stretch<'_>, y: &mut [f32], scratch: &mut [Complex32]) {
-        let (frame, scratch) = scratch.split_at_mut(self.spectrum.len());
-        let (bins, scratch) = scratch.split_at_mut(frame.len());
-        let finite = x.transform(self.scale, &*self.forward, [frame, bins, scratch]);
-        multiply(bins, &self.spectrum);
-        self.inverse.process_outofplace_with_scratch(bins, frame, scratch);
+    /// Filters one frame into its channel of `y`, which has at most that frame's outputs. The `next`
+    /// samples will be needed after it.
+    fn frame(&self, x: Stretch<'_>, next: &[f32], y: &mut [f32], scratch: &mut [Complex32]) {
+        let (frame, scratch) = scratch.split_at_mut(self.size);
+        let finite = match &self.plan {
+            Plan::Wide(plan, spectrum) => x.process(self.scale, frame, |frame| {
+                plan.convolve(frame, spectrum, cast_slice(next))
+            }),
+            Plan::Any([forward, inverse], spectrum) => {
+                let (bins, scratch) = scratch.split_at_mut(frame.len());
+                let finite = x.transform(self.scale, &**forward, [frame, bins, scratch]);
+                let (product, scratch) = scratch.split_at_mut(frame.len());
+                simd::products(bins, spectrum, product);
+                inverse.process_outofplace_with_scratch(product, frame, scratch);
+                finite
+            }
+        };
         let (length, decimation) = (self.block.length(), self.block.decimation);
         let fresh = &mut frame[length - 1..];
         x.mend(length, finite, |windows, y| fresh.get_mut(windows).unwrap_or_default().fill(y));
@@ -60,11 +82,6 @@ impl OverlapSave {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn multiply(bins: &mut [Complex32], spectrum: &[Complex32]) {
-    bins.iter_mut().zip(spectrum).for_each(|(bin, gain)| *bin *= gain);
-}
-
 impl Form for OverlapSave {
     fn reads_across_seams(&self) -> bool {
         true
@@ -77,21 +94,25 @@ impl Form for OverlapSave {
         _: usize,
         rotation: Rotation,
     ) -> Result<()> {
-        let (block, size) = (&self.block, self.spectrum.len());
+        let (block, size) = (&self.block, self.size);
         let floats = (self.vlen * block.input.floats(), block.input.floats());
         let x = Stretch { parts: [before.host()?, x.host()?], floats, channel: 0 };
         let (hop, width) = (block.hop(size), self.vlen * block.output.floats());
         let per_frame = hop / block.decimation * width;
-        let scratch = self
-            .forward
-            .get_outofplace_scratch_len()
-            .max(self.inverse.get_outofplace_scratch_len());
+        let room = match &self.plan {
+            Plan::Wide(..) => 0,
+            Plan::Any([a, b], _) => {
+                2 * size + a.get_outofplace_scratch_len().max(b.get_outofplace_scratch_len())
+            }
+        };
         threads::split(y.host()?, per_frame, 32 * block.decimation, |start, part| {
-            threads::with_scratch(2 * size + scratch, |scratch| {
+            threads::with_scratch(size + room, |scratch| {
                 for (y, index) in part.chunks_mut(per_frame).zip(start / per_frame..) {
-                    let x = x.within(index * hop, size);
+                    let (x, next) =
+                        (x.within(index * hop, size), x.within(index * hop + size, hop));
+                    let next = if self.vlen == 1 { next.parts[1] } else { &[] };
                     (0..self.vlen)
-                        .for_each(|channel| self.frame(Stretch { channel, ..x }, y, scratch));
+                        .for_each(|channel| self.frame(Stretch { channel, ..x }, next, y, scratch));
                 }
             });
             if block.mixes() {

@@ -68,14 +68,26 @@ impl Stretch<'_> {
         fft: &dyn Fft<f32>,
         [frame, bins, scratch]: [&mut [Complex32]; 3],
     ) -> bool {
+        self.process(scale, frame, |frame| {
+            fft.process_outofplace_with_scratch(frame, bins, scratch);
+            // The first bin is the sum of all samples.
+            bins[0].is_finite()
+        })
+    }
+
+    /// The same for any `work` on the frame that tells whether its samples were finite.
+    pub fn process(
+        self,
+        scale: f32,
+        frame: &mut [Complex32],
+        mut work: impl FnMut(&mut [Complex32]) -> bool,
+    ) -> bool {
         self.load(scale, frame);
-        fft.process_outofplace_with_scratch(frame, bins, scratch);
-        // The first bin is the sum of all samples.
-        let finite = bins[0].is_finite();
+        let finite = work(frame);
         if !finite {
             self.load(scale, frame);
             frame.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = Complex32::ZERO);
-            fft.process_outofplace_with_scratch(frame, bins, scratch);
+            work(frame);
         }
         finite
     }

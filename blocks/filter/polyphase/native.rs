@@ -1,6 +1,8 @@
 //! The filter bank on the native engine.
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use multiversion::multiversion;
 use num_complex::Complex32;
 
@@ -9,6 +11,7 @@ use crate::Result;
 use crate::device::{Chunk, Target};
 use crate::filter::dot::{Rows, TOGETHER};
 use crate::item::narrow;
+use crate::native::simd::vectorized;
 use crate::native::threads;
 use crate::stream::{Processor, Span};
 
@@ -76,14 +79,20 @@ impl Processor for Bank {
         // Outputs that are `phases` apart have the same taps, unless they fall between them.
         let strides =
             ((block.rate.decimation as usize).wrapping_mul(floats[0]), block.phases * floats[1]);
-        threads::split(outputs[0].host()?, floats[1], block.depth() + 16, |start, y| {
+        let group = TOGETHER.saturating_mul(strides.1);
+        let unit = if block.fraction_bits() == 0 && 8 * group < span.outputs * floats[1] {
+            group
+        } else {
+            floats[1]
+        };
+        threads::split(outputs[0].host()?, unit, block.depth() + 16, |start, y| {
             match &self.weights {
                 Weights::Rows(banks) => {
-                    let group = if banks.len() == 1 { TOGETHER * strides.1 } else { usize::MAX };
+                    let group = if banks.len() == 1 { group } else { usize::MAX };
                     let mut groups = y.chunks_exact_mut(group);
                     let mut first = start;
                     for y in groups.by_ref() {
-                        in_periods(x, y, floats, strides, &banks[0], places(first));
+                        vectorized!(simd => in_periods(simd, x, y, floats, strides, &banks[0], places(first)));
                         first += group;
                     }
                     along_taps(x, groups.into_remainder(), floats, banks, places(first));
@@ -96,8 +105,9 @@ impl Processor for Bank {
 }
 
 /// Fills `y`, which has [`TOGETHER`] periods of the bank.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn in_periods(
+#[simd]
+fn in_periods<S: Simd>(
+    simd: S,
     x: &[f32],
     y: &mut [f32],
     floats: [usize; 2],
@@ -107,6 +117,7 @@ fn in_periods(
 ) {
     for (m, Place(input, phase, _)) in (0..bank.len()).zip(places) {
         bank[phase].apply_together(
+            simd,
             &x[input * floats[0]..],
             &mut y[m * floats[1]..],
             strides,

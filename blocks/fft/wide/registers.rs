@@ -1,0 +1,166 @@
+//! Small transforms of rows that lie in registers.
+
+use std::f32::consts::FRAC_1_SQRT_2;
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+use num_complex::Complex32;
+
+use crate::fft::lanes::{LANES, Points};
+
+/// A row in memory: samples, or their real and then their imaginary parts.
+pub(super) type Floats = [[f32; LANES]; 2];
+
+/// A loop of up to 16 rounds, written out, so that its arrays can stay in registers.
+macro_rules! unroll {
+    ($index:ident < $count:expr => $body:expr) => {
+        unroll!($index < $count => $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($index:ident < $count:expr => $body:expr; $($n:literal)*) => {{
+        $(
+            let $index: usize = std::convert::identity($n);
+            if $index < $count {
+                $body;
+            }
+        )*
+    }};
+}
+pub(super) use unroll;
+
+/// The bits of an index below `count`, in the other order.
+#[inline(always)]
+pub(super) fn reversed(index: usize, count: usize) -> usize {
+    index.reverse_bits().rotate_left(count.ilog2())
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Row<S: Simd> {
+    re: f32x16<S>,
+    im: f32x16<S>,
+}
+
+impl<S: Simd> Row<S> {
+    #[inline(always)]
+    pub fn splat(simd: S, x: Complex32) -> Self {
+        Self { re: f32x16::splat(simd, x.re), im: f32x16::splat(simd, x.im) }
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::splat(simd, Complex32::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn load(simd: S, [re, im]: &Floats) -> Self {
+        Self { re: f32x16::load_array_ref(simd, re), im: f32x16::load_array_ref(simd, im) }
+    }
+
+    #[inline(always)]
+    pub fn of(simd: S, points: &Points) -> Self {
+        let [re, im] = points.load(simd);
+        Self { re, im }
+    }
+
+    #[inline(always)]
+    pub fn floats(self) -> Floats {
+        [self.re.into(), self.im.into()]
+    }
+
+    /// Of one that was loaded from samples.
+    #[inline(always)]
+    pub fn parted(self) -> Self {
+        let (re, im) = self.re.deinterleave(self.im);
+        Self { re, im }
+    }
+
+    /// To be stored as samples.
+    #[inline(always)]
+    pub fn joined(self) -> Self {
+        let (re, im) = self.re.interleave(self.im);
+        Self { re, im }
+    }
+
+    #[inline(always)]
+    pub fn swapped(self, swap: bool) -> Self {
+        if swap { Self { re: self.im, im: self.re } } else { self }
+    }
+
+    #[inline(always)]
+    pub fn times(self, w: Self) -> Self {
+        Self {
+            re: self.re.mul_sub(w.re, self.im * w.im),
+            im: self.im.mul_add(w.re, self.re * w.im),
+        }
+    }
+
+    #[inline(always)]
+    pub fn times_conjugate(self, w: Self) -> Self {
+        self.swapped(true).times(w).swapped(true)
+    }
+
+    /// Times exp(−j2π · sixteenths/16), for less than half a turn.
+    #[inline(always)]
+    fn turned(self, sixteenths: usize) -> Self {
+        const COSINES: [f32; 4] = [1.0, 0.923_879_5, FRAC_1_SQRT_2, 0.382_683_43];
+        let Self { re, im } =
+            if sixteenths < 4 { self } else { Self { re: self.im, im: -self.re } };
+        match sixteenths % 4 {
+            0 => Self { re, im },
+            n => {
+                let (cos, sin) = (COSINES[n], COSINES[4 - n]);
+                Self { re: re.mul_add(cos, im * sin), im: im.mul_sub(cos, re * sin) }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn sum_and_difference(self, b: Self) -> (Self, Self) {
+        (
+            Self { re: self.re + b.re, im: self.im + b.im },
+            Self { re: self.re - b.re, im: self.im - b.im },
+        )
+    }
+}
+
+/// The butterflies whose points are `HALF` apart.
+#[inline(always)]
+fn level<S: Simd, const HALF: usize, const BACK: bool>(v: &mut [Row<S>]) {
+    unroll!(a < v.len() => if a & HALF == 0 && HALF < v.len() {
+        let (b, turn) = (a + HALF, a % HALF * 8 / HALF);
+        let other = if BACK { v[b].swapped(true).turned(turn).swapped(true) } else { v[b] };
+        (v[a], v[b]) = v[a].sum_and_difference(other);
+        v[b] = if BACK { v[b] } else { v[b].turned(turn) };
+    });
+}
+
+/// Transforms up to 16 rows, and leaves their order [`reversed`].
+#[inline(always)]
+pub(super) fn forward<S: Simd>(v: &mut [Row<S>]) {
+    level::<S, 8, false>(v);
+    level::<S, 4, false>(v);
+    level::<S, 2, false>(v);
+    level::<S, 1, false>(v);
+}
+
+/// Undoes that, but for a factor of their count.
+#[inline(always)]
+pub(super) fn backward<S: Simd>(v: &mut [Row<S>]) {
+    level::<S, 1, true>(v);
+    level::<S, 2, true>(v);
+    level::<S, 4, true>(v);
+    level::<S, 8, true>(v);
+}
+
+/// Each shuffle moves one bit of a row's number to its lanes'.
+#[inline(always)]
+pub(super) fn transpose<S: Simd>(v: &mut [Row<S>; LANES]) {
+    #[inline(always)]
+    fn shuffle<S: Simd>(v: &mut [Row<S>; LANES]) {
+        let old = *v;
+        unroll!(r < 8 => {
+            (v[2 * r].re, v[2 * r + 1].re) = old[r].re.interleave(old[r + 8].re);
+            (v[2 * r].im, v[2 * r + 1].im) = old[r].im.interleave(old[r + 8].im);
+        });
+    }
+    unroll!(round < 4 => shuffle(v); 0 1 2 3);
+}
