@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use bytemuck::{Pod, cast_slice};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
@@ -10,6 +12,7 @@ use rustfft::{FftDirection, FftPlanner};
 use super::frames::Fft;
 use super::wide::Wide;
 use crate::fusion::{Framer, Framing};
+use crate::native::simd::vectorized;
 use crate::native::threads;
 
 pub(super) struct Native {
@@ -66,12 +69,12 @@ impl Native {
     }
 
     /// The points of one transform.
-    fn load<T: Copy + Into<Complex32>>(&self, input: &[T], index: usize, points: &mut [Complex32]) {
+    fn load<T: Pod + Into<Complex32>>(&self, input: &[T], index: usize, points: &mut [Complex32]) {
         let Fft { length, hop, channels, ref window, detrends, input_shift, .. } = self.block;
         let x = &input[index / channels * hop * channels + index % channels..];
         let (frame, padding) = points.split_at_mut(length);
         if channels == 1 {
-            weigh(x, if detrends { &[] } else { window }, frame);
+            vectorized!(simd => weigh(simd, x, if detrends { &[] } else { window }, frame));
         } else {
             frame.iter_mut().zip(x.iter().step_by(channels)).for_each(|(y, x)| *y = (*x).into());
         }
@@ -88,7 +91,7 @@ impl Native {
 fn level(frame: &mut [Complex32], detrends: bool, window: &[f32]) {
     if detrends {
         let (mut sums, count) = ([0.0_f64; 16], frame.len() as f64);
-        let (rows, rest) = bytemuck::cast_slice_mut::<_, f32>(frame).as_chunks_mut::<16>();
+        let (rows, rest) = cast_slice_mut::<_, f32>(frame).as_chunks_mut::<16>();
         rows.iter().for_each(|row| sums = std::array::from_fn(|i| sums[i] + f64::from(row[i])));
         sums.iter_mut().zip(&*rest).for_each(|(sum, x)| *sum += f64::from(*x));
         let mean = [0, 1].map(|part| sums[part..].iter().step_by(2).sum::<f64>() / count);
@@ -101,16 +104,35 @@ fn level(frame: &mut [Complex32], detrends: bool, window: &[f32]) {
     frame.iter_mut().zip(window).for_each(|(x, weight)| *x *= weight);
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn weigh<T: Copy + Into<Complex32>>(input: &[T], window: &[f32], output: &mut [Complex32]) {
+#[simd]
+fn weigh<S: Simd, T: Pod + Into<Complex32>>(
+    simd: S,
+    input: &[T],
+    window: &[f32],
+    output: &mut [Complex32],
+) {
     if window.is_empty() {
-        output.iter_mut().zip(input).for_each(|(y, x)| *y = (*x).into());
-    } else {
-        output
-            .iter_mut()
-            .zip(input)
-            .zip(window)
-            .for_each(|((y, x), weight)| *y = (*x).into() * weight);
+        return output.iter_mut().zip(input).for_each(|(y, x)| *y = (*x).into());
+    }
+    let lanes = S::f32s::LEN;
+    let pairs = input.chunks_exact(lanes).zip(window.chunks_exact(lanes));
+    for (y, (x, weights)) in output.chunks_exact_mut(lanes).zip(pairs) {
+        let (x, weights) = (cast_slice::<_, f32>(x), S::f32s::from_slice(simd, weights));
+        let (low, high) = if x.len() == lanes {
+            (S::f32s::from_slice(simd, x) * weights).interleave(0.0)
+        } else {
+            let (low, high) = weights.interleave(weights);
+            (
+                S::f32s::from_slice(simd, &x[..lanes]) * low,
+                S::f32s::from_slice(simd, &x[lanes..]) * high,
+            )
+        };
+        let (first, second) = cast_slice_mut(y).split_at_mut(lanes);
+        low.store_slice(first);
+        high.store_slice(second);
+    }
+    for n in output.len() / lanes * lanes..output.len() {
+        output[n] = input[n].into() * window[n];
     }
 }
 

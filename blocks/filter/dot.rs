@@ -5,7 +5,6 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16, f64x4, f64x8};
-use fearless_simd_macros::simd;
 use num_complex::Complex64;
 
 use super::convolution::Convolution;
@@ -113,7 +112,7 @@ fn finish([even, odd]: [f32; 2], second: Option<[f32; 2]>, output: &mut [f32]) {
 
 /// The products of `N` windows that are `stride` apart with `R` rows, of which there are eight. Each
 /// is the sum at the even places, and that at the odd ones.
-#[simd]
+#[inline(always)]
 fn eight_sums<S: Simd, const R: usize, const N: usize>(
     simd: S,
     x: &[f32],
@@ -162,12 +161,19 @@ where
     }
     // Each round halves the pairs that a sum has, and so the vectors that all of them fill.
     let mut totals = [[0.0; 2]; 8];
-    for count in [4, 2, 1].into_iter().filter(|count| count * L >= WIDE) {
+    #[inline(always)]
+    fn halve<S: Simd, V: SimdFloat<S>, P: SimdFloat<S, ByteVector = V::ByteVector>>(
+        sums: &mut [V; 8],
+        count: usize,
+    ) {
         for i in 0..count {
             let (a, b) = sums[2 * i].bitcast::<P>().deinterleave(sums[2 * i + 1].bitcast::<P>());
             sums[i] = a.bitcast::<V>() + b.bitcast::<V>();
         }
     }
+    halve::<S, V, P>(&mut sums, 4);
+    halve::<S, V, P>(&mut sums, 2);
+    halve::<S, V, P>(&mut sums, L / WIDE);
     for (totals, sums) in totals.as_flattened_mut().chunks_exact_mut(L).zip(sums) {
         sums.store_slice(totals);
     }

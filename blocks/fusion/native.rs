@@ -8,7 +8,7 @@ use super::deferred::{Deferred, Term};
 use crate::native::threads;
 use crate::{Result, SampleType};
 
-const TILE: usize = 512;
+const TILE: usize = 1024;
 const TILE_BYTES: usize = TILE * size_of::<Complex32>();
 /// Small frames are transformed in runs of about this many samples, which stay in the cache.
 const RUN: usize = 4096;
@@ -23,7 +23,10 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
     });
     let (memory, size) = (memory.collect::<Result<Vec<_>>>()?, deferred.output.bytes());
     let Some((index, framer, _)) = deferred.frames() else {
-        threads::split(target, TILE * size, terms.len().div_ceil(size), |start, part| {
+        // One operation on what the cache holds is done before another thread has woken.
+        let is_brief = terms.len() <= 3 && target.len() < threads::PAST_THE_CACHE;
+        let cost = if is_brief { 0 } else { terms.len().div_ceil(size) };
+        threads::split(target, TILE * size, cost, |start, part| {
             in_tiles(deferred, &memory, &[], start / size, part);
         });
         return Ok(());

@@ -108,9 +108,16 @@ fn copy_on_host(
     const TILE: usize = 32;
     for first in (0..rows).step_by(TILE) {
         for (plane, offset) in offsets.iter().enumerate() {
-            for row in first..rows.min(first + TILE) {
-                y[to.first + row * to.row + plane * to.plane..][..run]
-                    .copy_from_slice(&x[row * pitch + *offset as usize..][..run]);
+            let (count, start) =
+                (TILE.min(rows - first), to.first + first * to.row + plane * to.plane);
+            let (x, y) = (&x[first * pitch + *offset as usize..], &mut y[start..]);
+            if to.row == run {
+                let places = y[..count * run].chunks_exact_mut(run).enumerate();
+                places.for_each(|(row, y)| y.copy_from_slice(&x[row * pitch..row * pitch + run]));
+            } else {
+                (0..count).for_each(|row| {
+                    y[row * to.row..][..run].copy_from_slice(&x[row * pitch..][..run])
+                });
             }
         }
     }

@@ -115,7 +115,12 @@ fn in_periods<S: Simd>(
     bank: &[Rows],
     places: impl Iterator<Item = Place>,
 ) {
+    // Meanwhile the next call's samples come into the cache.
+    let next = x.get(TOGETHER * strides.0..).unwrap_or_default();
+    let share = (TOGETHER * strides.0).div_ceil(bank.len());
+    let mut ahead = next.chunks(share.min(TOGETHER * bank[0].floats()));
     for (m, Place(input, phase, _)) in (0..bank.len()).zip(places) {
+        threads::prefetch(cast_slice(ahead.next().unwrap_or_default()));
         bank[phase].apply_together(
             simd,
             &x[input * floats[0]..],

@@ -19,7 +19,7 @@ pub(super) struct Options {
     /// auto, gpu, cpu, an index such as 1:0, or part of a name
     #[arg(long, value_name = "D", default_value = "auto")]
     device: String,
-    /// About how long to search. A driver that is slow to compile leaves some candidates untried
+    /// About how long to search. A driver that is slow to compile leaves some candidates for a second run
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     seconds: u64,
     /// Forget the device's tuning
@@ -57,7 +57,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     }
     outcome.faults.iter().for_each(|fault| super::warn(fault));
     if outcome.untried > 0 {
-        writeln!(out, "{} candidates were left untried: give more --seconds.", outcome.untried)?;
+        writeln!(out, "{} candidates were left untried: run it again, or give more --seconds.", outcome.untried)?;
     }
     Ok(())
 }

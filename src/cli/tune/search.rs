@@ -73,12 +73,12 @@ impl<'a> Search<'a> {
 
     pub fn run(mut self, time: Duration) -> Result<(Device, Outcome)> {
         let end = Instant::now() + time.mul_f64(1.0 - LAST_SHARE);
-        // Each knob's first alternative comes before any second, in case time runs out.
+        // Each knob's first alternative comes before any second, and the quick ones first, in case time runs out.
         let all = Knob::ALL.iter().flat_map(|&knob| {
             knob.choices().iter().enumerate().skip(1).map(move |(rank, &value)| (rank, knob, value))
         });
         let mut candidates: Vec<_> = all.collect();
-        candidates.sort_by_key(|(rank, ..)| *rank);
+        candidates.sort_by_key(|&(rank, knob, value)| (rank, cases(knob, value).len()));
         self.bar.set_length(candidates.len() as u64);
         for (_, knob, value) in candidates {
             self.bar.set_message(format!("{} {value}", knob.name()));
