@@ -23,10 +23,7 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
     });
     let (memory, size) = (memory.collect::<Result<Vec<_>>>()?, deferred.output.bytes());
     let Some((index, framer, _)) = deferred.frames() else {
-        // One operation on what the cache holds is done before another thread has woken.
-        let is_brief = terms.len() <= 3 && target.len() < threads::PAST_THE_CACHE;
-        let cost = if is_brief { 0 } else { terms.len().div_ceil(size) };
-        threads::split(target, TILE * size, cost, |start, part| {
+        threads::split(target, TILE * size, terms.len().div_ceil(size), |start, part| {
             in_tiles(deferred, &memory, &[], start / size, part);
         });
         return Ok(());

@@ -26,8 +26,8 @@ const MANY_BLOCKS: [usize; 2] = [16, 256];
 /// For each block of a native region, the bytes from which a batch is read in its ring. Fewer are
 /// gathered, since a copy costs less than a further run.
 const IN_PLACE: usize = 64 << 10;
-/// What the blocks make of so many bytes stays in the cache, and still gives several threads work.
-const TILE: usize = 2 << 20;
+/// So many bytes stay in the last cache. With fewer, waking the threads takes much of a run.
+const TILE: usize = 4 << 20;
 
 pub(super) struct Region {
     pub places: Vec<Place>,
