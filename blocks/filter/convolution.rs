@@ -197,7 +197,8 @@ impl Convolution {
     }
 
     /// The inputs by which overlap-save advances with transforms of `size`: a whole number of outputs.
+    /// Frames leave out any samples that lie between two windows.
     pub fn hop(&self, size: usize) -> usize {
-        (size + 1 - self.length()) / self.decimation * self.decimation
+        (size + 1 - self.length()).next_multiple_of(self.decimation)
     }
 }

@@ -84,6 +84,22 @@ fn fir_of_each_form() {
 }
 
 #[test]
+fn mixing_on_vectors_with_more_decimation_than_taps() {
+    for device in engines() {
+        for (length, decimation) in [(3, 100), (1, 9), (20, 129), (40, 3000)] {
+            let params = [
+                ("taps", forms::taps(length)),
+                ("decimation", decimation.into()),
+                ("center_freq", 1000.into()),
+                ("sample_rate", 10_000.into()),
+                ("vlen", 2.into()),
+            ];
+            check_block(&block("translating_fir_filter", params), &device, 2).unwrap();
+        }
+    }
+}
+
+#[test]
 fn long_sums_and_wide_fan_in() {
     for device in engines() {
         check_block(

@@ -108,9 +108,9 @@ impl Form for OverlapSave {
         threads::split(y.host()?, per_frame, 32 * block.decimation, |start, part| {
             threads::with_scratch(size + room, |scratch| {
                 for (y, index) in part.chunks_mut(per_frame).zip(start / per_frame..) {
-                    let (x, next) =
-                        (x.within(index * hop, size), x.within(index * hop + size, hop));
-                    let next = if self.vlen == 1 { next.parts[1] } else { &[] };
+                    let ahead = if self.vlen == 1 { hop.min(size) } else { 0 };
+                    let next = x.within(index * hop + size, ahead).parts[1];
+                    let x = x.within(index * hop, size);
                     (0..self.vlen)
                         .for_each(|channel| self.frame(Stretch { channel, ..x }, next, y, scratch));
                 }
