@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import index
 from typing import Any
 
@@ -62,16 +62,18 @@ class DeviceArray:
 
     def __getitem__(self, key: Any) -> DeviceArray:
         def basic(part: Any) -> Any:
+            if part is None or part is ... or isinstance(part, slice):
+                return part
             if isinstance(part, (bool, list)) or np.ndim(part) > 0:
                 raise IndexError("a DeviceArray takes only integers, slices, None and ...")
-            return part if part is None or part is ... or isinstance(part, slice) else index(part)
+            return index(part)
 
         parts = tuple(map(basic, key if isinstance(key, tuple) else (key,)))
         # With an ellipsis, even a single element is a view.
         return self._viewed(lambda x: x[parts if ... in parts else (*parts, ...)])
 
     def reshape(self, *shape: Any) -> DeviceArray:
-        new = np.broadcast_to(False, self.size).reshape(*shape).shape
+        new = np.empty(self.size, []).reshape(*shape).shape
         return DeviceArray(self._data, new, self.dtype, self.device)
 
     def transpose(self, *axes: Any) -> DeviceArray:
@@ -85,8 +87,7 @@ class DeviceArray:
         """NumPy works out where the elements lie, on a stand-in whose memory is never read."""
         data, view = self._source
         if view is None:
-            strides = [math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)]
-            view = as_strided(_STAND_IN, self.shape, strides)
+            view = _stand_in(self.shape)
         view = view_of(view)
         result = DeviceArray(data, view.shape, self.dtype, self.device)
         result._source = data, view
@@ -112,6 +113,11 @@ class DeviceArray:
         if copy is False:
             raise ValueError("a DeviceArray can't become a NumPy array without a copy")
         return self.numpy().astype(dtype or self.dtype, copy=False)
+
+
+@lru_cache
+def _stand_in(shape: tuple[int, ...]) -> Any:
+    return as_strided(_STAND_IN, shape, [math.prod(shape[n + 1 :]) for n in range(len(shape))])
 
 
 def to_device(samples: Any, device: _core.Device | str = "auto") -> DeviceArray:
@@ -152,7 +158,7 @@ def moved(x: Any, source: int, target: int) -> Any:
     """`np.moveaxis` for both kinds of array."""
     order = list(range(x.ndim))
     order.insert(target % x.ndim, order.pop(source))
-    return x.transpose(order)
+    return x if order == sorted(order) else x.transpose(order)
 
 
 class Columns:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -87,7 +88,10 @@ class Call:
 
     def zeros(self, like: Any, count: int) -> Any:
         """So many rows."""
-        return self.samples(np.zeros((count, *like.shape[1:]), like.dtype)) if count else like[:0]
+        shape = count, *like.shape[1:]
+        if self.is_resident and math.prod(shape) <= _MOST_VALUES:
+            return _resident_zeros(shape, like.dtype, self.device)
+        return self.samples(np.zeros(shape, like.dtype))
 
     def run(self, make: Maker, values: tuple[Any, ...], *inputs: Sequence[Any]) -> Any:
         """Each input's parts, one after another, through the graph that `make` fills from `values`.
@@ -117,6 +121,11 @@ class Call:
 @lru_cache(_MOST_KEPT)
 def _remembered(design: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     return design(*arguments, **options)
+
+
+@lru_cache(_MOST_KEPT)
+def _resident_zeros(shape: tuple[int, ...], dtype: Any, device: _core.Device) -> DeviceArray:
+    return _arrays.to_device(np.zeros(shape, dtype), device)
 
 
 def frozen(values: tuple[Any, ...]) -> tuple[Any, ...]:
