@@ -75,6 +75,8 @@ class Graph:
         self._check_unstarted()
         if not isinstance(block, Block):
             raise TypeError(f"{block!r} is not a block, such as clradio.Magnitude()")
+        if self._axis is not None and block._spec.name == "fft":
+            raise ValueError("with axis, Fft would mix the channels: use ShortTimeFft")
         node = _Node(block, [self._wire(port) for port in inputs])
         wanted = len(_core.describe(block._spec.name, node.params())[0])
         if wanted != len(inputs):

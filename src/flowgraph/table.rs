@@ -92,11 +92,7 @@ impl Table {
         let is_counted = |first: f64| {
             rows.iter().zip(0..).all(|(row, n)| row[0] == (first + f64::from(n)).into())
         };
-        let says = |stems: [&str; 2]| {
-            let mut words = title.split(|c: char| !c.is_alphabetic());
-            words.any(|word| word == stems[0] || word.starts_with(stems[1]))
-        };
-        let is_paired = says(["re", "real"]) && says(["im", "imag"]) || title.ends_with("i q");
+        let is_paired = is_paired(&title);
         let skipped =
             usize::from(width > 1 + usize::from(is_paired) && (is_counted(0.0) || is_counted(1.0)));
         Ok(Self::list(match (rows.len(), width - skipped) {
@@ -111,6 +107,14 @@ impl Table {
             ),
         }))
     }
+}
+
+/// Whether a title in lower case names the parts of a complex number.
+fn is_paired(title: &str) -> bool {
+    let words: Vec<_> =
+        title.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()).collect();
+    let says = |short, stem| words.iter().any(|word| *word == short || word.starts_with(stem));
+    says("re", "real") && says("im", "imag") || words.ends_with(&["i", "q"])
 }
 
 struct Rows {
@@ -131,14 +135,18 @@ impl Rows {
         let starts_as_number = Regex::new(r"^[\[({ ]*[-+]?\.?\d")?;
         let data = || lines().map(|(_, line)| line).filter(|line| starts_as_number.is_match(line));
         let comma = Regex::new(r"^[-+]?\d+(,\d+)?([eE][-+]?\d+)?$")?;
+        let above = lines().map(|(_, line)| line).take_while(|it| !starts_as_number.is_match(it));
+        let title = above.filter(|line| !line.is_empty()).last().unwrap_or("").to_lowercase();
         let is_lone = is_list && data().count() > 1 && data().all(|line| comma.is_match(line));
+        let is_lone = is_lone && !(is_paired(&title) && title.contains(','));
+        let heads_two = Regex::new(r"^[^,]*,[^, ][^,]*$")?.is_match(&title);
         let has_decimal_commas = data().all(|line| !line.contains(['.', '[', '{']))
             && (is_lone || data().any(|line| line.contains([';', '\t'])));
         let counts = |first| {
             data().zip(first..).all(|(line, n): (_, usize)| line.starts_with(&format!("{n},")))
         };
         ensure!(
-            !is_lone || !(counts(0) || counts(1)),
+            !is_lone || !(heads_two || counts(0) || counts(1)),
             "its commas could part columns or be decimal marks: give one column, with points"
         );
         let mut all = Self { title: String::new(), rows: Vec::new(), is_wrapped: false };

@@ -1,5 +1,7 @@
 //! What a SigMF recording says of its time, place and signals, moved to one of a run's outputs.
 
+use std::ops::Range;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value};
 
@@ -23,6 +25,22 @@ pub(super) struct Notes {
     /// At least one.
     pub captures: Vec<Value>,
     pub annotations: Vec<Value>,
+    pub tunings: Tunings,
+}
+
+/// For each capture, the sample of the run where it starts, and its hertz above the first one's.
+pub(super) struct Tunings(Vec<(f64, f64)>);
+
+impl Tunings {
+    pub fn at(&self, sample: f64) -> f64 {
+        self.0.iter().rfind(|(start, _)| *start <= sample).map_or(0.0, |(_, hertz)| *hertz)
+    }
+
+    fn during(&self, samples: Range<f64>) -> impl Iterator<Item = f64> {
+        let first = self.at(samples.start);
+        let later = self.0.iter().filter(move |(start, _)| samples.contains(start));
+        later.map(|(_, hertz)| *hertz).chain([first])
+    }
 }
 
 impl Notes {
@@ -44,6 +62,9 @@ impl Notes {
 
         let (mut captures, first_frequency) =
             (vec![own.clone()], number(&theirs.first().cloned().unwrap_or_default(), FREQUENCY));
+        let retuned = |capture| Some(number(capture, FREQUENCY)? - first_frequency?);
+        let tunings =
+            Tunings(theirs.iter().map(|it| (start(it), retuned(it).unwrap_or(0.0))).collect());
         for (index, capture) in theirs.iter().enumerate() {
             let at = stream.items_of(start(capture)..f64::MAX, items.max(1));
             let is_first = index == 0 || start(capture) <= 0.0;
@@ -52,9 +73,8 @@ impl Notes {
             let late = at as f64 / stream.share - stream.shift.unwrap_or(0.0) - start(capture);
             let time = moved.remove(DATETIME).and_then(|time| later(time, late, stream));
             moved.extend(time.map(|time| (DATETIME.into(), time)));
-            let retuned =
-                moved.remove(FREQUENCY).and_then(|it| Some(it.as_f64()? - first_frequency?));
-            let frequency = own[FREQUENCY].as_f64().map(|own| own + retuned.unwrap_or(0.0));
+            moved.remove(FREQUENCY);
+            let frequency = own[FREQUENCY].as_f64().map(|own| own + tunings.0[index].1);
             moved.extend(frequency.map(|hertz| (FREQUENCY.into(), hertz.into())));
             moved.insert(START.into(), at.into());
             captures.retain(|earlier| earlier[START].as_u64() < Some(at));
@@ -63,14 +83,16 @@ impl Notes {
 
         let annotation = |mut entry: Entry| {
             let (first, count) = (start(&entry), number(&entry, COUNT));
-            let own =
-                stream.items_of(first..count.map_or(f64::MAX, |count| first + count), items)?;
-            let cycles =
-                |key| Some((number(&entry, key)? - first_frequency?) / stream.origin.rate?);
-            let band = cycles("core:freq_lower_edge").zip(cycles("core:freq_upper_edge"));
-            // Where the recording was retuned, one centre doesn't tell.
-            let is_steady = theirs.iter().all(|it| number(it, FREQUENCY) == first_frequency);
-            band.is_none_or(|(low, high)| !is_steady || stream.holds(low..high)).then_some(())?;
+            let time = first..count.map_or(f64::MAX, |count| first + count);
+            let own = stream.items_of(time.clone(), items)?;
+            let is_held = |hertz: f64| {
+                let cycles = |key| {
+                    Some((number(&entry, key)? - first_frequency? - hertz) / stream.origin.rate?)
+                };
+                let band = cycles("core:freq_lower_edge").zip(cycles("core:freq_upper_edge"));
+                band.is_none_or(|(low, high)| stream.holds(low..high))
+            };
+            tunings.during(time).any(is_held).then_some(())?;
             entry.retain(|key, _| !key.starts_with("clradio:"));
             entry.insert(START.into(), own.start.into());
             entry.extend(count.map(|_| (COUNT.into(), (own.end - own.start).into())));
@@ -85,6 +107,7 @@ impl Notes {
                 .filter_map(annotation)
                 .collect(),
             captures,
+            tunings,
         }
     }
 }

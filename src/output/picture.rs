@@ -21,7 +21,7 @@ const BURST: Rgb888 = Rgb888::new(255, 40, 40);
 pub(super) fn draw(waterfall: &Waterfall, stream: &Stream, marks: &[Mark]) -> Result<Canvas> {
     ensure!(
         !waterfall.rows.is_empty(),
-        "the recording is too short for one spectrum: lower the flowgraph's averaging or size with --set"
+        "the recording is too short for one spectrum: average fewer, as --set decimation=1 does in `spectrum`"
     );
     let mut canvas = Canvas::new();
     let decibels = |power: f64| 10.0 * power.max(1e-30).log10();

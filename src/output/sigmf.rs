@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::History;
-use super::notes::Notes;
+use super::notes::{Notes, Tunings};
 use crate::SampleType;
 use crate::flowgraph::{Mark, Stream};
 
@@ -40,21 +40,31 @@ pub(super) fn metadata(stream: &Stream, items: u64, history: &History<'_>) -> St
     }
     ours.extend(channels.map(|(all, step)| ("clradio:frequencies", runs(&all, step))));
     let mut notes = Notes::moved(history.sigmf, capture, stream, items);
-    let bursts: Vec<_> =
-        history.marks.iter().filter_map(|it| annotation(it, stream, items)).collect();
+    let bursts: Vec<_> = history
+        .marks
+        .iter()
+        .filter_map(|it| annotation(it, stream, items, &notes.tunings))
+        .collect();
     if !ours.is_empty() || !bursts.is_empty() {
         notes.extensions.push(json!({"name": "clradio", "version": "1.0.0", "optional": true}));
     }
-    let Notes { global: kept, extensions, captures, mut annotations } = notes;
+    let Notes { global: kept, extensions, captures, mut annotations, .. } = notes;
     ours.extend((!extensions.is_empty()).then(|| ("core:extensions", extensions.into())));
     kept.into_iter().for_each(|(key, value)| global[key] = value);
     ours.into_iter().for_each(|(key, value)| global[key] = value);
+    // A new search replaces an earlier one.
+    annotations.retain(|it| bursts.is_empty() || it["core:generator"] != "clradio");
     annotations.extend(bursts);
     annotations.sort_by_key(|annotation| annotation["core:sample_start"].as_u64());
     format!("{:#}\n", json!({"global": global, "captures": captures, "annotations": annotations}))
 }
 
-fn annotation(Mark { time, band, snr }: &Mark, stream: &Stream, items: u64) -> Option<Value> {
+fn annotation(
+    Mark { time, band, snr }: &Mark,
+    stream: &Stream,
+    items: u64,
+    tunings: &Tunings,
+) -> Option<Value> {
     let own = stream.items_of(time.clone(), items)?;
     let mut annotation = json!({
         "core:sample_start": own.start, "core:sample_count": own.end - own.start,
@@ -67,6 +77,7 @@ fn annotation(Mark { time, band, snr }: &Mark, stream: &Stream, items: u64) -> O
     let own = |edge: f64| Some(edge - stream.offset()?);
     match (stream.origin.rate, stream.origin.center, own(band.start).zip(own(band.end))) {
         (Some(rate), Some(center), _) => {
+            let center = center + tunings.at(time.start.midpoint(time.end));
             annotation["core:freq_lower_edge"] = (center + band.start * rate).into();
             annotation["core:freq_upper_edge"] = (center + band.end * rate).into();
         }

@@ -42,7 +42,9 @@ class Checker(gr.sync_block):
         places = self.count + self.every * np.arange(len(x))
         x, places = x[places >= self.first], places[places >= self.first]
         if self.shift is None and len(x) >= 4:
-            self.shift = self.errors(x[:4], places[:4], np.c_[: len(self.period)]).sum(1).argmin()
+            self.shift = (
+                self.errors(x[:4], places[:4], np.arange(len(self.period))[:, None]).sum(1).argmin()
+            )
         if self.shift is not None:
             self.wrong += np.count_nonzero(~(self.errors(x, places, self.shift) < 1e-4))
         self.count += len(inputs[0])

@@ -116,6 +116,22 @@ def test_annotations_have_radio_frequencies(tmp_path):
     check(np.c_[start, length, (low + high) / 2 - 433e6, high - low], rate=2e6)
 
 
+def test_bursts_follow_a_retuned_recording_and_replace_earlier_ones(tmp_path):
+    band().tofile(tmp_path / "in.sigmf-data")
+    tunings = {0: 100e6, 60_000: 200e6}
+    earlier = {"core:sample_start": 9, "core:label": "burst", "core:generator": "clradio"}
+    metadata = {
+        "global": {"core:datatype": "cf32_le", "core:sample_rate": 2e6},
+        "captures": [{"core:sample_start": n, "core:frequency": f} for n, f in tunings.items()],
+        "annotations": [earlier],
+    }
+    (tmp_path / "in.sigmf-meta").write_text(json.dumps(metadata))
+    found = annotations(tmp_path, tmp_path / "in.sigmf-meta", "--set", "size=256")
+    start, length, low, high = found.T
+    centres = np.where(start < 60_000, 100e6, 200e6)
+    check(np.c_[start, length, (low + high) / 2 - centres, high - low], rate=2e6)
+
+
 def test_the_doorbell(recordings, tmp_path):
     ((start, length, low, high),) = annotations(tmp_path, recordings / "g001_868.3M_250k.cu8")
     assert abs(start - 0.295404 * 250e3) < 200 and length > 100_000

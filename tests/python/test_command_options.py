@@ -114,6 +114,9 @@ def test_complex_taps_and_matrices_from_files(run, tmp_path):
     )
     for name in ("a.npy", "b.txt", "c.csv"):
         assert_close(run(FILTER.format("none"), "--set", f"taps={name}"), fir(X, taps))
+    for title in ("real,imag", "I, Q"):
+        (tmp_path / "d.csv").write_text(f"{title}\n1,2\n3,4\n")
+        assert_close(run(FILTER.format("d.csv")), fir(X, [1 + 2j, 3 + 4j]))
     np.save(tmp_path / "w.npy", np.asfortranarray(weights))
     beams = (
         'kind = "stream_to_vector"\nlength = 4\n[[block]]\nkind = "beamformer"\nweights = "w.npy"'
@@ -126,6 +129,7 @@ def test_complex_taps_and_matrices_from_files(run, tmp_path):
     [
         ("0.5,0.1\n0.25,0.2\n", "several columns"),
         ("0,5\n1,25\n", "decimal marks"),
+        ("n,tap\n1,5\n2,9\n4,5\n", "decimal marks"),
         ("0.5\n0.2x\n", "line 2"),
         ("taps\n", "no numbers"),
     ],
@@ -214,6 +218,22 @@ def test_sigmf_keeps_time_place_hardware_and_annotations(run, tmp_path):
     assert time - datetime(2024, 12, 31, 23, 59, 59) == timedelta(seconds=2)
     kept = {"core:sample_start": 500, "core:sample_count": 200, "core:label": "kept"}
     assert written.get_annotations() == [kept]
+
+
+def test_an_annotation_lies_in_the_band_of_its_own_capture(run, tmp_path):
+    def note(start, hertz):
+        edges = {"core:freq_lower_edge": hertz, "core:freq_upper_edge": hertz + 50}
+        return {"core:sample_start": start, "core:sample_count": 400, **edges}
+
+    captures = [*METADATA["captures"], {"core:sample_start": 4000, "core:frequency": 2e6}]
+    notes = [note(0, 1e6), note(0, 1e6 + 400), note(8000, 2e6), note(8000, 2e6 + 400)]
+    X.tofile(tmp_path / "in.sigmf-data")
+    metadata = {**METADATA, "captures": captures, "annotations": notes}
+    (tmp_path / "in.sigmf-meta").write_text(json.dumps(metadata))
+    blocks = 'kind = "fir_filter"\ntaps = [1]\ndecimation = 4'
+    run(blocks, "-o", "out.sigmf-meta", inputs=["in.sigmf-meta"])
+    kept = sigmf.fromfile(str(tmp_path / "out.sigmf-meta")).get_annotations()
+    assert [it["core:freq_lower_edge"] for it in kept] == [1e6, 2e6]
 
 
 def test_a_bad_sigmf_value_names_its_key(run, tmp_path):

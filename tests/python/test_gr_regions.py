@@ -204,7 +204,8 @@ def test_large_rings_change_nothing(name, tmp_path):
         for tune in (with_large_rings, list):
             device, top, x = clradio.Device("native"), gr.top_block(), blocks.file_source(8, "x")
             stages = WORKLOADS[{name!r}](ours_on(device))
-            end = blocks.file_sink(stages[-1].output_signature().sizeof_stream_item(0), tune.__name__)
+            size = stages[-1].output_signature().sizeof_stream_item(0)
+            end = blocks.file_sink(size, tune.__name__)
             top.connect(*tune([x, *stages]), end)
             top.run()
             end.close()

@@ -144,11 +144,22 @@ def test_the_arguments_are_scipys(name):
 X = noise(400, "f")
 
 
+def test_rates_as_factors_and_gaps_between_segments():
+    x = X.astype(float)
+    got = ours.resample_poly(X, 1_023_000, 4_092_000, device="native")
+    assert_close(got, scipy.resample_poly(x, 1, 4))
+    for count in range(390, 400):
+        got = ours.stft(X[:count], nperseg=4, noverlap=-6, device="native")
+        assert_close(got[2], scipy.stft(x[:count], nperseg=4, noverlap=-6)[2])
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "options", "error", "cause"),
     [
         ("lfilter", ([1], [1], X), {"zi": np.zeros(2)}, NotImplementedError, "zi"),
         ("lfilter", ([1], [1, 0.5j], X), {}, NotImplementedError, "b and a"),
+        ("lfilter", ([1], np.ones(1025), X), {}, NotImplementedError, "over 1024"),
+        ("correlate", [np.ones(2**20 + 1)] * 2, {}, NotImplementedError, "that long"),
         ("lfilter", ([1], [0, 1], X), {}, ValueError, "start with 0"),
         ("upfirdn", ([1], X), {"mode": "wrap"}, NotImplementedError, "mode"),
         ("upfirdn", ([1], X, 1.5), {}, ValueError, "up must be"),
@@ -201,6 +212,8 @@ def test_a_chain_keeps_its_state_along_any_axis(device, axis):
     assert_close(got, scipy.lfilter(taps, 1, x, axis).take(range(0, x.shape[axis], 2), axis))
     with pytest.raises(ValueError, match="no axis 3"):
         clradio.Chain(chain.blocks, device, axis=3)(x)
+    with pytest.raises(ValueError, match="use ShortTimeFft"):
+        clradio.Chain([clradio.Fft(50)], device, axis=axis)
 
 
 def test_a_window_goes_by_name():

@@ -141,7 +141,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         return Err(refuse!(params.delays, "must be at most {most}, not {delays}"));
     }
     if search.dopplers[0] < -0.5 {
-        let (reach, rate) = (-search.dopplers[0] * params.sample_rate, params.sample_rate);
+        let rate = params.sample_rate;
+        let reach = (-search.dopplers[0] * rate) as f32;
         return Err(refuse!(params.dopplers, "reach {reach}, beyond half of sample_rate {rate}"));
     }
     let cells =

@@ -40,6 +40,10 @@ class Call:
     def wrong(self, problem: str) -> ValueError:
         return ValueError(f"{self.name}: {problem}")
 
+    def lacks(self, is_lacking: bool, feature: str) -> None:
+        if is_lacking:
+            raise NotImplementedError(f"{self.name}: clradio does not take {feature}")
+
     def offers(self, option: str, value: Any, *known: Any) -> None:
         if np.ndim(value) > 0 or value not in known:
             allowed = " or ".join(map(repr, known))

@@ -16,6 +16,7 @@ from ._call import Call, Where, joined, one
 from ._response import response
 
 _MOST_TAPS = 1 << 20
+_MOST_WITH_FEEDBACK = 1024
 # A filter that rings for longer is run as a recursion.
 _WORTH_A_RESPONSE = 1 << 15
 
@@ -31,7 +32,8 @@ def lfilter(
         raise call.wrong("a must not start with 0")
     if len(a) == 1:
         return columns.like(filtered(call, [columns.rows], b / a[0], 0, len(columns.rows)))
-    call.offers("the type of b and a", np.result_type(a, b).name, "float64")
+    call.lacks(np.result_type(a, b).kind == "c", "complex b and a with feedback")
+    call.lacks(max(len(a), len(b)) > _MOST_WITH_FEEDBACK, "over 1024 of b and a with feedback")
     return columns.like(_recursion(call, columns.rows, IirFilter, (b, a)))
 
 
@@ -42,7 +44,7 @@ def sosfilt(sos: Any, x: Any, axis: int = -1, zi: None = None, *, device: Where 
     if np.atleast_2d(sos).shape[1:] != (6,):
         raise call.wrong("sos must have the shape (sections, 6)")
     sections, columns = call.coefficients("sos", np.ravel(sos)), call.columns(x, axis)
-    call.offers("the type of sos", sections.dtype.name, "float64")
+    call.lacks(sections.dtype.kind == "c", "a complex sos")
     return columns.like(_recursion(call, columns.rows, SosFilter, (sections,)))
 
 
@@ -82,9 +84,8 @@ def resample_poly(
     call = Call("resample_poly", device, x)
     call.offers("padtype", padtype, "constant")
     call.offers("cval", cval, None, 0)
-    up, down = (
-        factor // math.gcd(int(up), int(down)) for factor in _factors(call, up=up, down=down)
-    )
+    common = math.gcd(int(up), int(down)) if up % 1 == down % 1 == 0 < min(up, down) else 1
+    up, down = _factors(call, up=up / common, down=down / common)
     if isinstance(window, (list, np.ndarray)):
         taps = call.coefficients("window", window)
     elif up != down:
@@ -124,6 +125,7 @@ def filtered(
 ) -> Any:
     """So many outputs of a resampler, from the one that lies `first` taps after the first input."""
     lead = -first % down
+    call.lacks(lead + len(taps) > _MOST_TAPS, f"over {_MOST_TAPS} taps, or two arrays that long")
     skipped = (first + lead) // down
     missing = (skipped + count - 1) * down // up + 1 - sum(map(len, parts))
     zeros = [call.zeros(parts[0], missing)] if missing > 0 else []
@@ -148,7 +150,7 @@ def _recursion(
 def _factors(call: Call, **factors: Any) -> list[int]:
     for name, value in factors.items():
         if not 1 <= value <= 1 << 20 or value % 1:
-            raise call.wrong(f"{name} must be a whole number from 1 to {1 << 20}, not {value}")
+            raise call.wrong(f"{name} must be a whole number from 1 to {1 << 20}, not {value:.15g}")
     return list(map(int, factors.values()))
 
 

@@ -153,7 +153,7 @@ def stft(
     plan = _Segments(call, [x], axis, fs, window, nperseg, noverlap, nfft, return_onesided)
     plan.before = plan.length // 2 if boundary else 0
     plan.total += 2 * plan.before
-    plan.total += (plan.length - plan.total) % plan.step * bool(padded)
+    plan.total += (plan.length - plan.total) % plan.step % plan.length * bool(padded)
     root = math.sqrt(plan.scale(scaling.replace("psd", "density")))
     values = plan.each(detrend, ((_blocks.MultiplyConst, root),))
     return plan.frequencies, (plan.starts() + (0 if boundary else plan.length / 2)) / fs, values
@@ -272,7 +272,7 @@ def _window(call: Call, window: Any, nperseg: int | None, samples: int) -> Any:
             warnings.warn(f"nperseg is {length}, and becomes the {samples} of x", stacklevel=4)
         return call.designed("get_window", window, min(length, samples))
     weights = call.coefficients("window", window if np.ndim(window) else [])
-    call.offers("the type of window", weights.dtype.name, "float64")
+    call.lacks(weights.dtype.kind == "c", "a complex window")
     if len(weights) > samples or len(weights) != (
         len(weights) if nperseg is None else index(nperseg)
     ):

@@ -57,7 +57,11 @@ pub(super) fn run(options: &Options) -> Result<()> {
     }
     outcome.faults.iter().for_each(|fault| super::warn(fault));
     if outcome.untried > 0 {
-        writeln!(out, "{} candidates were left untried: run it again, or give more --seconds.", outcome.untried)?;
+        writeln!(
+            out,
+            "{} candidates were left untried: run it again, or give more --seconds.",
+            outcome.untried
+        )?;
     }
     Ok(())
 }
