@@ -25,19 +25,18 @@ class Checker(gr.sync_block):
     def __init__(self, period, gains, every=1, decimation=1):
         super().__init__("checker", [np.complex64], None)
         self.period, self.gains, self.every, self.decimation = period, gains, every, decimation
-        self.count, self.wrong = 0, 0
+        self.count, self.wrong, self.is_lost = 0, 0, False
         # The filters are full after one period.
         self.first, self.shift = PERIOD, 0
-
-    def lose_place(self):
-        """A pause drops what the rings hold, on stock blocks too."""
-        self.first, self.shift = self.count + 3 * PERIOD, None
 
     def errors(self, x, places, shift):
         expected = self.period[(self.decimation * places + shift) % len(self.period)]
         return np.min([abs(x - gain * expected) for gain in self.gains], axis=0)
 
     def work(self, inputs, _):
+        # A pause drops what the rings hold, on stock blocks too.
+        if self.is_lost:
+            self.first, self.shift, self.is_lost = self.count + 8 * PERIOD, None, False
         x = inputs[0][:: self.every]
         places = self.count + self.every * np.arange(len(x))
         x, places = x[places >= self.first], places[places >= self.first]
@@ -77,7 +76,7 @@ def come_and_go(device, seed, stop):
                 top.disconnect(*stages[1:])
                 stages[2] = cl.multiply_const_cc(1j, device=device)
                 top.connect(*stages[1:])
-                end.lose_place()
+                end.is_lost = True
                 top.unlock()
         top.stop()
         top.wait()
