@@ -11,6 +11,7 @@ use crate::recording::{self, Facts, Format, Recording};
 use crate::text;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(super) struct Options {
     /// The recording: raw IQ, SigMF, WAV or .npy, or - for raw IQ on the standard input. Several are
     /// given as NAME=FILE, with the names that the flowgraph reads

@@ -92,16 +92,17 @@ impl Table {
         let is_counted = |first: f64| {
             rows.iter().zip(0..).all(|(row, n)| row[0] == (first + f64::from(n)).into())
         };
-        let is_paired = is_paired(&title);
-        let skipped =
-            usize::from(width > 1 + usize::from(is_paired) && (is_counted(0.0) || is_counted(1.0)));
-        Ok(Self::list(match (rows.len(), width - skipped) {
-            (_, 2) if is_even && is_paired => {
-                rows.iter().map(|row| row[skipped] + row[skipped + 1] * Complex64::I).collect()
+        let units = units(&title);
+        let skipped = usize::from(
+            width > 1 + usize::from(units.is_some()) && (is_counted(0.0) || is_counted(1.0)),
+        );
+        Ok(Self::list(match (rows.len(), width - skipped, units) {
+            (_, 2, Some([a, b])) if is_even => {
+                rows.iter().map(|row| row[skipped] * a + row[skipped + 1] * b).collect()
             }
-            (1, _) => rows.concat(),
+            (1, ..) => rows.concat(),
             _ if is_wrapped => rows.concat(),
-            (_, 1) if is_even => rows.iter().map(|row| row[skipped]).collect(),
+            (_, 1, _) if is_even => rows.iter().map(|row| row[skipped]).collect(),
             _ => bail!(
                 "it has several columns: give one, or one row, or head two with `real` and `imag`"
             ),
@@ -109,12 +110,18 @@ impl Table {
     }
 }
 
-/// Whether a title in lower case names the parts of a complex number.
-fn is_paired(title: &str) -> bool {
-    let words: Vec<_> =
-        title.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()).collect();
-    let says = |short, stem| words.iter().any(|word| *word == short || word.starts_with(stem));
-    says("re", "real") && says("im", "imag") || words.ends_with(&["i", "q"])
+/// What each of two columns counts in, if a title in lower case names the parts of a complex number.
+fn units(title: &str) -> Option<[Complex64; 2]> {
+    let words =
+        Vec::from_iter(title.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()));
+    let place = |short, stem| words.iter().rposition(|it| *it == short || it.starts_with(stem));
+    let in_order = match (place("re", "real"), place("im", "imag"), &words[..]) {
+        (Some(real), Some(imaginary), _) => real < imaginary,
+        (_, _, [.., "i", "q"]) => true,
+        (_, _, [.., "q", "i"]) => false,
+        _ => return None,
+    };
+    Some(if in_order { [Complex64::ONE, Complex64::I] } else { [Complex64::I, Complex64::ONE] })
 }
 
 struct Rows {
@@ -128,6 +135,13 @@ struct Rows {
 impl Rows {
     fn of(text: &str, is_list: bool) -> Result<Self> {
         let text = text.replace('−', "-").replace(['"', '\''], "");
+        // A spreadsheet's cell that would pass for a comment or a title, or lose its sign.
+        let spoilt =
+            r"(?m)(?:^|[,;\t])(#N/A|#[A-Z/0]+[!?]|(?i:n/a)|\([\d.]+\)|-?[０-９]\S*)\s*(?:$|[,;\t])";
+        if let Some(cell) = Regex::new(spoilt)?.captures(&text).and_then(|all| all.get(1)) {
+            let number = text[..cell.end()].lines().count();
+            bail!("line {number} has {:?} for a number", cell.as_str());
+        }
         let text = Regex::new(r"(#|%|//).*")?.replace_all(&text, "");
         // As in `1 + 2j`.
         let text = Regex::new(r"([\d.]) *([-+]) +([\d.])")?.replace_all(&text, "$1$2$3");
@@ -138,7 +152,7 @@ impl Rows {
         let above = lines().map(|(_, line)| line).take_while(|it| !starts_as_number.is_match(it));
         let title = above.filter(|line| !line.is_empty()).last().unwrap_or("").to_lowercase();
         let is_lone = is_list && data().count() > 1 && data().all(|line| comma.is_match(line));
-        let is_lone = is_lone && !(is_paired(&title) && title.contains(','));
+        let is_lone = is_lone && !(units(&title).is_some() && title.contains(','));
         let heads_two = Regex::new(r"^[^,]*,[^, ][^,]*$")?.is_match(&title);
         let has_decimal_commas = data().all(|line| !line.contains(['.', '[', '{']))
             && (is_lone || data().any(|line| line.contains([';', '\t'])));

@@ -114,8 +114,8 @@ def test_complex_taps_and_matrices_from_files(run, tmp_path):
     )
     for name in ("a.npy", "b.txt", "c.csv"):
         assert_close(run(FILTER.format("none"), "--set", f"taps={name}"), fir(X, taps))
-    for title in ("real,imag", "I, Q"):
-        (tmp_path / "d.csv").write_text(f"{title}\n1,2\n3,4\n")
+    for text in ("real,imag\n1,2\n3,4", "I, Q\n1,2\n3,4", "Im;Re\n2;1\n4;3"):
+        (tmp_path / "d.csv").write_text(text)
         assert_close(run(FILTER.format("d.csv")), fir(X, [1 + 2j, 3 + 4j]))
     np.save(tmp_path / "w.npy", np.asfortranarray(weights))
     beams = (
@@ -131,6 +131,9 @@ def test_complex_taps_and_matrices_from_files(run, tmp_path):
         ("0,5\n1,25\n", "decimal marks"),
         ("n,tap\n1,5\n2,9\n4,5\n", "decimal marks"),
         ("0.5\n0.2x\n", "line 2"),
+        ("0.5\n#DIV/0!\n1\n", "line 2"),
+        ("tap\r\nn/a\r\n1\r\n", "line 2"),
+        ("0.5\n(0.25)\n", "line 2"),
         ("taps\n", "no numbers"),
     ],
 )

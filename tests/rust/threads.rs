@@ -2,6 +2,7 @@
 
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use clradio::{Block, Complex32, Device, Transfer};
 
@@ -70,7 +71,7 @@ fn a_setter_on_another_thread_loses_no_sample() {
         let mut chain = Chain::new(&device, &[block("fir_filter", [("taps", [1.0].into())])]);
         let (control, done) = (chain.controls[0].clone(), AtomicBool::new(false));
         let ramp: Vec<_> = (1..=500).map(|n| Complex32::from(n as f32)).collect();
-        let (mut gains, mut changes) = (vec![1.0], 0);
+        let (mut last, mut changes, mut right, start) = (1.0, 0, true, Instant::now());
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 for gain in [2.0, 1.0].into_iter().cycle() {
@@ -80,14 +81,15 @@ fn a_setter_on_another_thread_loses_no_sample() {
                     }
                 }
             });
-            while changes < 20 && gains.len() < 10_000_000 {
-                let (y, last) = (chain.run::<_, Complex32>(&ramp), gains[gains.len() - 1]);
-                gains.extend(y.iter().zip(&ramp).map(|(y, x)| (y.re / x.re).round()));
-                changes += usize::from(gains[gains.len() - 1] != last);
+            while changes < 20 && right && start.elapsed().as_secs() < 120 {
+                let y = chain.run::<_, Complex32>(&ramp);
+                let gains = Vec::from_iter(y.iter().zip(&ramp).map(|(y, x)| (y.re / x.re).round()));
+                right = y.len() == ramp.len() && gains.iter().all(|it| [1.0, 2.0].contains(it));
+                let gain = gains.last().copied().unwrap_or(last);
+                changes += usize::from(std::mem::replace(&mut last, gain) != gain);
             }
             done.store(true, Ordering::Relaxed);
         });
-        assert_eq!((changes, gains.len() % ramp.len()), (20, 1));
-        assert!(gains.iter().all(|gain| [1.0, 2.0].contains(gain)));
+        assert_eq!((changes, right), (20, true));
     }
 }

@@ -117,6 +117,7 @@ fn example(rng: &mut Rng) -> Settings {
     let (antennas, beams) = (example::size(rng, 80), example::size(rng, 80));
     let channels = example::pick(rng, &[1, 1, 3, 37]);
     let matrices = example::pick(rng, &[1, channels]);
+    let beams = beams.min((1 << 15) / (matrices * antennas));
     vec![
         ("weights", example::noise(rng, "complex", matrices * beams * antennas).into()),
         ("antennas", antennas.into()),
