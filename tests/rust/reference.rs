@@ -51,6 +51,8 @@ fn class(spec: &Spec, params: &[&Param]) -> String {
     let name = spec.name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]);
     let one = |param: &&Param| {
         let default = param.default.clone().map(Datum::from);
+        let is_shaped = params.iter().any(|table| table.axes.contains(&param.name));
+        let default = default.or(is_shaped.then_some(Datum::Nothing));
         let default = if is_inferred(param) { Some(Datum::Nothing) } else { default };
         (argument(param.name, default), is_inferred(param) || param.by_name)
     };
