@@ -53,7 +53,8 @@ for block in blocks:
             wires += [(add("blocks_null_source", **size(port)), head), (head, port)]
     for port in block.active_sources:
         if port.domain == "stream":
-            end = add("blocks_null_sink", "end", **size(port))
+            # A detector finds nothing in silence.
+            end = add("blocks_null_sink", "quiet" if "cfar" in block.key else "end", **size(port))
             if any(sink.domain == "stream" for sink in block.sinks):
                 wires.append((port, end))
             else:

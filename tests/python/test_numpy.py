@@ -216,7 +216,7 @@ def test_a_list_is_refused_by_its_length_before_it_is_read():
     with pytest.raises(ValueError, match="1048576"):
         clradio.FirFilter(np.broadcast_to(1.0, 1 << 40))
     with pytest.raises(TypeError, match="flat list"):
-        clradio.MultiplyMatrix([[1, 2], [3, 4]], inputs=2)
+        clradio.FirFilter([[1, 2], [3, 4]])
 
 
 @pytest.mark.parametrize("resident", [False, True])

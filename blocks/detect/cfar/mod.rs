@@ -46,7 +46,7 @@ pub(crate) fn spec() -> Spec {
         arg::int("training_rows").or(4),
         arg::int("guard_rows").or(1),
         arg::int("most").or(256),
-        arg::int("vlen").starts("1024").or(1),
+        arg::int("vlen").or(1),
     ];
     let stock = Stock::new("cfar_vff", arguments)
         .accessors(&["threshold"])
