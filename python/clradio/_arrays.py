@@ -73,6 +73,7 @@ class DeviceArray:
         return self._viewed(lambda x: x[parts if ... in parts else (*parts, ...)])
 
     def reshape(self, *shape: Any) -> DeviceArray:
+        # Records with no fields take no memory.
         new = np.empty(self.size, []).reshape(*shape).shape
         return DeviceArray(self._data, new, self.dtype, self.device)
 

@@ -36,14 +36,13 @@ class Checker(gr.sync_block):
     def work(self, inputs, _):
         # A pause drops what the rings hold, on stock blocks too.
         if self.is_lost:
-            self.first, self.shift, self.is_lost = self.count + 8 * PERIOD, None, False
+            self.first, self.shift, self.is_lost = self.count + 3 * PERIOD, None, False
         x = inputs[0][:: self.every]
         places = self.count + self.every * np.arange(len(x))
         x, places = x[places >= self.first], places[places >= self.first]
         if self.shift is None and len(x) >= 4:
-            self.shift = (
-                self.errors(x[:4], places[:4], np.arange(len(self.period))[:, None]).sum(1).argmin()
-            )
+            shifts = np.c_[: len(self.period)]
+            self.shift = self.errors(x[:4], places[:4], shifts).sum(1).argmin()
         if self.shift is not None:
             self.wrong += np.count_nonzero(~(self.errors(x, places, self.shift) < 1e-4))
         self.count += len(inputs[0])

@@ -33,7 +33,8 @@ def lfilter(
     if len(a) == 1:
         return columns.like(filtered(call, [columns.rows], b / a[0], 0, len(columns.rows)))
     call.lacks(np.result_type(a, b).kind == "c", "complex b and a with feedback")
-    call.lacks(max(len(a), len(b)) > _MOST_WITH_FEEDBACK, "over 1024 of b and a with feedback")
+    is_long = max(len(a), len(b)) > _MOST_WITH_FEEDBACK
+    call.lacks(is_long, f"over {_MOST_WITH_FEEDBACK} of b and a with feedback")
     return columns.like(_recursion(call, columns.rows, IirFilter, (b, a)))
 
 
