@@ -13,6 +13,7 @@ use super::event::Event;
 use super::handle::{Handle, Status};
 use super::info::{Info, Maker};
 use super::queue::{Queue, Watch};
+use super::signals;
 use super::slot::Slot;
 use crate::Result;
 
@@ -62,8 +63,8 @@ impl Driver {
         if info.process != std::process::id() {
             return Err(info.forked());
         }
-        let raw = create_context(&[info.device.id()], ptr::null(), None, ptr::null_mut())
-            .map_err(|status| info.error("clCreateContext", status))?;
+        let create = || create_context(&[info.device.id()], ptr::null(), None, ptr::null_mut());
+        let raw = signals::kept(create).map_err(|status| info.error("clCreateContext", status))?;
         // SAFETY: the call above gave us this reference.
         Self::with_queues(unsafe { Handle::new(raw, release_context) }, info)
     }

@@ -25,6 +25,7 @@ mod program;
 mod queue;
 mod rows;
 mod self_test;
+mod signals;
 mod slot;
 mod speed;
 mod statistics;

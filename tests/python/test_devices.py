@@ -49,6 +49,27 @@ def test_threads_can_all_be_first_to_look(opencl):
     assert script(code) == f"{opencl.name}\n"
 
 
+def test_a_driver_leaves_the_programs_signal_handlers_in_place():
+    code = f"""
+        import ctypes, signal, clradio, numpy
+        names = "HUP INT PIPE QUIT TERM USR1 USR2 XCPU XFSZ".split()
+        sent, heard = [signal.Signals["SIG" + name] for name in names], []
+
+        def handler(number):
+            action = (ctypes.c_void_p * 32)()
+            assert ctypes.CDLL(None).sigaction(number, None, action) == 0
+            return action[0]
+
+        for number in sent:
+            signal.signal(number, lambda number, _: heard.append(number))
+        before = list(map(handler, sent))
+        clradio.Chain([clradio.Conjugate()], device={OPENCL!r})(numpy.ones(8, "F"))
+        signal.raise_signal(signal.SIGUSR1)
+        print(heard == [signal.SIGUSR1], list(map(handler, sent)) == before)
+    """
+    assert script(code) == "True True\n"
+
+
 def test_the_command_lists_the_devices(opencl):
     assert opencl.name in command("devices").stdout
     assert json.loads(command("devices", "--json").stdout) == clradio.devices()
