@@ -296,9 +296,12 @@ def test_the_report_shows_regions_fusion_crossings_and_the_limit(opencl):
     last = cl.complex_to_real(device="native")
     top.connect(start, *first, between, last, pace, end)
     assert cl.report(top) == "No clradio block has run in this flowgraph.\n"
+    # At first the rate is that of filling the ring, and then it falls towards the throttle's.
+    crossing = rf"To the host: {last.alias()} -> {pace.alias()}, "
+    paced = rf"(?s){crossing}0\.0[4-9]\d M items/s.*Limit: the reader {pace.alias()}"
     top.start()
     try:
-        wait_until(lambda: f"Limit: the reader {pace.alias()}" in cl.report(top))
+        wait_until(lambda: re.search(paced, cl.report(top)))
     finally:
         top.stop()
         top.wait()
@@ -306,7 +309,7 @@ def test_the_report_shows_regions_fusion_crossings_and_the_limit(opencl):
     assert f"Region 1 on {opencl.name}: multiply_const, conjugate\n" in text
     assert "Fused: multiply_const + conjugate\n" in text and "Region 2 on native: real\n" in text
     assert f"From the host: {start.alias()} -> {first[0].alias()}, " in text
-    assert re.search(rf"To the host: {last.alias()} -> {pace.alias()}, 0\.\d+ M items/s", text)
+    assert re.search(rf"{crossing}0\.\d+ M items/s", text)
     assert len(re.findall(r"Busy: \d+%", text)) == 2
 
 
