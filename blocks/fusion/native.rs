@@ -21,10 +21,11 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
         Term::Load(chunk) | Term::Table(chunk, _) | Term::Frames(_, chunk) => chunk.host::<u8>(),
         Term::Scalar(_) | Term::Apply { .. } => Ok(&[][..]),
     });
-    let (memory, size) = (memory.collect::<Result<Vec<_>>>()?, deferred.output.bytes());
+    let work = Work { terms, memory: memory.collect::<Result<_>>()?, places: places(terms) };
+    let size = deferred.output.bytes();
     let Some((index, framer, _)) = deferred.frames() else {
         threads::split(target, TILE * size, terms.len().div_ceil(size), |start, part| {
-            in_tiles(deferred, &memory, &[], start / size, part);
+            work.in_tiles(&[], start / size, part, size);
         });
         return Ok(());
     };
@@ -33,90 +34,119 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
     threads::split(target, run * size, cost, |start, part| {
         for (output, first) in part.chunks_mut(run * size).zip((start / size..).step_by(run)) {
             let count = output.len() / size;
-            let input = &memory[index][first / length * frames.hop..];
+            let input = &work.memory[index][first / length * frames.hop..];
             if terms.len() == 1 {
                 framer.compute(input, cast_slice_mut(output));
                 continue;
             }
             threads::with_scratch(count, |transformed| {
                 framer.compute(input, transformed);
-                in_tiles(deferred, &memory, transformed, first, output);
+                work.in_tiles(transformed, first, output, size);
             });
         }
     });
     Ok(())
 }
 
-/// Fills `output` with the elements from `first` on, for which the transform has given `transformed`.
-fn in_tiles(
-    deferred: &Deferred,
-    memory: &[&[u8]],
-    transformed: &[Complex32],
-    first: usize,
-    output: &mut [u8],
-) {
-    let (terms, size) = (&deferred.terms, deferred.output.bytes());
-    threads::with_scratch(terms.len() * TILE, |scratch| {
-        for ((term, kind), tile) in terms.iter().zip(scratch.chunks_mut(TILE)) {
-            if let Term::Scalar(value) = term {
-                tile.fill(if kind.is_complex() {
-                    *value
-                } else {
-                    Complex32::new(value.re, value.re)
-                });
+/// For each term, the tile of scratch memory that has its values. A term has one reader, after which
+/// its tile serves another, so that few enough are used to stay in the nearest cache.
+fn places(terms: &[(Term, SampleType)]) -> Vec<usize> {
+    let (mut places, mut free, mut unused) = (Vec::new(), Vec::new(), 0..);
+    for (index, (term, _)) in terms.iter().enumerate() {
+        let is_computed = |term: &Term| matches!(term, Term::Apply { .. } | Term::Table(..));
+        let place = match term {
+            Term::Load(_) | Term::Frames(..) => None,
+            Term::Scalar(_) => unused.next(),
+            Term::Apply { .. } | Term::Table(..) => free.pop().or_else(|| unused.next()),
+        };
+        places.push(place.unwrap_or(0));
+        if let Term::Apply { arity, back, .. } = term {
+            let operands = back[..*arity].iter().map(|back| index - back);
+            free.extend(operands.filter(|at| is_computed(&terms[*at].0)).map(|at| places[at]));
+        }
+    }
+    places
+}
+
+/// What is the same for every tile.
+struct Work<'a> {
+    terms: &'a [(Term, SampleType)],
+    /// What each term loads.
+    memory: Vec<&'a [u8]>,
+    places: Vec<usize>,
+}
+
+impl Work<'_> {
+    /// Fills `output` with the elements from `first` on, for which the transform has given
+    /// `transformed`. Each has so many bytes.
+    fn in_tiles(&self, transformed: &[Complex32], first: usize, output: &mut [u8], size: usize) {
+        let tiles = self.places.iter().max().map_or(0, |last| last + 1);
+        threads::with_scratch(tiles * TILE, |scratch| {
+            for ((term, kind), place) in self.terms.iter().zip(&self.places) {
+                if let Term::Scalar(value) = term {
+                    let im = if kind.is_complex() { value.im } else { value.re };
+                    scratch[place * TILE..][..TILE].fill(Complex32::new(value.re, im));
+                }
             }
-        }
-        for (output, offset) in output.chunks_mut(TILE * size).zip((0..).step_by(TILE)) {
-            let transformed = cast_slice(transformed.get(offset..).unwrap_or_default());
-            Tile { terms, memory, transformed, first: first + offset, count: output.len() / size }
-                .evaluate(cast_slice_mut(scratch), output);
-        }
-    });
+            let (mut output, mut offset) = (output, 0);
+            while !output.is_empty() {
+                let (part, rest) = output.split_at_mut(output.len().min(TILE * size));
+                let transformed = cast_slice(transformed.get(offset..).unwrap_or_default());
+                Tile { work: self, transformed, first: first + offset, count: part.len() / size }
+                    .evaluate(cast_slice_mut(scratch), part, &rest[..rest.len().min(part.len())]);
+                (output, offset) = (rest, offset + TILE);
+            }
+        });
+    }
 }
 
 struct Tile<'a> {
-    terms: &'a [(Term, SampleType)],
-    /// What each term loads.
-    memory: &'a [&'a [u8]],
+    work: &'a Work<'a>,
     transformed: &'a [u8],
     first: usize,
     count: usize,
 }
 
 impl Tile<'_> {
-    /// `scratch` has a tile for each term.
-    fn evaluate(&self, scratch: &mut [u8], output: &mut [u8]) {
-        // Each operation asks for its share of the next tile's samples, so that they arrive in time.
-        let operations = self.terms.iter().filter(|(term, _)| matches!(term, Term::Apply { .. }));
-        let load = self.terms.iter().zip(self.memory).find_map(|((term, kind), memory)| {
+    /// The `next` tile's output follows.
+    fn evaluate(&self, scratch: &mut [u8], output: &mut [u8], next: &[u8]) {
+        let Work { terms, memory, places } = self.work;
+        // Each operation asks for its share of the next tile's memory, so that it arrives in time.
+        let operations =
+            terms.iter().filter(|(term, _)| matches!(term, Term::Apply { .. })).count();
+        let load = terms.iter().zip(memory).find_map(|((term, kind), memory)| {
             let next = memory.get((self.first + TILE) * kind.bytes()..)?;
             next.get(..TILE * kind.bytes()).filter(|_| matches!(term, Term::Load(_)))
         });
-        let mut ahead =
-            load.map(|next| next.chunks(next.len().div_ceil(operations.count().max(1))));
-        for (index, (term, kind)) in self.terms.iter().enumerate() {
-            let (earlier, own) = scratch.split_at_mut(index * TILE_BYTES);
-            let last = index + 1 == self.terms.len();
+        let next = if operations > 1 { next } else { &[] };
+        let mut ahead = [load.unwrap_or_default(), next]
+            .map(|bytes| bytes.chunks(bytes.len().div_ceil(operations.max(1)).max(1)));
+        for (index, (term, kind)) in terms.iter().enumerate() {
+            if matches!(term, Term::Load(_) | Term::Frames(..) | Term::Scalar(_)) {
+                continue;
+            }
+            let (below, rest) = scratch.split_at_mut(places[index] * TILE_BYTES);
+            let (own, above) = rest.split_at_mut(TILE_BYTES);
+            let last = index + 1 == terms.len();
             let result = if last { &mut *output } else { &mut own[..self.count * kind.bytes()] };
-            match term {
-                Term::Apply { op, back, .. } => {
-                    ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
-                    (op.native)(back.map(|back| self.value(index - back, earlier)), result)
-                }
-                Term::Table(_, start) => {
-                    repeat(self.memory[index], (start + self.first) * kind.bytes(), result)
-                }
-                Term::Load(_) | Term::Frames(..) | Term::Scalar(_) => {}
+            if let Term::Apply { op, back, .. } = term {
+                ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
+                (op.native)(back.map(|back| self.value(index - back, below, above)), result);
+            } else if let Term::Table(_, start) = term {
+                repeat(memory[index], (start + self.first) * kind.bytes(), result);
             }
         }
     }
 
-    fn value<'a>(&'a self, index: usize, scratch: &'a [u8]) -> &'a [u8] {
-        let (term, kind) = &self.terms[index];
+    /// The scratch memory is in two parts, around the tile that is being written.
+    #[inline(always)]
+    fn value<'a>(&'a self, index: usize, below: &'a [u8], above: &'a [u8]) -> &'a [u8] {
+        let ((term, kind), start) = (&self.work.terms[index], self.work.places[index] * TILE_BYTES);
         let memory = match term {
-            Term::Load(_) => &self.memory[index][self.first * kind.bytes()..],
+            Term::Load(_) => &self.work.memory[index][self.first * kind.bytes()..],
             Term::Frames(..) => self.transformed,
-            _ => &scratch[index * TILE_BYTES..],
+            _ if start < below.len() => &below[start..],
+            _ => &above[start - below.len() - TILE_BYTES..],
         };
         &memory[..self.count * kind.bytes()]
     }
