@@ -13,7 +13,7 @@ use super::frames::Fft;
 use super::wide::Wide;
 use crate::fusion::{Framer, Framing};
 use crate::native::simd::vectorized;
-use crate::native::threads;
+use crate::native::threads::{self, Ahead};
 
 pub(super) struct Native {
     block: Fft,
@@ -53,7 +53,8 @@ impl Native {
                         for ((frame, all), n) in pairs.zip(first + count..) {
                             let next = input.get(n * hop..).unwrap_or_default();
                             let next = cast_slice(&next[..next.len().min(hop.min(size))]);
-                            plan.transform(frame, all, [!forward, output_shift > 0], next);
+                            let ahead = &mut Ahead([next, &[]]);
+                            plan.transform(frame, all, [!forward, output_shift > 0], ahead);
                         }
                     }
                     Plan::Any(plan) => {

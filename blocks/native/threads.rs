@@ -126,13 +126,28 @@ impl Past {
 }
 
 /// Starts to bring memory into the cache.
-#[inline]
+#[inline(always)]
 pub(crate) fn prefetch(_bytes: &[u8]) {
     #[cfg(target_arch = "x86_64")]
     for byte in _bytes.iter().step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         // SAFETY: every x86-64 processor has this instruction, and it changes nothing.
         unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast()) };
+    }
+}
+
+/// Memory that comes into the cache a few lines at a time, one part after the other. A core has room
+/// for only some twenty requests, and waits if it makes more at once.
+#[derive(Default)]
+pub(crate) struct Ahead<'a>(pub [&'a [u8]; 2]);
+
+impl Ahead<'_> {
+    #[inline(always)]
+    pub fn fetch(&mut self, lines: usize) {
+        match self.0[0].split_off(..64 * lines) {
+            Some(bytes) => prefetch(bytes),
+            None => self.0 = [self.0[1], &[]],
+        }
     }
 }
 

@@ -18,7 +18,7 @@ use super::lanes::{LANES, Points};
 use super::root;
 use crate::item::narrow;
 use crate::native::simd::{self, vectorized};
-use crate::native::threads;
+use crate::native::threads::Ahead;
 
 /// Beyond this, its strides leave the cache.
 const LARGEST: usize = 1 << 17;
@@ -43,7 +43,8 @@ impl Wide {
         (fits && simd::lanes() == LANES).then(|| Self::of(size))
     }
 
-    fn of(size: usize) -> Self {
+    /// On any processor.
+    pub fn of(size: usize) -> Self {
         let (mut span, mut passes) = (size / LANES, Vec::new());
         while span > 1 {
             let radix = if span == 16 || span == 4 { 4 } else { 8 };
@@ -63,40 +64,68 @@ impl Wide {
         (0..count).map(|row| Points::from_fn(|lane| spectrum[first(row) + lane])).collect()
     }
 
-    /// Spoils `frame`. With `shift`, the halves of the result change places. Meanwhile it brings
-    /// `next` into the cache.
+    /// Spoils `frame`. With `shift`, the halves of the result change places.
     pub fn transform(
         &self,
         frame: &mut [Complex32],
         bins: &mut [Complex32],
         [inverse, shift]: [bool; 2],
-        next: &[u8],
+        ahead: &mut Ahead<'_>,
     ) {
         let (frame, bins) = (cast_slice_mut(frame), cast_slice_mut(bins));
         vectorized!(simd => {
-            self.down(simd, frame, inverse);
-            across(simd, self, frame, Then::Store { bins, inverse, shift }, next);
+            self.down(simd, frame, inverse, ahead);
+            across(simd, self, frame, Then::Store { bins, inverse, shift }, ahead);
         })
     }
 
     /// Transforms, multiplies and transforms back, with no scale. Tells whether the samples were finite.
-    pub fn convolve(&self, frame: &mut [Complex32], spectrum: &[Points], next: &[u8]) -> bool {
+    pub fn convolve(
+        &self,
+        frame: &mut [Complex32],
+        spectrum: &[Points],
+        ahead: &mut Ahead<'_>,
+    ) -> bool {
         let frame = cast_slice_mut(frame);
         vectorized!(simd => {
-            self.down(simd, frame, false);
-            let finite = cast_slice::<_, f32>(&frame[..1]).iter().all(|sum| sum.is_finite());
-            across(simd, self, frame, Then::Return(spectrum), next);
-            self.passes[1..].iter().rev().for_each(|it| it.run::<_, true, false>(simd, frame, false));
-            self.passes[0].run::<_, true, true>(simd, frame, false);
+            self.down(simd, frame, false, ahead);
+            let finite = was_finite(frame);
+            across(simd, self, frame, Then::Return(spectrum), ahead);
+            for pass in self.passes[1..].iter().rev() {
+                pass.run::<_, true, false>(simd, frame, false, ahead);
+            }
+            self.passes[0].run::<_, true, true>(simd, frame, false, ahead);
             finite
         })
     }
 
-    /// An inverse transform is a forward one between two exchanges of the real and imaginary parts.
-    fn down<S: Simd>(&self, simd: S, frame: &mut [Floats], inverse: bool) {
-        self.passes[0].run::<S, false, true>(simd, frame, inverse);
-        self.passes[1..].iter().for_each(|pass| pass.run::<S, false, false>(simd, frame, false));
+    /// The same up to the products, of which those add up that are `bins.len()` apart. That is at
+    /// least a 16th of the frame, which is spoilt.
+    pub fn fold(
+        &self,
+        frame: &mut [Complex32],
+        spectrum: &[Points],
+        bins: &mut [Complex32],
+        ahead: &mut Ahead<'_>,
+    ) -> bool {
+        let (frame, bins) = (cast_slice_mut(frame), cast_slice_mut(bins));
+        vectorized!(simd => {
+            self.down(simd, frame, false, ahead);
+            across(simd, self, frame, Then::Fold { spectrum, bins }, ahead);
+            was_finite(frame)
+        })
     }
+
+    /// An inverse transform is a forward one between two exchanges of the real and imaginary parts.
+    fn down<S: Simd>(&self, simd: S, frame: &mut [Floats], inverse: bool, ahead: &mut Ahead<'_>) {
+        self.passes[0].run::<S, false, true>(simd, frame, inverse, ahead);
+        self.passes[1..].iter().for_each(|it| it.run::<S, false, false>(simd, frame, false, ahead));
+    }
+}
+
+/// Once the columns are transformed, the first row has their sums.
+fn was_finite(frame: &[Floats]) -> bool {
+    cast_slice::<_, f32>(&frame[..1]).iter().all(|sum| sum.is_finite())
 }
 
 impl Pass {
@@ -106,10 +135,15 @@ impl Pass {
         simd: S,
         frame: &mut [Floats],
         swap: bool,
+        ahead: &mut Ahead<'_>,
     ) {
         match self.radix {
-            8 => butterflies::<S, 8, BACK, OUTER>(simd, self.roots.as_chunks().0, frame, swap),
-            _ => butterflies::<S, 4, BACK, OUTER>(simd, self.roots.as_chunks().0, frame, swap),
+            8 => {
+                butterflies::<S, 8, BACK, OUTER>(simd, self.roots.as_chunks().0, frame, swap, ahead)
+            }
+            _ => {
+                butterflies::<S, 4, BACK, OUTER>(simd, self.roots.as_chunks().0, frame, swap, ahead)
+            }
         }
     }
 }
@@ -120,10 +154,12 @@ fn butterflies<S: Simd, const R: usize, const BACK: bool, const OUTER: bool>(
     roots: &[[Complex32; R]],
     frame: &mut [Floats],
     swap: bool,
+    ahead: &mut Ahead<'_>,
 ) {
     let (stride, mut v) = (roots.len(), [Row::zero(simd); R]);
     if stride == 1 {
         for rows in frame.as_chunks_mut::<R>().0 {
+            ahead.fetch(R / 2);
             unroll!(r < R => v[r] = Row::load(simd, &rows[r]));
             if BACK {
                 backward(&mut v)
@@ -139,6 +175,7 @@ fn butterflies<S: Simd, const R: usize, const BACK: bool, const OUTER: bool>(
         unroll!(r < R => parts[r] = block.split_off_mut(..stride));
         let parts = parts.map(|part| &mut part.unwrap_or_default()[..stride]);
         for n in 0..stride {
+            ahead.fetch(R / 2);
             unroll!(r < R => {
                 v[r] = Row::load(simd, &parts[r][n]);
                 if OUTER && !BACK {
@@ -172,14 +209,23 @@ enum Then<'a> {
     },
     /// They are multiplied by this, and go back to their rows.
     Return(&'a [Points]),
+    Fold {
+        spectrum: &'a [Points],
+        bins: &'a mut [Floats],
+    },
 }
 
 #[simd]
-fn across<S: Simd>(simd: S, plan: &Wide, frame: &mut [Floats], mut then: Then<'_>, next: &[u8]) {
+fn across<S: Simd>(
+    simd: S,
+    plan: &Wide,
+    frame: &mut [Floats],
+    mut then: Then<'_>,
+    ahead: &mut Ahead<'_>,
+) {
     let (squares, mut v) = (plan.turns.len() / LANES, [Row::zero(simd); LANES]);
-    let mut ahead = next.chunks((next.len() / squares).next_multiple_of(64).max(64));
     for (square, turns) in plan.turns.as_chunks::<LANES>().0.iter().enumerate() {
-        threads::prefetch(ahead.next().unwrap_or_default());
+        ahead.fetch(LANES / 2);
         // The columns' bins are in the reversed order.
         let rows = &mut frame[reversed(square, squares)..][..=(LANES - 1) * squares];
         let row = |r: usize| reversed(r, LANES) * squares;
@@ -190,6 +236,18 @@ fn across<S: Simd>(simd: S, plan: &Wide, frame: &mut [Floats], mut then: Then<'_
             Then::Store { bins, inverse, shift } => unroll!(r < LANES => {
                 bins[square + row(r ^ usize::from(*shift))] = v[r].swapped(*inverse).joined().floats();
             }),
+            // Those that add up are neighbours here, since their order is reversed.
+            Then::Fold { spectrum, bins } => {
+                let spectrum = &spectrum.as_chunks::<LANES>().0[square];
+                let (last, mut sum) = (plan.turns.len() / bins.len() - 1, Row::zero(simd));
+                unroll!(r < LANES => {
+                    let product = v[r].times(Row::of(simd, &spectrum[r]));
+                    sum = if r & last == 0 { product } else { sum.plus(product) };
+                    if r & last == last {
+                        bins[square + row(r & !last)] = sum.joined().floats();
+                    }
+                });
+            }
             Then::Return(spectrum) => {
                 let spectrum = &spectrum.as_chunks::<LANES>().0[square];
                 unroll!(r < LANES => v[r] = v[r].times(Row::of(simd, &spectrum[r])));
@@ -227,18 +285,27 @@ mod tests {
             let [mut bins, mut back] =
                 [(); 2].map(|()| Vec::from_iter(x.iter().copied().map(widen)));
             planner.plan_fft_forward(size).process(&mut bins);
-            plan.transform(&mut x.clone(), &mut y, [false, false], &[]);
+            plan.transform(&mut x.clone(), &mut y, [false, false], &mut Ahead::default());
             check(&y, &bins);
 
             planner.plan_fft_inverse(size).process(&mut back);
             back.rotate_left(size / 2);
-            plan.transform(&mut x.clone(), &mut y, [true, true], &[]);
+            plan.transform(&mut x.clone(), &mut y, [true, true], &mut Ahead::default());
             check(&y, &back);
 
             bins.iter_mut().zip(&x).for_each(|(bin, gain)| *bin *= widen(*gain));
+            for count in [size / 2, size / 4, size / 8, size / 16] {
+                let (spectrum, y) = (plan.arrange(&x), &mut y[..count]);
+                assert!(plan.fold(&mut x.clone(), &spectrum, y, &mut Ahead::default()));
+                check(
+                    y,
+                    &Vec::from_iter((0..count).map(|k| bins[k..].iter().step_by(count).sum())),
+                );
+            }
+
             planner.plan_fft_inverse(size).process(&mut bins);
             y.copy_from_slice(&x);
-            assert!(plan.convolve(&mut y, &plan.arrange(&x), &[]));
+            assert!(plan.convolve(&mut y, &plan.arrange(&x), &mut Ahead::default()));
             check(&y, &bins);
         }
     }

@@ -86,6 +86,11 @@ impl<S: Simd> Row<S> {
     }
 
     #[inline(always)]
+    pub fn plus(self, b: Self) -> Self {
+        Self { re: self.re + b.re, im: self.im + b.im }
+    }
+
+    #[inline(always)]
     pub fn times(self, w: Self) -> Self {
         Self {
             re: self.re.mul_sub(w.re, self.im * w.im),
@@ -115,10 +120,7 @@ impl<S: Simd> Row<S> {
 
     #[inline(always)]
     fn sum_and_difference(self, b: Self) -> (Self, Self) {
-        (
-            Self { re: self.re + b.re, im: self.im + b.im },
-            Self { re: self.re - b.re, im: self.im - b.im },
-        )
+        (self.plus(b), Self { re: self.re - b.re, im: self.im - b.im })
     }
 }
 

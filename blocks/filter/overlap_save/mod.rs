@@ -9,7 +9,7 @@ mod native;
 mod opencl;
 mod stretch;
 
-use num_complex::Complex32;
+use num_complex::{Complex32, Complex64};
 
 pub(super) use mender::Mender;
 pub(super) use stretch::Stretch;
@@ -32,9 +32,11 @@ pub(super) fn form(block: &Convolution, vlen: usize, device: &Device) -> Result<
 }
 
 /// A factor for the samples with which no transform of `size` overflows, and the spectrum that makes
-/// up for it. It is a power of two, so it changes no rounding.
-fn scale_and_spectrum(block: &Convolution, size: usize) -> (f32, Vec<Complex32>) {
+/// up for it. It is a power of two, so it changes no rounding. Results come so many places `early`.
+fn scale_and_spectrum(block: &Convolution, size: usize, early: usize) -> (f32, Vec<Complex32>) {
     let gain = 2.0 * size as f64;
-    let taps = block.taps().into_iter().map(|tap| tap * gain).collect();
+    let mut taps = Vec::from_iter(block.taps().into_iter().map(|tap| tap * gain));
+    taps.resize(size, Complex64::ZERO);
+    taps.rotate_left(early);
     (gain.recip() as f32, convolution_spectrum(taps, size))
 }

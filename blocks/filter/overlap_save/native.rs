@@ -1,71 +1,121 @@
 //! The overlap-save form on the native engine.
+//!
+//! To keep every F-th result is to add up the bins that are N/F apart. So a filter that decimates
+//! takes an inverse transform of only N/F points.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex32;
+use num_integer::Integer;
 use rustfft::{Fft, FftPlanner};
 
 use super::scale_and_spectrum;
 use super::stretch::Stretch;
 use crate::Result;
 use crate::device::{Chunk, Target};
-use crate::fft::lanes::Points;
+use crate::fft::lanes::{LANES, Points};
 use crate::fft::wide::Wide;
 use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
-use crate::native::{simd, threads};
+use crate::native::simd;
+use crate::native::threads::{self, Ahead};
 
 pub(super) struct OverlapSave {
     block: Convolution,
     vlen: usize,
     size: usize,
+    /// F, which divides the decimation.
+    folds: usize,
     scale: f32,
-    plan: Plan,
+    forward: Forward,
+    inverse: Arc<dyn Fft<f32>>,
 }
 
 /// Each with the filter's spectrum.
-enum Plan {
+enum Forward {
     Wide(Wide, Vec<Points>),
-    /// Forward, and inverse.
-    Any([Arc<dyn Fft<f32>>; 2], Vec<Complex32>),
+    Any(Arc<dyn Fft<f32>>, Vec<Complex32>),
 }
 
 impl OverlapSave {
     pub fn new(block: &Convolution, vlen: usize) -> Self {
+        Self::with(block, vlen, Wide::new)
+    }
+
+    fn with(block: &Convolution, vlen: usize, wide: fn(usize) -> Option<Wide>) -> Self {
         // A long filter takes more overlap rather than leave the cache.
         let size = (block.length() * if block.length() < 2048 { 5 } else { 3 }).next_power_of_two();
-        let ((scale, spectrum), mut planner) = (scale_and_spectrum(block, size), FftPlanner::new());
-        let plan = match Wide::new(size).map(|wide| (wide.arrange(&spectrum), wide)) {
-            Some((arranged, wide)) => Plan::Wide(wide, arranged),
-            None => Plan::Any(
-                [planner.plan_fft_forward(size), planner.plan_fft_inverse(size)],
-                spectrum,
-            ),
+        let (scale, spectrum) = scale_and_spectrum(block, size, block.length() - 1);
+        let mut planner = FftPlanner::new();
+        let forward = match wide(size).map(|wide| (wide.arrange(&spectrum), wide)) {
+            Some((arranged, wide)) => Forward::Wide(wide, arranged),
+            None => Forward::Any(planner.plan_fft_forward(size), spectrum),
         };
-        Self { block: block.clone(), vlen, size, scale, plan }
+        let folds = match block.decimation.gcd(&LANES).min(size) {
+            // Its own way back is faster than RustFFT on half of the points.
+            2 if matches!(forward, Forward::Wide(..)) => 1,
+            folds => folds,
+        };
+        let inverse = planner.plan_fft_inverse(size / folds);
+        Self { block: block.clone(), vlen, size, folds, scale, forward, inverse }
+    }
+
+    /// The scratch memory that it needs beside a frame.
+    fn room(&self) -> usize {
+        let back = self.inverse.len() + self.inverse.get_outofplace_scratch_len();
+        match &self.forward {
+            Forward::Wide(..) if self.folds == 1 => 0,
+            Forward::Wide(..) => back,
+            Forward::Any(forward, _) => back + self.size + forward.get_outofplace_scratch_len(),
+        }
+    }
+
+    /// Leaves every F-th result at the start of `frame`. Tells whether the samples were finite.
+    fn convolve(
+        &self,
+        x: Stretch<'_>,
+        frame: &mut [Complex32],
+        scratch: &mut [Complex32],
+        ahead: &mut Ahead<'_>,
+    ) -> bool {
+        if let (Forward::Wide(plan, spectrum), 1) = (&self.forward, self.folds) {
+            return x.process(self.scale, frame, |frame| plan.convolve(frame, spectrum, ahead));
+        }
+        let (folded, scratch) = scratch.split_at_mut(self.inverse.len());
+        let finite = match &self.forward {
+            Forward::Wide(plan, spectrum) => {
+                x.process(self.scale, frame, |frame| plan.fold(frame, spectrum, folded, ahead))
+            }
+            Forward::Any(forward, spectrum) => {
+                let (bins, scratch) = scratch.split_at_mut(self.size);
+                let finite = x.transform(self.scale, &**forward, [frame, bins, scratch]);
+                let parts = bins.chunks(folded.len()).zip(spectrum.chunks(folded.len()));
+                for (fold, (bins, spectrum)) in parts.enumerate() {
+                    let multiply = if fold == 0 { simd::products } else { simd::add_products };
+                    multiply(bins, spectrum, folded);
+                }
+                finite
+            }
+        };
+        self.inverse.process_outofplace_with_scratch(folded, &mut frame[..folded.len()], scratch);
+        finite
     }
 
     /// Filters one frame into its channel of `y`, which has at most that frame's outputs. The `next`
     /// samples will be needed after it.
     fn frame(&self, x: Stretch<'_>, next: &[f32], y: &mut [f32], scratch: &mut [Complex32]) {
         let (frame, scratch) = scratch.split_at_mut(self.size);
-        let finite = match &self.plan {
-            Plan::Wide(plan, spectrum) => x.process(self.scale, frame, |frame| {
-                plan.convolve(frame, spectrum, cast_slice(next))
-            }),
-            Plan::Any([forward, inverse], spectrum) => {
-                let (bins, scratch) = scratch.split_at_mut(frame.len());
-                let finite = x.transform(self.scale, &**forward, [frame, bins, scratch]);
-                let (product, scratch) = scratch.split_at_mut(frame.len());
-                simd::products(bins, spectrum, product);
-                inverse.process_outofplace_with_scratch(product, frame, scratch);
-                finite
-            }
-        };
-        let (length, decimation) = (self.block.length(), self.block.decimation);
-        let fresh = &mut frame[length - 1..];
-        x.mend(length, finite, |windows, y| fresh.get_mut(windows).unwrap_or_default().fill(y));
+        let ahead =
+            &mut Ahead([cast_slice(next), cast_slice(if self.vlen == 1 { y } else { &[] })]);
+        let finite = self.convolve(x, frame, scratch, ahead);
+        let (fresh, decimation) =
+            (&mut frame[..self.inverse.len()], self.block.decimation / self.folds);
+        x.mend(self.block.length(), finite, |Range { start, end }, y| {
+            let kept = start.div_ceil(self.folds)..end.div_ceil(self.folds);
+            fresh.get_mut(kept).unwrap_or_default().fill(y);
+        });
         let results = fresh.iter().step_by(decimation);
         match (self.block.output.is_complex(), decimation * self.vlen) {
             (true, 1) => y.copy_from_slice(&cast_slice(fresh)[..y.len()]),
@@ -99,14 +149,8 @@ impl Form for OverlapSave {
         let x = Stretch { parts: [before.host()?, x.host()?], floats, channel: 0 };
         let (hop, width) = (block.hop(size), self.vlen * block.output.floats());
         let per_frame = hop / block.decimation * width;
-        let room = match &self.plan {
-            Plan::Wide(..) => 0,
-            Plan::Any([a, b], _) => {
-                2 * size + a.get_outofplace_scratch_len().max(b.get_outofplace_scratch_len())
-            }
-        };
         threads::split(y.host()?, per_frame, 32 * block.decimation, |start, part| {
-            threads::with_scratch(size + room, |scratch| {
+            threads::with_scratch(size + self.room(), |scratch| {
                 for (y, index) in part.chunks_mut(per_frame).zip(start / per_frame..) {
                     let ahead = if self.vlen == 1 { hop.min(size) } else { 0 };
                     let next = x.within(index * hop + size, ahead).parts[1];
@@ -120,5 +164,42 @@ impl Form for OverlapSave {
             }
         });
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use num_complex::Complex64;
+
+    use super::*;
+    use crate::SampleType;
+    use crate::item::widen;
+
+    /// The blocks take only one of the two transforms on any one processor.
+    #[test]
+    fn both_transforms_give_the_sums_at_every_decimation() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut noise = || Complex32::new(rng.f32() - 0.5, rng.f32() - 0.5);
+        for (decimation, length) in (1..=34).chain([64, 96]).zip(100..) {
+            let taps = Vec::from_iter((0..length).map(|_| widen(noise())));
+            let block = Convolution::of(taps.clone(), SampleType::Complex).decimating(decimation);
+            for wide in [|_| None, |size| Some(Wide::of(size))] {
+                let form = OverlapSave::with(&block, 1, wide);
+                let mut x = Vec::from_iter((0..form.size).map(|_| noise()));
+                x[7..length + 120].fill(Complex32::ZERO);
+                x[form.size - 130].im = f32::NAN;
+                let mut y = vec![Complex32::ZERO; block.hop(form.size) / decimation];
+                let stretch = Stretch { parts: [&[], cast_slice(&x)], floats: (2, 2), channel: 0 };
+                let scratch = &mut vec![Complex32::ZERO; form.size + form.room()];
+                form.frame(stretch, &[], cast_slice_mut(&mut y), scratch);
+                for (y, window) in y.iter().zip(x.windows(length).step_by(decimation)) {
+                    let products = window.iter().rev().zip(&taps).map(|(x, tap)| widen(*x) * tap);
+                    let sum: Complex64 = products.sum();
+                    let bound = if sum == Complex64::ZERO { 0.0 } else { 1e-5 };
+                    let is_right = (widen(*y) - sum).norm() <= bound || y.is_nan() && sum.is_nan();
+                    assert!(is_right, "{y} for {sum}, at a decimation of {decimation}");
+                }
+            }
+        }
     }
 }

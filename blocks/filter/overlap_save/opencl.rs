@@ -28,7 +28,7 @@ impl OverlapSave {
         let size = one_kernel
             .map_or(4 * length, |size| size.min(device.tuning[Knob::OverlapFrame] * length))
             .next_power_of_two();
-        let (scale, spectrum) = scale_and_spectrum(block, size);
+        let (scale, spectrum) = scale_and_spectrum(block, size, 0);
         let ends = Mender::frames(block, vlen).code(include_str!("overlap_save.cl"));
         Ok(Self {
             block: block.clone(),
