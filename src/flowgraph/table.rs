@@ -164,6 +164,9 @@ impl Rows {
             "its commas could part columns or be decimal marks: give one column, with points"
         );
         let mut all = Self { title: String::new(), rows: Vec::new(), is_wrapped: false };
+        // As in `about 0.5` or `~0.5`, right above the numbers.
+        let hedged = Regex::new(r"^([a-z]+\.? |[^a-z\d]+)[-+]?\d*\.\d+(e[-+]?\d+)?$")?;
+        let mut doubtful = None;
         for (number, line) in lines() {
             let plain = if has_decimal_commas { line.replace(',', ".") } else { line.into() };
             // A list may have a name, as in `h = [0.5, 0.5]` or in the files of gr_filter_design.
@@ -178,9 +181,16 @@ impl Rows {
             match row {
                 // pandas heads its one column with a number.
                 Ok(row) if row.is_empty() || all.rows.is_empty() && line == ",0" => {}
-                Ok(row) => all.rows.push(row),
+                Ok(row) => match doubtful.take().filter(|(above, _)| above + 1 == number) {
+                    Some((above, line)) => bail!(
+                        "line {above} has {line:?}, which could be a title or a number: give the \
+                         number alone, or start a title with #"
+                    ),
+                    None => all.rows.push(row),
+                },
                 Err(_) if all.rows.is_empty() && !starts_as_number.is_match(line) => {
-                    all.title = cells.join(" ").to_lowercase()
+                    all.title = cells.join(" ").to_lowercase();
+                    doubtful = hedged.is_match(&all.title).then_some((number, line));
                 }
                 Err(cell) => bail!("line {number} has {cell:?} for a number"),
             }

@@ -92,6 +92,8 @@ def test_named_recordings_stay_in_step(run, tmp_path):
         ("My filter\r\n\r\nTap\r\n0,5\r\n-0,25\r\n\r\n0,125\r\n1E-03\r\n", "utf-16"),
         ("n;h\n1;0,5\n2;-0,25\n3;0,125\n4;0,001\n;\n", "ascii"),
         (',0\n0,0.5\n1,-0.25\n2,"0.125"\n3,0.001\n', "ascii"),
+        ("Low pass, cutoff 0.25\n0.5\n-0.25\n0.125\n1e-3", "ascii"),
+        ("Version 1.0\n\n0.5\n-0.25\n0.125\n1e-3", "ascii"),
         ("% made by hand\nh = [.5 -.25\n  .125 1e-3];\n", "ascii"),
         ("restype,fir\nntaps,4\ntaps,0.5,-0.25,0.125,0.001\n", "ascii"),
     ],
@@ -134,6 +136,8 @@ def test_complex_taps_and_matrices_from_files(run, tmp_path):
         ("0.5\n#DIV/0!\n1\n", "line 2"),
         ("tap\r\nn/a\r\n1\r\n", "line 2"),
         ("0.5\n(0.25)\n", "line 2"),
+        ("about 0.5\n0.25\n", "a title or a number"),
+        ("tap\n~-.5\n0.25\n", "line 2"),
         ("taps\n", "no numbers"),
     ],
 )
