@@ -18,7 +18,7 @@ from cupyx.scipy import signal
 from cupyx.signal import channelize_poly
 
 SAMPLES = 1 << 26
-FFT_SIZES = [256, 512, 1024, 2048, 4096, 1000, 1009, 8192, 65536, 1 << 20]
+FFT_SIZES = [*(1 << bits for bits in range(6, 23)), 1000, 1009, 4092, 204_800]
 
 
 def low_pass(length: int, cutoff: float) -> Any:
