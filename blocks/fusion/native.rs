@@ -21,11 +21,12 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
         Term::Load(chunk) | Term::Table(chunk, _) | Term::Frames(_, chunk) => chunk.host::<u8>(),
         Term::Scalar(_) | Term::Apply { .. } => Ok(&[][..]),
     });
-    let work = Work { terms, memory: memory.collect::<Result<_>>()?, places: places(terms) };
-    let size = deferred.output.bytes();
+    let (memory, size) = (memory.collect::<Result<_>>()?, deferred.output.bytes());
+    let operations = terms.iter().filter(|(term, _)| matches!(term, Term::Apply { .. })).count();
+    let work = Work { terms, memory, places: places(terms), operations, size };
     let Some((index, framer, _)) = deferred.frames() else {
         threads::split(target, TILE * size, terms.len().div_ceil(size), |start, part| {
-            work.in_tiles(&[], start / size, part, size);
+            work.in_tiles(&[], start / size, part);
         });
         return Ok(());
     };
@@ -41,7 +42,7 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
             }
             threads::with_scratch(count, |transformed| {
                 framer.compute(input, transformed);
-                work.in_tiles(transformed, first, output, size);
+                work.in_tiles(transformed, first, output);
             });
         }
     });
@@ -74,13 +75,16 @@ struct Work<'a> {
     /// What each term loads.
     memory: Vec<&'a [u8]>,
     places: Vec<usize>,
+    operations: usize,
+    /// The bytes of one output element.
+    size: usize,
 }
 
 impl Work<'_> {
     /// Fills `output` with the elements from `first` on, for which the transform has given
-    /// `transformed`. Each has so many bytes.
-    fn in_tiles(&self, transformed: &[Complex32], first: usize, output: &mut [u8], size: usize) {
-        let tiles = self.places.iter().max().map_or(0, |last| last + 1);
+    /// `transformed`.
+    fn in_tiles(&self, transformed: &[Complex32], first: usize, output: &mut [u8]) {
+        let (tiles, size) = (self.places.iter().max().map_or(0, |last| last + 1), self.size);
         threads::with_scratch(tiles * TILE, |scratch| {
             for ((term, kind), place) in self.terms.iter().zip(&self.places) {
                 if let Term::Scalar(value) = term {
@@ -110,10 +114,8 @@ struct Tile<'a> {
 impl Tile<'_> {
     /// The `next` tile's output follows.
     fn evaluate(&self, scratch: &mut [u8], output: &mut [u8], next: &[u8]) {
-        let Work { terms, memory, places } = self.work;
+        let &Work { terms, ref memory, ref places, operations, .. } = self.work;
         // Each operation asks for its share of the next tile's memory, so that it arrives in time.
-        let operations =
-            terms.iter().filter(|(term, _)| matches!(term, Term::Apply { .. })).count();
         let load = terms.iter().zip(memory).find_map(|((term, kind), memory)| {
             let next = memory.get((self.first + TILE) * kind.bytes()..)?;
             next.get(..TILE * kind.bytes()).filter(|_| matches!(term, Term::Load(_)))
