@@ -60,8 +60,9 @@ def drawn_at(tmp_path_factory):
 
     def read(path):
         row = np.asarray(Image.open(path))[700, 80:1104].astype(int)
-        green = np.where(row.sum(axis=1) == 3 * 255, 0, row[:, 1])
-        left, right = 80 + stretches(green == green.max())[0]
+        # No one colour will do: near the top of the scale, levels 2 dB apart have the same green.
+        luma = np.where(row.sum(axis=1) == 3 * 255, 0, row @ [299, 587, 114])
+        left, right = 80 + stretches(luma == luma.max())[0]
         ticks = {x: number(shapes) for x, shapes in labels(path).items()}
         a, b = sorted(ticks, key=lambda x: abs(x - (left + right) / 2))[:2]
         return [ticks[a] + (x - a) * (ticks[b] - ticks[a]) / (b - a) for x in (left - 2, right + 2)]
