@@ -54,7 +54,7 @@ impl Recipe for Peak {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let source = Source::default().define("RUN", RUN).code(include_str!("peak.cl"));
+        let source = Source::default().code(include_str!("peak.cl"));
         let kernel = device.kernel_if_opencl(&source)?;
         Ok(Action::process(Finder { maps: self.0, device: device.clone(), kernel }))
     }

@@ -26,8 +26,8 @@ use crate::Result;
 /// The deadline of the commands behind one that is overdue, until the queue moves again.
 const STALLED_DEADLINE: Duration = Duration::from_secs(1);
 /// Some drivers call back late, or never for a failed command, so a sleeper also looks for itself,
-/// at intervals that double between these two.
-const FIRST_LOOK: Duration = Duration::from_micros(200);
+/// each time that its wait has grown by a quarter, within these two intervals.
+const FIRST_LOOK: Duration = Duration::from_micros(80);
 const LAST_LOOK: Duration = Duration::from_millis(100);
 /// Causes are checked and dropped recursively, so a longer chain of them is waited for.
 const LONGEST_CHAIN: usize = 256;
@@ -129,13 +129,11 @@ impl Event {
     /// Sleeps until the command is done, or for `limit`, and tells which.
     pub fn wait_for(&self, limit: Duration) -> Result<bool> {
         let start = Instant::now();
-        let mut pause = FIRST_LOOK;
         while let Some(Self(unfinished)) = self.unfinished()? {
             let Some(left) = limit.checked_sub(start.elapsed()) else { return Ok(false) };
-            let sleep = pause.min(left);
+            let sleep = (start.elapsed() / 4).clamp(FIRST_LOOK, LAST_LOOK).min(left);
             let _ = unfinished.ended.get_or_init(|| unfinished.subscribe()).recv_timeout(sleep);
             unfinished.waited.fetch_add(sleep.as_micros() as u64, Ordering::Relaxed);
-            pause = (pause * 2).min(LAST_LOOK);
         }
         Ok(true)
     }

@@ -36,6 +36,10 @@ impl Source {
         self
     }
 
+    pub fn sizes<const N: usize>(self, sizes: [(&str, usize); N]) -> Self {
+        sizes.into_iter().fold(self, |all, (name, size)| all.define(name, size))
+    }
+
     pub fn flag(self, name: &str, on: bool) -> Self {
         self.define(name, u8::from(on))
     }

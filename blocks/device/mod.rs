@@ -3,6 +3,7 @@
 //! The driver never sees a pointer that the pool does not own: samples enter through
 //! [`Device::upload`] and leave through [`Device::download`], which both copy.
 
+pub(crate) mod banks;
 mod buffer;
 mod cache;
 mod context;

@@ -37,6 +37,10 @@ INLINE float2 complex_product(float2 a, float2 b) {
     return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
+INLINE float2 complex_multiply_add(float2 a, float2 b, float2 sum) {
+    return (float2)(-b.y, b.x) * a.y + (b * a.x + sum);
+}
+
 INLINE float2 complex_conjugate(float2 a) {
     return (float2)(a.x, -a.y);
 }

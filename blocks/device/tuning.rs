@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 
 use super::cache::Entry;
-use super::info::Info;
+use super::info::{Info, Maker};
 use super::{Device, Transfer};
 use crate::{Error, Result};
 
@@ -26,7 +26,7 @@ macro_rules! knobs {
                 [$($name),*][self as usize]
             }
 
-            /// The values that it may have. The first is for a device that has not been tuned.
+            /// The values that it may have. The first suits most devices.
             pub fn choices(self) -> &'static [usize] {
                 match self {
                     $(Self::$knob => &$choices,)*
@@ -45,12 +45,14 @@ knobs! {
     FftGroup "fft_group" = [256, 128, 512, 64];
     /// Its largest butterfly but for a prime, whose points live in one work item's registers.
     FftRadix "fft_radix" = [16, 8, 32];
+    /// The most points in those registers, where more save a trip through global memory.
+    FftPoints "fft_points" = [32, 64, 16];
     /// The fewest neighbouring columns that a group takes in a strided stage.
     FftColumns "fft_columns" = [4, 16];
     /// The most work items in a group of the direct form of a filter.
     DirectGroup "direct_group" = [256, 64];
     /// The outputs for each of them. An odd count spreads them over the memory banks.
-    DirectRun "direct_run" = [5, 9, 15, 3];
+    DirectRun "direct_run" = [11, 5, 15, 9];
     /// The most KiB of their tile. More leave a GPU fewer groups to switch between.
     DirectTile "direct_tile_kib" = [32, 16, 48];
     /// The multiply-adds for each input sample at which overlap-save costs as much as that form.
@@ -61,8 +63,10 @@ knobs! {
     OverlapFrame "overlap_frame" = [8, 4, 16];
     /// The most work items in a group of a resampler.
     BankGroup "bank_group" = [256, 64];
-    /// The outputs for each of them, where those can share their taps.
-    BankRun "bank_run" = [4, 8, 16, 2];
+    /// The blocks of outputs for each of them, which share their taps.
+    BankRows "bank_rows" = [2, 1, 4];
+    /// The most KiB of their tile.
+    BankTile "bank_tile_kib" = [32, 48];
     /// The MiB of a batch, which should hide the overhead of a call, a transfer and waking threads.
     Batch "batch_mib" = [8, 2, 16];
     /// With 1, samples take the other path than the device's kind of memory suggests.
@@ -82,7 +86,7 @@ impl Index<Knob> for Tuning {
 }
 
 impl Tuning {
-    /// That of a device that has not been tuned.
+    /// The first choice of each.
     pub const USUAL: Self = Self([0; Knob::ALL.len()]);
 
     /// Any other value than one of the knob's choices stands for the first.
@@ -93,10 +97,11 @@ impl Tuning {
         self
     }
 
-    /// The values that are not the usual ones, by name.
-    pub fn changes(&self) -> BTreeMap<&'static str, usize> {
-        let changed = Knob::ALL.iter().filter(|knob| self[**knob] != Self::USUAL[**knob]);
-        changed.map(|knob| (knob.name(), self[*knob])).collect()
+    /// That of a device that has not been tuned.
+    fn usual_for(info: &Info) -> Self {
+        // OpenCL doesn't tell how many registers a work item can have. NVIDIA's have 255.
+        let has_registers = info.maker == Some(Maker::Nvidia) && info.kind == "gpu";
+        if has_registers { Self::USUAL.with(Knob::FftPoints, 64) } else { Self::USUAL }
     }
 
     fn entry(info: &Info) -> Entry {
@@ -111,7 +116,8 @@ impl Tuning {
             Some((*Knob::ALL.iter().find(|knob| knob.name() == name)?, value.parse().ok()?))
         };
         let lines = text.as_deref().unwrap_or_default().lines().filter_map(line);
-        lines.fold(Self::USUAL, |all, (knob, value)| all.with(knob, value))
+        let known = lines.filter(|(knob, value)| knob.choices().contains(value));
+        known.fold(Self::usual_for(info), |all, (knob, value)| all.with(knob, value))
     }
 
     pub(super) fn transfer(&self, is_discrete: bool) -> Transfer {
@@ -136,10 +142,25 @@ impl Device {
         Self { tuning, transfer, ..self.clone() }
     }
 
+    /// The same device, as it is before any tuning.
+    #[must_use]
+    pub fn untuned(&self) -> Self {
+        self.tuned(
+            self.context.driver.as_ref().map_or(Tuning::USUAL, |it| Tuning::usual_for(&it.info)),
+        )
+    }
+
+    /// The values that are not its untuned ones, by name.
+    pub fn tuning_changes(&self) -> BTreeMap<&'static str, usize> {
+        let (tuning, usual) = (self.tuning, self.untuned().tuning);
+        let changed = Knob::ALL.iter().filter(|knob| tuning[**knob] != usual[**knob]);
+        changed.map(|knob| (knob.name(), tuning[*knob])).collect()
+    }
+
     /// Has later processes open it with this tuning.
     pub fn keep_tuning(&self) -> Result<()> {
         let line = |(name, value)| format!("{name} {value}\n");
-        let text: String = self.tuning.changes().into_iter().map(line).collect();
+        let text: String = self.tuning_changes().into_iter().map(line).collect();
         Tuning::entry(&self.context.opencl()?.info).write(text.as_bytes()).map_err(|error| {
             Error::invalid(format!("the tuning cannot be kept: {error}; set CLRADIO_CACHE_DIR"))
         })

@@ -1,20 +1,54 @@
 //! Writes the small forward transforms as straight-line OpenCL.
+//!
+//! The turns before a pass are merged into its butterflies, of which those on two values then take
+//! six multiply-adds, turn and all.
+
+use std::collections::HashMap;
+
+use num_integer::Integer;
 
 use super::root;
 
-/// The function `dft<radix>(float2 *v)`, which transforms `radix` values in place.
+/// A pass is given a root and this power of it. Their products lose less than high powers of one.
+pub(super) const LEAP: usize = 4;
+
+/// The function `dft<radix>(float2 *v)`, which transforms `radix` values in place, and
+/// `turned_dft<radix>(float2 *v, float4 w)`, which first multiplies each by its power of `w.xy`.
 pub(super) fn source(radix: usize) -> String {
-    let mut code = Code::default();
-    let inputs: Vec<_> = (0..radix).map(|i| code.value(format!("v[{i}]"))).collect();
-    let outputs = code.transform(&inputs);
-    let stores: String =
-        outputs.iter().enumerate().map(|(i, name)| format!("    v[{i}] = {name};\n")).collect();
-    format!("INLINE void dft{radix}(float2 *v) {{\n{}{stores}}}\n", code.lines.concat())
+    let function = |(name, parameters, power)| {
+        let mut code = Code::default();
+        let inputs: Vec<_> = (0..radix).map(|i| code.value(format!("v[{i}]"))).collect();
+        let outputs = code.transform(&inputs, Turn { power, steps: 0, circle: 4 * radix });
+        let stores = outputs.iter().enumerate().map(|(i, name)| format!("    v[{i}] = {name};\n"));
+        let body: String = code.lines.into_iter().chain(stores).collect();
+        format!("INLINE void {name}{radix}(float2 *v{parameters}) {{\n{body}}}\n")
+    };
+    [("dft", "", 0), ("turned_dft", ", float4 w", 1)].map(function).concat()
+}
+
+/// A power of the pass's root, times exp(−j2π · steps/circle).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Turn {
+    power: usize,
+    steps: usize,
+    /// A multiple of 4.
+    circle: usize,
+}
+
+impl Turn {
+    fn to_the(self, n: usize) -> Self {
+        Self { power: self.power * n, steps: self.steps * n, ..self }
+    }
+
+    fn and(self, k: usize, size: usize) -> Self {
+        Self { steps: self.steps + k * self.circle / size, ..self }
+    }
 }
 
 #[derive(Default)]
 struct Code {
     lines: Vec<String>,
+    turns: HashMap<Turn, String>,
 }
 
 impl Code {
@@ -25,28 +59,40 @@ impl Code {
         name
     }
 
-    fn transform(&mut self, x: &[String]) -> Vec<String> {
+    /// Of the values, each times its power of `turn`.
+    fn transform(&mut self, x: &[String], turn: Turn) -> Vec<String> {
         match (x, (2..x.len()).find(|factor| x.len().is_multiple_of(*factor))) {
             ([_], _) => x.to_vec(),
-            ([a, b], _) => vec![self.value(format!("{a} + {b}")), self.value(format!("{a} - {b}"))],
-            (_, Some(factor)) => self.composite(x, factor),
-            (_, None) => self.odd_prime(x),
+            ([a, b], _) => self.pair(a, b, turn),
+            (_, Some(factor)) => self.composite(x, factor, turn),
+            (_, None) => {
+                let turned = x.iter().enumerate().map(|(n, x)| self.turned(x, turn.to_the(n)));
+                let turned: Vec<_> = turned.collect();
+                self.odd_prime(&turned)
+            }
+        }
+    }
+
+    fn pair(&mut self, a: &str, b: &str, turn: Turn) -> Vec<String> {
+        match self.by_quarters(b, turn) {
+            (b, None) => vec![self.value(format!("{a} + {b}")), self.value(format!("{a} - {b}"))],
+            (b, Some(w)) => {
+                let sum = self.value(format!("complex_multiply_add({w}, {b}, {a})"));
+                vec![sum.clone(), self.value(format!("2.0f * {a} - {sum}"))]
+            }
         }
     }
 
     /// Cooley-Tukey: transform `factor` interleaved parts, then combine them.
-    fn composite(&mut self, x: &[String], factor: usize) -> Vec<String> {
+    fn composite(&mut self, x: &[String], factor: usize, turn: Turn) -> Vec<String> {
         let (size, rest) = (x.len(), x.len() / factor);
         let part = |first: usize| x[first..].iter().step_by(factor).cloned().collect::<Vec<_>>();
-        let parts: Vec<_> = (0..factor).map(|first| self.transform(&part(first))).collect();
+        let parts: Vec<_> =
+            (0..factor).map(|first| self.transform(&part(first), turn.to_the(factor))).collect();
         let mut outputs = vec![String::new(); size];
         for k in 0..rest {
-            let turned: Vec<_> = parts
-                .iter()
-                .enumerate()
-                .map(|(r, part)| self.turn(&part[k], r * k, size))
-                .collect();
-            for (r, output) in self.transform(&turned).into_iter().enumerate() {
+            let bins: Vec<_> = parts.iter().map(|part| part[k].clone()).collect();
+            for (r, output) in self.transform(&bins, turn.and(k, size)).into_iter().enumerate() {
                 outputs[k + r * rest] = output;
             }
         }
@@ -79,18 +125,43 @@ impl Code {
         outputs
     }
 
-    /// `x` times exp(−j2π · k/size).
-    fn turn(&mut self, x: &str, k: usize, size: usize) -> String {
-        let w = root(k, size);
-        match k {
-            0 => x.into(),
-            _ if 4 * k == size => self.value(format!("(float2)({x}.y, -{x}.x)")),
-            _ => self.value(format!(
-                "complex_product({x}, (float2)({}, {}))",
-                literal(w.re),
-                literal(w.im)
-            )),
+    fn turned(&mut self, x: &str, turn: Turn) -> String {
+        match self.by_quarters(x, turn) {
+            (x, None) => x,
+            (x, Some(w)) => self.value(format!("complex_product({x}, {w})")),
         }
+    }
+
+    /// `x` after the turn's whole quarters, which cost nothing, and the factor for any rest.
+    fn by_quarters(&mut self, x: &str, turn: Turn) -> (String, Option<String>) {
+        let (quarters, steps) = turn.steps.div_rem(&(turn.circle / 4));
+        let x =
+            (0..quarters % 4).fold(x.into(), |x, _| self.value(format!("(float2)({x}.y, -{x}.x)")));
+        (x, (turn.power > 0 || steps > 0).then(|| self.factor(Turn { steps, ..turn })))
+    }
+
+    fn factor(&mut self, turn: Turn) -> String {
+        if let Some(known) = self.turns.get(&turn) {
+            return known.clone();
+        }
+        let power = |power| Turn { power, steps: 0, ..turn };
+        let parts = match (turn.power, turn.steps) {
+            (0, steps) => {
+                let w = root(steps, turn.circle);
+                return format!("(float2)({}, {})", literal(w.re), literal(w.im));
+            }
+            (1, 0) => return "w.xy".into(),
+            (LEAP, 0) => return "w.zw".into(),
+            (all, 0) => {
+                let first = 1 << (all - 1).ilog2();
+                [power(first), power(all - first)]
+            }
+            (all, _) => [power(all), Turn { power: 0, ..turn }],
+        };
+        let [a, b] = parts.map(|part| self.factor(part));
+        let name = self.value(format!("complex_product({a}, {b})"));
+        self.turns.insert(turn, name.clone());
+        name
     }
 }
 

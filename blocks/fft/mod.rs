@@ -1,8 +1,8 @@
 //! Fourier transforms.
 //!
-//! [`plan`] splits a size into stages and radices, [`butterfly`] writes the small transforms, and
-//! [`transform`] turns both into kernels. The FFT block and the overlap-save filter differ only in
-//! how the first stage loads and the last one stores.
+//! [`plan`] splits a size into stages and radices, [`butterfly`] and [`passes`] write their code, and
+//! [`transform`] runs the kernels. The FFT block and the overlap-save filter differ only in how the
+//! first stage loads and the last one stores.
 
 pub(crate) mod block;
 mod bluestein;
@@ -11,6 +11,7 @@ mod frames;
 pub(crate) mod lanes;
 mod native;
 mod opencl;
+mod passes;
 pub(crate) mod plan;
 pub(crate) mod short_time;
 pub(crate) mod transform;

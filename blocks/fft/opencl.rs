@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 use parking_lot::Mutex;
 
 use super::frames::Fft;
+use super::plan;
 use super::transform::Transform;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
@@ -44,7 +45,7 @@ impl OpenCl {
 
     fn build(&self, formula: Source) -> Result<(Source, Transform)> {
         let ends = self.ends(formula.clone());
-        Ok((formula, Transform::forward(&self.device, self.block.size, &ends)?))
+        Ok((formula, Transform::planned(&self.device, self.block.size, &ends, plan::rereading)?))
     }
 
     fn ends(&self, formula: Source) -> Source {
@@ -98,6 +99,8 @@ impl Framer for OpenCl {
         let means = self.means(input, count)?;
         let ends =
             [Arg::Input(input), Arg::Output(target), Arg::Input(&self.window), Arg::Input(&means)];
-        transform.run(count, formula.steps(), &[&ends, &formula.args[..]].concat())
+        let folds = formula.folds.map(|folds| (folds.count() * self.block.channels, folds.length));
+        let (frames, terms) = folds.unwrap_or((count, 1));
+        transform.run_sums(frames, terms, formula.steps(), &[&ends, &formula.args[..]].concat())
     }
 }

@@ -2,13 +2,17 @@
 
 use crate::device::{Knob, Limits, Tuning};
 
-/// The points that a work item's registers hold, or half of those in a split stage.
+/// The points in a work item's registers, for each part of a stage.
 const POINTS: usize = 16;
 const PRIMES: [usize; 11] = [31, 29, 23, 19, 17, 13, 11, 7, 5, 3, 2];
-/// In a strided stage, a group takes at least 32 bytes of each row.
+/// In a strided stage, a group takes at least 32 bytes of each row, and if it can a whole cache line.
 const MIN_COLUMNS: usize = 4;
+const GOOD_COLUMNS: usize = 16;
+const LARGEST_RADIX: usize = 32;
 /// With fewer work items, a split stage would need too many registers.
 const MIN_SPLIT_GROUP: usize = 16;
+
+pub(crate) type Planner = fn(usize, Limits, &Tuning) -> Option<Vec<Stage>>;
 
 /// One trip through global memory, which does transforms of `length` points in local memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,8 +26,46 @@ pub(crate) struct Stage {
     pub threads: usize,
     /// Transforms in a group.
     pub columns: usize,
-    /// Whether real and imaginary parts take turns in local memory, which can't hold both.
-    pub split: bool,
+    /// Those in which the points pass through local memory. With 2 the real and the imaginary parts
+    /// take turns, and with 4 each half of those.
+    pub parts: usize,
+}
+
+impl Stage {
+    pub fn halves(&self) -> usize {
+        self.parts.div_ceil(2)
+    }
+
+    /// Of what passes at a time for each point.
+    pub fn cell_bytes(&self) -> usize {
+        if self.parts > 1 { size_of::<f32>() } else { size_of::<[f32; 2]>() }
+    }
+
+    /// One of several is `strided`.
+    fn new(
+        length: usize,
+        done: usize,
+        strided: bool,
+        limits: Limits,
+        tuning: &Tuning,
+    ) -> Option<Self> {
+        let (wanted, whole) =
+            (if strided { GOOD_COLUMNS } else { 1 }, 1 << capacity(limits).ilog2());
+        let needed = if length.is_power_of_two() { length * wanted / whole } else { 1 };
+        let parts = needed.clamp(1, largest_single(limits, tuning) / whole);
+        let room = (capacity(limits).max(whole * parts) / length).max(1);
+        let points = if parts > 1 { (whole * parts / limits.group).min(LARGEST_RADIX) } else { 0 };
+        let largest =
+            factors(length)?.into_iter().fold(tuning[Knob::FftRadix].max(points), usize::max);
+        let radices = radices(length, largest)?;
+        // An item has butterflies in each half.
+        let butterflies = length / radices[0] / parts.div_ceil(2);
+        let most = (limits.group >> room.min(wanted).ilog2()).max(1);
+        let threads = butterflies.div_ceil(butterflies.div_ceil(most));
+        let columns = (limits.group / threads).min(room);
+        let columns = if strided { 1 << columns.ilog2() } else { columns };
+        Some(Self { length, done, radices, threads, columns, parts })
+    }
 }
 
 /// The points that a group can hold, with padding of up to one in eight.
@@ -31,10 +73,10 @@ pub(crate) fn capacity(limits: Limits) -> usize {
     (limits.local_bytes.saturating_sub(64) / 9).min(limits.group * POINTS).max(POINTS * MIN_COLUMNS)
 }
 
-/// The largest power of two that one stage can take, if need be by splitting.
-pub(crate) fn largest_single(limits: Limits) -> usize {
+/// The largest power of two that one stage can take, if need be in parts.
+pub(crate) fn largest_single(limits: Limits, tuning: &Tuning) -> usize {
     let whole = 1 << capacity(limits).ilog2();
-    whole * if limits.group >= MIN_SPLIT_GROUP { 2 } else { 1 }
+    whole * if limits.group >= MIN_SPLIT_GROUP { tuning[Knob::FftPoints] / POINTS } else { 1 }
 }
 
 /// Whether the size has no prime factor above 31.
@@ -44,32 +86,42 @@ pub(crate) fn is_smooth(size: usize) -> bool {
 
 /// `None` unless the size is smooth, and its factors fit.
 pub(crate) fn stages(size: usize, limits: Limits, tuning: &Tuning) -> Option<Vec<Stage>> {
-    let (primes, capacity) = (factors(size)?, capacity(limits));
-    let (lengths, min_columns) = if size <= capacity || size == largest_single(limits) {
-        (vec![size], 1)
-    } else {
-        let split = |columns: usize| {
-            let mut splits = (2..=primes.len()).map(|count| balance(&primes, count));
-            let fits = |lengths: &Vec<usize>| lengths.iter().all(|n| n * columns <= capacity);
-            Some((splits.find(fits)?, columns))
-        };
-        split(tuning[Knob::FftColumns]).or_else(|| split(MIN_COLUMNS))?
+    let primes = factors(size)?;
+    let fits = |length: usize, columns: usize| {
+        let in_parts = if length.is_power_of_two() { largest_single(limits, tuning) } else { 0 };
+        length * columns <= capacity(limits).max(in_parts)
+    };
+    let split = |columns: usize| {
+        let mut splits = (2..=primes.len()).map(|count| balance(&primes, count));
+        splits.find(|lengths| lengths.iter().all(|length| fits(*length, columns)))
+    };
+    let lengths = match fits(size, 1) {
+        true => vec![size],
+        false => split(tuning[Knob::FftColumns]).or_else(|| split(MIN_COLUMNS))?,
     };
     let mut done = 1;
-    let stage = |length: usize| {
-        let split = length > capacity;
-        let own = primes.iter().copied().filter(|prime| length.is_multiple_of(*prime));
-        let least = if split { length / limits.group } else { 0 };
-        let largest = own.fold(tuning[Knob::FftRadix].max(least), usize::max);
-        let radices = radices(length, largest).unwrap_or_default();
-        let butterflies = length / radices[0];
-        let threads =
-            butterflies.div_ceil(butterflies.div_ceil((limits.group / min_columns).max(1)));
-        let columns = (limits.group / threads).min(capacity / length).max(1);
+    let stage = |&length: &usize| {
         done *= length;
-        Stage { length, done: done / length, radices, threads, columns, split }
+        Stage::new(length, done / length, length < size, limits, tuning)
     };
-    Some(lengths.into_iter().map(stage).collect())
+    lengths.iter().map(stage).collect()
+}
+
+/// The same, but that twice the largest single stage is one too, which loads each point twice.
+pub(crate) fn rereading(size: usize, limits: Limits, tuning: &Tuning) -> Option<Vec<Stage>> {
+    match size == 2 * largest_single(limits, tuning) {
+        true => Some(vec![Stage::new(size / 2, 2, false, limits, tuning)?]),
+        false => stages(size, limits, tuning),
+    }
+}
+
+/// The same, but that a group with one column has a power of two of work items. Those then hold
+/// fewer points, and sums beside them, and spread evenly over a GPU's schedulers.
+pub(crate) fn summing(size: usize, limits: Limits, tuning: &Tuning) -> Option<Vec<Stage>> {
+    let mut stages = stages(size, limits, tuning)?;
+    let alone = stages.iter_mut().filter(|stage| stage.columns == 1);
+    alone.for_each(|stage| stage.threads = stage.threads.next_power_of_two());
+    Some(stages)
 }
 
 /// Largest first.
@@ -127,7 +179,12 @@ mod tests {
         ];
         let (usual, all) = (Tuning::USUAL, [(512, 48), (256, 48), (256, 32), (64, 16), (1, 1)]);
         let other = usual.with(Knob::FftColumns, 16);
-        let tunings = [usual, other.with(Knob::FftRadix, 8), other.with(Knob::FftRadix, 32)];
+        let tunings = [
+            usual,
+            usual.with(Knob::FftPoints, 64),
+            other.with(Knob::FftRadix, 8).with(Knob::FftPoints, 16),
+            other.with(Knob::FftRadix, 32).with(Knob::FftPoints, 64),
+        ];
         let all = all.map(|(group, local)| tunings.map(|tuning| (limits(group, local), tuning)));
         for (limits, tuning) in all.concat() {
             for size in (1..5000).chain(large).filter(|size| factors(*size).is_some()) {
@@ -136,15 +193,13 @@ mod tests {
                     continue;
                 };
                 assert_eq!(stages.iter().map(|stage| stage.length).product::<usize>(), size);
-                for Stage { length, radices, threads, columns, split, .. } in stages {
+                for Stage { length, radices, threads, columns, parts, .. } in stages {
                     assert_eq!(radices.iter().product::<usize>(), length);
                     assert!((1..=limits.group).contains(&(threads * columns)), "{size}");
-                    let padded = (length + length / 16) | 1;
-                    assert!(
-                        radices.len() == 1
-                            || columns * padded * (8 >> u8::from(split)) <= limits.local_bytes,
-                        "{size}"
-                    );
+                    let padded = columns * length * 9 / parts;
+                    assert!(radices.len() == 1 || padded <= limits.local_bytes, "{size}");
+                    let halves = |radix: &usize| length.is_multiple_of(2 * radix * threads);
+                    assert!(parts < 4 || radices.iter().all(halves), "{size}");
                 }
             }
         }
@@ -164,6 +219,7 @@ mod tests {
         assert_eq!(radices(1000), [[10, 10, 10]]);
         assert_eq!(radices(4092), [[31, 12, 11]]);
         assert_eq!(radices(65536), [[16, 16], [16, 16]]);
+        assert_eq!(radices(1 << 20), [[32, 32], [32, 32]]);
         assert_eq!(stages(1009, limits(256, 48), &Tuning::USUAL), None);
     }
 }

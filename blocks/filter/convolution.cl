@@ -28,7 +28,7 @@ typedef float Output;
 
 INLINE Sum multiply_add(Tap h, Sample x, Sum sum) {
 #if COMPLEX_INPUT && COMPLEX_TAPS
-    return (float2)(-x.y, x.x) * h.y + (x * h.x + sum);
+    return complex_multiply_add(h, x, sum);
 #else
     return h * x + sum;
 #endif

@@ -175,6 +175,11 @@ impl Convolution {
         self.mixes() || self.given.iter().any(|tap| tap.im != 0.0)
     }
 
+    /// Of a `Sum` in convolution.cl.
+    pub fn sum_bytes(&self) -> usize {
+        if self.has_complex_taps() { SampleType::Complex } else { self.input }.bytes()
+    }
+
     /// Taps as a kernel reads them.
     pub fn table(&self, device: &Device, taps: &[Complex64]) -> Result<Chunk> {
         let floats = if self.has_complex_taps() { 2 } else { 1 };

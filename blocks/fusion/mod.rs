@@ -6,6 +6,7 @@
 //! with a transform, a [`Framer`].
 
 mod deferred;
+mod folds;
 mod formula;
 mod framer;
 mod native;
@@ -19,6 +20,7 @@ use num_complex::Complex32;
 
 pub(crate) use deferred::Deferred;
 use deferred::Term;
+pub(crate) use folds::Folds;
 pub(crate) use formula::{Formula, Op};
 pub(crate) use framer::{Framer, Framing};
 pub(crate) use opencl::Inlay;

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use super::Folds;
 use super::deferred::{Deferred, Term};
 use crate::Result;
 use crate::device::{Arg, Device, Kernel, Knob, Source, Target};
@@ -16,6 +17,8 @@ pub(crate) struct Inlay<'a> {
     pub key: String,
     /// The arguments for `FORMULA_PARAMETERS`.
     pub args: Vec<Arg<'a>>,
+    /// If its values are to be summed.
+    pub folds: Option<Folds>,
 }
 
 pub(super) fn evaluate(
@@ -24,7 +27,7 @@ pub(super) fn evaluate(
     deferred: &Deferred,
     target: &Target<'_>,
 ) -> Result<()> {
-    let inlay = Inlay::new(deferred);
+    let inlay = Inlay::new(deferred, None);
     if let Some((_, framer, input)) = deferred.frames() {
         return framer.launch(input, &inlay, target);
     }
@@ -41,7 +44,7 @@ pub(super) fn evaluate(
 }
 
 impl<'a> Inlay<'a> {
-    fn new(deferred: &'a Deferred) -> Self {
+    pub(super) fn new(deferred: &'a Deferred, folds: Option<Folds>) -> Self {
         let (mut parameters, mut body, mut args) = (String::new(), String::new(), Vec::new());
         for (n, (term, kind)) in deferred.terms.iter().enumerate() {
             let name = kind.opencl();
@@ -72,11 +75,17 @@ impl<'a> Inlay<'a> {
             body += &format!("    const {name} v{n} = {value}; \\\n");
         }
         let (output, last) = (deferred.output.opencl(), deferred.terms.len() - 1);
+        let mut sums = String::new();
+        if let Some(Folds { frames, segment, begun, length, maximum }) = folds {
+            parameters += ", uint all_frames, uint segment, uint begun, uint fold";
+            args.extend([frames, segment, begun, length].map(Arg::Count));
+            sums = format!("#define SUMS fold\n#define MAXIMUM {}\n", u8::from(maximum));
+        }
         let key = format!(
-            "typedef {output} Result;\n#define FORMULA_PARAMETERS {parameters}\n\
+            "{sums}typedef {output} Result;\n#define FORMULA_PARAMETERS {parameters}\n\
              #define EVALUATE(result, element, transformed) {{ \\\n{body}    result = v{last}; }}\n"
         );
-        Self { deferred, key, args }
+        Self { deferred, key, args, folds }
     }
 
     /// The work for each element. A term may be a load from memory, or a logarithm.

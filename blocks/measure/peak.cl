@@ -107,7 +107,7 @@ KERNEL run(PLACE, INPUT(spectra), INPUT(correlations), OUTPUT(lags), OUTPUT(peak
         UNROLL for (uint s = 0; s < 3; s++) finding->sums[s] = own[s];
     }
 #endif
-    if (get_local_id(0) == 0 && part == 0 && (PARTS == 1 || round > EVALUATIONS)) {
+    if ((PARTS == 1 || round > EVALUATIONS) && get_local_id(0) == 0 && part == 0) {
         WRITE(float, lags)[frame] = (float)((int)search.place - (int)(size / 2)) + search.offset;
         WRITE(float2, peaks)[frame] = complex_conjugate(sums[0]);
     }

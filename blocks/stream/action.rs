@@ -4,9 +4,9 @@ use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use super::{Findings, Gather, Joint, Looping};
-use crate::Result;
 use crate::device::{Chunk, Device, Target};
-use crate::fusion::{Formula, Framer, Piece};
+use crate::fusion::{Deferred, Formula, Framer, Piece};
+use crate::{Error, Result};
 
 pub(crate) type Readings = Vec<(&'static str, f64)>;
 /// It waits for them.
@@ -114,6 +114,21 @@ pub(crate) trait Processor: Any + Send {
     /// It then always does, and the first may be empty.
     fn reads_across_seams(&self) -> bool {
         false
+    }
+
+    /// Whether it can take such a piece of its one input with no pass through memory. It has no history.
+    fn absorbs(&self, _piece: &Deferred) -> bool {
+        false
+    }
+
+    /// A run on such a piece.
+    fn absorb(
+        &mut self,
+        _span: Span,
+        _piece: &Deferred,
+        _outputs: &mut [Target<'_>],
+    ) -> Result<()> {
+        Err(Error::invalid("this block needs its input in memory"))
     }
 
     /// The most new items, at least one, for its next run.

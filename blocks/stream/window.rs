@@ -7,8 +7,7 @@ use super::queue::Queue;
 use super::rate::Clock;
 use super::{Processor, Shape, Span, Tally};
 use crate::device::{Buffer, Chunk};
-use crate::fusion::Fuser;
-use crate::fusion::Piece;
+use crate::fusion::{Deferred, Fuser, Piece};
 use crate::{Device, Item, Result};
 
 /// Below so many bytes, a copy costs less than the extra launch for a seam.
@@ -93,7 +92,12 @@ impl Inputs<'_> {
         let (mut done, across) = (0, processor.reads_across_seams());
         while done < items {
             let limit = processor.longest_run().min(items - done);
-            for (count, inputs) in self.next_windows(limit, across)? {
+            let absorbed = self.next_to_absorb(limit, processor)?;
+            let windows = match &absorbed {
+                Some(piece) => vec![(piece.bytes() / shape.inputs[0].bytes(), Vec::new())],
+                None => self.next_windows(limit, across)?,
+            };
+            for (count, inputs) in windows {
                 let (first_input, first_output) = (clock.inputs, clock.outputs);
                 let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
                 let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);
@@ -102,11 +106,11 @@ impl Inputs<'_> {
                         buffer.part(made * item.bytes(), outputs * item.bytes())
                     })
                     .collect();
-                processor.run(
-                    Span { first_input, inputs: count, first_output, outputs, lead },
-                    &inputs,
-                    &mut targets,
-                )?;
+                let span = Span { first_input, inputs: count, first_output, outputs, lead };
+                match &absorbed {
+                    Some(piece) => processor.absorb(span, piece, &mut targets)?,
+                    None => processor.run(span, &inputs, &mut targets)?,
+                }
                 let Tally { made, marks, open } = processor.tally().unwrap_or_default();
                 all.marks.extend(marks.into_iter().map(|(at, key)| (at + all.made[0] as i64, key)));
                 for (port, sum) in all.made.iter_mut().enumerate() {
@@ -129,6 +133,22 @@ impl Inputs<'_> {
     pub fn whole(mut self, items: usize) -> Result<Vec<Chunk>> {
         self.begin(items)?;
         Ok(self.take(items, false, false)?.into_iter().flat_map(|(_, chunks)| chunks).collect())
+    }
+
+    /// Takes up to `limit` items of the next piece, if the processor can have that as it is.
+    fn next_to_absorb(
+        &mut self,
+        limit: usize,
+        processor: &dyn Processor,
+    ) -> Result<Option<Deferred>> {
+        let next = self.queues.first().and_then(|queue| queue.pieces().next());
+        let Some(Piece::Deferred(piece)) = next else { return Ok(None) };
+        let bytes = piece.bytes().min(limit * self.shape.inputs[0].bytes());
+        let piece = processor.absorbs(piece).then(|| piece.slice(0, bytes)).flatten();
+        if piece.is_some() {
+            self.queues[0].take(bytes, self.fuser)?;
+        }
+        Ok(piece)
     }
 
     /// Takes up to `limit` items, as one or two windows: each a count of new items, and a chunk for each

@@ -30,7 +30,7 @@ impl Setup {
             cores: std::thread::available_parallelism().map_or(1, usize::from),
             device: device.name().into(),
             driver: listing.map(|listing| listing.driver),
-            tuning: device.tuning().changes(),
+            tuning: device.tuning_changes(),
         }
     }
 

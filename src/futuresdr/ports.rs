@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use clradio_blocks::Download;
+use clradio_blocks::{Download, copy};
 use futuresdr::futures::future::BoxFuture;
 use futuresdr::runtime::dev::{
     BlockInbox, BlockNotifier, BufferReader, CpuBufferReader, CpuBufferWriter, ItemTag,
@@ -72,7 +72,7 @@ impl<R: CpuBufferReader<Item: Sample>> Inlet for Input<R> {
         let (size, before) = (size_of::<R::Item>(), filler.filled / size_of::<R::Item>());
         let ((samples, tags), (room, gathered)) = (self.buffer.slice_with_tags(), filler.room()?);
         let count = samples.len().min(room.len() / size);
-        room[..count * size].copy_from_slice(bytemuck::cast_slice(&samples[..count]));
+        copy(bytemuck::cast_slice(&samples[..count]), &mut room[..count * size]);
         gathered.extend(
             tags.iter()
                 .filter(|tag| tag.index < count)
@@ -198,7 +198,7 @@ impl<W: CpuBufferWriter<Item: Sample> + 'static> Outlet for Output<W> {
             let (bytes, first) = (&download.wait()?[*done..], *done / size);
             let count = fill(&mut self.buffer, &mut |room| {
                 let count = room.len().min(bytes.len()) / size;
-                room[..count * size].copy_from_slice(&bytes[..count * size]);
+                copy(&bytes[..count * size], &mut room[..count * size]);
                 let due = tags.extract_if(.., |tag| tag.index < first + count);
                 Ok((count, due.map(|tag| ItemTag { index: tag.index - first, ..tag }).collect()))
             })?;

@@ -63,6 +63,18 @@ fn fft_of_each_kind_of_plan() {
 }
 
 #[test]
+fn fft_with_fewer_and_more_points_for_each_work_item() {
+    // Whole, in parts and loaded twice, and then strided stages in two parts and in four.
+    for (points, sizes) in [(16, &[1 << 13][..]), (64, &[1 << 14, 1 << 15, 1 << 19, 1 << 21])] {
+        let device = opencl().tuned(Tuning::USUAL.with(Knob::FftPoints, points));
+        for size in sizes {
+            check_block(&forms::fft(*size), &device, 1).unwrap();
+        }
+        check_block(&forms::fir(6000, 1), &device, 1).unwrap();
+    }
+}
+
+#[test]
 fn fir_of_each_form() {
     let shapes = [
         (1, 1),

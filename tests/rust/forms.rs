@@ -33,6 +33,7 @@ pub fn of_every_kernel() -> Vec<Block> {
         block("translating_fir_filter", translating),
         resampler(147, 160, 4704),
         resampler(2, 1, 31),
+        resampler(4, 10, 510),
         channelizer(64, 1024),
         channelizer(6, 20),
         channelizer(3, 3300),
@@ -52,5 +53,5 @@ pub fn of_every_kernel() -> Vec<Block> {
     ];
     let filters =
         [(31, 1), (256, 1), (4097, 1), (2000, 500)].map(|(length, down)| fir(length, down));
-    [&[13, 1000, 1001, 1009, 4096, 8192, 1 << 15].map(fft)[..], &filters, &others].concat()
+    [&[13, 1000, 1001, 1009, 4096, 8192, 1 << 14, 1 << 15].map(fft)[..], &filters, &others].concat()
 }

@@ -15,5 +15,6 @@ mod method;
 mod reference;
 mod setters;
 mod siblings;
+mod sums;
 mod threads;
 mod tuners;

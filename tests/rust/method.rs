@@ -66,7 +66,14 @@ fn every_form() -> Vec<Case> {
         ];
         (with("translating_fir_filter", params), length, Box::new(move |m| m * down))
     };
-    let resampler = vec![("taps", taps(90)), ("interpolation", 3.into()), ("decimation", 2.into())];
+    let resampler = |up: usize, down: usize, depth: usize| -> Case {
+        let params = vec![
+            ("taps", taps(up * depth)),
+            ("interpolation", up.into()),
+            ("decimation", down.into()),
+        ];
+        (with("resampler", params), depth, Box::new(move |m| m * down / up))
+    };
     vec![
         fir(1, 3, 1, "complex"),
         fir(13, 1, 1, "real"),
@@ -80,7 +87,9 @@ fn every_form() -> Vec<Case> {
         fir(600, 1, 2, "real"),
         translating(257, 8),
         translating(301, 2),
-        (with("resampler", resampler), 30, Box::new(|m| 2 * m / 3)),
+        resampler(3, 2, 30),
+        resampler(147, 160, 32),
+        resampler(6, 40, 20),
         (with("hilbert", vec![("length", 301.into())]), 301, Box::new(|m| m)),
         (with("dc_blocker", vec![("length", 64.into())]), 253, Box::new(|m| m)),
         (

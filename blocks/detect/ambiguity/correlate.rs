@@ -12,11 +12,14 @@ use super::many_codes::ManyCodes;
 use crate::SampleType::{Complex, Real};
 use crate::device::{Arg, Chunk, Device, Engine, Source, Target};
 use crate::fft::transform::Transform;
-use crate::fft::{TRANSFORM_WORK, convolution_spectrum};
+use crate::fft::{TRANSFORM_WORK, convolution_spectrum, plan};
 use crate::native::{simd, threads};
 use crate::spec::Recipe;
 use crate::stream::{Action, Processor, Shape, Span};
 use crate::{Item, Result};
+
+/// In a launch. More would make one group's work too long for a small device.
+const MOST_TERMS: usize = 16;
 
 /// An input has `summed` times `rows` spectra of `size`. An output has the first `delays` lags of each
 /// row, for each reference.
@@ -71,11 +74,12 @@ impl Recipe for Correlate {
             ("ROWS", self.rows),
             ("DELAYS", self.delays),
             ("SUMMED", self.summed),
+            ("MOST_TERMS", MOST_TERMS),
             ("CODES", self.codes.as_ref().map_or(0, |_| self.references())),
         ];
-        let ends = sizes.iter().fold(Source::default(), |all, (name, size)| all.define(name, size));
-        let ends = ends.code(include_str!("correlate.cl"));
-        let transform = Transform::forward(device, self.size, &ends)?;
+        let ends = Source::default().sizes(sizes).code(include_str!("correlate.cl"));
+        let plan = if self.codes.is_some() { plan::summing } else { plan::stages };
+        let transform = Transform::planned(device, self.size, &ends, plan)?;
         Ok(Action::process(OpenCl { block, codes, transform }))
     }
 }
@@ -138,7 +142,10 @@ impl Processor for OpenCl {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let frames = span.inputs * self.block.references() * self.block.rows;
         let both = [inputs[0].clone(), inputs.get(1).unwrap_or(&self.codes).clone()];
-        (0..self.block.summed)
-            .try_for_each(|term| self.transform.run(frames, 8, &Arg::ports(&both, outputs, [term])))
+        let summed = self.block.summed;
+        (0..summed).step_by(MOST_TERMS).try_for_each(|first| {
+            let terms = MOST_TERMS.min(summed - first);
+            self.transform.run_sums(frames, terms, 8, &Arg::ports(&both, outputs, [first, terms]))
+        })
     }
 }

@@ -22,7 +22,7 @@ INLINE float2 load_point(const Ends ends, uint frame, uint i) {
 }
 
 INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
-    ends.y[frame * CHANNELS + i] = value;
+    (ends.y + frame * CHANNELS)[i] = value;
 }
 
 // Without oversampling, consecutive frames read the same rows of samples. A work item then folds one

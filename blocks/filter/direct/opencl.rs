@@ -1,12 +1,50 @@
 //! The direct form on OpenCL.
 
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Kernel, Knob, Limits, Target};
+use crate::device::{Arg, Chunk, Device, Kernel, Knob, Limits, Target, banks};
 use crate::filter::convolution::{Convolution, Form};
 use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
 
-const SMALLEST_GROUP: usize = 32;
+/// The work items that read one phase's taps together: at the least, and before any share the phases.
+const FEWEST_LANES: usize = 16;
+const GOOD_LANES: usize = 64;
+
+/// The sizes of tiled.cl.
+struct Tile {
+    run: usize,
+    lanes: usize,
+    shares: usize,
+    rounds: usize,
+    pitch: usize,
+    /// Of a sum's size.
+    cells: usize,
+}
+
+impl Tile {
+    /// The largest that fits, if any does.
+    fn new(block: &Convolution, device: &Device, limits: Limits) -> Option<Self> {
+        let (decimation, run) = (block.decimation, device.tuning[Knob::DirectRun]);
+        let (sample_bytes, sum_bytes) = (block.input.bytes(), block.sum_bytes());
+        let room = limits.local_bytes.min(device.tuning[Knob::DirectTile] << 10).saturating_sub(64);
+        // Rounded up, so that taps of about one length share a program.
+        let depth = block.length().div_ceil(decimation).next_multiple_of(8);
+        let shares = decimation.div_ceil(decimation.div_ceil((limits.group / GOOD_LANES).max(1)));
+        let tile = |lanes: usize| {
+            let columns = Some(lanes * shares / decimation).filter(|columns| *columns > 0)?;
+            let rounds = (lanes * run + depth - 1).div_ceil(columns);
+            let range = [rounds * columns, room / sample_bytes / decimation];
+            let by_phase = |item| (item % decimation, item / decimation);
+            let pitch = banks::pitch(range, sample_bytes, &[&by_phase]);
+            let cells =
+                (decimation * pitch * sample_bytes).div_ceil(sum_bytes).max(lanes * shares * run);
+            (cells * sum_bytes <= room).then_some(Self { run, lanes, shares, rounds, pitch, cells })
+        };
+        (FEWEST_LANES.ilog2()..=(limits.group / shares).ilog2())
+            .rev()
+            .find_map(|bits| tile(1 << bits))
+    }
+}
 
 pub(super) struct Direct {
     kernel: Kernel,
@@ -23,24 +61,19 @@ pub(super) struct Direct {
 impl Direct {
     pub fn new(block: &Convolution, device: &Device, limits: Limits) -> Result<Self> {
         let (decimation, sample_bytes) = (block.decimation, block.input.bytes());
-        let (run, tile_bytes) =
-            (device.tuning[Knob::DirectRun], device.tuning[Knob::DirectTile] << 10);
-        let depth = block.length().div_ceil(decimation).next_multiple_of(run);
-        // Rounded up, so that taps of about one length share a program.
-        let max_depth = depth.next_multiple_of(8 * run);
-        let rows = limits.local_bytes.min(tile_bytes) / sample_bytes / decimation;
-        let group = (rows.saturating_sub(max_depth + 1) / run).min(limits.group);
-        if group < SMALLEST_GROUP {
+        let Some(Tile { run, lanes, shares, rounds, pitch, cells }) =
+            Tile::new(block, device, limits)
+        else {
             return Self::in_teams(block, device, limits);
-        }
-        let (group, premixed) = (1 << group.ilog2(), block.premixed());
+        };
+        let (group, depth) = (lanes * shares, block.length().div_ceil(decimation));
+        let premixed = block.premixed();
         let mixer: Vec<_> = premixed
             .iter()
             .flat_map(|(_, step)| {
                 let within = (0..group).map(|i| (block.length() as i64 - 1 - i as i64) as u64);
-                let between = (0..(group * run + max_depth) * decimation)
-                    .step_by(group)
-                    .map(|i| (i as u64).wrapping_neg());
+                let between =
+                    (0..rounds).map(|n| ((n * (group - group % decimation)) as u64).wrapping_neg());
                 within.chain(between).map(|n| narrow(phasor(step.wrapping_mul(n))))
             })
             .collect();
@@ -49,8 +82,8 @@ impl Direct {
         let tap =
             |i: usize| taps.get(i % depth * decimation + i / depth).copied().unwrap_or_default();
         let source = (block.source().flag("PREMIXES", premixed.is_some()))
-            .define("RUN", run)
-            .define("MAX_DEPTH", max_depth)
+            .sizes([("RUN", run), ("LANES", lanes), ("SHARES", shares)])
+            .sizes([("ROUNDS", rounds), ("PITCH", pitch), ("CELLS", cells)])
             .code(include_str!("tiled.cl"));
         Ok(Self {
             kernel: device.kernel(&source, group)?,
@@ -59,7 +92,7 @@ impl Direct {
             length: block.length(),
             decimation: block.decimation,
             sample_bytes,
-            items_to_outputs: (1, run),
+            items_to_outputs: (shares, run),
         })
     }
 

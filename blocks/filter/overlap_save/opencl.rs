@@ -8,6 +8,11 @@ use crate::fft::transform::Transform;
 use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
 
+/// In complex samples.
+const LINE: usize = 16;
+/// Of a point, in percent, in a frame that passes through local memory in so many parts.
+const COSTS: [(usize, usize); 3] = [(1, 100), (2, 110), (4, 150)];
+
 pub(super) struct OverlapSave {
     block: Convolution,
     vlen: usize,
@@ -22,20 +27,27 @@ impl OverlapSave {
         // A size that fits local memory takes one kernel in place of four, which is worth an overlap
         // of up to a half.
         let (length, whole) = (block.length(), 1 << plan::capacity(limits).ilog2());
-        let one_kernel = [whole, plan::largest_single(limits)]
-            .into_iter()
-            .find(|size| 2 * (length - 1) <= *size);
+        let sizes = COSTS.into_iter().map(|(parts, cost)| (parts * whole, cost));
+        let one_kernel = sizes
+            .filter(|(size, _)| {
+                (2 * (length - 1)..=plan::largest_single(limits, &device.tuning)).contains(size)
+            })
+            .min_by_key(|(size, cost)| cost * size / (size + 1 - length))
+            .map(|(size, _)| size);
         let size = one_kernel
             .map_or(4 * length, |size| size.min(device.tuning[Knob::OverlapFrame] * length))
             .next_power_of_two();
-        let (scale, spectrum) = scale_and_spectrum(block, size, 0);
+        let (scale, spectrum) = scale_and_spectrum(block, size, length - 1);
+        // Frames whose outputs start on a cache line are stored faster.
+        let (hop, line) = (block.hop(size), LINE * block.decimation);
+        let hop = if hop >= LINE * line { hop / line * line } else { hop };
         let ends = Mender::frames(block, vlen).code(include_str!("overlap_save.cl"));
         Ok(Self {
             block: block.clone(),
             vlen,
             transform: Transform::convolution(device, limits, &spectrum, &ends)?,
             scale,
-            hop: block.hop(size),
+            hop,
             mender: Mender::new(block, vlen, device)?,
         })
     }
@@ -57,7 +69,7 @@ impl Form for OverlapSave {
         let (alarm, frames) = (alarm.whole(), count.div_ceil(self.hop / self.block.decimation));
         let mut args = self.mender.window([before, x], &alarm).to_vec();
         args.extend([Arg::Count(self.hop), Arg::Real(self.scale), Arg::Output(y)]);
-        args.extend([count, length - 1].map(Arg::Count).into_iter().chain(rotation.args()));
+        args.extend([Arg::Count(count)].into_iter().chain(rotation.args()));
         self.transform.run(frames * self.vlen, 0, &args)?;
         self.mender.mend([before, x], &alarm, y, [count, length], (0..1, 1))
     }

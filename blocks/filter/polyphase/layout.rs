@@ -25,6 +25,11 @@ impl Polyphase {
         self.filter.length().div_ceil(self.phases)
     }
 
+    /// That of an output, where none falls between two and the first has the phase 0.
+    pub fn phase_of(&self, output: usize) -> usize {
+        (output as u64 * self.rate.decimation % self.phases as u64) as usize
+    }
+
     /// The bits of a tick count that lie between two taps.
     pub fn fraction_bits(&self) -> u32 {
         (self.rate.interpolation / self.phases as u64).ilog2()

@@ -6,6 +6,7 @@
 mod layout;
 mod native;
 mod opencl;
+mod tiled;
 
 use num_complex::Complex64;
 
@@ -31,11 +32,12 @@ impl Recipe for Polyphase {
     fn action(&self, device: &Device) -> Result<Action> {
         Ok(match device.engine() {
             Engine::Native => Action::process(native::Bank::new(self)),
-            Engine::OpenCl => {
-                Action::process(device.fit_within(device.tuning[Knob::BankGroup], |limits| {
-                    opencl::Bank::new(self, device, limits)
-                })?)
-            }
+            Engine::OpenCl => device.fit_within(device.tuning[Knob::BankGroup], |limits| {
+                Ok(match tiled::Tiled::new(self, device, limits)? {
+                    Some(tiled) => Action::process(tiled),
+                    None => Action::process(opencl::Bank::new(self, device, limits)?),
+                })
+            })?,
         })
     }
 

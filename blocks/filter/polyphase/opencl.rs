@@ -2,11 +2,13 @@
 
 use super::layout::Polyphase;
 use crate::Result;
-use crate::device::{Arg, Chunk, Device, Kernel, Knob, Limits, Target};
+use crate::device::{Arg, Chunk, Device, Kernel, Limits, Target};
 use crate::stream::{Processor, Span};
 
 /// So many neighbouring work items, at least, read neighbouring samples.
 const NEIGHBOURS: usize = 128;
+/// The outputs for each work item, where those can share their taps.
+const RUN: usize = 4;
 
 pub(super) struct Bank {
     block: Polyphase,
@@ -24,10 +26,7 @@ impl Bank {
             |bank: Vec<_>| (0..phases * depth).map(move |i| bank[i % phases * depth + i / phases]);
         let taps: Vec<_> = block.banks().into_iter().flat_map(turned).collect();
         let run = match block.fraction_bits() {
-            0 => (
-                device.tuning[Knob::BankRun],
-                NEIGHBOURS.div_ceil(block.vlen).next_multiple_of(phases),
-            ),
+            0 => (RUN, NEIGHBOURS.div_ceil(block.vlen).next_multiple_of(phases)),
             _ => (1, 1),
         };
         let team = limits.team(run.0 * depth);

@@ -8,5 +8,5 @@ typedef struct {
 #define OPEN_ENDS {WRITE(float2, spectra)}
 
 INLINE void store_point(const Ends ends, uint frame, uint i, float2 value) {
-    ends.spectra[frame * FRAME + i] = value;
+    (ends.spectra + frame * FRAME)[i] = value;
 }

@@ -34,7 +34,7 @@ impl Product {
         let room = limits.local_bytes / ((rows + 2 + beams) * size_of::<[f32; 2]>());
         let depth = block.antennas.div_ceil(block.antennas.div_ceil(room.clamp(1, 16)));
         let sizes = [("LANES", lanes), ("EACH", each), ("RUN", run), ("DEPTH", depth)];
-        let source = sizes.iter().fold(source, |all, (name, size)| all.define(name, size));
+        let source = source.sizes(sizes);
         let by_antenna = channels(&block.weights, block.antennas).flatten().map(narrow);
         Ok(Self {
             block: block.clone(),

@@ -45,7 +45,7 @@ KERNEL run(PLACE, INPUT(x), INPUT(weights), OUTPUT(y), uint items) {
                 v[r] = both.xy, v[r + 1] = both.zw;
             }
             UNROLL for (uint c = 0; c < EACH; c++) w[c] = factors[a][lane + c * LANES];
-            EACH_SUM sums[r][c] = (float2)(-w[c].y, w[c].x) * v[r].y + (w[c] * v[r].x + sums[r][c]);
+            EACH_SUM sums[r][c] = complex_multiply_add(v[r], w[c], sums[r][c]);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }

@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
-use clradio_blocks::Tuning;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -31,7 +30,7 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    let (mut device, mut out) = (Device::open(&options.device)?.tuned(Tuning::USUAL), io::stdout());
+    let (mut device, mut out) = (Device::open(&options.device)?.untuned(), io::stdout());
     let mut outcome = search::Outcome::default();
     if !device.is_native() && !options.reset {
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg:22}")?;
@@ -45,7 +44,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     if options.json {
         return Ok(writeln!(out, "{:#}", Setup::of(&device).report(json!(outcome))?)?);
     }
-    let (name, changes) = (device.name(), device.tuning().changes());
+    let (name, changes) = (device.name(), device.tuning_changes());
     let changes = Vec::from_iter(changes.iter().map(|(name, value)| format!("{name} {value}")));
     match changes.join(", ") {
         _ if device.is_native() => writeln!(out, "The native engine needs no tuning.")?,

@@ -32,13 +32,14 @@ fn cases(knob: Knob, value: usize) -> Vec<Case> {
         Knob::FormulaGroup | Knob::FormulaRun => &["math", "multiply"],
         Knob::FftGroup => &["spectrum", "channelizer", "fft1000", "fft65536"],
         Knob::FftRadix => &["spectrum", "fir256", "fir4097", "channelizer", "fft1000", "fft65536"],
+        Knob::FftPoints => &["fft16384", "fft1048576", "fir4097"],
         Knob::FftColumns => &["fft1048576", "fft65536"],
         Knob::DirectGroup | Knob::DirectRun | Knob::DirectTile => &["fm", "fir56"],
         Knob::BreakEven if value > Tuning::USUAL[knob] => &["fir112"],
         Knob::BreakEven => &["fir56", "fm"],
         Knob::OverlapGroup => &["fir4097", "fir256"],
         Knob::OverlapFrame => &["fir256", "fir4097"],
-        Knob::BankGroup | Knob::BankRun => &["resampler"],
+        Knob::BankGroup | Knob::BankRows | Knob::BankTile => &["resampler"],
         Knob::Batch | Knob::OtherPath => {
             return vec![("multiply", Place::Host), ("fm", Place::Host)];
         }
@@ -74,8 +75,10 @@ impl<'a> Search<'a> {
     pub fn run(mut self, time: Duration) -> Result<(Device, Outcome)> {
         let end = Instant::now() + time.mul_f64(1.0 - LAST_SHARE);
         // Each knob's first alternative comes before any second, and the quick ones first, in case time runs out.
+        let usual = self.device.tuning();
         let all = Knob::ALL.iter().flat_map(|&knob| {
-            knob.choices().iter().enumerate().skip(1).map(move |(rank, &value)| (rank, knob, value))
+            let others = knob.choices().iter().filter(move |value| **value != usual[knob]);
+            others.enumerate().map(move |(rank, &value)| (rank, knob, value))
         });
         let mut candidates: Vec<_> = all.collect();
         candidates.sort_by_key(|&(rank, knob, value)| (rank, cases(knob, value).len()));
@@ -117,9 +120,9 @@ impl<'a> Search<'a> {
 
     /// Compares the result with no tuning, and takes back the values that bear on anything slower.
     fn confirm(&mut self) -> Result<()> {
-        let (usual, tuning) = (self.device.tuned(Tuning::USUAL), self.device.tuning());
+        let (usual, tuning) = (self.device.untuned(), self.device.tuning());
         let changed =
-            || Knob::ALL.iter().copied().filter(|knob| tuning[*knob] != Tuning::USUAL[*knob]);
+            || Knob::ALL.iter().copied().filter(|knob| tuning[*knob] != usual.tuning()[*knob]);
         self.outcome.gains.clear();
         for case in changed().flat_map(|knob| cases(knob, tuning[knob])) {
             let name = [case.0, if case.1 == Place::Host { " from the host" } else { "" }].concat();
@@ -131,7 +134,7 @@ impl<'a> Search<'a> {
             if gain < LOSS / GAIN {
                 let guilty = changed().filter(|knob| cases(*knob, tuning[*knob]).contains(&case));
                 self.device =
-                    usual.tuned(guilty.fold(tuning, |all, it| all.with(it, Tuning::USUAL[it])));
+                    usual.tuned(guilty.fold(tuning, |all, it| all.with(it, usual.tuning()[it])));
                 return self.confirm();
             }
             self.outcome.gains.insert(name, gain);

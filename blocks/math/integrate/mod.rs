@@ -1,21 +1,16 @@
 //! Sums of consecutive items.
 
+mod opencl;
+
 use std::sync::Arc;
 
 use multiversion::multiversion;
 use num_complex::Complex64;
 
-use crate::device::{Arg, Chunk, Device, Kernel, LONGEST_LOOP, Source, Target};
+use crate::device::{Chunk, Device, Engine, Target};
 use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, arg, example, params};
 use crate::stream::{Action, Processor, Rate, Shape, Span};
 use crate::{Item, Result, SampleType};
-
-/// In work items.
-const FILLS_A_DEVICE: usize = 1 << 18;
-/// A load from memory, and an addition that keeps its error.
-const STEPS_FOR_A_ROW: usize = 8;
-/// A lone long sum first takes its rows by so many.
-const FOLD: usize = 48;
 
 params! {
     struct Params {
@@ -85,17 +80,11 @@ impl Recipe for Integrate {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let source =
-            Source::default().flag("MAXIMUM", self.maximum).code(include_str!("integrate.cl"));
-        Ok(match device.kernel_if_opencl(&source)? {
-            None => Action::process(Native { block: *self, sums: vec![0.0; self.width()] }),
-            Some(kernel) => Action::process(OpenCl {
-                block: *self,
-                lanes: self.width().next_power_of_two().min(32).min(kernel.group()),
-                kernel,
-                carry: device.zeros(self.width() * size_of::<[f32; 2]>())?,
-                device: device.clone(),
-            }),
+        Ok(match device.engine() {
+            Engine::Native => {
+                Action::process(Native { block: *self, sums: vec![0.0; self.width()] })
+            }
+            Engine::OpenCl => Action::process(opencl::OpenCl::new(*self, device)?),
         })
     }
 
@@ -162,73 +151,5 @@ fn add_rows(mut rows: &[f32], sums: &mut [f64]) {
 fn hold_rows(rows: &[f32], peaks: &mut [f64]) {
     for row in rows.chunks_exact(peaks.len()) {
         peaks.iter_mut().zip(row).for_each(|(peak, x)| *peak = peak.max(f64::from(*x)));
-    }
-}
-
-struct OpenCl {
-    block: Integrate,
-    kernel: Kernel,
-    /// The columns that a group reads side by side.
-    lanes: usize,
-    carry: Chunk,
-    device: Device,
-}
-
-impl OpenCl {
-    /// If it `folds`, an unfinished last sum is an output too, and the carry stays.
-    fn sum(
-        &mut self,
-        x: &Chunk,
-        y: &Target<'_>,
-        [items, begun, decimation]: [usize; 3],
-        folds: bool,
-    ) -> Result<()> {
-        let (width, lanes, rows) = (self.block.width(), self.lanes, decimation.min(items));
-        let slots = (begun + items).div_ceil(decimation) * width.div_ceil(lanes);
-        // Where the columns alone fill the device, and are read side by side, nobody shares one.
-        let team = if lanes == 32 && slots * lanes >= FILLS_A_DEVICE {
-            1
-        } else {
-            (rows / 16).next_power_of_two().min(self.kernel.group() / lanes)
-        };
-        let mut next_carry = self.device.lease(self.carry.bytes())?;
-        let target = next_carry.whole();
-        let buffers =
-            [Arg::Input(x), Arg::Output(y), Arg::Input(&self.carry), Arg::Output(&target)];
-        let sizes = [items, begun, decimation, width, lanes, team, folds.into()].map(Arg::Count);
-        let args = [&buffers[..], &sizes].concat();
-        self.kernel.launch_teams(slots * lanes, team, STEPS_FOR_A_ROW * rows, &args)?;
-        if !folds {
-            self.carry = next_carry.freeze();
-        }
-        Ok(())
-    }
-}
-
-impl Processor for OpenCl {
-    /// A sum that has not begun reads no carry.
-    fn rewind(&mut self) -> bool {
-        true
-    }
-
-    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let (decimation, begun) = (self.block.decimation, self.block.begun(span));
-        let row = self.block.width() * size_of::<f32>();
-        let is_one_sum = begun + span.inputs <= decimation;
-        if !is_one_sum || span.inputs < FOLD * FOLD {
-            return self.sum(&inputs[0], &outputs[0], [span.inputs, begun, decimation], false);
-        }
-        // Its columns alone would leave most of the device idle.
-        let folded = span.inputs.div_ceil(FOLD);
-        let mut sums = self.device.lease(folded * row)?;
-        self.sum(&inputs[0], &sums.whole(), [span.inputs, 0, FOLD], true)?;
-        let sizes = [folded, begun, decimation - span.inputs + folded];
-        self.sum(&sums.freeze(), &outputs[0], sizes, false)
-    }
-
-    /// One group sums a whole segment, so a long one goes in parts.
-    fn longest_run(&self) -> usize {
-        let rows = LONGEST_LOOP * self.kernel.group() / self.lanes;
-        if self.block.decimation > rows { rows } else { usize::MAX }
     }
 }

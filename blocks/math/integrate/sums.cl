@@ -1,9 +1,8 @@
 // Sums rows of `width` floats, `decimation` rows to a segment.
 //
 // A group is laid out as (slot, team, lane), lane fastest. A slot sums `lanes` neighbouring columns
-// of one segment, and its `team` shares the rows. The first segment continues the sums in `carry`,
-// of which `begun` rows are done, and an unfinished last one leaves its sums in `next_carry`,
-// unless the launch only `folds` rows for another.
+// of one segment, and its `team` shares the rows. The first segment has `begun` rows behind it, and
+// if it `continues`, their sums in `carry`. One after the first `outputs` leaves its sums in `next_carry`.
 //
 // A sum is a pair: its value, and the rounding error so far. That keeps it accurate however long
 // the segment is, and however the stream is cut. With MAXIMUM, the largest value, or 0, stands in for the sum.
@@ -21,7 +20,7 @@ INLINE float2 accumulate(float2 sum, float2 term) {
 }
 
 KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), uint rows, uint begun,
-           uint decimation, uint width, uint lanes, uint team, uint folds) {
+           uint decimation, uint width, uint lanes, uint team, uint continues, uint outputs) {
     __local float2 sums[GROUP];
     const uint id = get_local_id(0), member = id / lanes % team;
     const uint slot = GLOBAL_ID / (lanes * team), slots_across = (width + lanes - 1) / lanes;
@@ -31,7 +30,7 @@ KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), uint ro
 
     float2 sum = 0.0f;
     if (live) {
-        if (segment == 0 && member == 0 && begun > 0) sum = READ(float2, carry)[column];
+        if (segment == 0 && member == 0 && continues) sum = READ(float2, carry)[column];
         uint row = (segment == 0 ? 0 : end - decimation) + member;
         // Several loads are in flight at once.
         for (; row + (LOADS - 1) * team < min(end, rows); row += LOADS * team) {
@@ -53,7 +52,7 @@ KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(carry), OUTPUT(next_carry), uint ro
         sum = sums[id];
         // The error term of an infinite sum is NaN.
         sum = isfinite(sum.x) ? accumulate((float2)(sum.x, 0.0f), (float2)(sum.y, 0.0f)) : (float2)(sum.x, 0.0f);
-        if (end <= rows || folds) WRITE(float, y)[segment * width + column] = sum.x;
+        if (segment < outputs) WRITE(float, y)[segment * width + column] = sum.x;
         else WRITE(float2, next_carry)[column] = sum;
     }
 }
