@@ -16,8 +16,8 @@ use super::handle::Handle;
 use super::{Statistics, cache};
 use crate::{Error, Result};
 
-/// No fast-math: it would cost the accuracy that blocks promise.
-const OPTIONS: &CStr = c"";
+/// No fast-math: it would cost the accuracy that blocks promise. PoCL would print any warning.
+const OPTIONS: &CStr = c"-w";
 
 pub(super) struct Program {
     pub handle: Handle,

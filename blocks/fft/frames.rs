@@ -59,7 +59,7 @@ impl Fft {
     pub fn framing(&self) -> Framing {
         let row = self.channels * self.input.sample_type.bytes();
         let (window, hop) = (self.length * row, self.hop * row);
-        Framing { window, hop, samples: self.channels * self.bins }
+        Framing { window, hop, samples: self.channels * self.bins, points: self.size }
     }
 
     fn definition(

@@ -53,6 +53,8 @@ impl Stage {
             (if strided { GOOD_COLUMNS } else { 1 }, 1 << capacity(limits).ilog2());
         let needed = if length.is_power_of_two() { length * wanted / whole } else { 1 };
         let parts = needed.clamp(1, largest_single(limits, tuning) / whole);
+        // One butterfly has no halves.
+        let parts = if length <= LARGEST_RADIX { parts.min(2) } else { parts };
         let room = (capacity(limits).max(whole * parts) / length).max(1);
         let points = if parts > 1 { (whole * parts / limits.group).min(LARGEST_RADIX) } else { 0 };
         let largest =
@@ -177,7 +179,8 @@ mod tests {
             4_084_080 / 17,
             4_000_000,
         ];
-        let (usual, all) = (Tuning::USUAL, [(512, 48), (256, 48), (256, 32), (64, 16), (1, 1)]);
+        let (usual, all) =
+            (Tuning::USUAL, [(512, 48), (256, 48), (256, 32), (64, 16), (16, 2), (16, 1), (1, 1)]);
         let other = usual.with(Knob::FftColumns, 16);
         let tunings = [
             usual,
@@ -189,7 +192,7 @@ mod tests {
         for (limits, tuning) in all.concat() {
             for size in (1..5000).chain(large).filter(|size| factors(*size).is_some()) {
                 let Some(stages) = stages(size, limits, &tuning) else {
-                    assert!(limits.group == 1 && factors(size).unwrap()[0] > 13);
+                    assert!(limits.local_bytes == 1024 && factors(size).unwrap()[0] > 13);
                     continue;
                 };
                 assert_eq!(stages.iter().map(|stage| stage.length).product::<usize>(), size);

@@ -1,6 +1,6 @@
 //! Sums of a transform's frames that are formed in its kernel, so that the frames are never stored.
 
-use super::{Deferred, Inlay};
+use super::{Deferred, Framing, Inlay};
 use crate::device::Target;
 use crate::{Error, Item, Result};
 
@@ -32,9 +32,9 @@ impl Folds {
 impl Deferred {
     /// Whether it has a transform of which each frame gives one such item.
     pub fn can_fold(&self, item: Item) -> bool {
-        let fits = |samples| samples == item.vlen && samples <= LARGEST;
+        let fits = |frames: Framing| frames.samples == item.vlen && frames.points <= LARGEST;
         self.output == item.sample_type
-            && self.frames().is_some_and(|(_, framer, _)| fits(framer.framing().samples))
+            && self.frames().is_some_and(|(_, framer, _)| fits(framer.framing()))
     }
 
     /// Queues the sum of each fold, on OpenCL.
@@ -42,5 +42,34 @@ impl Deferred {
         let missing = || Error::invalid("only a transform's frames can be folded");
         let (_, framer, input) = self.frames().ok_or_else(missing)?;
         framer.launch(input, &Inlay::new(self, Some(folds)), target)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::fusion::Framer;
+    use crate::{Device, SampleType};
+
+    struct Frames(Framing);
+
+    impl Framer for Frames {
+        fn framing(&self) -> Framing {
+            self.0
+        }
+    }
+
+    #[test]
+    fn the_transforms_size_decides_and_not_its_bins_or_channels() {
+        let input = Device::open("native").unwrap().zeros(8).unwrap();
+        let folds = |samples, points| {
+            let framer: Arc<dyn Framer> =
+                Arc::new(Frames(Framing { window: 8, hop: 8, samples, points }));
+            Deferred::transform(&framer, input.clone())
+                .can_fold(Item::new(SampleType::Complex, samples))
+        };
+        assert!(folds(4096, 4096) && folds(3 * 4096, 4096) && !folds(4096, 1 << 23));
     }
 }

@@ -15,6 +15,8 @@ pub(crate) struct Framing {
     pub hop: usize,
     /// The samples of an output frame.
     pub samples: usize,
+    /// Those of one transform, of which a frame may have several, or only a part.
+    pub points: usize,
 }
 
 impl Framing {

@@ -40,7 +40,7 @@ impl OverlapSave {
         let (scale, spectrum) = scale_and_spectrum(block, size, length - 1);
         // Frames whose outputs start on a cache line are stored faster.
         let (hop, line) = (block.hop(size), LINE * block.decimation);
-        let hop = if hop >= LINE * line { hop / line * line } else { hop };
+        let hop = if hop / line >= LINE { hop / line * line } else { hop };
         let ends = Mender::frames(block, vlen).code(include_str!("overlap_save.cl"));
         Ok(Self {
             block: block.clone(),

@@ -18,7 +18,7 @@
 #define EACH_LOAD UNROLL for (uint r = 0, i = round * GROUP + id; r < LOADS; r++, i += GROUP) if (round + r < ROUNDS)
 #define EACH_SUM UNROLL for (uint e = 0; e < EACH; e++) UNROLL for (uint r = 0; r < RUN; r++)
 
-KERNEL run(PLACE, WINDOW, OUTPUT(y), INPUT(taps), uint count, uint skipped, uint origin) {
+KERNEL run(PLACE, WINDOW, OUTPUT(y), INPUT(taps), uint count, uint depth, uint skipped, uint origin) {
     __local Sum cells[CELLS];
     __local Sample *tile = (__local Sample *)cells;
     const uint id = get_local_id(0), lane = id % LANES, block = id / LANES;
@@ -67,7 +67,7 @@ KERNEL run(PLACE, WINDOW, OUTPUT(y), INPUT(taps), uint count, uint skipped, uint
             const uint corner = n - n % RUN, oldest = origin + row * STRIDE + START(n);
             __global const Tap *h = READ(Tap, taps) + (corner * WIDTH + (START(n) - START(corner)) * RUN + n % RUN);
             sum = 0.0f;
-            _Pragma("unroll 1") for (uint k = 0; k < DEPTH; k++) sum = multiply_add(h[k * RUN], SAMPLE(oldest + k), sum);
+            _Pragma("unroll 1") for (uint k = 0; k < depth; k++) sum = multiply_add(h[k * RUN], SAMPLE(oldest + k), sum);
         }
         WRITE(Output, y)[m] = finish(AS_COMPLEX(sum), 0, 0, 0);
     }

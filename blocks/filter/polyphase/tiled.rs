@@ -39,6 +39,8 @@ impl Plan {
         if period > LONGEST_PERIOD || depth > DEEPEST || width > 2 * depth + RUN {
             return None;
         }
+        // Rounded up, so that taps of about one length share a program.
+        let width = width.next_multiple_of(4);
         let plan = |each: usize, most: usize| {
             let periods = (most * RUN / period).max(1);
             let all = (periods * period).div_ceil(RUN);
@@ -100,7 +102,6 @@ impl Tiled {
             ("RUN", RUN),
             ("LANES", LANES),
             ("EACH", plan.rows / LANES),
-            ("DEPTH", block.depth()),
             ("WIDTH", plan.width),
             ("BLOCKS", plan.blocks),
             ("SPAN", plan.span()),
@@ -135,6 +136,7 @@ impl Processor for Tiled {
             Arg::Output(&outputs[0]),
             Arg::Input(&self.taps),
             Arg::Count(span.outputs),
+            Arg::Count(self.block.depth()),
             Arg::Count(skipped),
             Arg::Count((oldest as u32).wrapping_sub(plan.start(skipped) as u32) as usize),
         ];

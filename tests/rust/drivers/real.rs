@@ -86,8 +86,6 @@ fn on_amd(file: &Path, local_bytes: usize) -> Result<(), String> {
         if !Path::new(&assembly).exists() {
             let mut clang = Command::new("clang-15");
             clang.args(["-x", "cl", "-cl-std=CL1.2", "-target", "amdgcn-amd-amdhsa", "-O3", "-S"]);
-            // PoCL prints a kernel's warnings to its user.
-            clang.arg("-Werror");
             clang.arg("--rocm-device-lib-path=/usr/lib/x86_64-linux-gnu/amdgcn/bitcode");
             assert!(
                 clang
