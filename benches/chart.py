@@ -17,7 +17,7 @@ def main() -> None:
     figure = Figure(figsize=(8, 4), layout="constrained")
     axes, places = figure.subplots(), range(len(rows))
     for rates, shift, label, colour, notes in (
-        (ours, -0.2, "clradio on an NVIDIA H200", "#1f6fb2", [f"  ({x}×)" for x in ratios]),
+        (ours, -0.2, "clradio on an NVIDIA H100", "#1f6fb2", [f"  ({x}×)" for x in ratios]),
         (stock, 0.2, "the best stock, on its 16-core host", "#a0a0a0", [""] * len(rows)),
     ):
         widths = [int(rate) for rate in rates]
