@@ -13,14 +13,20 @@ find_package(Gnuradio 3.10 REQUIRED COMPONENTS fft)
 find_package(Threads REQUIRED)
 find_program(CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
 set(CLRADIO_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where Cargo builds the core")
+set(CLRADIO_CARGO_PROFILE release CACHE STRING "Cargo's profile for the core: release or dev")
+set(CLRADIO_CARGO_PACKAGES "--package clradio-gr" CACHE STRING "Cargo's options that select what to build")
+separate_arguments(packages UNIX_COMMAND "${CLRADIO_CARGO_PACKAGES}")
+string(REGEX REPLACE "^dev$" debug folder "${CLRADIO_CARGO_PROFILE}")
+set(built "${CLRADIO_CARGO_TARGET_DIR}/${folder}")
 
 # Cargo knows what is out of date.
-set(core "${CLRADIO_CARGO_TARGET_DIR}/release/libclradio_gr.a")
+set(core "${built}/libclradio_gr.a")
 set(header "${PROJECT_BINARY_DIR}/include/gnuradio/clradio/clradio.h")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include/gnuradio/clradio")
 add_custom_target(clradio-core
-  COMMAND "${CARGO}" build --locked --release --package clradio-gr --target-dir "${CLRADIO_CARGO_TARGET_DIR}"
-  COMMAND "${CLRADIO_CARGO_TARGET_DIR}/release/clradio-gr-header" "${header}"
+  COMMAND "${CARGO}" build --locked --profile ${CLRADIO_CARGO_PROFILE} ${packages}
+    --target-dir "${CLRADIO_CARGO_TARGET_DIR}"
+  COMMAND "${built}/clradio-gr-header" "${header}"
   BYPRODUCTS "${core}" "${header}"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL VERBATIM)

@@ -9,7 +9,16 @@ TEST_PACKAGES := clang-format python3-distributed python3-pil python3-scipy rtl-
 BIN := .venv/bin
 STRICT := CXXFLAGS='-Wall -Wextra -Werror'
 
-.PHONY: demo test test-install test-conda test-oldest test-drivers soak fuzz bench lint wheel gr module packages
+# Cargo's profile for the wheel and the C++ module. Tests use `dev`, which is optimised and checks for
+# overflow. In that profile every build asks for the same features, so that they share one core.
+PROFILE ?= release
+test quick test-conda test-oldest test-drivers: PROFILE := dev
+WORKSPACE := --workspace --exclude clradio-python --all-features
+WHEEL_FEATURES.dev := --features clradio/futuresdr
+MODULE_PACKAGES.dev := $(WORKSPACE)
+MODULE_PACKAGES.release := --package clradio-gr
+
+.PHONY: demo test quick test-install test-conda test-oldest test-drivers soak fuzz bench lint wheel gr module packages
 .NOTPARALLEL:
 
 demo:
@@ -23,7 +32,7 @@ demo:
 	fi
 
 test: gr module
-	cargo test --locked --all-features --workspace --exclude clradio-python
+	cargo test --locked $(WORKSPACE)
 	for example in fm_receiver spectrum; do target/debug/examples/$$example || exit; done
 	$(BIN)/pytest
 
@@ -38,7 +47,7 @@ test-conda: packages wheel
 	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 	$(CONDA)/bin/clradio install-gr --into target/definitions
-	$(IN_CONDA) $(MAKE) -o packages module MODULE=target/module-conda-$(GNURADIO)
+	$(IN_CONDA) $(MAKE) -o packages module PROFILE=$(PROFILE) MODULE=target/module-conda-$(GNURADIO)
 	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} CLRADIO_TEST_MODULE=$(abspath target/module-conda-$(GNURADIO)/installed) \
 		$(IN_CONDA) python -m pytest -k 'not example'
 
@@ -106,13 +115,14 @@ gr: packages wheel
 MODULE ?= target/module
 module: packages
 	$(STRICT) cmake -B $(MODULE) --log-level=WARNING -DCLRADIO_CARGO_TARGET_DIR=$(abspath target) \
+		-DCLRADIO_CARGO_PROFILE=$(PROFILE) -DCLRADIO_CARGO_PACKAGES='$(MODULE_PACKAGES.$(PROFILE))' \
 		-DCMAKE_INSTALL_PREFIX=$(abspath $(MODULE)/installed)
 	cmake --build $(MODULE)
 	cmake --install $(MODULE)
 
 wheel: .venv/ready
 	rm -rf target/wheels
-	$(BIN)/maturin build --locked --release --quiet --out target/wheels
+	$(BIN)/maturin build --locked --profile $(PROFILE) $(WHEEL_FEATURES.$(PROFILE)) --quiet --out target/wheels
 	$(BIN)/pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 
 .venv/ready: scripts/requirements.txt
