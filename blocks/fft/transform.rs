@@ -106,6 +106,11 @@ impl Transform {
         })
     }
 
+    /// The work items that load one frame.
+    pub fn loaders(&self) -> usize {
+        self.size / self.steps[0].stage.length * self.steps[0].stage.threads
+    }
+
     /// Transforms `frames` frames. `ends` are the arguments for `END_PARAMETERS`, and the ends take
     /// `end_steps` for each point.
     pub fn run(&mut self, frames: usize, end_steps: usize, ends: &[Arg<'_>]) -> Result<()> {

@@ -3,7 +3,7 @@
 use clradio::design::{Window, windowed_sinc};
 use clradio::{Block, Complex32, Device, SampleType, Value};
 
-use crate::common::{Chain, assert_close, block, engines, noise, widen};
+use crate::common::{Chain, Complex64, assert_close, block, convolve, engines, noise, widen};
 use crate::forms::taps;
 
 fn low_pass(kind: &str) -> Block {
@@ -153,6 +153,63 @@ fn in_every_form_zeros_give_zero_and_finite_windows_stay_finite() {
             }
             assert_close(&kept.0, &widen(&kept.1));
             assert!(y_loud.iter().all(|y| y.is_finite()), "{block:?} on {device:?}");
+        }
+    }
+}
+
+/// Loud, faint and silent stretches, from the first sample on. Each is longer than any of the filters.
+pub fn loud_and_faint(stretch: usize) -> Vec<Complex32> {
+    let levels = [1.0, 0.0, 1.0, 1e-5, 1.0, 1e-20, 30.0, 0.0];
+    let sample = |n: usize| Complex32::cis(2.0 * (0.005 * n as f32).sin()) * levels[n / stretch];
+    (0..levels.len() * stretch).map(sample).collect()
+}
+
+/// Its first taps are under a millionth of its largest.
+pub fn tapering(length: usize) -> Vec<f64> {
+    windowed_sinc(length, 0.0103, Window::Kaiser(14.0)).unwrap()
+}
+
+/// Each output must be near its own true value: within 1e-3 of what the magnitudes of its terms add up to.
+#[track_caller]
+pub fn assert_each_is_right(
+    y: &[Complex32],
+    expected: &[Complex64],
+    (x, taps, decimation): (&[Complex32], &[f64], usize),
+) {
+    let magnitudes: Vec<_> = widen(x).iter().map(|x| x.l1_norm()).collect();
+    assert_eq!(y.len(), expected.len());
+    for (m, (y, expected)) in widen(y).iter().zip(expected).enumerate() {
+        let terms = magnitudes[..=m * decimation].iter().rev().zip(taps);
+        let bound = 1e-3 * terms.map(|(x, tap)| x * tap.abs()).sum::<f64>();
+        assert!((y - expected).norm() <= bound, "output {m} is {y:e}, and not {expected:e}");
+    }
+}
+
+#[test]
+fn a_faint_output_is_its_true_value_and_not_the_rounding_of_its_frame() {
+    let mut echo = vec![0.0; 256];
+    (echo[20], echo[200]) = (1.0, 1e-7);
+    let cases = [
+        (tapering(256), 1, 1, "complex"),
+        (echo, 1, 1, "complex"),
+        (tapering(700), 3, 1, "real"),
+        (tapering(600), 2, 3, "complex"),
+        (tapering(2500), 1, 1, "complex"),
+    ];
+    for (seed, (taps, down, vlen, kind)) in cases.into_iter().enumerate() {
+        let mut x = loud_and_faint(taps.len() * 3 / 2 + 700);
+        x.iter_mut().filter(|_| kind == "real").for_each(|x| x.im = 0.0);
+        let expected = Vec::from_iter(convolve(&widen(&x), &taps).into_iter().step_by(down));
+        // Other channels are loud throughout.
+        let item = |x: &Complex32| [vec![Complex32::ONE; vlen - 1], vec![*x]].concat();
+        let all: Vec<_> = x.iter().flat_map(item).collect();
+        let sizes = [("decimation", down.into()), ("vlen", vlen.into())];
+        let [a, b] = sizes;
+        let filter = block("fir_filter", [("taps", taps[..].into()), ("type", kind.into()), a, b]);
+        for device in &engines()[..2] {
+            let y = run(device, &filter, &all, &mut fastrand::Rng::with_seed(seed as u64));
+            let y: Vec<_> = y.into_iter().skip(vlen - 1).step_by(vlen).collect();
+            assert_each_is_right(&y, &expected, (&x, &taps, down));
         }
     }
 }

@@ -9,6 +9,8 @@ use crate::common::{
     private_devices, widen,
 };
 
+use crate::method::{assert_each_is_right, loud_and_faint, tapering};
+
 /// Some chains on one input.
 struct Receivers {
     graph: Graph,
@@ -181,6 +183,25 @@ fn zeros_and_a_nan_reach_as_far_as_each_siblings_own_taps() {
                 |from: usize, to| Vec::from_iter((from.next_multiple_of(10)..to).step_by(10));
             assert_eq!(newest(|y| y == Complex32::ZERO), tenths(20_000 + length - 1, 20_700));
             assert_eq!(newest(|y| !y.is_finite()), tenths(60_003, 60_003 + length));
+        }
+    }
+}
+
+#[test]
+fn faint_outputs_are_right_alone_and_in_a_bank() {
+    let (x, all) = (loud_and_faint(12_000), [tapering(401), tapering(250)]);
+    for count in [1, 6] {
+        // The signal lies in each one's pass band.
+        let cases: Vec<_> = (0..count).map(|n| (&all[n % 2], 0.001 * (n + 1) as f64)).collect();
+        let decimation = if count > 1 { 10 } else { 2 };
+        let chains: Vec<_> = cases.iter().map(|(h, f)| vec![tuner(h, *f, decimation)]).collect();
+        for device in &engines()[..2] {
+            let mut receivers = Receivers::new(device, &chains);
+            x.chunks(50_001).for_each(|piece| receivers.run(piece));
+            for (y, (taps, frequency)) in receivers.results.iter().zip(&cases) {
+                let expected = tuned(&x, taps, *frequency, decimation);
+                assert_each_is_right(y, &expected, (&x, taps, decimation));
+            }
         }
     }
 }

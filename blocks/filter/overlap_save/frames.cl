@@ -11,7 +11,8 @@
 #define IN_FRAME (!CHIRP || across + i * ACROSS < CHIRP)
 
 // Nearly all frames lie whole in `x`, and need no check for each point. One sum tells whether all of
-// an item's points are finite. If not, it leaves this run's stamp in `alarm`, for mend.cl.
+// an item's points are finite. If not, it leaves this run's stamp in `alarm`, for mend.cl. From word
+// ENERGIES on, `alarm` gets the energy of each item's points, for levels.cl.
 #define LOAD_POINTS(radix)                                                                        \
     {                                                                                             \
         const uint start = (first_frame + frame) / VLEN * hop * VLEN + (first_frame + frame) % VLEN; \
@@ -28,5 +29,9 @@
             atomic_xchg(WRITE(uint, alarm), stamp);                                               \
             EACH_POINT(radix, if (!isfinite(u[r].x + u[r].y)) u[r] = 0.0f;)                       \
         }                                                                                         \
+        float2 energy = 0.0f;                                                                     \
+        EACH_POINT(radix, energy += u[r] * u[r];)                                                 \
+        if (frame < frames)                                                                       \
+            WRITE(float, alarm)[ENERGIES + ((first_frame + frame) * THREADS + rank) * ACROSS + across] = energy.x + energy.y; \
         if (CHIRP) EACH_POINT(radix, if (IN_FRAME) u[r] = complex_product(u[r], READ(float2, chirp)[across + i * ACROSS]);) \
     }

@@ -2,8 +2,10 @@
 //!
 //! A transform spreads rounding errors, a NaN or an overflow over its whole frame, where the direct
 //! form keeps them to one window. So samples are scaled down first, those that are not finite count
-//! as zeros, and afterwards the outputs are mended whose windows are all zeros or not all finite.
+//! as zeros, and afterwards the outputs are mended whose windows are all zeros, faint, or not all
+//! finite.
 
+mod faint;
 mod mender;
 mod native;
 mod opencl;
@@ -11,8 +13,9 @@ mod stretch;
 
 use num_complex::{Complex32, Complex64};
 
-pub(super) use mender::Mender;
-pub(super) use stretch::Stretch;
+pub(super) use faint::{Frame, Profile, Summer};
+pub(super) use mender::{Column, Mender, Run};
+pub(super) use stretch::{Loaded, Stretch};
 
 use super::convolution::{Convolution, Form};
 use crate::Result;

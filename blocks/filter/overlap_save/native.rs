@@ -11,8 +11,7 @@ use num_complex::Complex32;
 use num_integer::Integer;
 use rustfft::{Fft, FftPlanner};
 
-use super::scale_and_spectrum;
-use super::stretch::Stretch;
+use super::{Frame, Loaded, Profile, Stretch, Summer, scale_and_spectrum};
 use crate::Result;
 use crate::device::{Chunk, Target};
 use crate::fft::lanes::{LANES, Points};
@@ -31,6 +30,8 @@ pub(super) struct OverlapSave {
     scale: f32,
     forward: Forward,
     inverse: Arc<dyn Fft<f32>>,
+    profile: Profile,
+    summer: Summer,
 }
 
 /// Each with the filter's spectrum.
@@ -59,7 +60,9 @@ impl OverlapSave {
             folds => folds,
         };
         let inverse = planner.plan_fft_inverse(size / folds);
-        Self { block: block.clone(), vlen, size, folds, scale, forward, inverse }
+        let profile = Profile::new(&block.given);
+        let summer = Summer::new(block.reversed_taps(), profile, size);
+        Self { block: block.clone(), vlen, size, folds, scale, forward, inverse, profile, summer }
     }
 
     /// The scratch memory that it needs beside a frame.
@@ -72,35 +75,35 @@ impl OverlapSave {
         }
     }
 
-    /// Leaves every F-th result at the start of `frame`. Tells whether the samples were finite.
+    /// Leaves every F-th result at the start of `frame`.
     fn convolve(
         &self,
         x: Stretch<'_>,
         frame: &mut [Complex32],
         scratch: &mut [Complex32],
         ahead: &mut Ahead<'_>,
-    ) -> bool {
+    ) -> Loaded {
         if let (Forward::Wide(plan, spectrum), 1) = (&self.forward, self.folds) {
             return x.process(self.scale, frame, |frame| plan.convolve(frame, spectrum, ahead));
         }
         let (folded, scratch) = scratch.split_at_mut(self.inverse.len());
-        let finite = match &self.forward {
+        let loaded = match &self.forward {
             Forward::Wide(plan, spectrum) => {
                 x.process(self.scale, frame, |frame| plan.fold(frame, spectrum, folded, ahead))
             }
             Forward::Any(forward, spectrum) => {
                 let (bins, scratch) = scratch.split_at_mut(self.size);
-                let finite = x.transform(self.scale, &**forward, [frame, bins, scratch]);
+                let loaded = x.transform(self.scale, &**forward, [frame, bins, scratch]);
                 let parts = bins.chunks(folded.len()).zip(spectrum.chunks(folded.len()));
                 for (fold, (bins, spectrum)) in parts.enumerate() {
                     let multiply = if fold == 0 { simd::products } else { simd::add_products };
                     multiply(bins, spectrum, folded);
                 }
-                finite
+                loaded
             }
         };
         self.inverse.process_outofplace_with_scratch(folded, &mut frame[..folded.len()], scratch);
-        finite
+        loaded
     }
 
     /// Filters one frame into its channel of `y`, which has at most that frame's outputs. The `next`
@@ -109,9 +112,18 @@ impl OverlapSave {
         let (frame, scratch) = scratch.split_at_mut(self.size);
         let ahead =
             &mut Ahead([cast_slice(next), cast_slice(if self.vlen == 1 { y } else { &[] })]);
-        let finite = self.convolve(x, frame, scratch, ahead);
+        let Loaded { finite, level } = self.convolve(x, frame, scratch, ahead);
         let (fresh, decimation) =
             (&mut frame[..self.inverse.len()], self.block.decimation / self.folds);
+        if let Some(faint) = Frame::with_faint_samples(x, level, self.profile.stride) {
+            let starts = (0..(x.len() + 1).saturating_sub(self.block.length()))
+                .step_by(self.block.decimation)
+                .filter(|start| faint.drowns(self.profile, *start, fresh[start / self.folds]));
+            let starts: Vec<_> = starts.collect();
+            for (start, sum) in starts.iter().zip(faint.sums(&self.summer, &starts)) {
+                fresh[start / self.folds] = sum;
+            }
+        }
         x.mend(self.block.length(), finite, |Range { start, end }, y| {
             let kept = start.div_ceil(self.folds)..end.div_ceil(self.folds);
             fresh.get_mut(kept).unwrap_or_default().fill(y);

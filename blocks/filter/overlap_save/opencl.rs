@@ -1,6 +1,6 @@
 //! The overlap-save form on OpenCL.
 
-use super::{Mender, scale_and_spectrum};
+use super::{Mender, Profile, Run, scale_and_spectrum};
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Knob, Limits, Target};
 use crate::fft::plan;
@@ -42,14 +42,12 @@ impl OverlapSave {
         let (hop, line) = (block.hop(size), LINE * block.decimation);
         let hop = if hop / line >= LINE { hop / line * line } else { hop };
         let ends = Mender::frames(block, vlen).code(include_str!("overlap_save.cl"));
-        Ok(Self {
-            block: block.clone(),
-            vlen,
-            transform: Transform::convolution(device, limits, &spectrum, &ends)?,
-            scale,
-            hop,
-            mender: Mender::new(block, vlen, device)?,
-        })
+        let transform = Transform::convolution(device, limits, &spectrum, &ends)?;
+        let profile = Profile::new(&block.given);
+        let filter = Vec::from_iter(profile.table(&block.taps()));
+        let (filter, frames) = ((&filter[..], Some(profile.stride)), (&transform, size, hop));
+        let mender = Mender::new((block, vlen, false), filter, frames, device)?;
+        Ok(Self { block: block.clone(), vlen, transform, scale, hop, mender })
     }
 }
 
@@ -65,12 +63,16 @@ impl Form for OverlapSave {
         count: usize,
         rotation: Rotation,
     ) -> Result<()> {
-        let (length, mut alarm) = (self.block.length(), self.mender.alarm()?);
-        let (alarm, frames) = (alarm.whole(), count.div_ceil(self.hop / self.block.decimation));
+        let (length, frames) =
+            (self.block.length(), count.div_ceil(self.hop / self.block.decimation));
+        let mut alarm = self.mender.alarm(frames)?;
+        let alarm = alarm.whole();
         let mut args = self.mender.window([before, x], &alarm).to_vec();
         args.extend([Arg::Count(self.hop), Arg::Real(self.scale), Arg::Output(y)]);
         args.extend([Arg::Count(count)].into_iter().chain(rotation.args()));
         self.transform.run(frames * self.vlen, 0, &args)?;
-        self.mender.mend([before, x], &alarm, y, [count, length], (0..1, 1))
+        self.mender.find_faint([before, x], &alarm, frames, self.scale)?;
+        let run = Run { count, length, columns: 0..1, pitch: 1, mixers: None, rotation };
+        self.mender.mend([before, x], &alarm, y, run)
     }
 }

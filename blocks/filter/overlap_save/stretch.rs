@@ -7,6 +7,8 @@ use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::Fft;
 
+use crate::native::dot::dot;
+
 /// One channel's samples for a frame, from the items on both sides of the seam.
 #[derive(Clone, Copy)]
 pub(in crate::filter) struct Stretch<'a> {
@@ -14,6 +16,14 @@ pub(in crate::filter) struct Stretch<'a> {
     /// The floats in an item, and in a sample.
     pub floats: (usize, usize),
     pub channel: usize,
+}
+
+/// What loading a frame has shown.
+#[derive(Clone, Copy, Default)]
+pub(in crate::filter) struct Loaded {
+    pub finite: bool,
+    /// The RMS of its finite samples.
+    pub level: f32,
 }
 
 impl Stretch<'_> {
@@ -28,24 +38,25 @@ impl Stretch<'_> {
         Self { parts: [cut(0, 0), cut(1, seam)], ..self }
     }
 
-    fn len(self) -> usize {
+    pub(super) fn len(self) -> usize {
         (self.parts[0].len() + self.parts[1].len()) / self.floats.0
     }
 
-    fn sample(self, n: usize) -> Complex32 {
+    pub(super) fn sample(self, n: usize) -> Complex32 {
         let (at, [before, x]) = (n * self.floats.0 + self.channel * self.floats.1, self.parts);
         let floats = if at < before.len() { &before[at..] } else { &x[at - before.len()..] };
         Complex32::new(floats[0], if self.floats.1 == 2 { floats[1] } else { 0.0 })
     }
 
-    /// Fills a frame with its scaled samples, and then with zeros.
-    fn load(self, scale: f32, frame: &mut [Complex32]) {
+    /// Fills a frame with its scaled samples, and then with zeros. Returns their energy.
+    fn load(self, scale: f32, frame: &mut [Complex32]) -> f32 {
+        let mut total = 0.0;
         let (known, padding) = frame.split_at_mut(self.len());
         let (before, rest) = known.split_at_mut(self.parts[0].len() / self.floats.0);
         for (points, x) in [before, rest].into_iter().zip(self.parts) {
             let items = x.chunks_exact(self.floats.0);
             match self.floats {
-                (2, 2) => scaled(x, scale, cast_slice_mut(points)),
+                (2, 2) => total += scaled(x, scale, cast_slice_mut(points)),
                 (1, 1) => {
                     points.iter_mut().zip(x).for_each(|(point, x)| *point = (scale * x).into())
                 }
@@ -59,15 +70,16 @@ impl Stretch<'_> {
             }
         }
         padding.fill(Complex32::ZERO);
+        if self.floats == (2, 2) { total } else { energy(cast_slice(known)) }
     }
 
-    /// Transforms its scaled samples, with zeros for any that are not finite. Tells whether all are.
+    /// Transforms its scaled samples, with zeros for any that are not finite.
     pub fn transform(
         self,
         scale: f32,
         fft: &dyn Fft<f32>,
         [frame, bins, scratch]: [&mut [Complex32]; 3],
-    ) -> bool {
+    ) -> Loaded {
         self.process(scale, frame, |frame| {
             fft.process_outofplace_with_scratch(frame, bins, scratch);
             // The first bin is the sum of all samples.
@@ -81,15 +93,16 @@ impl Stretch<'_> {
         scale: f32,
         frame: &mut [Complex32],
         mut work: impl FnMut(&mut [Complex32]) -> bool,
-    ) -> bool {
-        self.load(scale, frame);
+    ) -> Loaded {
+        let mut total = self.load(scale, frame);
         let finite = work(frame);
         if !finite {
             self.load(scale, frame);
             frame.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = Complex32::ZERO);
+            total = energy(cast_slice(frame));
             work(frame);
         }
-        finite
+        Loaded { finite, level: (total / frame.len() as f32).sqrt() / scale }
     }
 
     /// Calls `fill` for the windows of `length` that are all zeros, or unless all is `finite` have a
@@ -113,7 +126,26 @@ impl Stretch<'_> {
     }
 }
 
+/// So many sums are kept apart, which lets the compiler use its widest vectors.
+const SUMS: usize = 64;
+
+/// Returns the energy of `y`.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn scaled(x: &[f32], scale: f32, y: &mut [f32]) {
-    y.iter_mut().zip(x).for_each(|(y, x)| *y = scale * x);
+fn scaled(x: &[f32], scale: f32, y: &mut [f32]) -> f32 {
+    let ((x, last_x), (y, last_y)) = (x.as_chunks::<SUMS>(), y.as_chunks_mut::<SUMS>());
+    let mut sums = [0.0; SUMS];
+    for (y, x) in y.iter_mut().zip(x) {
+        let values: [f32; SUMS] = std::array::from_fn(|i| scale * x[i]);
+        (*y, sums) = (values, std::array::from_fn(|i| sums[i] + values[i] * values[i]));
+    }
+    for ((y, x), sum) in last_y.iter_mut().zip(last_x).zip(&mut sums) {
+        *y = scale * x;
+        *sum += *y * *y;
+    }
+    sums.iter().sum()
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn energy(x: &[f32]) -> f32 {
+    dot(x, x).iter().sum()
 }

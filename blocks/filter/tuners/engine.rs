@@ -1,5 +1,7 @@
 //! Runs a plan on a device.
 
+use bytemuck::cast_slice;
+
 use super::plan::{Plan, Receiver, Tuning};
 use super::{native, opencl};
 use crate::Result;
@@ -20,8 +22,9 @@ enum Form {
 /// Some receivers, as far as they have come.
 pub(super) struct Rows {
     pub tuning: Tuning,
-    /// The rows on the device.
+    /// The rows on the device, and the columns.
     pub table: Chunk,
+    pub columns: Chunk,
     /// The outputs since they were tuned.
     pub done: u64,
 }
@@ -37,7 +40,10 @@ impl Engine {
 
     pub fn tune(&self, receivers: &[Receiver]) -> Result<Rows> {
         let tuning = self.plan.tune(receivers);
-        Ok(Rows { table: self.device.fleeting(&tuning.rows)?, tuning, done: 0 })
+        let words = [cast_slice::<_, u64>(&tuning.rows), cast_slice(&tuning.columns)].concat();
+        let (both, seam) = (self.device.fleeting(&words)?, size_of_val(&tuning.rows[..]));
+        let (table, columns) = (both.slice(0, seam), both.suffix(both.bytes() - seam));
+        Ok(Rows { table, columns, tuning, done: 0 })
     }
 
     /// The most new samples for one run: whole frames, whose spectra fit one buffer.

@@ -1,7 +1,6 @@
 //! The receivers on the native engine.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
@@ -13,7 +12,7 @@ use super::plan::{Plan, Row};
 use super::transpose::{self, LINE};
 use crate::Result;
 use crate::device::{Chunk, Device, Target};
-use crate::filter::overlap_save::Stretch;
+use crate::filter::overlap_save::{Column, Frame, Loaded, Stretch, Summer};
 use crate::item::narrow;
 use crate::modulation::oscillator::{Rotation, phasor};
 use crate::native::{simd, threads};
@@ -71,7 +70,7 @@ impl Native {
         let (frames, y) = (count.div_ceil(plan.hop()), y.host::<Complex32>()?);
         let mut buffer = self.device.lease(frames * plan.size() * size_of::<Complex32>())?;
         let mut spectra = buffer.whole();
-        let finite = self.transform(plan, x, spectra.host()?);
+        let loaded = self.transform(plan, x, spectra.host()?);
 
         let (receivers, spectra) = (tuning.rows.len(), &*spectra.host()?);
         let streams = receivers % LINE == 0 && size_of_val(y) >= threads::PAST_THE_CACHE;
@@ -83,6 +82,16 @@ impl Native {
             jobs.iter_mut().for_each(|job| self.work(plan, responses, job, streams))
         });
 
+        for (index, Loaded { level, .. }) in loaded.iter().enumerate() {
+            let (first, hop) = (index * plan.hop(), plan.hop());
+            let x = x.within(first * decimation, plan.size());
+            let faint = plan.stride().and_then(|it| Frame::with_faint_samples(x, *level, it));
+            if let Some(frame) = faint {
+                let y = &mut y[first * receivers..count.min(first + hop) * receivers];
+                sum_faint_outputs(plan, &tuning.columns, &frame, done + first as u64, y);
+            }
+        }
+        let finite = loaded.iter().all(|frame| frame.finite);
         for (columns, length) in &tuning.lengths {
             let x = x.within(plan.filter.length() - length, (count - 1) * decimation + length);
             x.mend(*length, finite, |windows, value| {
@@ -94,21 +103,22 @@ impl Native {
         Ok(())
     }
 
-    /// Fills the spectrum of each frame, and tells whether all samples are finite.
-    fn transform(&self, plan: &Plan, x: Stretch<'_>, spectra: &mut [Complex32]) -> bool {
+    /// Fills the spectrum of each frame.
+    fn transform(&self, plan: &Plan, x: Stretch<'_>, spectra: &mut [Complex32]) -> Vec<Loaded> {
         let (size, hop) = (plan.size(), plan.hop() * plan.filter.decimation);
-        let (finite, scale) = (AtomicBool::new(true), plan.scale().recip());
-        threads::split(spectra, size, 32, |start, spectra| {
+        let scale = plan.scale().recip();
+        let mut frames: Vec<_> =
+            spectra.chunks_mut(size).map(|it| (it, Loaded::default())).collect();
+        threads::split(&mut frames, 1, 32 * size, |start, frames| {
             threads::with_scratch(size + self.forward.get_outofplace_scratch_len(), |scratch| {
                 let (frame, scratch) = scratch.split_at_mut(size);
-                for (bins, index) in spectra.chunks_mut(size).zip(start / size..) {
+                for ((bins, loaded), index) in frames.iter_mut().zip(start..) {
                     let x = x.within(index * hop, size);
-                    let all = x.transform(scale, &*self.forward, [frame, bins, scratch]);
-                    finite.fetch_and(all, Ordering::Relaxed);
+                    *loaded = x.transform(scale, &*self.forward, [frame, bins, scratch]);
                 }
             });
         });
-        finite.into_inner()
+        frames.into_iter().map(|(_, loaded)| loaded).collect()
     }
 
     fn jobs<'a>(
@@ -167,6 +177,35 @@ impl Native {
                 first += rows.len();
             }
         });
+    }
+}
+
+/// Sums again those outputs `y` of one frame that its rounding would drown. So many came `earlier`.
+fn sum_faint_outputs(
+    plan: &Plan,
+    columns: &[Column],
+    frame: &Frame,
+    earlier: u64,
+    y: &mut [Complex32],
+) {
+    for (index, &Column { phase, step, turn, filter }) in columns.iter().enumerate() {
+        let response = plan.profiles.partition_point(|(_, start)| (*start as u64) < filter);
+        let (profile, taps) = (plan.profiles[response].0, &plan.responses[response].taps);
+        // A shorter filter's window ends where the longest one's does.
+        let start = |m: usize| m * plan.filter.decimation + plan.filter.length() - taps.len();
+        let drowns = |m: &usize| frame.drowns(profile, start(*m), y[m * columns.len() + index]);
+        let outputs: Vec<_> = (0..y.len() / columns.len()).filter(drowns).collect();
+        if outputs.is_empty() {
+            continue;
+        }
+        let turned = |(k, tap): (usize, &Complex64)| tap * phasor(turn.wrapping_mul(k as u64));
+        let summer =
+            Summer::new(taps.iter().enumerate().rev().map(turned).collect(), profile, plan.size());
+        let starts: Vec<_> = outputs.iter().copied().map(start).collect();
+        for (m, sum) in outputs.into_iter().zip(frame.sums(&summer, &starts)) {
+            let mixer = Rotation { phase, step }.after(earlier + m as u64);
+            y[m * columns.len() + index] = sum * narrow(phasor(mixer.phase));
+        }
     }
 }
 

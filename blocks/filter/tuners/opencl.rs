@@ -5,8 +5,8 @@ use super::plan::Plan;
 use crate::Result;
 use crate::device::{Arg, Chunk, Device, Kernel, Source, Target};
 use crate::fft::transform::Transform;
-use crate::filter::overlap_save::Mender;
-use crate::modulation::oscillator;
+use crate::filter::overlap_save::{Mender, Run};
+use crate::modulation::oscillator::{self, Rotation};
 
 /// Up to so many folds are summed as the inverse transform loads them.
 const NARROW: usize = 2;
@@ -42,16 +42,16 @@ impl OpenCl {
         let inverse = (common.define("FOLDS", if fold.is_some() { 0 } else { folds }))
             .code(oscillator::SOURCE)
             .code(include_str!("receivers.cl"));
+        let forward =
+            Transform::forward(device, plan.size(), &forward.define("FRAME", plan.size()))?;
+        let frames = (&forward, plan.size(), plan.hop() * plan.filter.decimation);
+        let filters = (&plan.filters[..], plan.stride());
         Ok(Self {
             device: device.clone(),
-            forward: Transform::forward(
-                device,
-                plan.size(),
-                &forward.define("FRAME", plan.size()),
-            )?,
+            mender: Mender::new((&plan.filter, 1, true), filters, frames, device)?,
+            forward,
             fold,
             inverse: Transform::forward(device, plan.bins, &inverse)?,
-            mender: Mender::new(&plan.filter, 1, device)?,
             responses: device.table(&plan.table)?,
         })
     }
@@ -64,7 +64,8 @@ impl OpenCl {
         y: &Target<'_>,
         count: usize,
     ) -> Result<()> {
-        let (frames, mut alarm) = (count.div_ceil(plan.hop()), self.mender.alarm()?);
+        let frames = count.div_ceil(plan.hop());
+        let mut alarm = self.mender.alarm(frames)?;
         let (alarm, mut spectra) =
             (alarm.whole(), self.device.lease(frames * plan.size() * POINT_BYTES)?);
         let (hop, target) = (plan.hop() * plan.filter.decimation, spectra.whole());
@@ -75,13 +76,21 @@ impl OpenCl {
             &[&self.mender.window([before, x], &alarm)[..], &ends].concat(),
         )?;
         self.receive(plan, rows, &spectra.freeze(), y, count)?;
+        self.mender.find_faint([before, x], &alarm, frames, plan.scale().recip())?;
         for (columns, length) in &rows.tuning.lengths {
             let unused = (plan.filter.length() - length) * plan.filter.input.bytes();
             let before_seam = unused.min(before.bytes());
             let window = [(before, before_seam), (x, unused - before_seam)]
                 .map(|(part, unused)| part.suffix(part.bytes() - unused));
-            let columns = (columns.clone(), rows.tuning.rows.len());
-            self.mender.mend(window.each_ref(), &alarm, y, [count, *length], columns)?;
+            let run = Run {
+                count,
+                length: *length,
+                columns: columns.clone(),
+                pitch: rows.tuning.rows.len(),
+                mixers: plan.stride().map(|_| &rows.columns),
+                rotation: Rotation { phase: rows.done, step: 0 },
+            };
+            self.mender.mend(window.each_ref(), &alarm, y, run)?;
         }
         Ok(())
     }

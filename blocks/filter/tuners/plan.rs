@@ -16,6 +16,7 @@ use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
 use crate::filter::convolution::Convolution;
+use crate::filter::overlap_save::{Column, Profile};
 use crate::item::narrow;
 use crate::modulation::oscillator::{self, Rotation};
 
@@ -36,6 +37,10 @@ pub(super) struct Plan {
     pub responses: Vec<Response>,
     /// For each response: the coefficients of each power of ρ, over all its bins.
     pub table: Vec<Complex32>,
+    /// For each response, if faint outputs are to be summed again: its profile, and where that starts
+    /// in `filters`.
+    pub profiles: Vec<(Profile, usize)>,
+    pub filters: Vec<Complex32>,
 }
 
 pub(super) struct Response {
@@ -75,6 +80,8 @@ pub(super) struct Row {
 /// The rows of some receivers, and the runs of them whose filters have one length.
 pub(super) struct Tuning {
     pub rows: Vec<Row>,
+    /// For each row, if the plan has profiles.
+    pub columns: Vec<Column>,
     pub lengths: Vec<(Range<usize>, usize)>,
 }
 
@@ -86,7 +93,8 @@ impl Plan {
         let bins = bins(filter.length(), filter.decimation);
         let size = bins * filter.decimation;
         let terms = all_taps.iter().map(|taps| terms(taps, size)).max().unwrap_or(1);
-        let mut plan = Self { filter, bins, terms, responses: Vec::new(), table: Vec::new() };
+        let (responses, table, profiles, filters) = Default::default();
+        let mut plan = Self { filter, bins, terms, responses, table, profiles, filters };
         let inverse = FftPlanner::new().plan_fft_inverse(size);
         for taps in all_taps {
             if size_of_val(&plan.table[..]) <= most_bytes {
@@ -94,6 +102,21 @@ impl Plan {
             }
         }
         plan
+    }
+
+    /// Has faint outputs summed again, as a filter that runs alone does.
+    pub fn exact_when_faint(mut self) -> Self {
+        for Response { taps, .. } in &self.responses {
+            let profile = Profile::new(taps);
+            self.profiles.push((profile, self.filters.len()));
+            self.filters.extend(profile.table(taps));
+        }
+        self
+    }
+
+    /// The least of the profiles' strides.
+    pub fn stride(&self) -> Option<usize> {
+        self.profiles.iter().map(|(profile, _)| profile.stride).min()
     }
 
     /// N
@@ -157,7 +180,12 @@ impl Plan {
             lengths.push((end..end + run.len(), length(&run[0])));
             end += run.len();
         }
-        Tuning { rows: receivers.iter().map(|receiver| self.row(receiver)).collect(), lengths }
+        let column =
+            |&Receiver { response, step: turn, next: Rotation { phase, step } }: &Receiver| {
+                Some(Column { phase, step, turn, filter: self.profiles.get(response)?.1 as u64 })
+            };
+        let rows = receivers.iter().map(|receiver| self.row(receiver)).collect();
+        Tuning { rows, columns: receivers.iter().filter_map(column).collect(), lengths }
     }
 
     fn row(&self, &Receiver { response, step, next }: &Receiver) -> Row {

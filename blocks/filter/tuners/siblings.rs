@@ -92,8 +92,8 @@ fn builder(
 ) -> impl FnOnce() -> (Vec<Taps>, Option<Engine>) + use<> {
     let (all, filter, device) = (different(filters), filters[0].block.clone(), device.clone());
     move || {
-        let engine = Engine::new(Plan::new(&filter, &all, 4 * device.batch_bytes()), &device);
-        (all, engine.ok())
+        let plan = Plan::new(&filter, &all, 4 * device.batch_bytes()).exact_when_faint();
+        (all, Engine::new(plan, &device).ok())
     }
 }
 
