@@ -27,8 +27,12 @@ pub struct Error {
 /// What a kernel asked too much of, where a smaller plan could help.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Excess {
-    Group { most: usize },
+    Group {
+        most: usize,
+    },
     LocalMemory,
+    /// It needs a build, which would stop the device's running streams.
+    Time,
 }
 
 /// A result whose error is clradio's.
@@ -41,6 +45,10 @@ impl Error {
 
     pub(crate) fn with_excess(self, excess: Excess) -> Self {
         Self { excess: Some(excess), ..self }
+    }
+
+    pub(crate) fn is_refused_build(&self) -> bool {
+        matches!(self.excess, Some(Excess::Time))
     }
 
     #[doc(hidden)]

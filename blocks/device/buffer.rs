@@ -51,6 +51,10 @@ impl Buffer {
 }
 
 impl Target<'_> {
+    pub fn bytes(&self) -> usize {
+        self.range.len()
+    }
+
     pub fn reborrow(&mut self) -> Target<'_> {
         Target { lease: self.lease, range: self.range.clone() }
     }

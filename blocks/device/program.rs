@@ -1,5 +1,6 @@
 //! Builds each program once per context, and keeps the binaries on disk.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ptr;
@@ -13,11 +14,38 @@ use parking_lot::Mutex;
 
 use super::driver::Driver;
 use super::handle::Handle;
-use super::{Statistics, cache};
+use super::{Device, Statistics, cache};
+use crate::error::Excess;
 use crate::{Error, Result};
 
 /// No fast-math: it would cost the accuracy that blocks promise. PoCL would print any warning.
 const OPTIONS: &CStr = c"-w";
+
+thread_local! {
+    static SPARES_STREAMS: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Device {
+    /// Whether its driver launches no kernel while it builds another, as PoCL does.
+    pub(crate) fn stalls_for_builds(&self) -> bool {
+        let driver = self.context.driver.as_ref();
+        driver.is_some_and(|driver| driver.info.platform == "Portable Computing Language")
+    }
+
+    /// Calls `work`. If a build would stop the device's streams, any that `work` asks for is
+    /// [refused](Error::is_refused_build).
+    pub(crate) fn sparing_streams<T>(&self, work: impl FnOnce() -> T) -> T {
+        /// It also acts on a panic.
+        struct Restore(bool);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                SPARES_STREAMS.set(self.0);
+            }
+        }
+        let _restore = Restore(SPARES_STREAMS.replace(self.stalls_for_builds()));
+        work()
+    }
+}
 
 pub(super) struct Program {
     pub handle: Handle,
@@ -48,6 +76,12 @@ impl Programs {
         let mut entry = entry.lock();
         if let Some(program) = &*entry {
             return Ok(program.clone());
+        }
+        if SPARES_STREAMS.get() {
+            return Err(driver
+                .info
+                .fault("a build would stop its streams")
+                .with_excess(Excess::Time));
         }
         let kept = cache::Entry::new(&driver.info, &format!("{OPTIONS:?}\0{source}"));
         let handle = if let Some(program) = kept.read().and_then(|binary| load(driver, &binary)) {

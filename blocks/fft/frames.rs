@@ -94,7 +94,7 @@ impl Recipe for Fft {
     fn shape(&self) -> Shape {
         let [length, hop] = [self.length, self.hop].map(|n| n * self.channels / self.input.vlen);
         Shape::new(self.input, Item::new(SampleType::Complex, self.channels * self.bins))
-            .at(Rate::leading(1, hop).first_at(length as i64 - 1))
+            .at(Rate::leading(1, hop).first_at(length as i64 - 1).framed())
             .with_history(length - hop, 0)
             .costing(TRANSFORM_WORK as f64 * self.size as f64 / self.hop as f64)
     }

@@ -24,6 +24,12 @@ pub(super) struct OpenCl {
 
 impl OpenCl {
     pub fn new(block: &Fft, device: &Device) -> Result<Self> {
+        let mut block = block.clone();
+        // There a setter that adds or removes the window must need no other kernel.
+        if device.stalls_for_builds() && block.window.is_empty() {
+            block.window = vec![1.0; block.length].into();
+        }
+        let block = &block;
         let (window, transforms) = (device.table(&block.window)?, Mutex::default());
         let averager = |limits: Limits| {
             let team = (block.length / 16).next_power_of_two().min(limits.group);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
+use super::control::action_of;
 use super::{Network, Wire};
 use crate::fusion::{Framer, Piece};
 use crate::spec::{BlockBuilder, Memo, Recipe};
@@ -116,7 +117,7 @@ impl Recipe for Composite {
         let mut tunable = Vec::new();
         for part in &self.parts {
             let node =
-                Node::new(part.recipe.shape(), part.recipe.next_action(device, memo)?, device);
+                Node::new(part.recipe.shape(), action_of(&*part.recipe, device, memo)?, device);
             let vertex = network.add_node(node, &part.inputs);
             tunable.extend(part.tunable.then_some(vertex));
         }

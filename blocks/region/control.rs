@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::fusion::Framer;
-use crate::spec::Memo;
+use crate::spec::{Memo, Recipe};
 use crate::stream::{Action, Company, LateReadings, Node, Readings};
 use crate::{Block, Device, Result, Spec, Value};
 
@@ -28,6 +28,8 @@ struct Shared {
     memo: Mutex<Memo>,
     company: Arc<Company>,
     warns: AtomicBool,
+    /// Whether a scheduler is running the block, whose source may not be able to wait.
+    live: AtomicBool,
 }
 
 /// What passes between the setters and the stream.
@@ -65,6 +67,7 @@ impl Control {
             memo: Mutex::default(),
             company: Arc::default(),
             warns: true.into(),
+            live: false.into(),
         }));
         control.node(block).map(|node| (control, node))
     }
@@ -83,7 +86,7 @@ impl Control {
     /// The next action, with the kernels built that the stream has needed of the last one.
     fn action(&self, block: &Block) -> Result<Action> {
         let device = self.home().for_siblings(self.0.company.numerous.load(Ordering::Relaxed));
-        let action = block.recipe.next_action(&device, &mut self.0.memo.lock())?;
+        let action = action_of(&*block.recipe, &device, &mut self.0.memo.lock())?;
         let (framers, mut earlier) = (action.framers(), self.0.framers.lock());
         for (new, old) in framers.iter().zip(earlier.iter().filter_map(Weak::upgrade)) {
             new.prepare(old.formulas())?;
@@ -105,6 +108,11 @@ impl Control {
     /// For a front end that has its own way to warn.
     pub(super) fn hush(&self) {
         self.0.warns.store(false, Ordering::Relaxed);
+    }
+
+    /// Tells whether a scheduler is running the block.
+    pub(super) fn set_live(&self, live: bool) {
+        self.0.live.store(live, Ordering::Relaxed);
     }
 
     /// The kind of the block.
@@ -183,7 +191,12 @@ impl Control {
         let values = block.settings_for(values)?;
         let mut set: Vec<_> = values.iter().map(|(name, _)| *name).collect();
         let changed = block.retuned(values)?;
-        let action = self.action(&changed)?;
+        let live = self.0.live.load(Ordering::Relaxed);
+        let action = match live.then(|| self.home().sparing_streams(|| self.action(&changed))) {
+            Some(Err(error)) if !error.is_refused_build() => return Err(error),
+            Some(Ok(action)) => action,
+            _ => self.action(&changed)?,
+        };
         let _superseded = {
             let mut mail = self.0.mail.lock();
             mail.readings.retain(|(name, _)| !set.contains(name));
@@ -257,6 +270,14 @@ impl Control {
             mail.late = node.action.processor().and_then(|each| each.late_readings());
         }
     }
+}
+
+/// A running block's next action. `memo` is only for `device`.
+pub(super) fn action_of(recipe: &dyn Recipe, device: &Device, memo: &mut Memo) -> Result<Action> {
+    Action::here_or_on_host(device, |there| match there.shares_memory_with(device) {
+        true => recipe.next_action(there, memo),
+        false => recipe.action(there),
+    })
 }
 
 impl Mail {

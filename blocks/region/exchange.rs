@@ -1,12 +1,10 @@
 //! A graph as a function from inputs to outputs, for the front ends that own their buffers.
 
-use std::time::{Duration, Instant};
-
 use super::array::DeviceArray;
 use super::ends::{Drain, Feed, Input, Output};
 use super::lender::Lender;
 use super::network::Vertex;
-use super::{Control, Graph, Network, NodeId, Port, Wire, patience};
+use super::{Control, Graph, Network, NodeId, Port, Wire};
 use crate::fusion::Piece;
 use crate::stream::{Action, Event, Tag};
 use crate::{Burst, Device, Error, Item, Result};
@@ -128,7 +126,6 @@ impl Exchange {
                 memory.into_iter().for_each(|memory| unsafe { lender.lend(*wire, memory) });
             }
             let network = &mut *lender.network;
-            network.now = network.patient.then(Instant::now);
             for (vertex, array) in vertices.iter().zip(inputs) {
                 network.feed(*vertex, vec![array.pieces.into()])?;
             }
@@ -218,10 +215,13 @@ impl Exchange {
         self.graph.network.tag(self.inputs[event.port], Event { port: 0, ..event });
     }
 
-    /// Keeps the outputs' tags for [`take_tags`](Self::take_tags).
+    /// For a scheduler's live stream. Keeps the outputs' tags for [`take_tags`](Self::take_tags).
     pub fn keep_tags(&mut self) {
         self.graph.network.patient = true;
-        self.graph.each_node(|_, node| node.progress.bursts = None);
+        self.graph.each_node(|control, node| {
+            node.progress.bursts = None;
+            control.set_live(true);
+        });
     }
 
     /// The first item of an output that may still get a tag, where tags are kept.
@@ -230,12 +230,7 @@ impl Exchange {
         self.network().vertices[vertex].outlets[port].settled
     }
 
-    /// How long such items should wait for the next step.
-    pub fn patience(&self) -> Duration {
-        patience::for_input(self.network(), false)
-    }
-
-    /// Follows the end of the inputs: the tags that wait for a further item go to the last.
+    /// Follows the end of the inputs: nothing is held back for its tags any longer.
     pub fn end(&mut self) -> Result<()> {
         self.graph.guarded(|graph| graph.network.drain_to_ends(|_| true))
     }

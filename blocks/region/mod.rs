@@ -13,7 +13,6 @@ mod graph;
 mod lender;
 mod network;
 mod outbox;
-mod patience;
 mod siblings;
 mod sink;
 mod strided;

@@ -1,8 +1,5 @@
 //! Nodes and the edges between them: the inside of a graph, a region or a composite block.
 
-use std::time::Instant;
-
-use super::patience;
 use super::siblings::Stage;
 use super::sink::Sink;
 use crate::fusion::Fuser;
@@ -22,7 +19,7 @@ pub(super) struct Outlet {
     kept: Option<Vec<Piece>>,
     /// The tags for that reader, each with its offset.
     pub tags: Vec<(u64, Tag)>,
-    /// The first item that may still get a tag. Kept only where the network knows the time.
+    /// The first item that may still get a tag. Only a patient network keeps it.
     pub settled: u64,
     /// Vertices, each with its input port.
     pub readers: Vec<(usize, usize)>,
@@ -41,8 +38,8 @@ pub(super) struct Vertex {
     pub pilot: Option<Box<dyn Pilot>>,
     pub inputs: Vec<Wire>,
     pub outlets: Vec<Outlet>,
-    /// When it last gave items.
-    gave: Option<Instant>,
+    /// Whether it has been told that it will get no more input.
+    ended: bool,
 }
 
 pub(crate) struct Network {
@@ -52,10 +49,8 @@ pub(crate) struct Network {
     pub(super) vertices: Vec<Vertex>,
     /// The streams that are read from outside, on the device.
     pub(super) exits: Vec<Wire>,
-    /// Whether pilots may hold items back until their tags have come.
+    /// Whether items are held back until their tags have come.
     pub(super) patient: bool,
-    /// The time of this batch, under a scheduler that holds outputs back for their tags.
-    pub(super) now: Option<Instant>,
     /// The vertex that ran last, and so is to blame for an error.
     pub(super) latest: usize,
     /// The order in which the vertices run. It is worked out at the first run.
@@ -74,7 +69,7 @@ pub(super) struct Turn {
 impl Network {
     pub fn new(device: &Device) -> Self {
         let (fuser, (vertices, exits, stages)) = (Fuser::new(device), Default::default());
-        Self { fuser, vertices, exits, patient: false, now: None, latest: 0, stages }
+        Self { fuser, vertices, exits, patient: false, latest: 0, stages }
     }
 
     pub fn device(&self) -> &Device {
@@ -117,7 +112,7 @@ impl Network {
             pilot: None,
             inputs: Vec::new(),
             outlets: items.iter().map(outlet).collect(),
-            gave: None,
+            ended: false,
         });
         self.vertices.len() - 1
     }
@@ -221,20 +216,19 @@ impl Network {
     }
 
     /// Runs all that can run, given the inputs and sources that have `ended`. Where a stream is
-    /// complete, the tags that wait for a further item go to its last.
+    /// complete, its last items get their last tags and are no longer held back.
     pub(super) fn drain_to_ends(&mut self, ended: impl Fn(usize) -> bool) -> Result<()> {
-        let end_tags = |network: &mut Self| {
-            let exhausted = network.exhausted(&ended);
-            let vertices = network.vertices.iter_mut().zip(exhausted).filter(|(_, dry)| *dry);
-            let nodes = vertices.filter_map(|(vertex, _)| vertex.node.as_mut());
-            nodes.map(|node| node.progress.end_tags()).filter(|any| *any).count() > 0
-        };
-        end_tags(self);
-        self.drain()?;
-        while end_tags(self) {
+        loop {
             self.drain()?;
+            let (exhausted, mut any) = (self.exhausted(&ended), false);
+            for (vertex, exhausted) in self.vertices.iter_mut().zip(exhausted) {
+                any |= exhausted && !vertex.ended;
+                vertex.ended = exhausted;
+            }
+            if !any {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 
     /// Steers a vertex, and decides how much it takes of what waits, or of items to be `generated`.
@@ -260,17 +254,17 @@ impl Network {
     }
 
     fn hand_on(&mut self, &Turn { vertex, settled, .. }: &Turn, outputs: Outputs) -> Result<()> {
-        let Vertex { node: Some(node), outlets, gave, .. } = &mut self.vertices[vertex] else {
+        let Vertex { node: Some(node), outlets, ended, .. } = &mut self.vertices[vertex] else {
             return Ok(());
         };
         self.latest = vertex;
-        let events = node.progress.take_outgoing();
-        if let Some(now) = self.now {
-            *gave = if outputs.iter().all(Vec::is_empty) { *gave } else { Some(now) };
-            let may_end = gave.is_some_and(|then| now < then + patience::for_the_end(node));
-            for (port, outlet) in outlets.iter_mut().enumerate() {
-                outlet.settled = node.settled(port, settled, may_end);
-            }
+        let mut events = node.progress.take_outgoing();
+        if *ended {
+            node.progress.end_tags(&node.shape);
+            events.extend(node.progress.take_outgoing());
+        }
+        for (port, outlet) in outlets.iter_mut().enumerate().filter(|_| self.patient) {
+            outlet.settled = if *ended { u64::MAX } else { node.settled(port, settled) };
         }
         events.into_iter().for_each(|event| self.tag(vertex, event));
         self.route(vertex, outputs)

@@ -111,10 +111,15 @@ impl Network {
             let dry = |(port, (from, _)): (usize, &Wire)| {
                 all[*from] && node.as_ref().is_some_and(|node| node.pending(port) == 0)
             };
+            // Another input may still owe a tag for an item that the block has taken.
+            let taken = node.as_ref().map_or(0, |node| node.taken());
+            let has_its_tags = |&(from, port): &Wire| {
+                all[from] || self.vertices[from].outlets[port].settled >= taken
+            };
             all.push(if inputs.is_empty() {
                 ended(index)
             } else {
-                inputs.iter().enumerate().any(dry)
+                inputs.iter().enumerate().any(dry) && inputs.iter().all(has_its_tags)
             });
         }
         all

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use super::on_host::own_state;
 use super::progress::Progress;
 use super::queue::Queue;
 use super::rate::Clock;
@@ -134,9 +135,8 @@ impl Node {
     }
 
     /// The first item of an output that may still get a tag, if the inputs' from `input` on may.
-    /// With `may_end`, that includes the tags that the end of the stream would move.
-    pub fn settled(&self, port: usize, input: u64, may_end: bool) -> u64 {
-        self.progress.settled(&self.shape, &self.clock, port, input, may_end)
+    pub fn settled(&self, port: usize, input: u64) -> u64 {
+        self.progress.settled(&self.shape, &self.clock, port, input)
     }
 
     /// The most items for the next run. A block of bounded rate stops before a tagged item, since
@@ -279,7 +279,7 @@ impl Node {
         match (&mut self.action, action) {
             (Action::Parts(old), Action::Parts(new)) => old.retune(new, set),
             (Action::Process(old), Action::Process(mut new)) => {
-                new.succeed(old.as_mut(), set);
+                new.succeed(own_state(old.as_mut()), set);
                 *old = new;
             }
             (old, new) => *old = new,
@@ -296,7 +296,7 @@ impl Node {
         if let (Action::Process(new), Action::Process(old)) =
             (&mut self.action, &mut previous.action)
         {
-            new.succeed(old.as_mut(), set);
+            new.succeed(own_state(old.as_mut()), set);
         }
     }
 

@@ -19,7 +19,7 @@ pub(crate) struct Progress {
     origin: Clock,
     /// The tags of items that have not been taken, by offset.
     waiting: VecDeque<Event>,
-    /// Those whose output has not been made. If the stream ends first, they go to its last item.
+    /// Those whose output has not been made.
     early: Vec<Event>,
     outgoing: Vec<Event>,
     /// A detector's bursts that have ended, where someone collects them.
@@ -96,22 +96,17 @@ impl Progress {
         self.outgoing.drain(..).chain(due).collect()
     }
 
-    pub fn has_early_tags(&self) -> bool {
-        !self.early.is_empty() || !self.ongoing.is_empty()
-    }
-
-    /// Moves the tags that wait for an output to the latest one, and tells whether there were any.
-    pub fn end_tags(&mut self) -> bool {
-        let any = self.has_early_tags();
-        let early =
-            std::mem::take(&mut self.early).into_iter().map(|event| (event.port, event.tag));
+    /// Follows the end of the stream. A filter's tags that wait for a further output go to its last
+    /// one, and so do a detector's bursts that have not ended.
+    pub fn end_tags(&mut self, shape: &Shape) {
+        let early = std::mem::take(&mut self.early).into_iter();
+        let early = early.filter(|_| shape.rate.keeps_last_tags()).map(|it| (it.port, it.tag));
         let bursts = std::mem::take(&mut self.ongoing).into_iter().map(|it| (0, Tag::Burst(it)));
         for (port, tag) in early.chain(bursts) {
             if let Some(last) = self.made[port].checked_sub(1) {
                 self.emit(port, last, tag);
             }
         }
-        any
     }
 
     /// Passes on the tags of the inputs before `end`. The block is about to take those that it has
@@ -137,17 +132,13 @@ impl Progress {
     }
 
     /// The first item of an output that may still get a tag, if the inputs' from `input` on may.
-    /// With `may_end`, that includes the tags that the end of the stream would move.
-    pub(super) fn settled(
-        &self,
-        shape: &Shape,
-        clock: &Clock,
-        port: usize,
-        input: u64,
-        may_end: bool,
-    ) -> u64 {
+    /// A filter's latest output may until the inputs of its group have come, and while a tag waits
+    /// for the next output, since the stream may end first.
+    pub(super) fn settled(&self, shape: &Shape, clock: &Clock, port: usize, input: u64) -> u64 {
         let taken = self.taken(clock);
-        let is_last = may_end && (self.has_early_tags() || input < taken || clock.due(1) == 0);
+        let is_filter = matches!(shape.count(port), Count::Exact(rate) if rate.keeps_last_tags());
+        let is_last = !self.ongoing.is_empty()
+            || (is_filter && (!self.early.is_empty() || input < taken || clock.due(1) == 0));
         let place = self.place(shape, clock, port, input.min(taken));
         place.min(self.made[port].saturating_sub(self.open.max(is_last.into())))
     }

@@ -29,6 +29,8 @@ pub(crate) struct Rate {
     retime: Retime,
     /// The outputs that come together with the first of them.
     burst: u64,
+    /// Whether an output is made of whole inputs that have all come, as a vector or a sum is.
+    framed: bool,
 }
 
 impl Rate {
@@ -41,6 +43,18 @@ impl Rate {
     pub fn trailing(interpolation: usize, decimation: usize) -> Self {
         Self::leading(interpolation, decimation)
             .first_at((decimation - 1) as i64 * interpolation as i64)
+            .framed()
+    }
+
+    /// For outputs that are complete when they are due, such as the frames of a transform.
+    pub fn framed(self) -> Self {
+        Self { framed: true, ..self }
+    }
+
+    /// Whether the tags past the last output of a stream go to that output. They do behind a filter
+    /// or a resampler, and never to a frame that lacks their samples.
+    pub fn keeps_last_tags(self) -> bool {
+        !self.framed && !self.tags_follow
     }
 
     /// All outputs of a group exist once its last input does.
@@ -66,7 +80,7 @@ impl Rate {
     /// The rate of a sum of every `count` of its outputs.
     pub fn summed(self, count: usize) -> Self {
         let first = self.time_of(count as u64 - 1);
-        Self { decimation: self.decimation * count as u64, first, ..self }
+        Self { decimation: self.decimation * count as u64, first, ..self }.framed()
     }
 
     pub fn in_ticks(interpolation: u64, decimation: u64) -> Self {
@@ -77,6 +91,7 @@ impl Rate {
             tags_follow: false,
             retime: Retime::Keep,
             burst: 1,
+            framed: false,
         }
     }
 

@@ -54,6 +54,8 @@ block::block(const std::string& name, member made)
     const auto own = core().describe(d_core.get());
     d_rings = std::make_unique<rings>(*this, own.message_output);
     set_relative_rate(own.interpolation, own.decimation);
+    if (own.usual_rate != double(own.interpolation) / own.decimation)
+        set_relative_rate(own.usual_rate);
     if (own.tag_policy >= 0)
         set_tag_propagation_policy(tag_propagation_policy_t(own.tag_policy));
     if (own.message_input) {
@@ -120,16 +122,16 @@ int block::general_work(int, gr_vector_int&, gr_vector_const_void_star&, gr_vect
     const bool stays = !d_rings->is_lone();
     if (stays)
         d_rings->claim(false);
-    auto listen = core().serve(d_core.get());
-    while (stays && listen != abi::listen::ended) {
-        d_rings->wait(listen);
+    auto next = core().serve(d_core.get());
+    while (stays && next.what != abi::listen::ended) {
+        d_rings->wait(next);
         follow_messages();
-        listen = core().serve(d_core.get());
+        next = core().serve(d_core.get());
     }
     if (stays)
         d_rings->claim(true);
     keep_tags_from_scheduler(true);
-    return listen == abi::listen::ended ? WORK_DONE : WORK_CALLED_PRODUCE;
+    return next.what == abi::listen::ended ? WORK_DONE : WORK_CALLED_PRODUCE;
 }
 
 void block::follow_messages()

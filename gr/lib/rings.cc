@@ -14,8 +14,6 @@ namespace {
 
 using lock = gr::thread::scoped_lock;
 
-bool is_ours(const block_sptr& other) { return dynamic_cast<block*>(other.get()) != nullptr; }
-
 // The same for all rings that other blocks than ours connect.
 uintptr_t group_of(gr::buffer* start)
 {
@@ -149,6 +147,44 @@ struct host_calls {
         tell_readers(of(block).d_outputs[port]);
     }
 
+    static abi::neighbour_state look_at_neighbour(void* block, size_t port, size_t index) noexcept
+    {
+        const auto& [other, detail, reader, rate] = of(block).d_outputs[port].neighbours[index];
+        abi::neighbour_state state{ 0, 0, false, detail->done() || other->finished() };
+        {
+            const lock guard(detail->d_tpb.mutex);
+            state.awake = !detail->d_tpb.input_changed;
+        }
+        for (int n = 0; n < detail->ninputs(); n++) {
+            const auto input = detail->input(n);
+            const lock guard(*input->mutex());
+            const int unread = input->items_available() - int(other->history() - 1);
+            state.progress += input->nitems_read() + input->buffer()->nitems_written();
+            if (input == reader)
+                state.unread = std::max(unread, 0) / rate;
+        }
+        for (int n = 0; n < detail->noutputs(); n++) {
+            const lock guard(*detail->output(n)->mutex());
+            state.progress += detail->output(n)->nitems_written();
+        }
+        return state;
+    }
+
+    static void wake_neighbour(void* block, size_t port, size_t index) noexcept
+    {
+        of(block).d_outputs[port].neighbours[index].detail->d_tpb.notify_msg();
+    }
+
+    static uint32_t tag_policy(void* block) noexcept
+    {
+        return of(block).d_owner.tag_propagation_policy();
+    }
+
+    static uint64_t tag_delay(void* block, size_t port) noexcept
+    {
+        return of(block).d_inputs[port].reader->sample_delay();
+    }
+
     static void wake(void* block) noexcept { of(block).d_detail->d_tpb.notify_msg(); }
 
     static void publish(void* block, const abi::value* message) noexcept
@@ -156,7 +192,11 @@ struct host_calls {
         of(block).d_owner.message_port_pub(of(block).d_message_output, to_pmt(*message));
     }
 
-    static void let_go(void* block) noexcept { std::exchange(of(block).d_held, {}); }
+    static void let_go(void* block) noexcept
+    {
+        of(block).d_outputs.clear();
+        std::exchange(of(block).d_held, {});
+    }
 
     static bool tag_has_key(const void* tag, const char* key, size_t length) noexcept
     {
@@ -174,10 +214,26 @@ struct host_calls {
 };
 
 const abi::host rings::host = {
-    host_calls::readable,     host_calls::writable,  host_calls::tags,     host_calls::consume,
-    host_calls::produce,      host_calls::pass_tag,  host_calls::make_tag, host_calls::close_input,
-    host_calls::close_output, host_calls::wake,      host_calls::publish,  host_calls::let_go,
-    host_calls::tag_has_key,  host_calls::tag_value, host_calls::drop_tag,
+    host_calls::readable,
+    host_calls::writable,
+    host_calls::tags,
+    host_calls::consume,
+    host_calls::produce,
+    host_calls::pass_tag,
+    host_calls::make_tag,
+    host_calls::close_input,
+    host_calls::close_output,
+
+    host_calls::look_at_neighbour,
+    host_calls::wake_neighbour,
+    host_calls::tag_policy,
+    host_calls::tag_delay,
+    host_calls::wake,
+    host_calls::publish,
+    host_calls::let_go,
+    host_calls::tag_has_key,
+    host_calls::tag_value,
+    host_calls::drop_tag,
 };
 
 rings::rings(gr::block& owner, const char* message_output)
@@ -212,7 +268,7 @@ void rings::start(const abi::member* core)
         d_lone |= ring->get_mapping_type() != buffer_mapping_type::double_mapped;
         all.push_back({ reinterpret_cast<uintptr_t>(ring), group_of(ring), ring->bufsize() - 1,
                         ring->nreaders(), tag_delay,
-                        names.emplace_back(std::move(neighbours)).c_str() });
+                        names.emplace_back(std::move(neighbours)).c_str(), 1, 0, 0, 0 });
     };
     for (int port = 0; port < detail->ninputs(); port++) {
         const auto reader = detail->input(port).get();
@@ -221,7 +277,8 @@ void rings::start(const abi::member* core)
         describe(ring, reader->sample_delay(), ring->link()->alias());
     }
     for (int port = 0; port < detail->noutputs(); port++) {
-        auto& own = d_outputs.emplace_back(output{ detail->output(port).get(), {} });
+        const auto ring = detail->output(port).get();
+        auto& own = d_outputs.emplace_back(output{ ring, {}, watched_from(ring) });
         std::string others;
         for (size_t n = 0; n < own.buffer->nreaders(); n++) {
             const auto reader = own.buffer->reader(n)->link();
@@ -229,7 +286,13 @@ void rings::start(const abi::member* core)
             if (!is_ours(reader))
                 others += (others.empty() ? "" : ", ") + reader->alias();
         }
-        describe(own.buffer, 0, others);
+        describe(ring, 0, others);
+        const auto reached = reached_from(ring);
+        all.back().multiple = d_owner.output_multiple();
+        all.back().watched = own.neighbours.size();
+        all.back().reached = reached.size();
+        all.back().portion = own.neighbours.empty() ? 0 : stock_portion(ring);
+        own.neighbours.insert(own.neighbours.end(), reached.begin(), reached.end());
     }
     const auto name = d_owner.alias();
     const abi::wiring wiring{ name.c_str(),
@@ -253,17 +316,17 @@ void rings::claim(bool claimed)
         detail->output(port)->increment_active();
 }
 
-void rings::wait(abi::listen listen)
+void rings::wait(abi::wait how)
 {
     boost::this_thread::interruption_point();
     auto& news = d_detail->d_tpb;
     lock guard(news.mutex);
-    if (listen == abi::listen::inputs)
+    if (how.what == abi::listen::inputs)
         news.input_cond.wait(guard, [&] { return news.input_changed; });
-    else if (listen == abi::listen::outputs)
+    else if (how.what == abi::listen::outputs)
         news.output_cond.wait(guard, [&] { return news.output_changed; });
     else if (!news.output_changed && !news.input_changed)
-        news.output_cond.timed_wait(guard, boost::posix_time::milliseconds(1));
+        news.output_cond.timed_wait(guard, boost::posix_time::microseconds(how.microseconds));
     news.input_changed = news.output_changed = false;
 }
 

@@ -1,6 +1,7 @@
 // A block's rings, which the core reads and writes from any of its region's threads.
 #pragma once
 
+#include "neighbours.h"
 #include "table.h"
 
 #include <gnuradio/block.h>
@@ -28,7 +29,7 @@ public:
     void claim(bool claimed);
 
     // Sleeps until a neighbour, a message or the core has news, or the thread is interrupted.
-    void wait(abi::listen listen);
+    void wait(abi::wait how);
 
 private:
     struct input {
@@ -39,6 +40,8 @@ private:
     struct output {
         gr::buffer* buffer;
         std::vector<block_detail*> readers;
+        // Those that it watches, and then those that it reaches.
+        std::vector<neighbour> neighbours;
     };
 
     static const abi::host host;

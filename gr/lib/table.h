@@ -6,7 +6,7 @@
 
 namespace gr::clradio::abi {
 
-constexpr uint32_t version = 1;
+constexpr uint32_t version = 2;
 
 enum class kind : uint32_t { nothing, flag, integer, natural, number, text, numbers, list, pair };
 
@@ -31,6 +31,19 @@ enum class status : uint32_t { ok, invalid, failed };
 // What a block's thread waits for.
 enum class listen : uint8_t { inputs, outputs, briefly, ended };
 
+// A block's thread waits `briefly` for at most this time.
+struct wait {
+    listen what;
+    uint32_t microseconds;
+};
+
+// Another block behind an output. What it has not read is in items of that output.
+struct neighbour_state {
+    double unread;
+    uint64_t progress;
+    bool awake, ended;
+};
+
 struct window {
     void* data;
     size_t bytes;
@@ -51,6 +64,10 @@ struct host {
     void (*make_tag)(void* block, size_t port, size_t item, const value* parts);
     void (*close_input)(void* block, size_t port);
     void (*close_output)(void* block, size_t port);
+    neighbour_state (*look_at_neighbour)(void* block, size_t port, size_t index);
+    void (*wake_neighbour)(void* block, size_t port, size_t index);
+    uint32_t (*tag_policy)(void* block);
+    uint64_t (*tag_delay)(void* block, size_t port);
     void (*wake)(void* block);
     void (*publish)(void* block, const value* message);
     // The last call of a run.
@@ -65,6 +82,9 @@ struct ring {
     size_t capacity, readers;
     uint64_t tag_delay;
     const char* neighbours;
+    // Of an output: its block's output_multiple(), how many neighbours of each kind it has, and the
+    // most items that stock blocks would hand to them at once.
+    size_t multiple, watched, reached, portion;
 };
 
 struct wiring {
@@ -89,6 +109,8 @@ struct description {
     uint64_t number;
     ports inputs, outputs;
     uint64_t interpolation, decimation;
+    // It differs from their ratio where the samples decide.
+    double usual_rate;
     const char *message_input, *message_output, *device;
     // Below 0, the default stays.
     int32_t tag_policy;
@@ -115,7 +137,7 @@ struct table {
     void (*start)(const member*, const host*, void* block, const wiring*);
     // For a lone block: the items that an input must have for a call.
     size_t (*needs)(const member*, size_t port);
-    listen (*serve)(const member*);
+    wait (*serve)(const member*);
     void (*stop)(const member*);
     // These take members' numbers, and reply with text and with a list of texts.
     void (*report)(numbers, reply to);

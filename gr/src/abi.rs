@@ -3,11 +3,12 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use clradio_blocks::Datum;
+use clradio_blocks::region::doors::{Listen, Neighbour};
 use num_complex::Complex64;
 
 use crate::Handle;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Copy)]
 #[repr(u32)]
@@ -47,6 +48,12 @@ pub enum Status {
 }
 
 #[repr(C)]
+pub struct Wait {
+    pub what: Listen,
+    pub microseconds: u32,
+}
+
+#[repr(C)]
 pub struct Window {
     pub data: *mut u8,
     pub bytes: usize,
@@ -67,6 +74,10 @@ pub struct Host {
     pub make_tag: unsafe extern "C" fn(Block, usize, usize, *const Value),
     pub close_input: unsafe extern "C" fn(Block, usize),
     pub close_output: unsafe extern "C" fn(Block, usize),
+    pub look_at_neighbour: unsafe extern "C" fn(Block, usize, usize) -> Neighbour,
+    pub wake_neighbour: unsafe extern "C" fn(Block, usize, usize),
+    pub tag_policy: unsafe extern "C" fn(Block) -> u32,
+    pub tag_delay: unsafe extern "C" fn(Block, usize) -> u64,
     pub wake: unsafe extern "C" fn(Block),
     pub publish: unsafe extern "C" fn(Block, *const Value),
     pub let_go: unsafe extern "C" fn(Block),
@@ -83,6 +94,10 @@ pub struct Ring {
     pub readers: usize,
     pub tag_delay: u64,
     pub neighbours: Text,
+    pub multiple: usize,
+    pub watched: usize,
+    pub reached: usize,
+    pub portion: usize,
 }
 
 #[repr(C)]
@@ -109,6 +124,7 @@ pub struct Description {
     pub number: u64,
     pub ports: [Ports; 2],
     pub rate: [u64; 2],
+    pub usual_rate: f64,
     /// The message input, the message output and the device.
     pub names: [*const c_char; 3],
     pub tag_policy: i32,
@@ -138,7 +154,7 @@ pub struct Table {
     pub(crate) failure: extern "C" fn(&Handle, Reply),
     pub(crate) start: extern "C" fn(&Handle, &'static Host, Block, &Wiring),
     pub(crate) needs: extern "C" fn(&Handle, usize) -> usize,
-    pub(crate) serve: extern "C" fn(&Handle) -> u8,
+    pub(crate) serve: extern "C" fn(&Handle) -> Wait,
     pub(crate) stop: extern "C" fn(&Handle),
     pub(crate) report: extern "C" fn(Numbers, Reply),
     pub(crate) failures: extern "C" fn(Numbers, Reply),

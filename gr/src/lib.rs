@@ -6,13 +6,14 @@ mod rings;
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
 
 use clradio_blocks::region::doors::{self, Listen, Lone, Member, Ring, Wiring};
 use clradio_blocks::{Datum, ErrorKind, Result};
 use parking_lot::Mutex;
 
 pub use abi::Table;
-use abi::{Description, Numbers, Reply, Status, Text, Value};
+use abi::{Description, Numbers, Reply, Status, Text, Value, Wait};
 use rings::Foreign;
 
 macro_rules! sources {
@@ -23,6 +24,8 @@ macro_rules! sources {
 pub const MODULE_SOURCES: &[(&str, &str)] = sources![
     "include/gnuradio/clradio/block.h",
     "lib/block.cc",
+    "lib/neighbours.cc",
+    "lib/neighbours.h",
     "lib/rings.cc",
     "lib/rings.h",
     "lib/table.h",
@@ -37,6 +40,7 @@ pub struct Handle {
     member: Arc<Member>,
     /// Those of its description.
     names: [Option<CString>; 3],
+    usual_rate: f64,
     lone: Mutex<Option<(Lone, Foreign)>>,
 }
 
@@ -47,7 +51,7 @@ impl Handle {
         let device = member.device();
         let names = [input, output, Some(device.name())];
         let names = names.map(|name| name.map(|name| CString::new(name).unwrap_or_default()));
-        Box::new(Self { member, names, lone: Mutex::new(None) })
+        Box::new(Self { usual_rate: member.usual_rate(), member, names, lone: Mutex::new(None) })
     }
 }
 
@@ -109,7 +113,7 @@ extern "C" fn release(handle: Box<Handle>) {
     caught(|| drop(handle));
 }
 
-extern "C" fn describe(Handle { member, names, .. }: &Handle) -> Description {
+extern "C" fn describe(Handle { member, names, usual_rate, .. }: &Handle) -> Description {
     let ports = member.ports().each_ref().map(|doors::Ports { fewest, most, sizes }| abi::Ports {
         fewest: *fewest,
         most: *most,
@@ -120,6 +124,7 @@ extern "C" fn describe(Handle { member, names, .. }: &Handle) -> Description {
         number: member.number(),
         ports,
         rate: <[usize; 2]>::from(member.rate()).map(|items| items as u64),
+        usual_rate: *usual_rate,
         names: names
             .each_ref()
             .map(|name| name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr())),
@@ -160,6 +165,10 @@ extern "C" fn start(
         capacity: ring.capacity,
         readers: ring.readers,
         tag_delay: ring.tag_delay,
+        multiple: ring.multiple,
+        watched: ring.watched,
+        reached: ring.reached,
+        portion: ring.portion,
         neighbours: ring.neighbours.read(),
     });
     let wiring = Wiring {
@@ -180,21 +189,19 @@ extern "C" fn start(
 }
 
 extern "C" fn needs(handle: &Handle, port: usize) -> usize {
-    caught(|| handle.lone.lock().as_ref().map(|(lone, _)| lone.needs(port))).flatten().unwrap_or(0)
+    let needs = |(lone, rings): &(Lone, Foreign)| lone.needs(port, rings.has_ended(port));
+    caught(|| handle.lone.lock().as_ref().map(needs)).flatten().unwrap_or(0)
 }
 
-extern "C" fn serve(handle: &Handle) -> u8 {
-    let listen = caught(|| match &mut *handle.lone.lock() {
+extern "C" fn serve(handle: &Handle) -> Wait {
+    let next = caught(|| match &mut *handle.lone.lock() {
         Some((lone, rings)) => {
-            if rings.take_turn(lone) {
-                Listen::Inputs
-            } else {
-                Listen::Ended
-            }
+            (if rings.take_turn(lone) { Listen::Inputs } else { Listen::Ended }, Duration::ZERO)
         }
         None => handle.member.serve(),
     });
-    listen.unwrap_or(Listen::Ended) as u8
+    let (what, time) = next.unwrap_or((Listen::Ended, Duration::ZERO));
+    Wait { what, microseconds: time.as_micros() as u32 }
 }
 
 extern "C" fn stop(handle: &Handle) {

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use clradio_blocks::region::doors::{Lone, Rings};
+use clradio_blocks::region::doors::{Lone, Neighbour, Rings, Wiring};
 use clradio_blocks::{Datum, Event, HostTag, Tag};
 
 use crate::abi::{self, Host, Reply, Value, Window};
@@ -76,16 +76,21 @@ impl Foreign {
         }
     }
 
+    /// Whether a block on an input's ring has ended.
+    pub fn has_ended(&self, port: usize) -> bool {
+        // SAFETY: the bytes are not used.
+        unsafe { self.readable(port) }.1
+    }
+
     /// One call of a lone block, which has such items on its inputs. Tells whether it goes on.
     pub fn take_turn(&self, lone: &mut Lone) -> bool {
         let [sizes, outputs] = lone.item_bytes();
         // SAFETY: each port's bytes are asked for once, and last used before any is passed.
-        let inputs: Vec<_> =
-            (0..sizes.len()).map(|port| unsafe { self.readable(port) }.0).collect();
+        let inputs: Vec<_> = (0..sizes.len()).map(|port| unsafe { self.readable(port) }).collect();
         // SAFETY: as above.
         let mut outputs: Vec<_> =
             (0..outputs.len()).map(|port| unsafe { self.writable(port) }.0).collect();
-        let tags = inputs.iter().zip(sizes).enumerate().flat_map(|(port, (ring, size))| {
+        let tags = inputs.iter().zip(sizes).enumerate().flat_map(|(port, ((ring, _), size))| {
             let event = move |(item, tag)| Event { port, offset: item as u64, tag };
             self.tags(port, ring.len() / size).into_iter().map(event)
         });
@@ -157,6 +162,28 @@ unsafe impl Rings for Foreign {
     fn close_output(&self, output: usize) {
         // SAFETY: see the type.
         unsafe { (self.host.close_output)(self.block, output) };
+    }
+
+    fn neighbour(&self, output: usize, index: usize) -> Neighbour {
+        // SAFETY: see the type.
+        unsafe { (self.host.look_at_neighbour)(self.block, output, index) }
+    }
+
+    fn wake_neighbour(&self, output: usize, index: usize) {
+        // SAFETY: see the type.
+        unsafe { (self.host.wake_neighbour)(self.block, output, index) };
+    }
+
+    fn read_tag_settings(&self, wiring: &mut Wiring) -> bool {
+        // SAFETY: see the type.
+        let policy = unsafe { (self.host.tag_policy)(self.block) }.into();
+        let mut changed = std::mem::replace(&mut wiring.policy, policy) != policy;
+        for (port, ring) in wiring.inputs.iter_mut().enumerate() {
+            // SAFETY: see the type.
+            let delay = unsafe { (self.host.tag_delay)(self.block, port) };
+            changed |= std::mem::replace(&mut ring.tag_delay, delay) != delay;
+        }
+        changed
     }
 
     fn wake(&self) {

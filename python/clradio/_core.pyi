@@ -91,11 +91,20 @@ PlacedTags = list[tuple[int, int, Any]]
 class Lone:
     @staticmethod
     def start(
-        member: Member, name: str, ports: tuple[int, int], tagging: tuple[int, int], fresh: bool
+        member: Member,
+        name: str,
+        ports: tuple[int, int],
+        tagging: tuple[int, int],
+        multiple: int,
+        fresh: bool,
     ) -> Lone | None: ...
-    def needs(self, inputs: int) -> list[int]: ...
+    def needs(self, ended: list[bool]) -> list[int]: ...
     def work(
-        self, inputs: list[tuple[Any, int]], tags: PlacedTags, outputs: list[tuple[Any, int]]
+        self,
+        inputs: list[tuple[Any, int]],
+        ends: list[bool],
+        tags: PlacedTags,
+        outputs: list[tuple[Any, int]],
     ) -> tuple[list[int], list[int], PlacedTags, list[Any]] | None: ...
 
 Ports = list[tuple[str, int]]

@@ -65,25 +65,29 @@ impl Lone {
         name: String,
         ports: [usize; 2],
         tagging: (u32, u64),
+        multiple: usize,
         fresh: bool,
     ) -> Option<Self> {
         let (policy, tag_delay) = tagging;
         let [inputs, outputs] =
-            ports.map(|count| vec![Ring { tag_delay, ..Ring::default() }; count]);
+            ports.map(|count| vec![Ring { tag_delay, multiple, ..Ring::default() }; count]);
         let wiring =
             Wiring { name, inputs, outputs, policy: policy.into(), fresh, delays_tags: true };
         py.detach(|| doors::Lone::start(&member.core, &wiring)).map(|lone| Self(lone.into()))
     }
 
-    fn needs(&mut self, inputs: usize) -> Vec<usize> {
-        (0..inputs).map(|port| self.0.get_mut().needs(port)).collect()
+    /// Takes for each input whether its writer has ended.
+    fn needs(&mut self, ended: Vec<bool>) -> Vec<usize> {
+        ended.into_iter().enumerate().map(|(port, it)| self.0.get_mut().needs(port, it)).collect()
     }
 
     /// Takes the rings that GNU Radio has lent to this call, each with its items, and no others.
+    /// `ends` tells for each input whether those items are its last.
     fn work<'py>(
         &mut self,
         py: Python<'py>,
         inputs: Vec<(Bound<'_, PyCapsule>, usize)>,
+        ends: Vec<bool>,
         tags: Vec<(usize, u64, PythonTag)>,
         outputs: Vec<(Bound<'_, PyCapsule>, usize)>,
     ) -> PyResult<Option<Turn<'py>>> {
@@ -95,7 +99,8 @@ impl Lone {
         let tags = tags.into_iter().map(event).collect();
         let turn = py.detach(move || {
             // SAFETY: for this call, the scheduler keeps writers off so many items of each input.
-            let inputs: Vec<_> = inputs.iter().map(|ring| unsafe { &*ring.bytes() }).collect();
+            let inputs: Vec<_> =
+                inputs.iter().map(|ring| unsafe { &*ring.bytes() }).zip(ends).collect();
             // SAFETY: likewise it keeps everyone off so many items of each output.
             let mut outputs: Vec<_> =
                 outputs.iter().map(|ring| unsafe { &mut *ring.bytes() }).collect();

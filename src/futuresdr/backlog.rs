@@ -19,10 +19,6 @@ pub(super) struct Backlog {
 }
 
 impl Backlog {
-    pub fn is_empty(&self) -> bool {
-        self.stretches.is_empty()
-    }
-
     pub fn push(&mut self, stretch: Stretch) {
         self.stretches.push_back(stretch);
     }

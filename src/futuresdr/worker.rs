@@ -2,7 +2,7 @@
 //! sleeps until it has arrived.
 
 use clradio_blocks::{DeviceArray, Download, Event, Exchange};
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, Sender};
 use futuresdr::runtime::dev::{BlockNotifier, ItemTag};
 
 use super::backlog::{Backlog, Stretch};
@@ -101,15 +101,8 @@ impl Worker {
             if inbox.is_empty() {
                 self.pass_on(Release::Settled)?;
             }
-            let next = match self.backlogs.iter().all(Backlog::is_empty) {
-                true => inbox.recv().map_err(RecvTimeoutError::from),
-                false => inbox.recv_timeout(self.exchange.patience()),
-            };
-            match next {
-                Ok(job) => self.run(job)?,
-                Err(RecvTimeoutError::Timeout) => self.pass_on(Release::All)?,
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
-            }
+            let Ok(job) = inbox.recv() else { return Ok(()) };
+            self.run(job)?;
         }
     }
 

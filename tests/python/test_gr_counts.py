@@ -85,6 +85,8 @@ LOWERING = [
     ("rational_resampler_ccf", (1, 10), C),
     ("rational_resampler_ccf", (3, 2), C),
     ("pfb.arb_resampler_ccf", (0.1,), C),
+]
+FRAMING = [
     ("pfb.channelizer_ccf", (10, [1]), C),
     ("integrate_cc", (10,), C),
     ("keep_one_in_n", (8, 7), C),
@@ -93,19 +95,28 @@ LOWERING = [
 ]
 
 
-@pytest.mark.parametrize(("name", "arguments", "dtype"), LOWERING)
-def test_a_tag_on_the_last_sample_is_on_the_last_output(device, name, arguments, dtype):
+def last_marks(name, arguments, dtype, device):
+    """For each output, how far from its end the tag of the last sample is, if it is there."""
     block = attrgetter(name)(cl)(*arguments, device=device)
     outputs = [dtype] * (3 if "channelizer" in name else 1)
-    for end in run(block, [np.ones(1000, C)], outputs, [tag(999)]):
-        assert [offset for offset, key, *_ in tags_in(end) if key == "mark"] == [
-            end.nitems_read(0) - 1
-        ]
+    return [
+        [end.nitems_read(0) - offset for offset, key, *_ in tags_in(end) if key == "mark"]
+        for end in run(block, [np.ones(1009, C)], outputs, [tag(1008)])
+    ]
 
 
-@pytest.mark.regions
+@pytest.mark.parametrize(("name", "arguments", "dtype"), LOWERING)
+def test_a_tag_on_the_last_sample_is_on_a_filters_last_output(device, name, arguments, dtype):
+    assert last_marks(name, arguments, dtype, device) == [[1]]
+
+
+@pytest.mark.parametrize(("name", "arguments", "dtype"), FRAMING)
+def test_a_tag_is_not_on_a_frame_that_lacks_its_sample(device, name, arguments, dtype):
+    assert not any(last_marks(name, arguments, dtype, device))
+
+
 def test_a_tag_on_the_last_sample_passes_several_blocks(device):
     stages = [cl.fir_filter_fff(10, [1], device=device), cl.abs_ff(device=device)]
-    stages.append(cl.integrate_ff(7, device=device))
+    stages.append(cl.fir_filter_fff(7, [1], device=device))
     y, found = marks(*stages, x=np.ones(1000, F), tags=[tag(999)])
-    assert (y, found) == ([7] * 14, [(13, "mark")])
+    assert (y, found) == ([1] * 15, [(14, "mark")])

@@ -20,18 +20,33 @@ def test_with_a_flowgraph_still_running(ending):
     assert script(f"{ENDLESS}{ending}\nprint('done')") == "done\n"
 
 
-def test_a_failing_block_ends_its_flowgraph():
-    code = f"""
+FAILING = f"""
+import time
 from gnuradio import blocks, gr
 import clradio
 device, top = clradio.Device({OPENCL!r}), gr.top_block()
-stages = [clradio.gr.fft_filter_ccf(1, [1] * 999, device=device) for _ in range(3)]
+stages = [clradio.gr.conjugate_cc(device=device) for _ in range(3)]
 device.memory_budget = 4096
-top.connect(blocks.null_source(8), *stages, blocks.null_sink(8))
-top.run()
+top.connect(blocks.null_source(8), *stages, end := blocks.null_sink(8))
 """
-    result = python("-c", code)
-    assert result.returncode == 0
+CAUGHT = """
+try:
+    top.run()
+except clradio.DeviceError:
+    top.stop(), top.wait()
+    print(len(clradio.gr.failures(top)))
+"""
+UNWAITED = "top.start()\nwhile not end.detail().done(): time.sleep(0.01)\nprint('over')"
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "printed"),
+    [("top.run(); print('over')", 1, ""), (CAUGHT, 0, "1\n"), (UNWAITED, 1, "over\n")],
+    ids=["raised", "caught", "unwaited"],
+)
+def test_a_failing_block_ends_its_flowgraph_and_is_not_taken_for_success(ending, status, printed):
+    result = python("-c", FAILING + ending)
+    assert (result.returncode, result.stdout) == (status, printed), result.stderr
     assert "ends the flowgraph: out of memory" in result.stderr
 
 

@@ -28,7 +28,7 @@ def test_without_it_the_blocks_work_and_say_once_how_to_get_it(tmp_path):
 
 def test_the_python_block_passes_the_tests_that_need_no_region(tmp_path):
     files = ["gr_stock", "gr_controls", "gr_counts", "gr_exit", "gr_flowgraphs", "clenabled"]
-    files += ["gr_subclasses", "gr_arguments", "receivers"]
+    files += ["gr_subclasses", "gr_arguments", "gr_neighbours", "receivers"]
     result = python(
         "-m",
         "pytest",

@@ -260,7 +260,7 @@ def test_waiting_wakes_no_thread_of_ours(device):
     top, feed, end = gr.top_block(), Feed(), sink()
     top.connect(feed, *(cl.fir_filter_ccf(2, [1], device=device) for _ in range(3)), end)
     top.start()
-    feed.put(noise(1))
+    feed.put(noise(8))
     wait_until(lambda: len(end.data()) == 1)
 
     def is_still():

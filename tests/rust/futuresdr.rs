@@ -236,7 +236,7 @@ fn tags_follow_their_samples() -> Result<()> {
 }
 
 #[test]
-fn a_tag_past_the_last_output_goes_to_it() -> Result<()> {
+fn a_tag_past_the_last_output_goes_to_it_only_behind_a_filter() -> Result<()> {
     let filter = block("fir_filter", [("taps", [1.0].into()), ("decimation", 10.into())]);
     let lowering = [
         filter.clone(),
@@ -250,6 +250,7 @@ fn a_tag_past_the_last_output_goes_to_it() -> Result<()> {
     let gain = block("multiply_const", [("k", 2.into())]);
     let chains = lowering.map(|block| vec![block]).into_iter();
     for blocks in chains.chain([vec![filter.clone(), gain, filter]]) {
+        let is_filter = ["filter", "resampler"].iter().any(|it| blocks[0].kind().ends_with(it));
         for device in &engines()[..2] {
             let [first, last] = [(); 2].map(|()| Marker {
                 input: Default::default(),
@@ -263,7 +264,8 @@ fn a_tag_past_the_last_output_goes_to_it() -> Result<()> {
             let flowgraph = runtime().run(flowgraph)?;
             let index = flowgraph.block(&sink)?.items().len() - blocks[0].outputs()[0].vlen;
             let met = flowgraph.block(&last)?.met.clone();
-            assert_eq!(met[3..], [ItemTag { index, tag: Tag::Id(3003) }], "{blocks:?}");
+            let expected = is_filter.then_some(ItemTag { index, tag: Tag::Id(3003) });
+            assert_eq!(met[3..], *expected.as_slice(), "{blocks:?}");
         }
     }
     Ok(())

@@ -156,7 +156,7 @@ impl Bank {
 impl Recipe for Bank {
     fn shape(&self) -> Shape {
         Shape::new(Item::COMPLEX, Item::new(Complex, self.channels))
-            .at(Rate::leading(1, self.decimation).first_at(self.first as i64))
+            .at(if self.first == 0 { Rate::leading } else { Rate::trailing }(1, self.decimation))
             .with_tunable_history(self.taps.len() - 1)
             .centred_in(self.taps.len(), 1)
             .costing(

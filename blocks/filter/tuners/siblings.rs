@@ -1,6 +1,5 @@
 //! Translating filters on one stream, as the receivers of a bank.
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -14,7 +13,7 @@ use crate::device::{Chunk, Device, Target};
 use crate::fft::plan::is_smooth;
 use crate::filter::convolution::Convolution;
 use crate::filter::forms::{Filter, break_even};
-use crate::stream::{Joint, Processor, Span};
+use crate::stream::{Joint, Processor, Span, own_processor};
 
 /// What a command costs, in the multiply-adds that a small GPU does meanwhile, and a bank's commands.
 const COMMAND: f64 = 5e6;
@@ -53,7 +52,16 @@ impl Siblings {
             (self.offered, self.engine) = builder(filters, &self.device)();
         }
         if let Some(Ok(next)) = self.next.take_if(|next| next.is_finished()).map(JoinHandle::join) {
-            (self.offered, self.engine) = next;
+            match next {
+                // The filters with the new taps go on alone.
+                (all, None) if self.engine.is_some() => {
+                    self.offered
+                        .truncate(self.engine.as_ref().map_or(0, |it| it.plan.responses.len()));
+                    let new = all.into_iter().filter(|taps| !self.offered.contains(taps));
+                    self.offered.extend(Vec::from_iter(new));
+                }
+                next => (self.offered, self.engine) = next,
+            }
             self.places.clear();
         }
         self.places.retain(|_, (taps, _)| Arc::strong_count(taps) > 1);
@@ -65,7 +73,10 @@ impl Siblings {
         let places: Vec<_> = filters.iter().map(place).collect();
         if places.contains(&None) && self.next.is_none() {
             let thread = std::thread::Builder::new().name("clradio-plan".into());
-            self.next = thread.spawn(builder(filters, &self.device)).ok();
+            let (build, device) = (builder(filters, &self.device), self.device.clone());
+            let is_running = self.engine.is_some();
+            let build = move || if is_running { device.sparing_streams(build) } else { build() };
+            self.next = thread.spawn(build).ok();
         }
         places
     }
@@ -129,7 +140,8 @@ impl Joint for Siblings {
         ready: &[usize],
         outputs: u64,
     ) -> Result<Vec<usize>> {
-        let filters = all.iter().map(|processor| (*processor as &dyn Any).downcast_ref::<Filter>());
+        let filters =
+            all.iter().map(|processor| own_processor(*processor).downcast_ref::<Filter>());
         let Some(filters) = filters.collect::<Option<Vec<_>>>() else { return Ok(Vec::new()) };
         // Nothing is planned that the best of taps would not make worth while.
         let length = filters.iter().map(|filter| filter.block.length()).max().unwrap_or(1);

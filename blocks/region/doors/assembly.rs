@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::entry::Entry;
 use super::exit::Exit;
 use super::forming::Starter;
+use super::handover::Senders;
 use super::pilot::Pilot;
 use super::report::Record;
 use super::rings::Door;
@@ -81,10 +82,12 @@ pub(super) struct Layout {
 
 impl Region {
     /// The blocks come after those that feed them. `outside` tells which rings are connected by
-    /// way of other blocks. `spared` is the device for which the region is too light.
+    /// way of other blocks. `spared` is the device for which the region is too light. All regions of a
+    /// flowgraph share `senders`.
     pub fn new(
         starters: Vec<Starter>,
         spared: Option<Device>,
+        senders: &Arc<Senders>,
         outside: impl FnMut(&Ring) -> usize,
     ) -> Self {
         let device = starters[0].node.home().clone();
@@ -134,13 +137,13 @@ impl Region {
         let _ = network.arrange();
         layout.is_native = network.device().is_native();
         gather_on_the_host(&mut network, &mut entries);
-        let exits = open_exits(&mut network, &mut places, &mut layout, readers);
+        let exits = open_exits(&mut network, &mut places, &mut layout, readers, senders);
         size_batches(&network, &mut entries, &mut layout, places.len());
         find_joins(&network, &mut layout);
         find_loops(&entries, &exits, &mut layout, outside);
         let record = Arc::new(Record::new(&network, spared, &places, &entries, &exits));
         Self {
-            core: Mutex::new(Core::new(network, places.len(), &layout)),
+            core: Mutex::new(Core::new(network, &places, &layout)),
             exits: exits.into_iter().map(Mutex::new).collect(),
             places,
             entries,
@@ -185,6 +188,7 @@ fn open_exits(
     places: &mut [Place],
     layout: &mut Layout,
     mut readers: HashMap<usize, Vec<Door>>,
+    senders: &Arc<Senders>,
 ) -> Vec<Exit> {
     let mut exits = Vec::new();
     for (member, place) in places.iter_mut().enumerate() {
@@ -200,7 +204,7 @@ fn open_exits(
             layout.exit_of.insert((place.vertex, port), exits.len());
             place.exits.push(exits.len());
             let size = network.vertices[place.vertex].outlets[port].item.bytes();
-            exits.push(Exit::new(door, inner, size, cargo.unwrap_or_default().resumed()));
+            exits.push(Exit::new(door, inner, size, cargo.unwrap_or_default().resumed(), senders));
         }
     }
     exits

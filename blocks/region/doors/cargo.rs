@@ -20,7 +20,7 @@ pub(super) struct Cargo {
     /// By offset.
     tags: VecDeque<(u64, Tag)>,
     pub sent: u64,
-    /// Those that may leave. A decimator's latest output can be due before the last input whose
+    /// Those that may leave. A decimating filter's latest output is due before the last input whose
     /// tags belong on it.
     pub released: u64,
     pub delivered: u64,

@@ -104,8 +104,7 @@ impl Region {
         for (exit, (vertex, _)) in self.exits.iter().zip(&network.exits) {
             let mut exit = exit.lock();
             if ending.exhausted[*vertex] && !exit.complete {
-                (exit.complete, exit.cargo.released) = (true, exit.cargo.sent);
-                exit.look();
+                exit.finish();
             }
             all_closed &= exit.closed;
         }

@@ -1,8 +1,12 @@
 //! A ring that a region writes for other blocks.
 
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
 use parking_lot::MutexGuard;
 
 use super::cargo::Cargo;
+use super::handover::{Handover, Senders};
 use super::rings::Door;
 use crate::Result;
 use crate::native::threads;
@@ -13,6 +17,8 @@ pub(super) struct Exit {
     pub inner: Vec<Door>,
     pub size: usize,
     pub cargo: Cargo,
+    /// For readers that can tell how its items come.
+    handover: Option<Handover>,
     /// The items in the ring, at the last look.
     pub fill: usize,
     /// Whether one of its readers has ended.
@@ -21,15 +27,22 @@ pub(super) struct Exit {
     pub complete: bool,
     pub closed: bool,
     just_closed: bool,
-    /// Whether items have arrived for which the ring had no space.
+    /// Whether items have arrived that the readers could not be given yet, or the end has.
     pub blocked: bool,
     /// If the worker waits for the readers: what they had taken, and how much more is news.
     pub watch: Option<(i64, u64)>,
 }
 
 impl Exit {
-    pub fn new(door: Door, inner: Vec<Door>, size: usize, cargo: Cargo) -> Self {
+    pub fn new(
+        door: Door,
+        inner: Vec<Door>,
+        size: usize,
+        cargo: Cargo,
+        senders: &Arc<Senders>,
+    ) -> Self {
         Self {
+            handover: Handover::new(&door, senders),
             door,
             inner,
             size,
@@ -80,20 +93,58 @@ impl Exit {
         });
         self.fill = ring.capacity.saturating_sub(space);
         // As the scheduler does, it goes on for any other readers until the ring is full.
-        if (self.forsaken && space == 0) || (self.complete && self.cargo.owed() == 0) {
+        if (self.forsaken && space == 0) || (self.handover.is_none() && self.is_drained()) {
             self.close();
         }
+        // The others then get what the ring holds, in the short time that the region goes on.
+        self.handover.take_if(|_| self.forsaken);
     }
 
-    fn deliver(&mut self) -> Result<bool> {
-        let ready = if self.closed { 0 } else { self.cargo.ready(self.size)? };
-        let (Door { rings, port, ring, .. }, mut items) = (&self.door, 0);
+    /// Follows the end of its stream.
+    pub fn finish(&mut self) {
+        (self.complete, self.cargo.released) = (true, self.cargo.sent);
+        // Its own thread sees to the rest.
+        self.blocked |= self.handover.is_some() && self.cargo.owed() < self.multiple();
+        self.look();
+    }
+
+    fn multiple(&self) -> usize {
+        self.door.ring.multiple.max(1)
+    }
+
+    fn is_drained(&self) -> bool {
+        self.complete && self.cargo.owed() < self.multiple()
+    }
+
+    /// Whether it waits for blocks that can't wake its thread.
+    pub fn polls(&self) -> bool {
+        self.blocked && self.handover.is_some()
+    }
+
+    /// How soon that thread must look at them.
+    pub fn poll(&self, now: Instant) -> Option<Duration> {
+        self.handover.as_ref().filter(|_| self.blocked).map(|handover| handover.poll(now))
+    }
+
+    fn deliver(&mut self, now: Instant) -> Result<bool> {
+        let (multiple, capacity) = (self.multiple(), self.capacity());
+        let whole = |items: usize| items - items % multiple;
+        let ready = if self.closed { 0 } else { whole(self.cargo.ready(self.size)?) };
+        let rest = self.complete.then(|| self.cargo.owed());
+        let most = match &mut self.handover {
+            Some(handover) if ready > 0 => {
+                handover.set_busy(true, now);
+                handover.allowance(rest, now).next_multiple_of(multiple).min(ready)
+            }
+            // With more to come, the reader can wake for one half while the other is copied.
+            _ if ready > capacity => capacity.div_ceil(2).next_multiple_of(multiple),
+            _ => ready,
+        };
+        let (Door { rings, port, .. }, mut items) = (&self.door, 0);
         let mut tags = Ok(Vec::new());
-        if ready > 0 {
+        if most > 0 {
             rings.write(*port, &mut |free, _| {
-                // With more to come, the reader can wake for one half while the other is copied.
-                let most = if ready > ring.capacity { ring.capacity.div_ceil(2) } else { ready };
-                items = most.min(free.len() / self.size);
+                items = whole(most.min(free.len() / self.size));
                 tags = self.cargo.unload(&mut free[..items * self.size], self.size);
             });
         }
@@ -103,7 +154,19 @@ impl Exit {
             rings.produce(*port, items, false);
             self.inner.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));
         }
-        self.blocked = items < ready;
+        let is_drained = self.is_drained();
+        self.blocked = items < ready || (is_drained && !self.closed);
+        match &mut self.handover {
+            // The readers have not been told of these items yet.
+            Some(_) if is_drained && items > 0 => {}
+            Some(handover) if is_drained => {
+                if handover.may_end(now) {
+                    self.close();
+                }
+            }
+            Some(handover) => handover.set_busy(self.blocked || self.complete, now),
+            None => {}
+        }
         self.look();
         Ok(items > 0)
     }
@@ -119,7 +182,7 @@ impl Exit {
 
     pub fn close(&mut self) {
         if !std::mem::replace(&mut self.closed, true) {
-            (self.blocked, self.just_closed) = (false, true);
+            (self.blocked, self.just_closed, self.handover) = (false, true, None);
             self.cargo.jettison();
             self.door.rings.close_output(self.door.port);
         }
@@ -127,11 +190,14 @@ impl Exit {
 }
 
 /// Moves what has arrived into the rings, as far as it fits, and tells whether there was any.
-pub(super) fn deliver_all<'a>(exits: impl Iterator<Item = MutexGuard<'a, Exit>>) -> Result<bool> {
+pub(super) fn deliver_all<'a>(
+    exits: impl Iterator<Item = MutexGuard<'a, Exit>>,
+    now: Instant,
+) -> Result<bool> {
     let mut exits: Vec<_> = exits.collect();
     let bytes = exits.iter().map(|exit| exit.deliverable()).sum();
     let mut jobs: Vec<_> = exits.iter_mut().map(|exit| (&mut **exit, Ok(false))).collect();
-    threads::copy_each(&mut jobs, bytes, |(exit, outcome)| *outcome = exit.deliver());
+    threads::copy_each(&mut jobs, bytes, |(exit, outcome)| *outcome = exit.deliver(now));
     // Only now are the readers woken, since one of them may need all of these rings.
     jobs.into_iter().try_fold(false, |any, (Exit { door, .. }, outcome)| {
         let delivered = outcome?;

@@ -71,14 +71,14 @@ pub(super) fn regions(starters: Vec<Starter>) -> Vec<Region> {
     }
     let roots: Vec<_> = (0..starters.len()).map(|index| sets.find(index)).collect();
     let mut starters: Vec<_> = starters.into_iter().map(Some).collect();
-    let mut all = Vec::new();
+    let (mut all, senders) = (Vec::new(), Arc::default());
     for root in (0..roots.len()).filter(|index| roots[*index] == *index) {
         let own = order.iter().filter(|index| roots[**index] == root);
         let others = wirings.iter().zip(&roots).filter(|(_, other)| **other != root);
         let mut outside = joined_by(others.map(|(wiring, _)| wiring));
         let mut own: Vec<_> = own.filter_map(|index| starters[*index].take()).collect();
         let spared = asked[root].as_ref().and_then(|device| placing::place(&mut own, device));
-        all.push(Region::new(own, spared, |ring| outside.find(ring.group)));
+        all.push(Region::new(own, spared, &senders, |ring| outside.find(ring.group)));
     }
     all
 }

@@ -6,7 +6,8 @@ use super::assembly::Region;
 use super::entry::Loan;
 use super::rings::Door;
 use super::step::{Core, Mark};
-use super::{cargo, exit};
+use super::{Wiring, cargo, exit, pilot};
+use crate::region::Network;
 use crate::region::lender::Lender;
 use crate::{Download, Result};
 
@@ -17,7 +18,7 @@ impl Region {
         let mut hold = |items: usize, batch: usize| {
             held = Some(held.unwrap_or(0.0).max(items as f64 / batch as f64));
         };
-        (network.patient, network.now) = (true, Some(now));
+        self.follow_tag_settings(network, &mut core.wirings);
         let mut loans = Vec::new();
         for entry in &self.entries {
             // SAFETY: only this thread reads the network's pieces, and those of the exits get stowed.
@@ -49,9 +50,33 @@ impl Region {
         if held.is_some() || core.pacer.is_ahead() {
             core.marks.push_back(Mark { held, ends, arrived: None, slow: false });
         }
-        (core.pacer.launched, core.holding) = (Some(now), true);
-        core.counted.1.get_or_insert(now);
+        core.pacer.launched = Some(now);
         Ok(())
+    }
+
+    /// A program may change a block's tag policy or its declared delays at any time.
+    fn follow_tag_settings(&self, network: &mut Network, wirings: &mut [Wiring]) {
+        for (place, wiring) in self.places.iter().zip(wirings) {
+            if place.rings.read_tag_settings(wiring)
+                && let Some(node) = &mut network.vertices[place.vertex].node
+            {
+                node.progress.tagging = pilot::tagging(&place.member, wiring);
+            }
+        }
+    }
+
+    /// Lets the scheduler's counters of the blocks inside catch up.
+    fn count_inner_rings(&self, network: &Network, counts: &mut [u64]) {
+        for ((writer, vertex, readers), counted) in self.layout.inner.iter().zip(counts) {
+            let node = network.vertices[*vertex].node.as_ref();
+            let made = node.map_or(*counted, |node| node.progress.made[writer.port]);
+            while *counted < made {
+                let items = (made - *counted).min(writer.ring.capacity.max(1) as u64) as usize;
+                writer.rings.produce(writer.port, items, false);
+                readers.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));
+                *counted += items as u64;
+            }
+        }
     }
 
     /// Runs what waits in the network, and starts its output on the way. Returns the items that
@@ -60,6 +85,7 @@ impl Region {
         let dry = self.dry(&core.ending);
         core.network.drain_to_ends(|vertex| dry.contains(&vertex))?;
         let downloads = cargo::download(&mut core.network)?;
+        self.count_inner_rings(&core.network, &mut core.counted);
         let made = downloads.iter().any(Option::is_some);
         for download in downloads.iter().rev().flatten() {
             if !download.has_arrived()? {
@@ -90,6 +116,7 @@ impl Region {
             });
         }
         lender.network.drain_to_ends(|vertex| dry.contains(&vertex))?;
+        self.count_inner_rings(lender.network, &mut core.counted);
         let mut exits =
             lone.map_or_else(|| self.exits.iter().map(|it| it.lock()).collect(), |it| vec![it]);
         let (mut ends, mut made) = (Vec::new(), false);
@@ -99,20 +126,10 @@ impl Region {
             ends.push(exit.cargo.sent);
             made |= exit.cargo.sent > before;
         }
-        if exit::deliver_all(exits.into_iter())? {
+        if exit::deliver_all(exits.into_iter(), now)? {
             core.delivered = Some(now);
         }
         Ok((ends, made))
-    }
-
-    pub fn flush(&self, core: &mut Core) -> Result<()> {
-        (core.network.patient, core.holding) = (false, false);
-        self.send(core)?;
-        for exit in &self.exits {
-            let cargo = &mut exit.lock().cargo;
-            cargo.released = cargo.sent;
-        }
-        Ok(())
     }
 
     /// Runs what the entries have taken, for a scheduler that is about to empty its rings.
@@ -126,8 +143,9 @@ impl Region {
             self.send(core)?;
             launches.into_iter().filter_map(|(_, loan)| loan).try_for_each(Loan::end)?;
         }
-        self.flush(core)?;
-        self.count_inner_rings(core);
+        // Counts start afresh after a pause, so no further tag can come for what is held back.
+        core.network.patient = false;
+        self.send(core)?;
         core.under_way.clear();
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! A block by itself, for a scheduler that lends its rings only for the length of a call.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 
@@ -11,12 +10,8 @@ use super::worker::guarded;
 use super::{Member, Wiring};
 use crate::fusion::Piece;
 use crate::region::network::{Network, Vertex};
-use crate::region::patience;
 use crate::stream::UNLIMITED;
 use crate::{Datum, Error, Event, Result};
-
-/// Each sleep while an output waits for its tags.
-const SLEEP: Duration = Duration::from_micros(500);
 
 /// What one call did. Offsets count from the call's first item.
 #[derive(Default)]
@@ -38,12 +33,13 @@ pub struct Lone {
     network: Network,
     fed: Vec<u64>,
     cargoes: Vec<Cargo>,
+    /// Outputs leave in multiples of it.
+    multiple: usize,
     messages: Receiver<Datum>,
-    launched: Instant,
 }
 
 impl Lone {
-    /// `None` if the block has failed. Of the rings, only the number and the delays count.
+    /// `None` if the block has failed. Of the rings, only the number, delays and multiples count.
     pub fn start(member: &Arc<Member>, wiring: &Wiring) -> Option<Self> {
         let (node, mut network) = (member.prepare(wiring)?, Network::new(&member.device()));
         let inputs = node.shape.inputs.iter().map(|item| (network.add_inputs(&[*item]), 0));
@@ -51,6 +47,7 @@ impl Lone {
         let vertex = network.add_node(node, &inputs);
         let publish = move |message: &Datum| _ = sender.send(message.clone());
         network.vertices[vertex].pilot = Some(Pilot::new(member, wiring.fresh, publish));
+        network.patient = true;
         (0..wiring.outputs.len()).for_each(|port| network.add_exit((vertex, port)));
         let mut cargoes = std::mem::take(&mut member.state.lock().cargoes);
         cargoes.resize_with(wiring.outputs.len(), Cargo::default);
@@ -59,8 +56,8 @@ impl Lone {
             network,
             fed: vec![0; inputs.len()],
             cargoes: cargoes.into_iter().map(Cargo::resumed).collect(),
+            multiple: wiring.outputs.first().map_or(1, |ring| ring.multiple.max(1)),
             messages,
-            launched: Instant::now(),
         })
     }
 
@@ -77,10 +74,12 @@ impl Lone {
         [sizes(inputs), sizes(own)]
     }
 
-    /// The items that an input must have for a call to be of use. While outputs are owed, the
-    /// block must be called even with none, or the end of the stream would lose them.
-    pub fn needs(&self, port: usize) -> usize {
-        let owes = self.cargoes.iter().any(|cargo| cargo.owed() > 0);
+    /// The items that an input must have for a call to be of use. While outputs can leave,
+    /// the block must be called even with none, or the end of the stream would lose them. Those that
+    /// wait for their tags can leave once the input has `ended`.
+    pub fn needs(&self, port: usize, ended: bool) -> usize {
+        let held = |cargo: &Cargo| if ended { 0 } else { cargo.held() };
+        let owes = self.cargoes.iter().any(|cargo| cargo.owed() - held(cargo) >= self.multiple);
         let node = self.network.vertices[self.fed.len()].node.as_ref();
         usize::from(
             !owes && port < self.fed.len() && node.is_some_and(|node| node.pending(port) == 0),
@@ -88,10 +87,11 @@ impl Lone {
     }
 
     /// Takes items from the front of `inputs`, which have these tags, and puts items at the front
-    /// of `outputs`. `None` means that the block has failed.
+    /// of `outputs`. Each input comes with whether its stream ends after these items. `None` means that
+    /// the block has failed.
     pub fn work(
         &mut self,
-        inputs: &[&[u8]],
+        inputs: &[(&[u8], bool)],
         tags: Vec<Event>,
         outputs: &mut [&mut [u8]],
     ) -> Option<Turn> {
@@ -102,7 +102,7 @@ impl Lone {
 
     fn take_turn(
         &mut self,
-        inputs: &[&[u8]],
+        inputs: &[(&[u8], bool)],
         tags: Vec<Event>,
         outputs: &mut [&mut [u8]],
     ) -> Result<Turn> {
@@ -113,12 +113,14 @@ impl Lone {
         let [input_sizes, output_sizes] = self.item_bytes();
         let exit = |(vertex, port): (usize, usize)| match vertex == own {
             true => {
-                (outputs[port].len() / output_sizes[port]) as i64 - self.cargoes[port].owed() as i64
+                // What is held back takes no room, since only further input frees it.
+                let due = self.cargoes[port].owed() - self.cargoes[port].held();
+                (outputs[port].len() / output_sizes[port]) as i64 - due as i64
             }
             false => UNLIMITED,
         };
         let (rooms, mut turn) = (self.network.room(exit, |_, _, room| room), Turn::default());
-        for (port, ring) in inputs.iter().enumerate() {
+        for (port, (ring, _)) in inputs.iter().enumerate() {
             let size = input_sizes[port];
             let most = (device.batch_bytes() / size).max(1) as i64;
             turn.consumed.push((ring.len() / size).min(rooms[port].clamp(0, most) as usize));
@@ -129,35 +131,28 @@ impl Lone {
             }
         }
         for (port, &items) in turn.consumed.iter().enumerate().filter(|(_, items)| **items > 0) {
-            let chunk = device.upload(&inputs[port][..items * input_sizes[port]])?;
+            let chunk = device.upload(&inputs[port].0[..items * input_sizes[port]])?;
             self.network.route(port, vec![vec![Piece::Stored(chunk)]])?;
-            (self.fed[port], self.launched) = (self.fed[port] + items as u64, Instant::now());
+            self.fed[port] += items as u64;
         }
-        self.network.now = Some(Instant::now());
         if own == 0 {
             self.network
                 .generate(own, rooms[own].clamp(0, device.batch_bytes() as i64 / 8) as usize)?;
         }
-        let impatient = self.launched.elapsed() >= patience::for_input(&self.network, false)
-            && inputs.iter().any(|ring| ring.is_empty());
-        // A block in Python is not told that its input has ended, so a pause must count as the end.
-        let ends = impatient && self.cargoes.iter().any(|cargo| cargo.held() > 0);
-        self.network.drain_to_ends(|_| ends)?;
+        let has_ended = |port: usize| {
+            let rest = |ring: &[u8]| ring.len() / input_sizes[port] - turn.consumed[port];
+            inputs.get(port).is_some_and(|(ring, ends)| *ends && rest(ring) == 0)
+        };
+        self.network.drain_to_ends(has_ended)?;
         for (port, download) in cargo::download(&mut self.network)?.into_iter().enumerate() {
             let (cargo, size) = (&mut self.cargoes[port], output_sizes[port]);
             cargo.load(&mut self.network, (own, port), download);
-            // With no room for the input that would settle it, an output can't wait either.
-            let cramped = rooms[..own].iter().any(|room| *room <= 0);
-            cargo.released = if impatient || cramped { cargo.sent } else { cargo.released };
             let items =
                 ((cargo.released - cargo.delivered) as usize).min(outputs[port].len() / size);
+            let items = items - items % self.multiple;
             let tags = cargo.unload(&mut outputs[port][..items * size], size)?.into_iter();
             turn.tags.extend(tags.map(|(item, tag)| Event { port, offset: item as u64, tag }));
             turn.produced.push(items);
-        }
-        // The scheduler calls again at once.
-        if turn.consumed.iter().chain(&turn.produced).all(|items| *items == 0) {
-            std::thread::sleep(SLEEP);
         }
         turn.messages.extend(self.messages.try_iter());
         Ok(turn)

@@ -1,10 +1,12 @@
 //! One of our blocks in another program's flowgraph.
 
 use std::sync::{Arc, Once};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::cargo::Cargo;
+use super::failure::Failure;
 use super::pilot::{self, Orders, TagSetter, Timed};
 use super::report::Record;
 use super::worker::Run;
@@ -51,7 +53,7 @@ pub(super) struct State {
     /// Of its latest run, if that was in a region.
     pub record: Option<Arc<Record>>,
     pub has_started: bool,
-    pub failure: Option<Error>,
+    failure: Option<Failure>,
 }
 
 impl Member {
@@ -160,6 +162,16 @@ impl Member {
         self.rate
     }
 
+    /// The outputs for each input that are to be expected. A clock loop's [`rate`](Self::rate) is only
+    /// a bound.
+    pub fn usual_rate(&self) -> f64 {
+        let number = |name| self.get(name).ok().and_then(|value| Datum::from(value).real());
+        match number("samples_per_symbol").filter(|_| self.control.block().shape.is_bounded()) {
+            Some(samples) => number("outputs_per_symbol").unwrap_or(1.0) / samples,
+            None => self.rate.0 as f64 / self.rate.1 as f64,
+        }
+    }
+
     /// The names of its message input and its message output, if it has them.
     pub fn message_ports(&self) -> [Option<&'static str>; 2] {
         let aligns = self.orders.lock().alignment.is_some();
@@ -190,9 +202,10 @@ impl Member {
         self.state.lock().name.clone()
     }
 
-    /// The error with which it ended its latest run, if it did.
+    /// The error with which it ended its latest run, if it did. Unless the program asks for it, the
+    /// process exits with the status 1.
     pub fn failure(&self) -> Option<Error> {
-        self.state.lock().failure.clone()
+        self.state.lock().failure.as_mut().map(Failure::see)
     }
 
     /// Calls one of the stock block's methods.
@@ -254,14 +267,15 @@ impl Member {
         }
     }
 
-    /// Does what its doors need, on the block's own thread, and tells what to wait for.
-    pub fn serve(self: &Arc<Self>) -> Listen {
+    /// Does what its doors need, on the block's own thread, and tells what to wait for. The time
+    /// is that of [`Listen::Briefly`].
+    pub fn serve(self: &Arc<Self>) -> (Listen, Duration) {
         let run = || self.state.lock().run.clone();
         let found = run().or_else(|| {
             forming::form_around(self);
             run()
         });
-        found.map_or(Listen::Ended, |(run, index)| run.serve(index))
+        found.map_or((Listen::Ended, Duration::ZERO), |(run, index)| run.serve(index))
     }
 
     /// Ends its run. Once all of a region's blocks have stopped, their rings are left alone.
@@ -328,7 +342,7 @@ impl Member {
 
     pub(super) fn fail(&self, error: Error) {
         log::error!("{} ends the flowgraph: {error}", self.name());
-        self.state.lock().failure = Some(error);
+        self.state.lock().failure.get_or_insert_with(|| Failure::new(error));
     }
 }
 

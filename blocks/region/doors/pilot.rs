@@ -105,6 +105,7 @@ impl Pilot {
         fresh: bool,
         publish: impl Fn(&Datum) + Send + 'static,
     ) -> Box<Self> {
+        member.control.set_live(true);
         let mut orders = member.orders.lock();
         // A command for the next item was counted in the last run's items.
         orders.timed.iter_mut().for_each(|timed| timed.soonest = 0);
@@ -159,6 +160,12 @@ impl Pilot {
             }
             None
         })
+    }
+}
+
+impl Drop for Pilot {
+    fn drop(&mut self) {
+        self.member.control.set_live(false);
     }
 }
 

@@ -35,11 +35,34 @@ pub unsafe trait Rings: Send + Sync {
     /// Tells an output's readers that nothing more will come.
     fn close_output(&self, output: usize);
 
+    /// Looks at one of the blocks behind an output. See [`Ring::watched`].
+    fn neighbour(&self, output: usize, index: usize) -> Neighbour;
+
+    /// Wakes that block's thread, which then tries to run it once more.
+    fn wake_neighbour(&self, output: usize, index: usize);
+
+    /// Reads the block's tag policy and its inputs' delays, and tells whether they have changed.
+    fn read_tag_settings(&self, wiring: &mut Wiring) -> bool;
+
     /// Makes the block's thread call [`Member::serve`](super::Member::serve).
     fn wake(&self);
 
     /// Sends a message on the block's message output.
     fn publish(&self, message: &Datum);
+}
+
+/// Another program's block behind one of our outputs, at one of its inputs.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Neighbour {
+    /// What it has not consumed there, in items of our output.
+    pub unread: f64,
+    /// A sum that grows whenever it gets, takes or gives items.
+    pub progress: u64,
+    /// Whether its thread has begun a turn since it was last woken.
+    pub awake: bool,
+    /// Whether it has ended.
+    pub ended: bool,
 }
 
 /// What a block's thread waits for. [`Rings::wake`] ends every wait.
@@ -50,7 +73,7 @@ pub enum Listen {
     Inputs,
     /// News from a reader of its outputs.
     Outputs,
-    /// The latter, for at most a millisecond.
+    /// The latter, for at most the time that comes with it.
     Briefly,
     /// Nothing: the block has ended.
     Ended,
@@ -89,6 +112,16 @@ pub struct Ring {
     pub readers: usize,
     /// For an input, the items by which the block moves tags on.
     pub tag_delay: u64,
+    /// For an output, the number that its items are handed over in multiples of. 0 counts as 1.
+    pub multiple: usize,
+    /// For an output, the number of inputs on the way to blocks whose result may depend on the size of
+    /// their calls. These are its first [neighbours](Rings::neighbour), each after those that feed it.
+    pub watched: usize,
+    /// For an output from which messages come, the number of all blocks that its items or those
+    /// messages reach. These are its further neighbours.
+    pub reached: usize,
+    /// For an output with such neighbours, the most items that stock blocks would hand over at once.
+    pub portion: usize,
     /// The name of an input's writer, or those of an output's readers that are not ours.
     pub neighbours: String,
 }

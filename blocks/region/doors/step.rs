@@ -6,12 +6,13 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::assembly::{Layout, Region};
+use super::Wiring;
+use super::assembly::{Layout, Place, Region};
 use super::ending::Ending;
 use super::exit::{self, Exit, Look};
 use super::pacer::{LATE, Pacer, SOON};
 use super::report::Moment;
-use crate::region::{Network, patience};
+use crate::region::Network;
 use crate::stream::UNLIMITED;
 use crate::{Download, Result};
 
@@ -19,8 +20,6 @@ use crate::{Download, Result};
 const UNDER_WAY: usize = 2;
 /// An entry that is silent for so long may be waiting for the region's own output.
 const SILENCE: Duration = Duration::from_micros(200);
-/// How far the counters of the rings inside may lag.
-const LAG: Duration = Duration::from_millis(100);
 /// The bytes by which one input of a balanced join may be ahead.
 const MOST_SKEW: usize = 1 << 27;
 
@@ -33,13 +32,13 @@ pub(super) struct Core {
     pub under_way: VecDeque<Download>,
     /// The batches whose output has not been taken, as far as the pacer cares.
     pub marks: VecDeque<Mark>,
-    /// Whether anything may be held back for its tags.
-    pub holding: bool,
     pub delivered: Option<Instant>,
     /// What all exits' readers had taken, at the last step.
     taken: i64,
-    /// The items that each ring inside has counted, and when they last caught up if they lag.
-    pub counted: (Vec<u64>, Option<Instant>),
+    /// The items that each ring inside has counted.
+    pub counted: Vec<u64>,
+    /// Each block's wiring, with its latest tag policy and delays.
+    pub wirings: Vec<Wiring>,
 }
 
 pub(super) struct Mark {
@@ -60,17 +59,18 @@ pub(super) enum Next {
 }
 
 impl Core {
-    pub fn new(network: Network, blocks: usize, layout: &Layout) -> Self {
+    pub fn new(mut network: Network, places: &[Place], layout: &Layout) -> Self {
+        network.patient = true;
         Self {
             network,
             ending: Ending::default(),
-            pacer: Pacer::new(blocks),
+            pacer: Pacer::new(places.len()),
             under_way: VecDeque::new(),
             marks: VecDeque::new(),
-            holding: false,
             delivered: None,
             taken: 0,
-            counted: (vec![0; layout.inner.len()], None),
+            counted: vec![0; layout.inner.len()],
+            wirings: places.iter().map(|place| place.wiring.clone()).collect(),
         }
     }
 }
@@ -102,8 +102,6 @@ impl Region {
         let launch = self.is_due(core, &to_generate, &mut alarm);
         if launch {
             self.launch(core, &to_generate, now)?;
-        } else {
-            moved |= self.release(core, &mut alarm)?;
         }
         let held = self.entries.iter().any(|entry| entry.status().is_held());
         let idle = !launch && core.under_way.is_empty();
@@ -115,9 +113,6 @@ impl Region {
         }
         let ended = self.see_to_endings(core)?;
         let ended = ended || core.ending.deadline().is_some_and(|time| alarm.has_come(time));
-        if core.counted.1.is_some_and(|since| ended || alarm.has_come(since + LAG)) {
-            self.count_inner_rings(core);
-        }
         let moment = Moment { busy: !idle, pressing: self.watch(core, &looks, wants_room, stands) };
         self.record.note(self, moment, now);
         self.places.iter().for_each(|place| self.wake_if_needed(place));
@@ -152,7 +147,7 @@ impl Region {
         }
         // A blocked exit is its own thread's job.
         let free = self.exits.iter().map(|exit| exit.lock()).filter(|exit| !exit.blocked);
-        let any = exit::deliver_all(free.filter(|exit| exit.cargo.owed() > 0))?;
+        let any = exit::deliver_all(free.filter(|exit| exit.cargo.owed() > 0), now)?;
         core.delivered = if any { Some(now) } else { core.delivered };
         Ok(false)
     }
@@ -265,41 +260,6 @@ impl Region {
         let come = (any || due > alarm.now) && alarm.has_come(due);
         self.expecting.store(due > alarm.now && !self.layout.self_paced, Ordering::SeqCst);
         come && core.under_way.len() < UNDER_WAY
-    }
-
-    /// Lets go of what was held back for tags, if those are slow to come. Tells whether it did.
-    fn release(&self, core: &mut Core, alarm: &mut Alarm) -> Result<bool> {
-        let statuses = || self.entries.iter().map(|entry| entry.status());
-        let in_sight = statuses().any(|status| status.staged + status.left > 0);
-        let over = !in_sight && statuses().any(|status| status.ended);
-        let Some(launched) = core.pacer.launched.filter(|_| core.holding) else { return Ok(false) };
-        let nodes = core.network.vertices.iter().filter_map(|vertex| vertex.node.as_ref());
-        let exits = self.exits.iter().map(|exit| exit.lock());
-        core.holding = nodes.into_iter().any(|node| node.available() > 0)
-            || exits.into_iter().any(|exit| exit.cargo.held() > 0);
-        if !core.holding
-            || !(over || alarm.has_come(launched + patience::for_input(&core.network, in_sight)))
-        {
-            return Ok(false);
-        }
-        self.flush(core).map(|()| true)
-    }
-
-    /// Lets the scheduler's counters of the blocks inside catch up.
-    pub fn count_inner_rings(&self, core: &mut Core) {
-        for ((writer, vertex, readers), counted) in
-            self.layout.inner.iter().zip(&mut core.counted.0)
-        {
-            let node = core.network.vertices[*vertex].node.as_ref();
-            let made = node.map_or(*counted, |node| node.progress.made[writer.port]);
-            while *counted < made {
-                let items = (made - *counted).min(writer.ring.capacity.max(1) as u64) as usize;
-                writer.rings.produce(writer.port, items, false);
-                readers.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));
-                *counted += items as u64;
-            }
-        }
-        core.counted.1 = None;
     }
 
     /// Has the exits tell of their readers, where the worker waits for those. Returns for each

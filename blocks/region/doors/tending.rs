@@ -1,16 +1,21 @@
 //! What the scheduler's threads do at a region's doors.
 
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Listen;
 use super::assembly::{Place, Region};
 use super::exit::{self, Look};
 use crate::Result;
 
+/// How often a thread looks at its entries while it waits for its exits' readers.
+const POLL: Duration = Duration::from_millis(1);
+
 /// What came of tending a block's doors.
 pub(super) struct Tended {
     pub listen: Listen,
+    /// The longest wait for [`Listen::Briefly`].
+    pub poll: Duration,
     /// Whether the worker should take a step.
     pub news: bool,
     /// Whether more than half a ring waits for an exit, and if so, whether any could leave.
@@ -24,7 +29,7 @@ impl Region {
         // While it is here, the worker's wake-ups are needless but harmless.
         place.listening.store(Listen::Ended as u8, Ordering::SeqCst);
         let exits = || place.exits.iter().map(|exit| self.exits[*exit].lock());
-        let delivered = exit::deliver_all(exits().filter(|exit| exit.listens()))?;
+        let delivered = exit::deliver_all(exits().filter(|exit| exit.listens()), now)?;
         for mut exit in exits() {
             news |= exit.has_news();
             backed_up |= exit.blocked && 2 * exit.cargo.owed() > exit.capacity();
@@ -40,7 +45,9 @@ impl Region {
         }
         let (listen, _) = self.listen(place);
         place.listening.store(listen as u8, Ordering::SeqCst);
-        Ok(Tended { listen, news, backed_up: backed_up.then_some(delivered) })
+        let poll = exits().filter_map(|exit| exit.poll(now)).min().unwrap_or(POLL);
+        let poll = if place.entries.is_empty() { poll } else { poll.min(POLL) };
+        Ok(Tended { listen, poll, news, backed_up: backed_up.then_some(delivered) })
     }
 
     /// What a block's thread has to wait for.
@@ -50,7 +57,9 @@ impl Region {
             let status = entry.status();
             !status.ended && (status.left == 0 || entry.has_room())
         });
-        match (inputs, place.exits.iter().any(|exit| self.exits[*exit].lock().listens())) {
+        let exits = || place.exits.iter().map(|exit| self.exits[*exit].lock());
+        match (inputs, exits().any(|exit| exit.listens())) {
+            _ if exits().any(|exit| exit.polls()) => (Listen::Briefly, true),
             (true, true) => (Listen::Briefly, true),
             (true, false) => (Listen::Inputs, true),
             (false, true) => (Listen::Outputs, true),

@@ -57,7 +57,7 @@ impl Run {
         }
     }
 
-    pub fn serve(self: &Arc<Self>, index: usize) -> Listen {
+    pub fn serve(self: &Arc<Self>, index: usize) -> (Listen, Duration) {
         if !self.come[index].swap(true, Ordering::SeqCst)
             && self.absent.fetch_sub(1, Ordering::SeqCst) == 1
         {
@@ -72,34 +72,34 @@ impl Run {
             }
         }
         if self.ended.load(Ordering::SeqCst) {
-            return Listen::Ended;
+            return (Listen::Ended, Duration::ZERO);
         }
         // A block that ended now would stay so after a pause.
         if self.halted.load(Ordering::SeqCst) {
-            return Listen::Outputs;
+            return (Listen::Outputs, Duration::ZERO);
         }
         guarded(|| self.tend(index)).unwrap_or_else(|error| {
             self.fail(index, error);
-            Listen::Ended
+            (Listen::Ended, Duration::ZERO)
         })
     }
 
     /// A small ring is empty sooner than its writer could wake. So with a backlog, and with cores
     /// to spare, the thread stays awake for as long as the reader keeps taking.
-    fn tend(&self, index: usize) -> Result<Listen> {
+    fn tend(&self, index: usize) -> Result<(Listen, Duration)> {
         let (start, mut moved) = (Instant::now(), None);
         loop {
             let now = Instant::now();
-            let Tended { listen, news, backed_up } = self.region.tend(index, now)?;
+            let Tended { listen, poll, news, backed_up } = self.region.tend(index, now)?;
             news.then(|| self.ring());
             let is_warm = |moved: Instant| threads::are_plenty() && now - moved < AWAKE.0;
             match backed_up {
-                _ if now - start > AWAKE.1 => return Ok(listen),
+                _ if now - start > AWAKE.1 => return Ok((listen, poll)),
                 Some(true) => moved = Some(Instant::now()),
                 Some(false) if moved.is_some_and(is_warm) => {
                     (0..64).for_each(|_| std::hint::spin_loop())
                 }
-                _ => return Ok(listen),
+                _ => return Ok((listen, poll)),
             }
         }
     }

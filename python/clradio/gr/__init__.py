@@ -12,8 +12,10 @@ _check()
 
 from . import pfb
 from ._block import failures, report
+from ._block import raise_failures_from_wait as _raise_failures_from_wait
 from ._classes import classes_of as _classes_of
 
+_raise_failures_from_wait()
 _classes = _classes_of("")
 globals().update(_classes)
 __all__ = ["failures", "pfb", "report"]

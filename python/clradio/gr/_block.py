@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import wraps
 from typing import Any
 
 from gnuradio import gr
@@ -73,6 +75,30 @@ def failures(top_block: Any) -> list[BaseException]:
     helpers = (each for each in _lifetime.held_in(top_block) if not isinstance(each, Block))
     errors = filter(None, (helper.failure() for helper in helpers))
     return [*_core.gr_failures(_numbers_in(top_block)), *errors]
+
+
+def raise_failures_from_wait() -> None:
+    """Make `wait`, and so `run`, raise the error with which one of our blocks ended the run."""
+    start, wait = gr.top_block.start, gr.top_block.wait
+
+    @wraps(start)
+    def start_run(self: Any, *args: Any, **kwargs: Any) -> None:
+        start(self, *args, **kwargs)
+        vars(self)["_clradio_unchecked"] = True
+
+    @wraps(wait)
+    def wait_and_check(self: Any) -> None:
+        wait(self)
+        errors: list[BaseException] = []
+        # Only the first wait raises, since a program's cleanup often waits again.
+        if vars(self).pop("_clradio_unchecked", False):
+            # A flowgraph that has been taken apart since it ran can't list its blocks.
+            with suppress(RuntimeError, ValueError):
+                errors = failures(self)
+        if errors:
+            raise errors[0]
+
+    gr.top_block.start, gr.top_block.wait = start_run, wait_and_check
 
 
 def report(top_block: Any) -> str:

@@ -10,6 +10,7 @@ import pmt
 from gnuradio import gr
 
 from .. import _core
+from . import _ends
 
 WORK_DONE, _CALLED_PRODUCE = -1, -2
 
@@ -21,6 +22,10 @@ class PythonBlock(gr.basic_block):
         gr.basic_block.__init__(self, name, self.in_sig(), self.out_sig())
         self._lone: _core.Lone | None = None
         self._detail, self._started = None, False
+        # For each input: whether it had ended before the scheduler counted its items, and by now.
+        self._ended: list[bool] = []
+        self._ending: list[bool] = []
+        _ends.layout()
         self.gateway.set_relative_rate(*self._member.rate())
         policy = self._member.tag_policy()
         self._policy = gr.TPP_ALL_TO_ALL if policy is None else gr.tag_propagation_policy_t(policy)
@@ -56,13 +61,18 @@ class PythonBlock(gr.basic_block):
         if (fresh := detail is not self._detail) or not self._started:
             self._lone, self._detail, self._started = None, detail, True
             ports = detail.ninputs(), detail.noutputs()
+            self._ended = [False] * ports[0]
             tagging = int(self._policy), self.gateway.sample_delay(0)
-            self._lone = _core.Lone.start(self._member, self.alias(), ports, tagging, fresh)
+            multiple = self.gateway.output_multiple()
+            self._lone = _core.Lone.start(
+                self._member, self.alias(), ports, tagging, multiple, fresh
+            )
         return self._lone
 
     def handle_forecast(self, _: int, inputs: int) -> list[int]:
         lone = self._running()
-        return lone.needs(inputs) if lone else [0] * inputs
+        self._ending = [_ends.has_ended(self.gateway.detail().input(n)) for n in range(inputs)]
+        return lone.needs(self._ending) if lone else [0] * inputs
 
     def handle_general_work(
         self, space: int, available: list[int], inputs: list[Any], outputs: list[Any]
@@ -74,7 +84,8 @@ class PythonBlock(gr.basic_block):
             for tag in gateway.get_tags_in_window(port, 0, items)
         ]
         rings = [(ring, space) for ring in outputs]
-        turn = lone and lone.work(list(zip(inputs, available)), tags, rings)
+        ends, self._ended = self._ended, self._ending
+        turn = lone and lone.work(list(zip(inputs, available)), ends, tags, rings)
         if not turn:
             return WORK_DONE
         consumed, produced, placed, messages = turn

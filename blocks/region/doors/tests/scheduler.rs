@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::super::assembly::Region;
 use super::super::forming::{self, Starter};
 use super::super::step::Next;
-use super::super::{Listen, Member, Ring, Rings, Wiring};
+use super::super::{Listen, Member, Neighbour, Ring, Rings, Wiring};
 use crate::{Block, Datum, Device, Tag};
 
 pub const CAPACITY: usize = 16_383;
@@ -134,6 +134,16 @@ unsafe impl Rings for Ports {
 
     fn close_output(&self, output: usize) {
         self.outputs[output].lock().done = true;
+    }
+
+    fn neighbour(&self, _: usize, _: usize) -> Neighbour {
+        Neighbour::default()
+    }
+
+    fn wake_neighbour(&self, _: usize, _: usize) {}
+
+    fn read_tag_settings(&self, _: &mut Wiring) -> bool {
+        false
     }
 
     fn wake(&self) {

@@ -21,17 +21,16 @@ fn gate() -> Block {
 }
 
 #[test]
-fn a_tag_past_the_last_output_goes_to_it_however_the_input_comes() {
+fn a_tag_past_a_filters_last_output_goes_to_it_however_the_input_comes() {
     let cases = [
         (vec![filter(10)], 1000, 99),
-        (vec![sum(10)], 1007, 99),
         (vec![gain(1), filter(10), gain(1)], 1000, 99),
-        (vec![filter(10), sum(7), filter(3)], 1000, 4),
+        (vec![filter(10), filter(7), filter(3)], 1000, 4),
         (vec![filter(10), repeat(10)], 1000, 990),
         (vec![filter(10), gate()], 1000, 99),
     ];
     for (stages, items, expected) in cases {
-        for (each_tick, ticks_to_end) in [(1, 0), (3, 1), (999, 0), (2000, 0), (2000, 800)] {
+        for (each_tick, ticks_to_end) in [(1, 0), (3, 1), (999, 0), (2000, 0), (2000, 2000)] {
             let ((mut scheduler, _, [input, output]), mut idle) = (row(&stages), 0);
             input.lock().tags.push(items - 1);
             scheduler.run(600, || {
@@ -50,15 +49,34 @@ fn a_tag_past_the_last_output_goes_to_it_however_the_input_comes() {
 }
 
 #[test]
-fn a_tag_keeps_its_place_through_a_pause() {
-    let (mut scheduler, _, [input, output]) = row(&[filter(10)]);
-    input.lock().tags.push(999);
-    for written in [100, 200] {
-        feed(&input, 1000);
-        scheduler.run(300, || {});
-        assert_eq!(output.lock().written, written);
+fn a_tag_keeps_its_place_through_a_pause_anywhere_in_its_group() {
+    for (tagged, expected) in [(994, 99), (995, 100)] {
+        for pause in 990..=1001_usize {
+            let (mut scheduler, _, [input, output]) = row(&[filter(10)]);
+            input.lock().tags.push(tagged);
+            feed(&input, pause);
+            scheduler.run(1500, || {});
+            // Output 99 leaves with its group, unless it might be the last and have to take the tag.
+            let left = if pause > 1000 || (pause == 1000 && expected == 99) { 100 } else { 99 };
+            assert_eq!(output.lock().written, left, "{tagged}, {pause}");
+            feed(&input, 2000 - pause);
+            scheduler.run(20, || {});
+            assert_eq!(output.lock().written, 200);
+            assert_eq!(output.lock().tags, [expected], "{tagged}, {pause}");
+        }
     }
-    assert_eq!(output.lock().tags, [100]);
+}
+
+#[test]
+fn a_sum_holds_nothing_back_and_takes_no_tag_of_a_later_sample() {
+    let (mut scheduler, _, [input, output]) = row(&[sum(10)]);
+    input.lock().tags.extend([984, 1003]);
+    feed(&input, 1007);
+    scheduler.run(1, || {});
+    assert_eq!(output.lock().written, 100);
+    input.lock().end();
+    scheduler.run(20, || {});
+    assert!(scheduler.ended && output.lock().tags == [98]);
 }
 
 #[test]

@@ -1,0 +1,134 @@
+#include "neighbours.h"
+
+#include <gnuradio/block_registry.h>
+#include <gnuradio/clradio/block.h>
+
+#include <boost/core/demangle.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+namespace gr::clradio {
+namespace {
+
+std::vector<block_sptr> subscribers(gr::block& sender)
+{
+    std::vector<block_sptr> all;
+    const auto ports = sender.message_ports_out();
+    for (size_t n = 0; n < pmt::length(ports); n++) {
+        auto list = sender.message_subscribers(pmt::vector_ref(ports, n));
+        for (; pmt::is_pair(list); list = pmt::cdr(list)) {
+            try {
+                const auto found = global_block_registry.block_lookup(pmt::caar(list));
+                if (const auto each = cast_to_block_sptr(found); each && each->detail())
+                    all.push_back(each);
+            } catch (const std::exception&) {
+                // A subscription outlives its block.
+            }
+        }
+    }
+    return all;
+}
+
+// The blocks of these modules give the same stream however it is cut into calls.
+bool is_indifferent(gr::block& other)
+{
+    const auto type = boost::core::demangle(typeid(other).name());
+    for (const std::string module : { "analog", "audio", "blocks", "channels", "digital", "fft",
+                                      "filter", "iio", "qtgui", "soapy", "uhd" }) {
+        if (type.rfind("gr::" + module + "::", 0) == 0)
+            return subscribers(other).empty();
+    }
+    return false;
+}
+
+// Adds those from a ring on, and tells whether there are any.
+bool add_watched(gr::buffer* ring, double rate, std::map<gr::buffer*, bool>& seen,
+                 std::vector<neighbour>& all)
+{
+    if (seen.count(ring))
+        return seen[ring];
+    const auto earlier = all.size();
+    for (size_t n = 0; n < ring->nreaders(); n++) {
+        const auto other = ring->reader(n)->link();
+        if (is_ours(other))
+            continue;
+        const auto detail = other->detail();
+        const auto before = all.size();
+        for (int port = 0; port < detail->ninputs(); port++) {
+            if (detail->input(port).get() == ring->reader(n))
+                all.push_back({ other, detail, detail->input(port), rate });
+        }
+        bool matters = !is_indifferent(*other);
+        for (int port = 0; port < detail->noutputs(); port++)
+            matters |=
+                add_watched(detail->output(port).get(), rate * other->relative_rate(), seen, all);
+        if (!matters)
+            all.resize(before);
+    }
+    return seen[ring] = all.size() > earlier;
+}
+
+double portion_of(gr::buffer* ring, std::map<gr::buffer*, double>& known)
+{
+    if (known.count(ring))
+        return known[ring];
+    const auto writer = ring->link();
+    const auto detail = writer->detail();
+    double items = ring->bufsize() / 2;
+    if (writer->is_set_max_noutput_items())
+        items = std::min<double>(items, writer->max_noutput_items());
+    for (int port = 0; port < detail->ninputs(); port++) {
+        const auto taken = portion_of(detail->input(port)->buffer().get(), known);
+        items = std::min(items, taken * writer->relative_rate());
+    }
+    return known[ring] = std::max<double>(items, writer->output_multiple());
+}
+
+} // namespace
+
+bool is_ours(const block_sptr& other) { return dynamic_cast<block*>(other.get()) != nullptr; }
+
+std::vector<neighbour> watched_from(gr::buffer* ring)
+{
+    std::map<gr::buffer*, bool> seen;
+    std::vector<neighbour> all;
+    add_watched(ring, 1, seen, all);
+    return all;
+}
+
+std::vector<neighbour> reached_from(gr::buffer* ring)
+{
+    std::vector<neighbour> all;
+    std::set<block_sptr> seen;
+    const auto add = [&](const block_sptr& other) {
+        if (!is_ours(other) && seen.insert(other).second)
+            all.push_back({ other, other->detail(), nullptr, 1 });
+    };
+    const auto add_readers = [&](gr::buffer* each) {
+        for (size_t n = 0; n < each->nreaders(); n++)
+            add(each->reader(n)->link());
+    };
+    bool has_messages = false;
+    add_readers(ring);
+    for (size_t n = 0; n < all.size(); n++) {
+        const auto each = all[n];
+        for (int port = 0; port < each.detail->noutputs(); port++)
+            add_readers(each.detail->output(port).get());
+        for (const auto& other : subscribers(*each.block)) {
+            has_messages = true;
+            add(other);
+        }
+    }
+    return has_messages ? all : std::vector<neighbour>();
+}
+
+size_t stock_portion(gr::buffer* ring)
+{
+    std::map<gr::buffer*, double> known;
+    return std::lround(portion_of(ring, known));
+}
+
+} // namespace gr::clradio
