@@ -18,8 +18,7 @@ WHEEL_FEATURES.dev := --features clradio/futuresdr
 MODULE_PACKAGES.dev := $(WORKSPACE)
 MODULE_PACKAGES.release := --package clradio-gr
 
-.PHONY: demo test quick test-install test-conda test-oldest test-drivers soak fuzz bench lint wheel gr module packages
-.NOTPARALLEL:
+.PHONY: demo test test-rust test-python quick test-install test-conda test-oldest test-drivers soak fuzz bench lint wheel gr module packages
 
 demo:
 	@scripts/install-packages $(PACKAGES) || true
@@ -31,10 +30,29 @@ demo:
 		scripts/demo-command $(if $(INPUT),"$(INPUT)") $(if $(FORMAT),--format $(FORMAT)); \
 	fi
 
+# PoCL generates each kernel once for its binary, and again for its first launch. This spares the second
+# time. The test `as_pocl_generates_them_for_users` runs every block without it.
+test quick test-conda test-oldest: export POCL_WORK_GROUP_SPECIALIZATION := 0
+
+# PoCL builds one program at a time in a process, so the suites run side by side.
 test: gr module
-	cargo test --locked $(WORKSPACE)
+	cargo test --locked $(WORKSPACE) --exclude clradio-blocks --no-run
+	$(MAKE) --jobs 2 --keep-going --output-sync test-rust test-python
+
+# The core's unit tests need a build of their own, which is quick only without optimisation.
+test-rust:
+	cargo test --locked $(WORKSPACE) --exclude clradio-blocks
+	cargo test --locked --package clradio-blocks --lib --config profile.dev.package.clradio-blocks.opt-level=0
 	for example in fm_receiver spectrum; do target/debug/examples/$$example || exit; done
-	$(BIN)/pytest
+
+test-python:
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+
+# One block, by its name in docs/blocks.md: its conformance tests, and its stock constructors beside stock.
+quick: gr
+	CLRADIO_TEST_BLOCK=$(or $(BLOCK),$(error name a block, as in make quick BLOCK=agc)) \
+		CLRADIO_TEST_SEEDS=3 cargo test --locked $(WORKSPACE) --test rust -- conformance::every_block
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --block $(BLOCK)
 
 # The Python tests again, on conda-forge's GNU Radio. It needs micromamba.
 GNURADIO ?= 3.10.12
@@ -49,7 +67,7 @@ test-conda: packages wheel
 	$(CONDA)/bin/clradio install-gr --into target/definitions
 	$(IN_CONDA) $(MAKE) -o packages module PROFILE=$(PROFILE) MODULE=target/module-conda-$(GNURADIO)
 	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} CLRADIO_TEST_MODULE=$(abspath target/module-conda-$(GNURADIO)/installed) \
-		$(IN_CONDA) python -m pytest -k 'not example'
+		$(IN_CONDA) python -m pytest --numprocesses auto --maxprocesses 8 -k 'not example'
 
 # The NumPy tests again, on the oldest Python and NumPy that the package takes. It needs micromamba.
 OLDEST := target/oldest

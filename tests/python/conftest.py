@@ -1,9 +1,23 @@
 import os
+import re
 from pathlib import Path
 
 import clradio
 import pytest
 from support import OPENCL, ROOT
+
+
+def pytest_addoption(parser):
+    parser.addoption("--block", help="run only the tests of this block and of its constructors")
+
+
+def pytest_collection_modifyitems(config, items):
+    if block := config.getoption("block"):
+        specs = {spec.name: spec for spec in clradio._core.catalogue()}
+        if block not in specs:
+            raise pytest.UsageError(f"there is no block {block!r}")
+        names = {block, *(constructor.name for constructor in specs[block].constructors)}
+        items[:] = [item for item in items if names & set(re.split(r"[-\[\]]", item.name))]
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,9 @@
-//! What every block promises. `CLRADIO_TEST_SEEDS` tries more cases than the default.
+//! What every block promises. `CLRADIO_TEST_SEEDS` tries more cases than the default, and
+//! `CLRADIO_TEST_BLOCK` only the blocks that it names, with commas between them.
 
 use clradio::{Device, Transfer};
 use clradio_blocks::conformance::{check, check_block, check_briefly};
-use clradio_blocks::{Knob, Tuning, registry};
+use clradio_blocks::{Knob, Spec, Tuning, registry};
 
 use crate::common::{block, engines, native, opencl};
 use crate::forms;
@@ -10,8 +11,12 @@ use crate::forms;
 fn check_every_block(device: &Device, first_seed: u64, default_seeds: u64) {
     let seeds =
         std::env::var("CLRADIO_TEST_SEEDS").map_or(default_seeds, |seeds| seeds.parse().unwrap());
-    let cases = registry()
-        .iter()
+    let specs: Vec<&Spec> = match std::env::var("CLRADIO_TEST_BLOCK") {
+        Ok(names) => names.split(',').map(|name| Spec::named(name).unwrap()).collect(),
+        Err(_) => registry().iter().collect(),
+    };
+    let cases = specs
+        .into_iter()
         .flat_map(|spec| (first_seed..first_seed + seeds).map(move |seed| (spec, seed)));
     let failures: Vec<_> = cases
         .filter_map(|(spec, seed)| Some(check(spec, device, seed).err()?.to_string()))

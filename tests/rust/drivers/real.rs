@@ -30,6 +30,12 @@ fn check_all(name: &str) {
     every_block().for_each(|block| _ = check_block(&block, &device, 1).unwrap());
 }
 
+/// `make test` has PoCL generate one form of each kernel. By default it launches a second one.
+#[test]
+fn as_pocl_generates_them_for_users() {
+    Child::default().with("POCL_WORK_GROUP_SPECIALIZATION", 1).pass("", || check_all("cpu"));
+}
+
 #[test]
 fn on_a_small_device() {
     Child::imitating("small").pass("", || check_all("small"));
