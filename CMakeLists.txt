@@ -26,7 +26,7 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include/gnuradio/clradio")
 add_custom_target(clradio-core
   COMMAND "${CARGO}" build --locked --profile ${CLRADIO_CARGO_PROFILE} ${packages}
     --target-dir "${CLRADIO_CARGO_TARGET_DIR}"
-  COMMAND "${built}/clradio-gr-header" "${header}"
+  COMMAND "${built}/clradio-gr-header" "${header}" "${Gnuradio_VERSION_PATCH}"
   BYPRODUCTS "${core}" "${header}"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL VERBATIM)

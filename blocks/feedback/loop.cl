@@ -23,20 +23,34 @@ typedef struct {
 #define EARLIER(items) LOAD(samples + (HISTORY + position - (items)) * vlen * FLOATS)
 #define SECOND READ(float, x)[second + position]
 #define GIVE(port, floats, part) WRITE(float, y)[places[port] + (made * vlen + channel) * floats + part]
-#define MARK(site) if (marks < room) WRITE(uint, marks)[marks++ * count + GLOBAL_ID] = made * 4 + site
+#define MARK(site) NOTE(made * 4 + site)
+// A step adds at most two words to `marks`. A reach is a mark of site 3 and then its input. Only the
+// reaches at the two ends of a run can take a tag.
+#define NOTE(word) if (marks < 2 * room) WRITE(uint, marks)[marks++ * count + GLOBAL_ID] = word
+#define REACH(ahead)                                   \
+    {                                                  \
+        const int next = (int)position + (ahead);      \
+        if (reach < 0 || next >= (int)items) {         \
+            MARK(3);                                   \
+            NOTE(next);                                \
+        }                                              \
+        reach = next;                                  \
+    }
 
 // One of the banks, `back` samples before the newest that it may use, which lies at `newest`.
 INLINE float2 filtered(__global const float *newest, __global const float *rows, uint bank, float back) {
     const float whole = clamp(ceil(back), 0.0f, (float)max(HISTORY + 1 - TAPS, 0));
-    const float place = clamp(whole - back, 0.0f, 1.0f) * ARMS, arm = min(floor(place), ARMS - 1.0f);
+    const float place = clamp(whole - back, 0.0f, 1.0f) * ARMS;
+    // With a ROUNDING it takes one arm. Otherwise it interpolates between two.
+    const float arm = ROUNDING > 0.0f ? floor(place + ROUNDING) : min(floor(place), ARMS - 1.0f);
     __global const float *x = newest - ((uint)whole + TAPS - 1) * FLOATS;
     rows += (bank * (ARMS + 1) + (uint)arm) * TAPS * FLOATS;
     float2 first = 0.0f, second = 0.0f;
     for (uint k = 0; k < TAPS * FLOATS; k += FLOATS) {
         first += LOAD(x + k) * rows[k];
-        second += LOAD(x + k) * rows[k + TAPS * FLOATS];
+        if (ROUNDING == 0.0f) second += LOAD(x + k) * rows[k + TAPS * FLOATS];
     }
-    return first + (second - first) * (place - arm);
+    return ROUNDING > 0.0f ? first : first + (second - first) * (place - arm);
 }
 #define FILTERED(bank, back) filtered(samples + (HISTORY + position) * FLOATS, READ(float, rows), bank, back)
 
@@ -72,6 +86,7 @@ KERNEL run(PLACE, INPUT(x), INPUT(blocks), INPUT(rows), OUTPUT(y), OUTPUT(lanes)
     uint position = lane->position, made = lane->made, marks = lane->marks;
     const uint second = block->x[1], places[] = {block->y[0], block->y[1], block->y[2], block->y[3]};
     uint taken = 0;
+    int reach = -1;
     BEGIN
 #if AHEAD > 1
     // One work item can hide no latency but its own. So it takes several steps with no branch between

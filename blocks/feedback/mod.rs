@@ -13,14 +13,15 @@ mod trace;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 
-pub(crate) use bank::Bank;
+pub(crate) use bank::{Bank, Between};
 pub(crate) use real::{Pair, Real};
 use running::{Channels, Running};
 
 use crate::item::{channels, interleaved};
 use crate::spec::Recipe;
+use crate::spec::field::{self, Field};
 use crate::stream::{Action, Shape};
 use crate::{Device, Result, SampleType, Value};
 
@@ -28,23 +29,38 @@ use crate::{Device, Result, SampleType, Value};
 #[derive(Clone, Copy)]
 pub(crate) struct State {
     first: f64,
-    /// Under this name, the first channel's can be read.
+    /// Under this name, the first channel's can be read, and a setter starts it afresh.
     name: Option<&'static str>,
-    /// A setter of this parameter starts the first channel's afresh.
-    param: Option<&'static str>,
 }
 
 impl State {
-    pub const ZERO: Self = Self { first: 0.0, name: None, param: None };
+    pub const ZERO: Self = Self { first: 0.0, name: None };
 
     /// A reading, which is also a parameter if the block has one of that name.
     pub fn named(name: &'static str, first: f64) -> Self {
-        Self { first, name: Some(name), param: Some(name) }
+        Self { first, name: Some(name) }
     }
 
-    pub fn set_by(param: Option<&'static str>, first: f64) -> Self {
-        Self { first, name: None, param }
+    pub fn of(first: f64) -> Self {
+        Self { first, ..Self::ZERO }
     }
+}
+
+/// The parameter with which a stock constructor selects GNU Radio's behaviour. `doc` says what that is.
+pub(crate) fn like_gnuradio(doc: &'static str) -> Field<bool> {
+    field::flag().doc(doc).or(false).by_name()
+}
+
+/// What a loop has taken over from the one that setters have replaced.
+pub(crate) struct Handover<'a> {
+    /// The parameters that were set.
+    pub set: &'a [&'a str],
+    /// Those of each channel in turn.
+    pub states: &'a mut [f64],
+    /// The samples in the delay lines.
+    pub lines: &'a mut [f32],
+    /// The inputs before the next step.
+    pub wait: &'a mut usize,
 }
 
 /// A loop with its parameters.
@@ -70,10 +86,22 @@ pub(crate) trait Step: Send + Sync + 'static {
         &bank::NO_BANK
     }
 
-    /// The inputs that pass before the first step. It is set as a [`State`] is.
-    fn wait(&self) -> State {
-        State::ZERO
+    /// The inputs that pass before the first step.
+    fn wait(&self) -> usize {
+        0
     }
+
+    /// The first samples of a stream, which [`prime`](Self::prime) gets before any step. Only a loop
+    /// with one complex input, no history and an output for each input can ask for some.
+    fn preview(&self) -> usize {
+        0
+    }
+
+    /// Sets one channel's states from its preview.
+    fn prime(&self, _states: &mut [f64], _preview: &[Complex32]) {}
+
+    /// Does what a setter does to the states, beyond starting a [`State`] afresh.
+    fn take_over(&self, _previous: &Self, _handover: Handover<'_>) {}
 
     /// A reading that is 1 if it holds for any channel's states.
     fn flag(&self, _states: &[f64]) -> Option<(&'static str, bool)> {
@@ -117,8 +145,12 @@ pub(crate) trait Ports<R: Real> {
     /// Whether this step's outputs count. It is not for vectors.
     fn keep(&mut self, flag: R::Flag);
 
-    /// Tags this output, or one so many back. It is not for vectors, and for one tag in a step.
+    /// Tags this output, or one so many back. It is not for vectors, and for up to two tags in a step.
     fn mark(&mut self, flag: R::Flag, key: &'static str, back: i64);
+
+    /// This output takes the tags that no earlier one took, of the inputs up to so many after the present
+    /// one. It is for a shape that [places its tags](Shape::placing_tags), in each step.
+    fn reach(&mut self, items: R);
 
     /// The inputs until the next step, in place of one.
     fn advance(&mut self, items: R);
@@ -138,7 +170,10 @@ struct Loop<S>(Arc<S>);
 
 impl<S: Step> Recipe for Loop<S> {
     fn shape(&self) -> Shape {
-        self.0.shape().recursive()
+        let shape = self.0.shape().recursive();
+        let Some(earlier) = self.0.preview().checked_sub(1) else { return shape };
+        let rate = shape.rate.opening_with(self.0.preview());
+        shape.at(rate).with_history(earlier, earlier)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {

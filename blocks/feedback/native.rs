@@ -9,7 +9,7 @@ use crate::native::dot::dot;
 use crate::stream::{Span, Tally};
 
 /// So many states stay in registers.
-const FEW: usize = 16;
+const FEW: usize = 20;
 
 struct Host<'a> {
     /// From the oldest item of the history on.
@@ -29,6 +29,10 @@ struct Host<'a> {
     stride: (usize, usize),
     head: usize,
     marks: Vec<(i64, &'static str)>,
+    /// The run's inputs, the latest output's reach, and those that [`Tally::reaches`] asks for.
+    items: i64,
+    reach: i64,
+    reaches: Vec<(usize, i64)>,
 }
 
 pub(super) fn run<S: Step>(
@@ -58,6 +62,9 @@ pub(super) fn run<S: Step>(
         stride: (1, 1),
         head: *head,
         marks: Vec::new(),
+        items: span.inputs as i64,
+        reach: -1,
+        reaches: Vec::new(),
     };
     let host = match (host.vlen, states.len(), host.floats) {
         (1, ..=FEW, 1) => alone::<S, 1>(step, states, host, span),
@@ -65,7 +72,8 @@ pub(super) fn run<S: Step>(
         _ => side_by_side(step, states, host, span),
     };
     (*wait, *head) = (host.position.saturating_sub(span.inputs), host.head);
-    Ok(Tally { made: vec![host.made; shape.outputs.len()], marks: host.marks, open: 0 })
+    let made = vec![host.made; shape.outputs.len()];
+    Ok(Tally { made, marks: host.marks, reaches: host.reaches, open: 0 })
 }
 
 #[multiversion(targets("x86_64+avx2+fma"))]
@@ -146,8 +154,11 @@ impl Ports<f64> for Host<'_> {
         let (Bank { arms, taps, .. }, oldest) = (self.bank, self.history + 1 - self.bank.taps);
         let whole = (back.ceil() as usize).min(oldest);
         let place = (whole as f64 - back).clamp(0.0, 1.0) * *arms as f64;
-        let arm = (place as usize).min(arms - 1);
         let x = &self.x[(oldest - whole + self.position) * self.floats..][..taps * self.floats];
+        if let Some(more) = self.bank.between.rounding() {
+            return self.sum(x, bank * (arms + 1) + (place + more) as usize);
+        }
+        let arm = (place as usize).min(arms - 1);
         let row = bank * (arms + 1) + arm;
         let (first, second) = (self.sum(x, row), self.sum(x, row + 1));
         first - (first - second) * (place - arm as f64)
@@ -181,6 +192,15 @@ impl Ports<f64> for Host<'_> {
         if flag {
             self.marks.push((self.made as i64 - back, key));
         }
+    }
+
+    #[inline(always)]
+    fn reach(&mut self, items: f64) {
+        let reach = self.position as i64 + items as i64;
+        if self.reach < 0 || reach >= self.items {
+            self.reaches.push((self.made, reach));
+        }
+        self.reach = reach;
     }
 
     #[inline(always)]

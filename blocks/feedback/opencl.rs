@@ -24,6 +24,8 @@ const SHORT_STEP: usize = 128;
 const UNROLLED: usize = 16;
 /// The words before a lane's states.
 const HEADER: usize = 4;
+/// The site of the marks that tell a reach.
+const REACH: u32 = 3;
 
 /// One block's loop, as a device runs it.
 pub(super) struct Program {
@@ -70,12 +72,16 @@ impl Program {
         ];
         let source =
             sizes.iter().fold(Source::default(), |all, (name, size)| all.define(name, size));
-        let source =
-            source.code(include_str!("real.cl")).code(&trace.text).code(include_str!("loop.cl"));
+        let rounding = format!("{:?}f", bank.between.rounding().unwrap_or(0.0));
+        let source = source
+            .define("ROUNDING", &rounding)
+            .code(include_str!("real.cl"))
+            .code(&trace.text)
+            .code(include_str!("loop.cl"));
         // Siblings' samples lie far apart, so a wide group would only wait for more memory.
         let group = if inputs[0].vlen == 1 { 8 } else { 64 };
         let device = device.for_siblings(false);
-        let digest = Sha256::new().chain_update(format!("{sizes:?}{}", trace.text));
+        let digest = Sha256::new().chain_update(format!("{sizes:?}{rounding}{}", trace.text));
         Ok(Self {
             kernel: device.fit(|limits| device.kernel(&source, limits.group.min(group)))?,
             rows: device.table(&bank.rows)?,
@@ -167,7 +173,8 @@ pub(super) fn run(
     let (count, steps) =
         (shares.len() * vlen, shares.iter().map(|share| share.room).max().unwrap_or(0));
     let (mut y, mut states) = (device.lease(bytes)?, device.lease(size_of_val(&lanes[..]))?);
-    let mut marks = device.lease(if trace.marks.is_empty() { 0 } else { 4 * count * steps })?;
+    let has_marks = trace.reaches || !trace.marks.is_empty();
+    let mut marks = device.lease(if has_marks { 8 * count * steps } else { 0 })?;
     let (blocks, most) =
         (device.fleeting(&blocks)?, (LONGEST_RUN / *operations).clamp(1, steps.max(1)));
     device.copy(&device.fleeting(&lanes)?, states.whole())?;
@@ -184,12 +191,13 @@ pub(super) fn run(
 
     let (y, all) = (y.freeze(), Arc::new(device.fetch(states.freeze())?));
     let each = all.bytes() / shares.len();
-    let mut tallies: Vec<_> = shares.iter().map(|share| (share.room, Vec::new())).collect();
-    if shape.is_bounded() || !trace.marks.is_empty() {
+    let mut tallies: Vec<_> = shares.iter().map(|share| (share.room, Tally::default())).collect();
+    if shape.is_bounded() || has_marks {
         let lanes: Vec<u32> = pod_collect_to_vec(all.wait()?);
         // A faulty device may have written anything.
-        let is_sound =
-            |(share, lane): (&Share<'_>, &[u32])| lane[1].max(lane[2]) as usize <= share.room;
+        let is_sound = |(share, lane): (&Share<'_>, &[u32])| {
+            lane[1].max(lane[2].div_ceil(2)) as usize <= share.room
+        };
         if !shares.iter().zip(lanes.chunks(each / 4)).all(is_sound) {
             return Err(nonsense(&device));
         }
@@ -198,15 +206,11 @@ pub(super) fn run(
             0 => Vec::new(),
             bytes => pod_collect_to_vec(device.fetch(marks.freeze().slice(0, bytes))?.wait()?),
         };
-        let read = |mark: &u32| {
-            let (key, back) =
-                trace.marks.get(*mark as usize % 4).ok_or_else(|| nonsense(&device))?;
-            Ok((i64::from(mark / 4) - back, *key))
-        };
         for (block, (share, lane)) in shares.iter_mut().zip(lanes.chunks(each / 4)).enumerate() {
             share.channels.load(lane, share.items);
             let own = marks.iter().skip(block).step_by(count).take(lane[2] as usize);
-            tallies[block] = (lane[1] as usize, own.map(read).collect::<Result<_>>()?);
+            tallies[block] =
+                (lane[1] as usize, read_marks(trace, own).ok_or_else(|| nonsense(&device))?);
         }
     } else {
         for (share, start) in shares.iter_mut().zip((0..).step_by(each)) {
@@ -214,13 +218,28 @@ pub(super) fn run(
             share.channels.coming = Some(Coming { all, own, items: share.items });
         }
     }
-    let result = |((made, marks), starts): ((usize, _), Vec<usize>)| {
+    let result = |((made, tally), starts): ((usize, _), Vec<usize>)| {
         let pieces = shape.outputs.iter().zip(starts).map(|(item, start)| {
             Vec::from_iter((made > 0).then(|| Piece::Stored(y.slice(start, made * item.bytes()))))
         });
-        (pieces.collect(), Tally { marks, ..Tally::default() })
+        (pieces.collect(), tally)
     };
     Ok(tallies.into_iter().zip(starts).map(result).collect())
+}
+
+/// What one lane has written to `marks`, if that makes sense.
+fn read_marks<'a>(trace: &Trace, mut words: impl Iterator<Item = &'a u32>) -> Option<Tally> {
+    let mut tally = Tally::default();
+    while let Some(word) = words.next() {
+        let (output, site) = (word / 4, word % 4);
+        if site == REACH {
+            tally.reaches.push((output as usize, words.next()?.cast_signed().into()));
+        } else {
+            let (key, back) = trace.marks.get(site as usize)?;
+            tally.marks.push((i64::from(output) - back, *key));
+        }
+    }
+    Some(tally)
 }
 
 fn nonsense(device: &Device) -> Error {

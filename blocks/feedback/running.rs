@@ -4,8 +4,11 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytemuck::pod_collect_to_vec;
+use num_complex::Complex32;
+
 use super::opencl::{self, Coming, Program, Share};
-use super::{State, Step, native};
+use super::{Handover, State, Step, native};
 use crate::Result;
 use crate::device::{Chunk, Device, Target};
 use crate::fusion::Fuser;
@@ -24,6 +27,8 @@ pub(super) struct Channels {
     pub head: usize,
     /// The inputs before the next step.
     pub wait: usize,
+    /// Whether the loop has had its [preview](Step::preview).
+    is_primed: bool,
     /// What replaces all that, once it has come from the device.
     pub coming: Option<Coming>,
 }
@@ -44,8 +49,10 @@ impl<S: Step> Running<S> {
         // What is kept for each channel must fit the pool's budget, as the samples do.
         device.check_room(vlen.saturating_mul(8 * start.len() + 4 * line))?;
         let states = Vec::from_iter(start.iter().map(|state| state.first)).repeat(vlen);
-        let (lines, wait) = (vec![0.0; line * vlen], step.wait().first as usize);
-        let channels = Channels { shape, start, states, lines, head: 0, wait, coming: None };
+        let (lines, wait) = (vec![0.0; line * vlen], step.wait());
+        let is_primed = step.preview() == 0;
+        let channels =
+            Channels { shape, start, states, lines, head: 0, wait, is_primed, coming: None };
         let is_many = vlen >= FEWEST_CHANNELS || device.is_for_siblings();
         let program =
             (is_many && !device.is_native()).then(|| Program::new(&*step, &channels, device));
@@ -68,6 +75,7 @@ impl<S: Step> Running<S> {
             let (steps, programs, shares) = forms.entry(known.digest).or_default();
             steps.push((index, &**step));
             programs.push(program.insert(known));
+            let (inputs, items) = channels.due(&**step, &fuser.device, &inputs, items, room)?;
             shares.push(Share { channels, inputs, items, room });
         }
         for (steps, mut programs, mut shares) in forms.into_values() {
@@ -83,6 +91,33 @@ impl<S: Step> Running<S> {
 }
 
 impl Channels {
+    /// The inputs as the steps take them, and the number of their new items. The outputs of a preview
+    /// are due together, and its samples then lie in the history.
+    fn due(
+        &mut self,
+        step: &impl Step,
+        device: &Device,
+        inputs: &[Chunk],
+        items: usize,
+        outputs: usize,
+    ) -> Result<(Vec<Chunk>, usize)> {
+        if step.preview() == 0 {
+            return Ok((inputs.into(), items));
+        }
+        let item = self.shape.inputs[0];
+        let due = inputs[0].suffix(outputs * item.bytes());
+        if !self.is_primed && outputs > 0 {
+            let first = device.download(due.slice(0, step.preview() * item.bytes()))?;
+            let first: Vec<Complex32> = pod_collect_to_vec(first.wait()?);
+            for (channel, states) in self.states.chunks_mut(self.start.len()).enumerate() {
+                let own = first.iter().skip(channel).step_by(item.vlen);
+                step.prime(states, &Vec::from_iter(own.copied()));
+            }
+            self.is_primed = true;
+        }
+        Ok((vec![due], outputs))
+    }
+
     /// Follows a run.
     fn settle(&mut self, step: &impl Step, tally: Tally) -> Tally {
         // In silence a state would decay into the subnormals, which are slow.
@@ -103,7 +138,15 @@ impl Channels {
 impl<S: Step> Processor for Running<S> {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         self.channels.catch_up()?;
-        let tally = native::run(&*self.step, &mut self.channels, span, inputs, outputs)?;
+        let (inputs, items) = self.channels.due(
+            &*self.step,
+            &self.looping.host,
+            inputs,
+            span.inputs,
+            span.outputs,
+        )?;
+        let span = Span { inputs: items, ..span };
+        let tally = native::run(&*self.step, &mut self.channels, span, &inputs, outputs)?;
         self.tally = Some(self.channels.settle(&*self.step, tally));
         Ok(())
     }
@@ -117,13 +160,13 @@ impl<S: Step> Processor for Running<S> {
     }
 
     fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
-        let Some(Self { channels: old, .. }) = previous.downcast_mut() else { return };
+        let Some(Self { channels: old, step, .. }) = previous.downcast_mut() else { return };
         if old.catch_up().is_err() {
             // The next run meets the fault.
             return self.channels.coming = old.coming.take();
         }
         let (new, is_set) = (&mut self.channels, |state: &State| {
-            state.param.is_some_and(|name| set.contains(&name))
+            state.name.is_some_and(|name| set.contains(&name))
         });
         if new.states.len() == old.states.len() {
             new.states.copy_from_slice(&old.states);
@@ -136,9 +179,9 @@ impl<S: Step> Processor for Running<S> {
         if new.lines.len() == old.lines.len() {
             (new.lines, new.head) = (std::mem::take(&mut old.lines), old.head);
         }
-        if !is_set(&self.step.wait()) {
-            new.wait = old.wait;
-        }
+        (new.wait, new.is_primed) = (old.wait, old.is_primed);
+        let Channels { states, lines, wait, .. } = new;
+        self.step.take_over(step, Handover { set, states, lines, wait });
     }
 
     fn readings(&self) -> Readings {

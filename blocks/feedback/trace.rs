@@ -15,6 +15,8 @@ pub(super) struct Trace {
     pub constants: Vec<f64>,
     /// The key of each `MARK`, and how many outputs back it lies.
     pub marks: Vec<(&'static str, i64)>,
+    /// Whether it has a `REACH`.
+    pub reaches: bool,
     pub statements: usize,
     /// The dot products in a step.
     pub filters: usize,
@@ -267,6 +269,11 @@ impl Ports<Traced> for Tracer {
             trace.marks.len() - 1
         });
         statement(format_args!("if (v{flag}) MARK({site})"));
+    }
+
+    fn reach(&mut self, items: Traced) {
+        TRACE.with_borrow_mut(|trace| trace.reaches = true);
+        statement(format_args!("REACH(convert_int_sat({items}))"));
     }
 
     fn advance(&mut self, items: Traced) {

@@ -46,8 +46,9 @@ fn solve(mut right: [f64; TAPS]) -> [f64; TAPS] {
 }
 
 /// The interpolator, and then the differentiator.
-pub(crate) fn bank(kind: SampleType) -> Bank {
-    Bank::new(kind, [2, ARMS, TAPS], |filter, arm, age| ROWS[arm][filter][age])
+/// `arms` is a power of two, up to [`ARMS`].
+pub(crate) fn bank(kind: SampleType, arms: usize) -> Bank {
+    Bank::new(kind, [2, arms, TAPS], |filter, arm, age| ROWS[arm * ARMS / arms][filter][age])
 }
 
 /// The interpolator's impulse response, at `ARMS` times the stream's rate.

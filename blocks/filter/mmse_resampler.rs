@@ -11,8 +11,8 @@ use crate::feedback::{self, Bank, Ports, Real, State, Step};
 use crate::spec::{
     Declaration, Effect, Letter, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
 };
-use crate::stream::{Rate, Shape};
-use crate::sync::clock::{LONGEST_SYMBOL, Pace, SHORTEST_STEP};
+use crate::stream::{Placing, Rate, Shape};
+use crate::sync::clock::{LONGEST_SYMBOL, Pace, SHORTEST_STEP, TIE};
 use crate::{Item, Result, SampleType};
 
 /// The ticks between two of the filter's taps.
@@ -88,8 +88,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         return feedback::recipe(Steered {
             kind,
             phase,
-            pace: Pace::new(SHORTEST_STEP),
-            bank: mmse::bank(kind),
+            pace: Pace::forward(),
+            bank: mmse::bank(kind, mmse::ARMS),
         });
     }
     let (up, taps) =
@@ -112,23 +112,27 @@ impl Step for Steered {
     const IS_PACED: bool = true;
 
     fn shape(&self) -> Shape {
-        let mut shape = self.pace.shape(self.kind, 1, mmse::TAPS - 1);
+        let mut shape = self.pace.shape(self.kind, 1, (mmse::TAPS - 1) as f64, Placing::default());
         shape.inputs.push(Item::REAL);
         shape
     }
 
     fn states(&self) -> Vec<State> {
-        vec![State::named("phase", self.phase)]
+        vec![State::named("phase", self.phase), State::ZERO]
     }
 
-    fn wait(&self) -> State {
-        State::set_by(None, (mmse::TAPS - 1) as f64)
+    fn wait(&self) -> usize {
+        mmse::TAPS - 1
     }
 
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
         ports.give_as(self.kind, ports.filtered(0, -states[0]));
-        states[0] = self.pace.advance(states[0], ports.second().finite_or(R::whole(1)), ports);
+        let ratio = ports.second().finite_or(R::whole(1));
+        // GNU Radio divides a tag's offset by the ratio, so the first output stands for input 0.
+        let first = (mmse::TAPS - 1) as f64 + self.phase;
+        ports.reach((states[0] + ratio.within(LONGEST_SYMBOL) * 0.5 - (first + TIE)).floor());
+        self.pace.advance(states, ratio, ports);
     }
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {

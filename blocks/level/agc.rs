@@ -24,6 +24,12 @@ params! {
         max_gain: f64 = max_gain(),
         kind: SampleType = sample_type(),
         vlen: usize = vlen(),
+        like_gnuradio: bool = feedback::like_gnuradio(
+            "Whether g may pass the gain that would have been right, as in GNU Radio.",
+        ),
+        /// With `like_gnuradio`, what g becomes if it falls below 0. 0 means the gain that would have
+        /// been right.
+        restart_gain: f64 = between(0.0, f64::MAX).or(0).by_name(),
     }
 }
 
@@ -49,13 +55,11 @@ pub(super) fn limit(max_gain: f64) -> f64 {
 /// A stock constructor, with some arguments before those that all have and some after them.
 pub(super) fn stock(stem: &str, letter: Letter, rates: &[Argument], more: &[Argument]) -> Stock {
     let levels = [arg::real("reference").or(1.0), arg::real("gain").or(1.0)];
-    let last = [arg::real("max_gain").or(65_536), arg::vlen().ours()];
+    let last = [arg::real("max_gain").or(65_536).or_since(7, 0), arg::vlen().ours()];
     let name = format!("{stem}{0}{0}", letter.letter);
-    Stock::new(name, [rates, &levels, more, &last].concat()).accessors(&[
-        "reference",
-        "gain",
-        "max_gain",
-    ])
+    Stock::new(name, [rates, &levels, more, &last].concat())
+        .fix("like_gnuradio", true)
+        .accessors(&["reference", "gain", "max_gain"])
 }
 
 pub(super) fn with_two_rates(stem: &str, letter: Letter, more: &[Argument]) -> Stock {
@@ -74,7 +78,9 @@ pub(crate) fn spec() -> Spec {
             stock("agc_", letter, std::slice::from_ref(&rate), &[]).fix("type", letter.name);
         stock.reads(&[("rate", "decay_rate")]).methods([Method::setter("set_rate", rate)])
     };
-    let twofold = |letter: Letter| with_two_rates("agc2_", letter, &[]).fix("type", letter.name);
+    let twofold = |letter: Letter| {
+        with_two_rates("agc2_", letter, &[]).fix("type", letter.name).fix("restart_gain", 1e-4)
+    };
     Declaration::<Params> {
         name: "agc",
         doc: "y[n] = g · x[n], and then g grows by r · (reference − |y[n]|), but never past the \
@@ -83,7 +89,8 @@ pub(crate) fn spec() -> Spec {
         recipe: |params| {
             let Params { attack_rate: attack, decay_rate: decay, reference, gain, .. } = *params;
             let (item, limit) = (Item::new(params.kind, params.vlen), limit(params.max_gain));
-            feedback::recipe(Agc { item, attack, decay, reference, gain, limit })
+            let restart = params.like_gnuradio.then_some(params.restart_gain);
+            feedback::recipe(Agc { item, attack, decay, reference, gain, limit, restart })
         },
         example: |rng| {
             let decay = 1.0 / example::size(rng, 100_000) as f64;
@@ -108,6 +115,8 @@ struct Agc {
     reference: f64,
     gain: f64,
     limit: f64,
+    /// The `restart_gain` of a loop that may overshoot.
+    restart: Option<f64>,
 }
 
 impl Step for Agc {
@@ -128,7 +137,12 @@ impl Step for Agc {
         let (usable, magnitude) = (R::of(magnitude.is_finite()), magnitude.finite_or(R::zero()));
         let limited = |rate: f64| {
             let rate = usable * rate;
-            R::when((rate * magnitude).above(R::whole(1)), || R::whole(1) / magnitude, rate)
+            match self.restart {
+                Some(_) => rate,
+                None => {
+                    R::when((rate * magnitude).above(R::whole(1)), || R::whole(1) / magnitude, rate)
+                }
+            }
         };
         let excess = gain * magnitude - self.reference;
         let is_far = if kind.is_complex() { excess } else { excess.abs() }.above(gain.rough());
@@ -138,8 +152,15 @@ impl Step for Agc {
         };
         // The limits are tried beside the exact sum, since after it they would lengthen the step.
         let (next, limit) = (gain.rough() - rate * excess, R::from(self.limit).rough());
-        let stopped = R::pick(next.is_positive(), limit, R::zero());
-        states[0] = R::pick(next.is_positive() & next.below(limit), gain - rate * excess, stopped);
+        let lowest = || match self.restart {
+            None => R::zero(),
+            // A negative gain would invert the signal, and usually grows without bound.
+            Some(0.0) => (R::from(self.reference) / magnitude).finite_or(R::zero()).at_most(limit),
+            Some(restart) => R::from(restart).rough().at_most(limit),
+        };
+        let is_usable = !next.below(R::zero()) & next.is_finite();
+        let stopped = R::when(!is_usable, lowest, limit);
+        states[0] = R::pick(is_usable & next.below(limit), gain - rate * excess, stopped);
     }
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -148,7 +169,19 @@ impl Step for Agc {
             let error = self.reference - y.norm();
             let is_far = -error > *gain || (error > *gain && !self.item.sample_type.is_complex());
             let next = *gain + error * if is_far { self.attack } else { self.decay };
-            *gain = if error > 0.0 { next.min(right) } else { next.max(right) }.min(self.limit);
+            *gain = match self.restart {
+                None if error > 0.0 => next.min(right),
+                None => next.max(right),
+                Some(_) if next >= 0.0 => next,
+                Some(restart) => {
+                    if restart > 0.0 {
+                        restart
+                    } else {
+                        right
+                    }
+                }
+            }
+            .min(self.limit);
             Some(y)
         };
         vec![inputs[0].iter().scan(self.gain, step).collect()]

@@ -1,6 +1,6 @@
 //! Automatic gain control that is right from its first samples on.
 
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 
 use super::agc;
 use crate::Item;
@@ -24,6 +24,10 @@ params! {
         /// D, the samples for each update.
         interval: usize = count(1, 1 << 20).or(1),
         vlen: usize = vlen(),
+        like_gnuradio: bool = feedback::like_gnuradio(
+            "Whether it acts as GNU Radio's block: the first 4D outputs wait for the mean of all their \
+             samples, and `max_gain` limits only that first gain.",
+        ),
     }
 }
 
@@ -43,10 +47,20 @@ pub(crate) fn spec() -> Spec {
                 gain,
                 interval,
                 vlen,
+                like_gnuradio,
                 ..
             } = *params;
             let limit = agc::limit(params.max_gain);
-            feedback::recipe(Agc { vlen, attack, decay, reference, gain, limit, interval })
+            feedback::recipe(Agc {
+                vlen,
+                attack,
+                decay,
+                reference,
+                gain,
+                limit,
+                interval,
+                like_gnuradio,
+            })
         },
         example: |rng| {
             vec![
@@ -54,6 +68,7 @@ pub(crate) fn spec() -> Spec {
                 ("decay_rate", (1.0 / example::size(rng, 10_000) as f64).into()),
                 ("max_gain", example::pick(rng, &[0.0, 1.1, 65_536.0]).into()),
                 ("interval", example::size(rng, 20).into()),
+                ("like_gnuradio", rng.bool().into()),
                 example::vlen(rng),
             ]
         },
@@ -70,6 +85,7 @@ struct Agc {
     gain: f64,
     limit: f64,
     interval: usize,
+    like_gnuradio: bool,
 }
 
 impl Step for Agc {
@@ -82,20 +98,37 @@ impl Step for Agc {
         vec![State::named("gain", self.gain), State::ZERO, State::ZERO]
     }
 
+    fn preview(&self) -> usize {
+        if self.like_gnuradio { ACQUISITION * self.interval } else { 0 }
+    }
+
+    fn prime(&self, states: &mut [f64], preview: &[Complex32]) {
+        let sum: f64 = preview.iter().map(|x| f64::from(x.norm())).sum();
+        let gain = (self.reference * preview.len() as f64 / sum).min(self.limit);
+        // With no limit, silence would give an infinite gain. Such a start leaves the gain as it is.
+        if sum.is_finite() && gain < agc::limit(0.0) {
+            states[0] = gain;
+        }
+    }
+
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
         let (x, gain, count) = (ports.sample(), states[0], states[1] + R::whole(1));
         let (magnitude, first) = (x.power().sqrt(), (ACQUISITION * self.interval) as f64);
         let (usable, acquires) = (magnitude.is_finite(), states[1].below(first));
-        let updates = !acquires & count.below(first + 1.5) & usable;
+        let is_measured = usable & magnitude.is_positive();
+        let updates = !acquires & count.below(first + 1.5);
         let sum = R::when(acquires & usable, || states[2] + magnitude, states[2]);
-        let right =
-            R::when(magnitude.is_positive(), || R::from(self.reference) / magnitude, R::zero());
-        let attacks = gain.above(right) & magnitude.is_positive();
+        let right = R::when(is_measured, || R::from(self.reference) / magnitude, R::zero());
+        let attacks = !gain.below(right) & is_measured;
         let rate = R::pick(attacks, self.attack.into(), self.decay.into());
         let tracked = R::when(updates, || gain + (right - gain) * rate, gain);
-        let next = R::when(acquires & sum.is_positive(), || count * self.reference / sum, tracked);
-        states[0] = next.at_most(self.limit).finite_or(gain);
+        let estimate = || count * self.reference / sum;
+        states[0] = match self.like_gnuradio {
+            true => tracked.at_most(agc::limit(0.0)),
+            false => R::when(acquires & sum.is_positive(), estimate, tracked).at_most(self.limit),
+        }
+        .finite_or(gain);
         states[1] = R::pick(count.below(first + self.interval as f64), count, first.into());
         states[2] = sum;
         ports.give_as(Complex, x * states[0]);
@@ -103,16 +136,23 @@ impl Step for Agc {
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
         let (x, mut gain) = (&inputs[0], self.gain);
+        let first = ACQUISITION * self.interval;
+        if self.like_gnuradio && x.len() < first {
+            return vec![Vec::new()];
+        }
         let output = |n: usize| {
-            if n < ACQUISITION * self.interval {
-                let mean = x[..=n].iter().map(|x| x.norm()).sum::<f64>() / (n + 1) as f64;
-                gain = self.reference / mean;
+            if n < first {
+                let known = &x[..if self.like_gnuradio { first } else { n + 1 }];
+                gain = self.reference * known.len() as f64
+                    / known.iter().map(|x| x.norm()).sum::<f64>();
             } else if n.is_multiple_of(self.interval) {
                 let rate =
                     if gain * x[n].norm() > self.reference { self.attack } else { self.decay };
                 gain = (1.0 - rate) * gain + rate * self.reference / x[n].norm();
             }
-            gain = gain.min(self.limit);
+            if n < first || !self.like_gnuradio {
+                gain = gain.min(self.limit);
+            }
             gain * x[n]
         };
         vec![(0..x.len()).map(output).collect()]

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use crate::feedback::{Pair, Ports, Real};
+use crate::feedback::{self, Pair, Ports, Real};
 use crate::spec::field::{self, Field};
 use crate::spec::{Settings, example, refusal};
 use crate::stream::Shape;
@@ -16,6 +16,8 @@ const MUTED: i32 = 0;
 const FALLING: i32 = 1;
 const RISING: i32 = 2;
 const OPEN: i32 = 3;
+/// After that, once stock has tagged the start.
+const TAGGED: i32 = 4;
 
 pub(super) fn ramp() -> Field<usize> {
     let doc = "The samples over which the output fades in and out.";
@@ -25,6 +27,13 @@ pub(super) fn ramp() -> Field<usize> {
 pub(super) fn drops() -> Field<bool> {
     let doc = "Whether muted samples are left out. Otherwise they become zeros.";
     field::flag().doc(doc).or(false).settable()
+}
+
+pub(super) fn like_gnuradio() -> Field<bool> {
+    feedback::like_gnuradio(
+        "Whether tags are where GNU Radio has them: `squelch_sob` an item after the fade in has \
+         ended, and `squelch_eob` on the item after the last that passes.",
+    )
 }
 
 pub(super) fn example(rng: &mut Rng) -> Settings {
@@ -41,6 +50,7 @@ pub(super) struct Gate {
     ramp: usize,
     drops: bool,
     tags: bool,
+    like_gnuradio: bool,
 }
 
 impl Gate {
@@ -48,7 +58,11 @@ impl Gate {
         if drops && item.vlen > 1 {
             return Err(refusal(block, "gate", "cannot leave out part of a vector"));
         }
-        Ok(Self { item, ramp, drops, tags: tags && item.vlen == 1 })
+        Ok(Self { item, ramp, drops, tags: tags && item.vlen == 1, like_gnuradio: false })
+    }
+
+    pub fn like_gnuradio(self, like_gnuradio: bool) -> Self {
+        Self { like_gnuradio, ..self }
     }
 
     pub fn shape(&self) -> Shape {
@@ -61,13 +75,14 @@ impl Gate {
     }
 
     pub fn may_tag(&self, states: &[f64]) -> bool {
-        self.tags && states[0] > MUTED.into()
+        self.tags && !self.like_gnuradio && states[0] > MUTED.into()
     }
 
     /// Passes the present sample or not, by whether the signal is `there`.
     #[inline(always)]
     pub fn pass<R: Real>(&self, there: R::Flag, states: &mut [R], ports: &mut impl Ports<R>) {
         let (passed, x) = (states[0].is_positive(), ports.sample());
+        let before = states[0];
         let y = if self.ramp == 0 {
             states[0] = R::pick(there, R::whole(OPEN), R::whole(MUTED));
             x
@@ -75,7 +90,12 @@ impl Gate {
             x * self.fade(there, states)
         };
         let passes = states[0].is_positive();
-        if self.tags {
+        if self.tags && self.like_gnuradio {
+            let is_open = |phase: R| phase.above(R::whole(RISING));
+            ports.mark(is_open(before) & before.below(R::whole(TAGGED)), "squelch_sob", 0);
+            ports.mark(passed & !passes, "squelch_eob", 0);
+            states[0] = R::pick(is_open(before) & is_open(states[0]), R::whole(TAGGED), states[0]);
+        } else if self.tags {
             ports.mark(passes & !passed, "squelch_sob", 0);
             ports.mark(passed & !passes, "squelch_eob", 1);
         }

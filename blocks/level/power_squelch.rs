@@ -22,6 +22,7 @@ params! {
         tags: bool = flag().or(true).by_name(),
         kind: SampleType = sample_type(),
         vlen: usize = vlen(),
+        like_gnuradio: bool = gate::like_gnuradio(),
     }
 }
 
@@ -34,7 +35,8 @@ pub(crate) fn spec() -> Spec {
             arg::flag("gate").or(false),
             arg::vlen().ours(),
         ];
-        with_methods(letter.stock("pwr_squelch_", arguments).accessors(&["ramp", "gate"]), "db")
+        let stock = letter.stock("pwr_squelch_", arguments).fix("like_gnuradio", true);
+        with_methods(stock.accessors(&["ramp", "gate"]), "db")
     };
     let threshold = arg::real("threshold_db").sets("threshold").starts("-50");
     let simple = [threshold, arg::real("alpha"), arg::vlen().ours()];
@@ -48,7 +50,8 @@ pub(crate) fn spec() -> Spec {
         stock: vec![full(Letter::C), full(Letter::F), with_methods(simple, "decibels")],
         recipe: |params| {
             let Params { alpha, ramp, gate, tags, kind, vlen, block, .. } = *params;
-            let gate = Gate::new(block, Item::new(kind, vlen), ramp, gate, tags)?;
+            let gate = Gate::new(block, Item::new(kind, vlen), ramp, gate, tags)?
+                .like_gnuradio(params.like_gnuradio);
             feedback::recipe(Squelch {
                 threshold: 10_f64.powf(params.threshold / 10.0),
                 alpha,

@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use crate::feedback::{self, Ports, Real, State, Step};
+use crate::feedback::{self, Handover, Ports, Real, State, Step};
 use crate::spec::{Declaration, Effect, Engines, Letter, Spec, Stock, arg, example, params};
 use crate::stream::Shape;
 use crate::{Item, SampleType};
@@ -13,6 +13,9 @@ params! {
         alpha: f64 = between(0.0, 1.0).or(1e-4).settable(),
         kind: SampleType = sample_type(),
         vlen: usize = vlen(),
+        like_gnuradio: bool = feedback::like_gnuradio(
+            "Whether a setter of `alpha` starts the average again at 0, as in GNU Radio.",
+        ),
     }
 }
 
@@ -20,14 +23,15 @@ pub(crate) fn spec() -> Spec {
     let stock = |Letter { letter, name, .. }| {
         let stock =
             Stock::new(format!("rms_{letter}f"), [arg::real("alpha").or(1e-4), arg::vlen().ours()]);
-        stock.fix("type", name).sets(&[("set_alpha", "alpha", "alpha")])
+        stock.fix("type", name).fix("like_gnuradio", true).sets(&[("set_alpha", "alpha", "alpha")])
     };
     Declaration::<Params> {
         name: "rms",
         doc: "y[n]² = α · |x[n]|² + (1 − α) · y[n − 1]², for each sample of a vector alone.",
         stock: Letter::BOTH.map(stock).into(),
         recipe: |params| {
-            feedback::recipe(Rms { item: Item::new(params.kind, params.vlen), alpha: params.alpha })
+            let Params { alpha, kind, vlen, like_gnuradio, .. } = *params;
+            feedback::recipe(Rms { item: Item::new(kind, vlen), alpha, like_gnuradio })
         },
         example: |rng| {
             let alpha = 1.0 / example::size(rng, 100_000) as f64;
@@ -45,6 +49,7 @@ pub(crate) fn spec() -> Spec {
 struct Rms {
     item: Item,
     alpha: f64,
+    like_gnuradio: bool,
 }
 
 impl Step for Rms {
@@ -54,6 +59,12 @@ impl Step for Rms {
 
     fn states(&self) -> Vec<State> {
         vec![State::ZERO]
+    }
+
+    fn take_over(&self, _: &Self, handover: Handover<'_>) {
+        if self.like_gnuradio && handover.set.contains(&"alpha") {
+            handover.states.fill(0.0);
+        }
     }
 
     #[inline(always)]

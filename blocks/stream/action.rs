@@ -88,6 +88,11 @@ pub(crate) struct Tally {
     pub made: Vec<usize>,
     /// Tags for the first output, each at an item that counts from the run's first.
     pub marks: Vec<(i64, &'static str)>,
+    /// For a block that [places its tags](super::Shape::placing_tags): outputs, each with the last input
+    /// whose tags it takes. Both count from the run's first. A run ends before each tagged item, so the
+    /// list need only have the outputs up to the first that reaches the run's first input, and those that
+    /// reach past its last.
+    pub reaches: Vec<(usize, i64)>,
     /// How many of the stream's latest outputs a later run may still tag.
     pub open: usize,
 }

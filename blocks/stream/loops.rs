@@ -82,7 +82,7 @@ impl Node {
         });
         let (results, merged) = (run(&mut fuser, work.collect())?, all.len() > 1);
         let finish = |((node, items), (outputs, tally)): ((&mut Self, usize), (Outputs, Tally))| {
-            node.progress.note(tally);
+            node.progress.note(&node.shape, &node.clock, items, tally);
             node.count(items, &outputs);
             node.company.merged.fetch_or(merged, Ordering::Relaxed);
             outputs

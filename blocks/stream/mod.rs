@@ -16,6 +16,7 @@ mod on_host;
 mod progress;
 mod queue;
 mod rate;
+mod reach;
 mod shape;
 mod window;
 
@@ -31,4 +32,4 @@ pub(crate) use node::{Company, Node, Outputs};
 pub(crate) use on_host::own_processor;
 pub(crate) use progress::Progress;
 pub(crate) use rate::{Clock, Rate, Retime, UNLIMITED};
-pub(crate) use shape::{Count, Shape};
+pub(crate) use shape::{Count, Placing, Shape};

@@ -251,7 +251,7 @@ impl Node {
                 let place = place.and_then(|all| all.take(&fuser.device, clock.outputs, due, size));
                 let inputs = Inputs { shape, queues, history, fuser };
                 let (outputs, tally) = inputs.run(processor.as_mut(), *clock, items, place)?;
-                progress.note(tally);
+                progress.note(shape, clock, items, tally);
                 outputs
             }
         };
@@ -271,7 +271,6 @@ impl Node {
     /// Goes on as the block that setters have made, by giving values to the parameters in `set`.
     pub fn adopt(&mut self, shape: Shape, action: Action, set: &[&str]) {
         self.clock.retime(shape.rate);
-        self.progress.lag = shape.tag_lag;
         if shape.phase.is_some_and(|name| set.contains(&name)) {
             self.clock.set_phase(shape.rate.phase());
         }

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 
+use super::reach::Reaches;
 use super::{Burst, Clock, Count, Event, Findings, Shape, Tag, Tagging, Tally};
 use crate::Datum;
 
@@ -13,8 +14,7 @@ pub(crate) struct Progress {
     pub made: Vec<u64>,
     /// The latest outputs that the block itself may still tag.
     open: u64,
-    /// See [`Shape::tag_lag`].
-    pub(super) lag: u64,
+    reaches: Reaches,
     /// The clock when the counts were 0.
     origin: Clock,
     /// The tags of items that have not been taken, by offset.
@@ -34,7 +34,7 @@ impl Progress {
             tagging: Tagging::default(),
             made: vec![0; shape.outputs.len()],
             open: 0,
-            lag: shape.tag_lag,
+            reaches: Reaches::default(),
             origin,
             waiting: VecDeque::new(),
             early: Vec::new(),
@@ -59,7 +59,7 @@ impl Progress {
 
     /// Takes a tag of an input.
     pub fn receive(&mut self, mut event: Event) {
-        event.offset += self.lag + self.tagging.delays.get(event.port).unwrap_or(&0);
+        event.offset += self.tagging.delays.get(event.port).unwrap_or(&0);
         let place = self.waiting.partition_point(|other| other.offset <= event.offset);
         self.waiting.insert(place, event);
     }
@@ -74,12 +74,23 @@ impl Progress {
     }
 
     /// Takes what a run has told, before its outputs are counted.
-    pub(super) fn note(&mut self, tally: Tally) {
+    pub(super) fn note(&mut self, shape: &Shape, clock: &Clock, items: usize, tally: Tally) {
         for (at, key) in tally.marks {
             let tag = Tag::Own { key, value: Datum::Nothing, source: None };
             self.emit(0, self.made[0].saturating_add_signed(at), tag);
         }
         self.open = tally.open as u64;
+        let Some(placing) = shape.placing else { return };
+        let (made, taken) = (self.made[0], self.taken(clock));
+        let absolute = |(output, input)| (made + output as u64, taken as i64 + input);
+        self.reaches.add_outputs(tally.reaches.into_iter().map(absolute));
+        for (output, Event { port: input, tag, .. }) in self.reaches.place(taken + items as u64) {
+            for port in 0..if placing.first_port_only { 1 } else { self.made.len() } {
+                if self.tagging.routes.as_ref().is_none_or(|routes| routes(input, port)) {
+                    self.emit(port, placing.of(output), tag.clone());
+                }
+            }
+        }
     }
 
     /// The same for a burst detector.
@@ -115,6 +126,10 @@ impl Progress {
         while let Some(Event { port: input, offset, tag }) =
             self.waiting.pop_front_if(|event| event.offset < end)
         {
+            if shape.placing.is_some() {
+                self.reaches.add_tag(Event { port: input, offset, tag });
+                continue;
+            }
             if shape.rate.skips(self.origin.inputs + offset) {
                 continue;
             }
@@ -144,6 +159,10 @@ impl Progress {
     }
 
     fn place(&self, shape: &Shape, clock: &Clock, port: usize, input: u64) -> u64 {
+        if let Some(placing) = shape.placing {
+            let output = self.reaches.output_of(input).unwrap_or(self.made[port]);
+            return placing.of(output);
+        }
         let input = self.origin.inputs.saturating_add(input);
         let output = match shape.count(port) {
             Count::AtMost(_) => return self.made[port],

@@ -31,6 +31,8 @@ pub(crate) struct Rate {
     burst: u64,
     /// Whether an output is made of whole inputs that have all come, as a vector or a sum is.
     framed: bool,
+    /// No output is due before so many inputs have come.
+    opening: u64,
 }
 
 impl Rate {
@@ -92,12 +94,18 @@ impl Rate {
             retime: Retime::Keep,
             burst: 1,
             framed: false,
+            opening: 0,
         }
     }
 
     /// Outputs before time 0 come with the first input.
     pub fn first_at(self, tick: i64) -> Self {
         Self { first: tick.into(), ..self }
+    }
+
+    /// For a block that looks at the first `inputs` of a stream before it gives any output.
+    pub fn opening_with(self, inputs: usize) -> Self {
+        Self { opening: inputs as u64, ..self }
     }
 
     /// For a block that only moves or drops items, whose tags stay with them.
@@ -157,7 +165,11 @@ impl Clock {
     pub fn due(&self, inputs: u64) -> u64 {
         let (up, down) = self.rate.terms();
         let due = count((i128::from(inputs) * up - self.lead + down - 1) / down);
-        if inputs == 0 { 0 } else { due.checked_next_multiple_of(self.rate.burst).unwrap_or(due) }
+        if inputs == 0 || self.inputs.saturating_add(inputs) < self.rate.opening {
+            0
+        } else {
+            due.checked_next_multiple_of(self.rate.burst).unwrap_or(due)
+        }
     }
 
     /// The most further inputs that make no more than `outputs` due.
@@ -170,7 +182,8 @@ impl Clock {
     /// before time 0, such as a delay's zeros, takes no room, and any room allows an input.
     pub fn inputs_within(&self, room: i64) -> i64 {
         let (up, down) = self.rate.terms();
-        let ticks = self.lead - self.rate.first.min(0) + i128::from(room) * down;
+        let lead = if self.inputs < self.rate.opening { 0 } else { self.lead };
+        let ticks = lead - self.rate.first.min(0) + i128::from(room) * down;
         let inputs = (ticks + if room > 0 { up - 1 } else { 0 }).div_euclid(up);
         inputs.clamp((-UNLIMITED).into(), UNLIMITED.into()) as i64
     }

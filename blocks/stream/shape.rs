@@ -11,6 +11,23 @@ pub(crate) enum Count {
     AtMost(Rate),
 }
 
+/// Where a tag goes, from the first output that reaches its item.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Placing {
+    /// The outputs by which it is moved on. It may be below 0.
+    pub shift: i64,
+    /// The first output from which a tag is moved on. Those of earlier ones count as its tags.
+    pub earliest: u64,
+    /// Whether the further output ports get no tags.
+    pub first_port_only: bool,
+}
+
+impl Placing {
+    pub fn of(self, output: u64) -> u64 {
+        output.max(self.earliest).saturating_add_signed(self.shift)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Shape {
     pub inputs: Vec<Item>,
@@ -28,8 +45,8 @@ pub(crate) struct Shape {
     pub phase: Option<&'static str>,
     /// Roughly the multiply-adds that the native engine takes for each input item.
     pub work: f64,
-    /// The inputs by which a tag waits before it is obeyed and passed on.
-    pub tag_lag: u64,
+    /// For a block whose samples decide which output takes a tag, as in a clock recovery.
+    pub placing: Option<Placing>,
     /// In inputs, how much later than in the input something shows in the output. A vector that is
     /// made of consecutive items has the time of the first.
     pub delay: f64,
@@ -59,7 +76,7 @@ impl Shape {
             recursive: false,
             phase: None,
             work,
-            tag_lag: 0,
+            placing: None,
             delay: 0.0,
         }
     }
@@ -105,8 +122,9 @@ impl Shape {
         self.with_history(history, recall)
     }
 
-    pub fn with_tag_lag(self, inputs: f64) -> Self {
-        Self { tag_lag: inputs as u64, ..self }
+    /// For outputs of bounded rate, whose [reaches](super::Tally::reaches) place the tags.
+    pub fn placing_tags(self, placing: Placing) -> Self {
+        Self { placing: Some(placing), ..self }
     }
 
     /// For a block with its rate set, whose outputs tell of so many inputs before they are due.

@@ -111,8 +111,10 @@ impl Inputs<'_> {
                     Some(piece) => processor.absorb(span, piece, &mut targets)?,
                     None => processor.run(span, &inputs, &mut targets)?,
                 }
-                let Tally { made, marks, open } = processor.tally().unwrap_or_default();
+                let Tally { made, marks, reaches, open } = processor.tally().unwrap_or_default();
                 all.marks.extend(marks.into_iter().map(|(at, key)| (at + all.made[0] as i64, key)));
+                let moved = |(output, input)| (output + all.made[0], input + done as i64);
+                all.reaches.extend(reaches.into_iter().map(moved));
                 for (port, sum) in all.made.iter_mut().enumerate() {
                     *sum += made.get(port).unwrap_or(&outputs);
                 }

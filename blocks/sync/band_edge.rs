@@ -9,9 +9,11 @@ use num_complex::Complex64;
 use super::carrier::{self, Carrier, Gains};
 use super::clock;
 use crate::SampleType::Complex;
-use crate::feedback::{self, Bank, Pair, Ports, Real, State, Step};
+use crate::feedback::{self, Bank, Handover, Pair, Ports, Real, State, Step};
 use crate::filter::design::sinc;
-use crate::spec::{Declaration, Engines, Method, Recipe, Spec, Stock, arg, example, params};
+use crate::spec::{
+    Declaration, Engines, Method, Recipe, Settings, Spec, Stock, arg, example, params,
+};
 use crate::stream::Shape;
 use crate::{Item, Result, Value};
 
@@ -32,6 +34,9 @@ params! {
         max_freq: f64 = carrier::max_freq(),
         outputs: usize = carrier::outputs(),
         vlen: usize = vlen(),
+        /// Whether the filters are divided by the sum of their squared taps, as from GNU Radio 3.10.11
+        /// on. Otherwise they are divided by the sum of their taps.
+        by_energy: bool = flag().or(false).by_name(),
     }
 }
 
@@ -49,6 +54,7 @@ pub(crate) fn spec() -> Spec {
                 ("rolloff", 0.5.into()),
                 ("length", rng.usize(9..24).into()),
                 ("loop_bw", (0.02 + 0.03 * rng.f64()).into()),
+                ("by_energy", rng.bool().into()),
                 ("outputs", rng.usize(1..=2).into()),
                 ("vlen", example::pick(rng, &[1, 3, 9]).into()),
             ]
@@ -64,25 +70,36 @@ fn stock() -> Stock {
         arg::int("filter_size").sets("length").starts("45"),
         arg::real("bandwidth").sets("loop_bw").starts("0.0628"),
         arg::vlen().ours(),
+        arg::flag("by_energy").or(false).or_since(11, true).ours(),
     ];
     let print =
         Method::printing("print_taps", "Print the taps of the upper edge's filter.", "taps");
+    let set_sps = Method::adjusting(
+        "set_samples_per_symbol",
+        "Change it, and with it the frequency's limits.",
+        [arg::real("sps").sets("samples_per_symbol")],
+        |_, mut settings| {
+            add_limits(&mut settings);
+            Ok(settings)
+        },
+    );
     carrier::with_methods(Stock::new("fll_band_edge_cc", arguments))
         .accessors(&["samples_per_symbol", "rolloff", "filter_size"])
-        .keyword("set_samples_per_symbol", "sps")
-        .methods([print])
+        .methods([print, set_sps])
         .fix("outputs", 4)
         .outputs_from(1)
         .adjusted(|_, settings| {
-            // Twice the symbol rate.
-            if let Some((_, Value::Number(sps))) =
-                settings.iter().find(|s| s.0 == "samples_per_symbol")
-            {
-                let limit = 2.0 * TAU / sps.re.max(0.5);
-                settings.extend([("min_freq", (-limit).into()), ("max_freq", limit.into())]);
-            }
+            add_limits(settings);
             Ok(())
         })
+}
+
+/// Stock limits the frequency to twice the symbol rate.
+fn add_limits(settings: &mut Settings) {
+    if let Some((_, Value::Number(sps))) = settings.iter().find(|s| s.0 == "samples_per_symbol") {
+        let limit = 2.0 * TAU / sps.re.max(0.5);
+        settings.extend([("min_freq", (-limit).into()), ("max_freq", limit.into())]);
+    }
 }
 
 struct Fll {
@@ -107,8 +124,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         let place = rolloff * (time - (length as f64 / samples_per_symbol).round_ties_even());
         sinc(place - 0.5) + sinc(place + 0.5)
     };
-    let (edge, sum) =
-        (PI * (1.0 + rolloff) / samples_per_symbol, (0..length).map(weight).sum::<f64>());
+    let sum: f64 = (0..length).map(|age| weight(age).powi(1 + i32::from(params.by_energy))).sum();
+    let edge = PI * (1.0 + rolloff) / samples_per_symbol;
     let tap = |age: usize| {
         Complex64::from_polar(weight(age) / sum, edge * (age as f64 - (length / 2) as f64))
     };
@@ -129,6 +146,13 @@ impl Step for Fll {
         self.carrier.states()
     }
 
+    /// New filters start empty.
+    fn take_over(&self, previous: &Self, handover: Handover<'_>) {
+        if self.taps != previous.taps {
+            handover.lines.fill(0.0);
+        }
+    }
+
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
         let y = ports.earlier(self.taps.len()) * states[Carrier::PHASE].phasor();
@@ -136,8 +160,11 @@ impl Step for Fll {
         // The edges are a ± jb, and the difference of their powers is this.
         let [a, b] = ports.through_line(y);
         let error = a.dot(Pair::new(b.im, -b.re)) * R::whole(4);
-        // Far too loud a signal would otherwise throw the loop out of the band for good.
-        self.carrier.follow(error.within(R::whole(1)), states, ports);
+        // A burst far too loud would throw the loop out of the band for good. So the loop leaves out an
+        // error that would move its phase by more than a radian.
+        let Gains { alpha, beta } = self.carrier.gains;
+        let is_usable = (error.abs() * (alpha + beta)).below(R::whole(1));
+        self.carrier.follow(R::pick(is_usable, error, R::zero()), states, ports);
     }
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -149,7 +176,7 @@ impl Step for Fll {
             let terms = || outputs[0].iter().rev().zip(&self.taps);
             let upper: Complex64 = terms().map(|(y, tap)| y * tap).sum();
             let lower: Complex64 = terms().map(|(y, tap)| y * tap.conj()).sum();
-            let error = (lower.norm_sqr() - upper.norm_sqr()).clamp(-1.0, 1.0);
+            let error = lower.norm_sqr() - upper.norm_sqr();
             state = self.carrier.after(state, error);
             (1..)
                 .zip([state[0], state[1], error])

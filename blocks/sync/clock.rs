@@ -6,15 +6,21 @@ use fastrand::Rng;
 use num_complex::Complex64;
 
 use super::carrier;
-use crate::feedback::{Ports, Real};
+use crate::feedback::{Handover, Ports, Real};
 use crate::filter::design::sinc;
 use crate::spec::field::{self, Field};
-use crate::stream::{Rate, Shape};
+use crate::stream::{Placing, Rate, Shape};
 use crate::{Item, SampleType};
 
 pub(crate) const LONGEST_SYMBOL: f64 = 1e5;
 /// The inputs from one output to the next are never fewer.
 pub(crate) const SHORTEST_STEP: f64 = 1.0 / 64.0;
+
+/// No correction moves a clock by more symbols. A stock block then reads outside its buffer, or waits for
+/// more input than that can hold.
+pub(super) const LARGEST_JUMP: f64 = 16.0;
+/// A tag halfway between two outputs goes to the later one, whatever the rounding error.
+pub(crate) const TIE: f64 = 1e-3;
 
 pub(super) fn samples_per_symbol() -> Field<f64> {
     field::between(1.0, LONGEST_SYMBOL).doc("The input's samples for each symbol, as expected.")
@@ -24,42 +30,64 @@ pub(super) fn outputs_per_symbol() -> Field<usize> {
     field::count(1, 32).doc("The outputs for each symbol.").or(1)
 }
 
-/// When a loop takes its next step: whole inputs on, and then a fraction.
+/// When a loop takes its next step. It keeps the loop's first two states: the fraction of an input at
+/// which the step stands, and a backlog.
+///
+/// A run must not give more outputs than its rate allows, so steps are at least a shortest time apart.
+/// When the loop asks for less, or for a step back, its time falls behind the step's by the backlog.
 #[derive(Clone, Copy)]
 pub(crate) struct Pace {
     /// The most outputs for an input.
     most: usize,
+    longest: f64,
+    largest_backlog: f64,
 }
 
 impl Pace {
-    /// For steps of at least so many inputs.
-    pub fn new(shortest: f64) -> Self {
-        Self { most: (shortest.max(SHORTEST_STEP).recip().ceil() as usize).next_power_of_two() }
+    /// For steps that are usually at least `shortest` inputs, and symbols of `period`.
+    pub fn new(shortest: f64, period: f64) -> Self {
+        let most = (shortest.max(SHORTEST_STEP).recip().ceil() as usize).next_power_of_two();
+        Self { most, longest: LARGEST_JUMP * period, largest_backlog: LARGEST_JUMP * period }
     }
 
-    pub fn shortest(self) -> f64 {
-        (self.most as f64).recip()
+    /// For steps of any length that is allowed, with no backlog.
+    pub fn forward() -> Self {
+        Self { largest_backlog: 0.0, ..Self::new(SHORTEST_STEP, LONGEST_SYMBOL) }
     }
 
-    /// With real outputs after the first, and with so much history.
-    pub fn shape(self, kind: SampleType, outputs: usize, history: usize) -> Shape {
+    /// With real outputs after the first, and for a loop that looks back by `history` from its time.
+    pub fn shape(self, kind: SampleType, outputs: usize, history: f64, tags: Placing) -> Shape {
+        let history = (history + self.largest_backlog).ceil() as usize;
         let shape = carrier::shape(Item::new(kind, 1), outputs).at(Rate::leading(self.most, 1));
-        (0..outputs).fold(shape.with_history(history, history), Shape::at_most)
+        (0..outputs).fold(shape.with_history(history, history).placing_tags(tags), Shape::at_most)
     }
 
-    /// Moves on by a step, and returns the new fraction.
+    /// The loop's time, in inputs from the present one.
     #[inline(always)]
-    pub fn advance<R: Real>(self, fraction: R, step: R, ports: &mut impl Ports<R>) -> R {
-        let time = fraction + step.at_least(self.shortest()).at_most(4.0 * LONGEST_SYMBOL);
-        ports.advance(time.floor());
-        time - time.floor()
+    pub fn time<R: Real>(states: &[R]) -> R {
+        states[0] - states[1]
     }
-}
 
-/// The [`Shape::tag_lag`] that puts each tag on the output nearest to its item's time, for outputs that
-/// are `delay` inputs behind and `step` apart.
-pub(super) fn tag_lag(delay: f64, step: f64) -> f64 {
-    (delay - step / 2.0 - 0.5).round().max(0.0)
+    /// Moves the loop's time on by `step`, and returns the whole inputs until the next step.
+    #[inline(always)]
+    pub fn advance<R: Real>(self, states: &mut [R], step: R, ports: &mut impl Ports<R>) -> R {
+        let wanted = step.at_most(self.longest) - states[1];
+        let paced = wanted.at_least((self.most as f64).recip());
+        let time = states[0] + paced;
+        states[1] = (paced - wanted).at_most(self.largest_backlog);
+        states[0] = time - time.floor();
+        ports.advance(time.floor());
+        time.floor()
+    }
+
+    /// Moves the next step by so many inputs, for a setter.
+    pub fn shift(self, handover: &mut Handover<'_>, inputs: f64) {
+        let time = *handover.wait as f64 + Self::time(handover.states) + inputs;
+        let paced = time.max(0.0);
+        *handover.wait = paced as usize;
+        handover.states[..2]
+            .copy_from_slice(&[paced.fract(), (paced - time).min(self.largest_backlog)]);
+    }
 }
 
 /// Turns noise into QPSK with raised-cosine pulses and a little of that noise, on a clock that is a

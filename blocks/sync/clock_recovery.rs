@@ -6,12 +6,12 @@ use fastrand::Rng;
 use num_complex::Complex64;
 
 use super::clock::{self, Pace};
-use crate::feedback::{self, Bank, Pair, Ports, Real, State, Step};
+use crate::feedback::{self, Bank, Between, Handover, Pair, Ports, Real, State, Step};
 use crate::filter::mmse;
 use crate::spec::{
     Declaration, Effect, Engines, Letter, Method, Recipe, Spec, Stock, arg, example, params,
 };
-use crate::stream::Shape;
+use crate::stream::{Placing, Shape};
 use crate::{Result, SampleType};
 
 params! {
@@ -30,6 +30,9 @@ params! {
         /// The number of outputs.
         outputs: usize = count(1, 2).or(1),
         kind: SampleType = sample_type(),
+        like_gnuradio: bool = feedback::like_gnuradio(
+            "Whether each time is rounded to a 128th of a sample, as in GNU Radio.",
+        ),
     }
 }
 
@@ -72,11 +75,13 @@ fn stock(letter: Letter) -> Stock {
     (letter.stock("clock_recovery_mm_", arguments).accessors(&["gain_omega", "mu", "gain_mu"]))
         .reads(&[("omega", "period")])
         .methods([set_omega, set_verbose])
+        .fix("like_gnuradio", true)
 }
 
 struct Recovery {
     kind: SampleType,
     outputs: usize,
+    expected: f64,
     /// The first, the least and the most.
     periods: [f64; 3],
     gains: [f64; 2],
@@ -89,14 +94,13 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let Params { samples_per_symbol: expected, max_deviation, kind, outputs, mu, .. } = *params;
     let first = if params.period > 0.0 { params.period } else { expected };
     let periods = [first, expected * (1.0 - max_deviation), expected * (1.0 + max_deviation)];
-    let (gains, pace) = ([params.gain_omega, params.gain_mu], Pace::new(expected / 2.0));
-    feedback::recipe(Recovery { kind, outputs, periods, gains, mu, pace, bank: mmse::bank(kind) })
+    let (gains, pace) = ([params.gain_omega, params.gain_mu], Pace::new(expected / 2.0, expected));
+    let between = if params.like_gnuradio { Between::Nearest } else { Between::Interpolate };
+    let bank = mmse::bank(kind, mmse::ARMS).taking(between);
+    feedback::recipe(Recovery { kind, outputs, expected, periods, gains, mu, pace, bank })
 }
 
 impl Recovery {
-    /// The error of a symbol far too loud would throw the clock many symbols ahead.
-    const LARGEST_REAL_ERROR: f64 = 64.0;
-
     /// The newest input of the first symbol, as in the stock blocks.
     fn first(&self) -> f64 {
         (mmse::TAPS - if self.kind.is_complex() { 3 } else { 1 }) as f64
@@ -107,38 +111,48 @@ impl Step for Recovery {
     const IS_PACED: bool = true;
 
     fn shape(&self) -> Shape {
-        let shape = self.pace.shape(self.kind, self.outputs, mmse::TAPS - 1);
-        shape.with_tag_lag(clock::tag_lag(mmse::DELAY as f64, self.periods[0]))
+        self.pace.shape(self.kind, self.outputs, mmse::TAPS as f64, Placing::default())
     }
 
-    /// Then the last two symbols.
+    /// The two of [`Pace`], the period, and the last two symbols.
     fn states(&self) -> Vec<State> {
-        let named = [State::named("mu", self.mu), State::named("period", self.periods[0])];
-        [&named[..], &[State::ZERO; 4]].concat()
+        let own =
+            [State::named("mu", self.mu), State::ZERO, State::named("period", self.periods[0])];
+        [&own[..], &[State::ZERO; 4]].concat()
     }
 
-    fn wait(&self) -> State {
-        State::set_by(None, self.first())
+    fn wait(&self) -> usize {
+        self.first() as usize
+    }
+
+    fn take_over(&self, previous: &Self, handover: Handover<'_>) {
+        if self.expected != previous.expected && !handover.set.contains(&"period") {
+            handover.states[2] = self.expected;
+        }
     }
 
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
-        let y = ports.filtered(0, -states[0]);
-        let last = y.swap(&mut states[2..]);
+        let time = Pace::time(states);
+        let y = ports.filtered(0, -time);
+        let last = y.swap(&mut states[3..]);
         let error = if self.kind.is_complex() {
             let (before, decide) =
-                (last.swap(&mut states[4..]), |y: Pair<R>| y.map(|part| R::of(part.is_positive())));
+                (last.swap(&mut states[5..]), |y: Pair<R>| y.map(|part| R::of(part.is_positive())));
             ((y - before).dot(decide(last)) - (decide(y) - decide(before)).dot(last))
                 .within(R::whole(1))
         } else {
-            (last.re.sign() * y.re - y.re.sign() * last.re).within(Self::LARGEST_REAL_ERROR)
+            last.re.sign() * y.re - y.re.sign() * last.re
         }
         .finite_or(R::zero());
         ports.give_as(self.kind, y);
         ports.give(1, [error]);
-        states[1] =
-            (states[1] + error * self.gains[0]).at_least(self.periods[1]).at_most(self.periods[2]);
-        states[0] = self.pace.advance(states[0], states[1] + error * self.gains[1], ports);
+        // GNU Radio divides a tag's offset by the period, so the first output stands for input 0.
+        ports.reach((time + states[2] * 0.5 - (self.first() + self.mu + clock::TIE)).floor());
+        states[2] =
+            (states[2] + error * self.gains[0]).at_least(self.periods[1]).at_most(self.periods[2]);
+        let step = states[2] + (error * self.gains[1]).finite_or(R::zero());
+        self.pace.advance(states, step, ports);
     }
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {

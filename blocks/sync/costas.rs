@@ -30,6 +30,9 @@ params! {
         max_freq: f64 = carrier::max_freq(),
         outputs: usize = carrier::outputs(),
         vlen: usize = vlen(),
+        like_gnuradio: bool = feedback::like_gnuradio(
+            "Whether soft decisions take tanh in 256 steps between −2 and 2, as in GNU Radio.",
+        ),
     }
 }
 
@@ -62,6 +65,7 @@ fn stock() -> Stock {
         arg::vlen().ours(),
     ];
     carrier::with_methods(Stock::new("costas_loop_cc", arguments).reads(&[("error", "error")]))
+        .fix("like_gnuradio", true)
         .fix("outputs", 4)
         .outputs_from(1)
         .follows_tag("phase_est", "set_phase")
@@ -76,26 +80,37 @@ struct Costas {
     order: usize,
     /// With soft decisions.
     noise: Option<f64>,
+    like_gnuradio: bool,
     outputs: usize,
     vlen: usize,
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let Params { order, phase, frequency, outputs, vlen, .. } = *params;
+    let Params { order, phase, frequency, outputs, vlen, like_gnuradio, .. } = *params;
     if !order.is_power_of_two() {
         return Err(refuse!(params.order, "must be 2, 4 or 8, not {order}"));
     }
     let gains = Gains::of(params.loop_bw, params.damping).unless(params.block, &params.gains)?;
     let carrier = Carrier { gains, limits: (params.min_freq, params.max_freq), frequency, phase };
     let noise = params.use_snr.then_some(params.noise);
-    feedback::recipe(Costas { carrier, order, noise, outputs, vlen })
+    feedback::recipe(Costas { carrier, order, noise, like_gnuradio, outputs, vlen })
 }
 
 impl Costas {
     #[inline(always)]
+    fn soften<R: Real>(&self, x: R) -> R {
+        if !self.like_gnuradio {
+            return x.tanh();
+        }
+        // Stock adds in float32, where a sum just below 128 becomes 128.
+        let stepped = || ((x * 64.0 + 128.000_003_8).floor() * (4.0 / 255.0) - 2.0).tanh();
+        R::when(x.abs().below(R::whole(2)), stepped, x.sign())
+    }
+
+    #[inline(always)]
     fn detect<R: Real>(&self, y: Pair<R>) -> R {
         let decide = |part: R| match self.noise {
-            Some(noise) => (y.power() * noise.recip() * part).tanh(),
+            Some(noise) => self.soften(y.power() * noise.recip() * part),
             None if self.order == 2 => part,
             None => -(-part).sign(),
         };
@@ -149,7 +164,7 @@ impl Step for Costas {
                 None if self.order == 2 => y.re.into(),
                 None => point,
                 Some(noise) => {
-                    let soft = |part: f64| (radius * radius / noise * part).tanh();
+                    let soft = |part: f64| self.soften(radius * radius / noise * part);
                     Complex64::new(point.re.abs() * soft(y.re), point.im.abs() * soft(y.im))
                 }
             };

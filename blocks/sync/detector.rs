@@ -67,6 +67,15 @@ impl Detector {
         matches!(self, Self::MuellerMuller | Self::ModifiedMuellerMuller | Self::ZeroCrossing)
     }
 
+    /// The evenly spaced samples of a symbol that it looks at.
+    pub fn inputs_per_symbol(self) -> usize {
+        match self {
+            Self::Msk => 4,
+            Self::ZeroCrossing | Self::Gardner | Self::EarlyLate | Self::Gmsk => 2,
+            _ => 1,
+        }
+    }
+
     /// The error for the symbol `y`. `states` keep what it needs of earlier ones.
     #[inline(always)]
     pub fn error<R: Real>(

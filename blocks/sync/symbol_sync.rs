@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use num_complex::Complex64;
+use num_integer::Integer;
 
 use super::carrier::{self, Gains};
 use super::clock::{self, Pace};
 use super::detector::{self, Detector, Signal, Symbol};
 use super::polyphase_clock::{MAX_ARMS, MAX_TAPS, matched_bank};
-use crate::feedback::{self, Bank, Pair, Ports, Real, State, Step};
+use crate::feedback::{self, Bank, Between, Handover, Pair, Ports, Real, State, Step};
 use crate::filter::mmse;
 use crate::modulation::decoder::nearest;
 use crate::spec::{
     Declaration, Effect, Engines, Form, Letter, Method, Recipe, Spec, Stock, arg, example, params,
     refuse,
 };
-use crate::stream::Shape;
+use crate::stream::{Placing, Shape};
 use crate::{Datum, Error, Result, SampleType, Value};
 
 params! {
@@ -44,6 +45,12 @@ params! {
         timing: Vec<f64> = reals(0, 2).or_none().settable(),
         outputs: usize = carrier::outputs(),
         kind: SampleType = sample_type(),
+        /// The mean period in samples, as the loop has it. 0 starts the loop again at the expected one.
+        period: f64 = between(0.0, f64::MAX).or(0).settable().by_name(),
+        like_gnuradio: bool = feedback::like_gnuradio(
+            "Whether it acts as GNU Radio's block: each time is rounded to one of `phases` \
+             filters, and `timing` moves the clock exactly as a tag does there.",
+        ),
     }
 }
 
@@ -110,11 +117,7 @@ fn stock(letter: Letter) -> Stock {
             "set_sps",
             "Start again from this period.",
             [arguments[1].clone()],
-            |_, settings| {
-                let period =
-                    settings.first().and_then(|(_, value)| Datum::from(value.clone()).real());
-                Ok([settings, vec![("timing", [0.0, period.unwrap_or(1.0)].into())]].concat())
-            },
+            |_, settings| Ok([settings, vec![("period", 0.into())]].concat()),
         ),
         Method::adjusting(
             "set_ted_gain",
@@ -142,13 +145,15 @@ fn stock(letter: Letter) -> Stock {
         .keyword("set_damping_factor", "zeta")
         .follows_tag("time_est", "follow_time")
         .follows_tag("clock_est", "follow_clock")
+        .fix("like_gnuradio", true)
         .fix("outputs", 4)
         .outputs_from(1)
         .adjusted(|name, settings| {
             let kind = settings.extract_if(.., |(name, _)| *name == "interp_type").last();
             let has_taps = !settings.contains(&("taps", Value::List(Vec::new())));
             match kind.and_then(|(_, kind)| Datum::from(kind).integer()) {
-                Some(0 | 1) => settings.retain(|(name, _)| *name != "taps"),
+                Some(0) => settings.retain(|(name, _)| !["taps", "phases"].contains(name)),
+                Some(1) => settings.retain(|(name, _)| *name != "taps"),
                 Some(2) if has_taps => {}
                 _ => {
                     let known = "IR_MMSE_8TAP, IR_PFB_NO_MF, or with taps IR_PFB_MF";
@@ -165,18 +170,34 @@ struct Sync {
     detector: Detector,
     points: Vec<Complex64>,
     gains: Gains,
+    expected: f64,
     /// The first mean period, and its least and most.
     periods: [f64; 3],
+    /// Whether the parameter `period` asks for a new start.
+    restarts: bool,
     per_symbol: usize,
-    /// The inputs by which the loop is behind, so that it can look ahead.
+    /// The inputs by which the loop is behind, so that it can look ahead for samples and for tags.
     lag: f64,
-    tag_lag: f64,
-    /// That of the first symbol's newest input, and whether `timing` has given it and the period.
-    first: f64,
-    timing: usize,
+    /// The inputs from a filter's centre to its newest sample.
+    centre: f64,
+    /// In inputs from a tag's item, the time of a symbol's newest input. And then the period.
+    estimate: Option<[f64; 2]>,
+    like_gnuradio: bool,
     pace: Pace,
     bank: Bank,
 }
+
+// The states, after the two of `Pace`.
+/// The outputs since a symbol.
+const COUNT: usize = 2;
+/// Whether the detector has had a symbol since the start or since an estimate.
+const BEGUN: usize = 3;
+const MEAN: usize = 4;
+const PERIOD: usize = 5;
+const ERROR: usize = 6;
+const DETECTOR: usize = 7;
+/// Two estimates that wait: a time from the next step's input, and a period, which is 0 for none.
+const ESTIMATES: usize = DETECTOR + Detector::STATES;
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let Params {
@@ -186,12 +207,16 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     if detector.decides() && points.is_empty() {
         return Err(refuse!(params.points, "are needed for the detector {}", params.detector));
     }
-    let (bank, delay) = match params.taps.len() {
-        0 => (mmse::bank(kind), mmse::DELAY as f64),
-        length => (
-            matched_bank(kind, &params.taps, params.phases),
-            (length - 1) as f64 / 2.0 / params.phases as f64,
-        ),
+    let like_gnuradio = params.like_gnuradio;
+    let bank = match (params.taps.is_empty(), like_gnuradio) {
+        (true, true) => mmse::bank(kind, params.phases.next_power_of_two().min(mmse::ARMS)),
+        (true, false) => mmse::bank(kind, mmse::ARMS),
+        (false, _) => matched_bank(kind, &params.taps, params.phases),
+    };
+    let bank = bank.taking(if like_gnuradio { Between::Nearest } else { Between::Interpolate });
+    let centre = match params.taps.len() {
+        length if length > 0 && !like_gnuradio => (length - 1) as f64 / 2.0 / params.phases as f64,
+        _ => (bank.taps / 2) as f64,
     };
     // The poles of the analogue loop, moved to the symbol rate.
     let (bandwidth, damping) = (params.loop_bw, params.damping);
@@ -199,16 +224,22 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let [upper, lower] = [swing, -swing].map(|swing| (swing - damping * bandwidth).exp());
     let [alpha, beta] = [1.0 - upper * lower, (1.0 - upper) * (1.0 - lower)]
         .map(|gain| gain.re / params.detector_gain);
-    let deviation = params.max_deviation.min(expected / 2.0);
-    let (least, most) = (expected - deviation, expected + deviation);
-    let lag = if detector == Detector::EarlyLate { expected.ceil() } else { 0.0 };
-    let tag_lag = clock::tag_lag(delay + lag, expected / per_symbol as f64);
-    let (first, period) = match params.timing[..] {
-        [] => ((bank.taps - 1) as f64 + expected.fract() + lag, expected),
-        [offset, ref period @ ..] if offset.abs() <= 1.0 => {
-            ((delay + lag - tag_lag + offset).max(0.0), *period.first().unwrap_or(&expected))
+    let least = (expected - params.max_deviation).max(expected / 8.0);
+    let most = (expected + params.max_deviation).min(clock::LARGEST_JUMP * expected);
+    let for_samples = if detector == Detector::EarlyLate { expected.ceil() } else { 0.0 };
+    // Stock moves its clock from the last step that lies two inputs before the estimate.
+    let for_tags = (1.5 * most.min(2.0 * expected) / per_symbol as f64 + 3.0 - centre).ceil();
+    let estimate = match params.timing[..] {
+        [] => None,
+        [offset, ref period @ ..] if offset.abs() <= 1.0 && period.iter().all(|it| *it > 0.0) => {
+            Some([offset + centre, *period.first().unwrap_or(&expected)])
         }
-        _ => return Err(refuse!(params.timing, "must start with a number from -1 to 1")),
+        _ => {
+            return Err(refuse!(
+                params.timing,
+                "must be a number from -1 to 1, and then any period"
+            ));
+        }
     };
     feedback::recipe(Sync {
         kind,
@@ -216,36 +247,86 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         detector,
         points,
         gains: Gains { alpha, beta }.unless(params.block, &params.gains)?,
-        periods: [period.clamp(least, most), least, most],
+        expected,
+        periods: [if params.period > 0.0 { params.period } else { expected }, least, most],
+        restarts: params.period == 0.0,
         per_symbol,
-        lag,
-        tag_lag,
-        first,
-        timing: params.timing.len(),
-        pace: Pace::new(expected / 2.0 / per_symbol as f64),
+        lag: for_samples.max(if like_gnuradio { for_tags } else { 0.0 }),
+        centre,
+        estimate,
+        like_gnuradio,
+        pace: Pace::new(least.min(expected / 2.0) / per_symbol as f64, expected),
         bank,
     })
 }
 
 impl Sync {
-    /// That of one symbol, whatever its error.
-    fn period_limits(&self) -> [f64; 2] {
-        let expected = (self.periods[1] + self.periods[2]) / 2.0;
-        [expected / 2.0, 2.0 * expected]
+    /// The time of the first symbol's newest input.
+    fn first(&self) -> f64 {
+        self.estimate
+            .map_or((self.bank.taps - 1) as f64 + self.expected.fract(), |[time, _]| time.max(0.0))
+    }
+
+    /// Those that stock makes for each symbol.
+    fn interpolations(&self) -> usize {
+        self.per_symbol.lcm(&self.detector.inputs_per_symbol())
+    }
+
+    /// Takes the next estimate if it is due before the step ends. Returns the step, and whether the
+    /// jump starts from the output at `time`.
+    ///
+    /// Stock interpolates at even steps, for the detector and for the outputs. From the last of those that
+    /// lies two inputs before an estimate it jumps to the estimate, but is off by what that step would
+    /// have added to the fraction of an input.
+    #[inline(always)]
+    fn follow_estimate<R: Real>(&self, states: &mut [R], time: R, step: R) -> (R, R::Flag) {
+        let waits = |states: &[R]| states[ESTIMATES + 1].is_positive();
+        let pop = |states: &mut [R], flag| {
+            for n in ESTIMATES..ESTIMATES + 2 {
+                states[n] = R::pick(flag, states[n + 2], states[n]);
+                states[n + 2] = R::pick(flag, R::zero(), states[n + 2]);
+            }
+        };
+        let last_start = |states: &[R]| states[ESTIMATES].floor() - R::whole(2);
+        let is_stale =
+            waits(states) & !states[BEGUN].is_positive() & last_start(states).below(time.floor());
+        pop(states, is_stale);
+        let is_due = waits(states) & last_start(states).below((time + step).floor());
+        let tick = states[PERIOD].times((self.interpolations() as f64).recip());
+        let ticks = || {
+            (-((time - last_start(states) - R::whole(1)) / tick).floor() - R::whole(1))
+                .at_least(R::zero())
+        };
+        let ticks = R::when(is_due, ticks, R::zero());
+        let from = time + tick.times(ticks);
+        let slip =
+            || ((from + tick).floor() - from.floor() - tick).times(f64::from(self.like_gnuradio));
+        let to = R::when(is_due, || states[ESTIMATES] + slip(), time);
+        states[MEAN] = R::pick(is_due, states[ESTIMATES + 1], states[MEAN]);
+        states[PERIOD] = R::pick(is_due, to - from, states[PERIOD]);
+        states[BEGUN] = R::of(!is_due);
+        for n in [COUNT].into_iter().chain(ERROR..ESTIMATES) {
+            states[n] = R::pick(is_due, R::zero(), states[n]);
+        }
+        pop(states, is_due);
+        (R::pick(is_due, to - time, step), is_due & !ticks.is_positive())
     }
 }
 
-struct Around<'a, R, P> {
+struct Around<'a, R: Real, P> {
     block: &'a Sync,
     ports: &'a P,
     back: R,
     period: R,
+    /// Otherwise the detector has zeros for all earlier samples.
+    has_begun: R::Flag,
 }
 
 impl<R: Real, P: Ports<R>> Signal<R> for Around<'_, R, P> {
     #[inline(always)]
     fn at(&self, back: f64) -> Pair<R> {
-        self.ports.filtered(0, self.back + self.period.times(back))
+        let y = self.ports.filtered(0, self.back + self.period.times(back));
+        if back > 0.0 { y.or_zero(self.has_begun) } else { y }
     }
 
     #[inline(always)]
@@ -268,69 +349,98 @@ impl Step for Sync {
     const IS_PACED: bool = true;
 
     fn shape(&self) -> Shape {
-        let history = self.bank.taps + (self.lag + 0.75 * self.period_limits()[1]).ceil() as usize;
-        self.pace.shape(self.kind, self.outputs, history).with_tag_lag(self.tag_lag)
+        let history = self.bank.taps as f64 + self.lag + 0.75 * clock::LARGEST_JUMP * self.expected;
+        self.pace.shape(self.kind, self.outputs, history, Placing::default())
     }
 
-    /// The fraction of an input, the outputs since a symbol, the mean and the latest period, the
-    /// error, and the detector's.
     fn states(&self) -> Vec<State> {
-        let by = |count: usize| (self.timing >= count).then_some("timing");
-        let own = [
-            (by(1), self.first.fract()),
-            (by(1), 0.0),
-            (by(2), self.periods[0]),
-            (by(2), self.periods[0]),
-        ];
-        [
-            &own.map(|(param, first)| State::set_by(param, first))[..],
-            &[State::ZERO; 1 + Detector::STATES],
-        ]
-        .concat()
+        let mut states = vec![State::ZERO; ESTIMATES + 4];
+        let period =
+            self.estimate.filter(|_| self.restarts).map_or(self.periods[0], |[_, period]| period);
+        states[0] = State::of(self.first().fract());
+        states[MEAN] = State::named("period", period);
+        states[PERIOD] = State::of(period);
+        states
     }
 
-    fn wait(&self) -> State {
-        State::set_by((self.timing > 0).then_some("timing"), self.first.floor())
+    fn wait(&self) -> usize {
+        (self.first() + self.lag) as usize
+    }
+
+    fn take_over(&self, previous: &Self, mut handover: Handover<'_>) {
+        let (is_set, states) = (|name| handover.set.contains(&name), &mut *handover.states);
+        if let Some([time, period]) = self.estimate.filter(|_| is_set("timing")) {
+            // A third estimate takes the place of the oldest.
+            if states[ESTIMATES + 3] > 0.0 {
+                states.copy_within(ESTIMATES + 2.., ESTIMATES);
+            }
+            let place = ESTIMATES + 2 * usize::from(states[ESTIMATES + 1] > 0.0);
+            states[place..][..2].copy_from_slice(&[time - *handover.wait as f64, period]);
+        }
+        if self.expected != previous.expected || (is_set("period") && self.restarts) {
+            states[COUNT..].fill(0.0);
+            states[MEAN..=PERIOD].fill(self.expected);
+            let fraction = Pace::time(states).rem_euclid(1.0);
+            self.pace
+                .shift(&mut handover, self.lag - previous.lag + self.expected.fract() - fraction);
+        }
     }
 
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
-        let (back, is_symbol) = (R::from(self.lag) - states[0], !states[1].is_positive());
-        let (y, signal) =
-            (ports.filtered(0, back), Around { block: self, ports, back, period: states[3] });
-        let mut next: [R; 3 + Detector::STATES] = std::array::from_fn(|n| states[2 + n]);
+        let (time, is_symbol) = (Pace::time(states) - self.lag, !states[COUNT].is_positive());
+        let (y, has_begun) = (ports.filtered(0, -time), states[BEGUN].is_positive());
+        let signal = Around { block: self, ports, back: -time, period: states[PERIOD], has_begun };
+        let mut next: [R; 3 + Detector::STATES] = std::array::from_fn(|n| states[MEAN + n]);
         let error = self
             .detector
             .error(y, self.kind.is_complex(), &signal, &mut next[3..])
             .finite_or(R::zero());
-        let mean = (states[2] + error * self.gains.beta)
+        let mean = (states[MEAN] + (error * self.gains.beta).finite_or(R::zero()))
             .at_least(self.periods[1])
             .at_most(self.periods[2]);
-        let [least, most] = self.period_limits();
+        let period = mean + (error * self.gains.alpha).finite_or(R::zero());
+        let period = R::pick(period.is_positive(), period, mean);
         next[..3].copy_from_slice(&[
             mean,
-            (mean + error * self.gains.alpha).at_least(least).at_most(most),
+            period.at_most(clock::LARGEST_JUMP * self.expected),
             error,
         ]);
         for (n, next) in next.into_iter().enumerate() {
-            states[2 + n] = R::pick(is_symbol, next, states[2 + n]);
+            states[MEAN + n] = R::pick(is_symbol, next, states[MEAN + n]);
         }
-        let count = states[1] + R::whole(1);
-        states[1] = R::pick(count.below(self.per_symbol as f64), count, R::zero());
+        let count = states[COUNT] + R::whole(1);
+        states[COUNT] = R::pick(count.below(self.per_symbol as f64), count, R::zero());
         ports.give_as(self.kind, y);
-        (1..4).for_each(|port| ports.give(port, [states[5 - port]]));
-        states[0] =
-            self.pace.advance(states[0], states[3].times((self.per_symbol as f64).recip()), ports);
+        (1..4).for_each(|port| ports.give(port, [states[ERROR + 1 - port]]));
+
+        let usual = states[PERIOD].times((self.per_symbol as f64).recip());
+        let (step, jumps) = self.follow_estimate(states, time, usual);
+        // Stock rounds the time halfway to the next output, and takes its filter to be an input shorter.
+        let delay = self.centre - if self.like_gnuradio { 1.5 } else { 0.0 };
+        let mut reach = (time + R::pick(jumps, step, usual).times(0.5) - delay).floor();
+        // If it interpolates between its outputs, it leaves out the output from which it jumps.
+        if self.like_gnuradio && self.interpolations() > self.per_symbol {
+            ports.keep(!jumps);
+            reach = R::pick(jumps, R::whole(-1 << 30), reach);
+        }
+        ports.reach(reach);
+        let passed = self.pace.advance(states, step, ports);
+        for n in [ESTIMATES, ESTIMATES + 2] {
+            states[n] = R::when(states[n + 1].is_positive(), || states[n] - passed, R::zero());
+        }
     }
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        let (x, [least, most], mut rows) = (&inputs[0], self.period_limits(), Vec::new());
-        let (mut time, mut mean, mut period) =
-            (self.first - self.lag, self.periods[0], self.periods[0]);
+        let (x, mut rows) = (&inputs[0], Vec::new());
+        let (mut time, mut mean, mut period) = (self.first(), self.periods[0], self.periods[0]);
         let mut symbols = vec![Symbol::default(); 2];
         while time + self.lag < x.len() as f64 {
-            let quarters =
+            let mut quarters =
                 [0.0, 0.25, 0.5, 0.75].map(|back| self.bank.at(0, x, time - back * period));
+            if rows.is_empty() {
+                quarters[1..].fill(Complex64::ZERO);
+            }
             let point =
                 self.points.get(nearest(&self.points, quarters[0])).copied().unwrap_or_default();
             let decision = if self.kind.is_complex() { point } else { point.re.into() };
@@ -341,7 +451,7 @@ impl Step for Sync {
                 self.kind.is_complex(),
             );
             mean = (mean + self.gains.beta * error).clamp(self.periods[1], self.periods[2]);
-            period = (mean + self.gains.alpha * error).clamp(least, most);
+            period = Some(mean + self.gains.alpha * error).filter(|it| *it > 0.0).unwrap_or(mean);
             let times =
                 (0..self.per_symbol).map(|k| time + period * k as f64 / self.per_symbol as f64);
             let due = times.filter(|time| time + self.lag < x.len() as f64);

@@ -17,11 +17,14 @@ const START: &str = "\
 ";
 
 fn main() -> std::io::Result<()> {
+    let usage = || std::io::Error::other("give the header's path, and the 5 of GNU Radio 3.10.5");
+    let mut given = std::env::args_os().skip(1);
+    let path = given.next().ok_or_else(usage)?;
+    let release = given.next().and_then(|text| text.to_str()?.parse().ok()).ok_or_else(usage)?;
     let mut text = String::from(START);
     for spec in registry() {
-        spec.stock.iter().for_each(|stock| text += &class(spec, stock));
+        spec.stock.iter().for_each(|stock| text += &class(spec, &stock.in_release(release)));
     }
-    let path = std::env::args_os().nth(1).ok_or(std::io::Error::other("give the header's path"))?;
     std::fs::write(path, text)
 }
 

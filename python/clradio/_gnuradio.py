@@ -15,3 +15,10 @@ def check() -> None:
             f"clradio's blocks need GNU Radio 3.10, but {sys.executable} has {gr.version()}. "
             "The rest of clradio works without it."
         )
+
+
+def release() -> int:
+    """The last number of the installed GNU Radio's version, such as 5 in 3.10.5."""
+    from gnuradio import gr
+
+    return int(gr.minor_version())

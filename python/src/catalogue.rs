@@ -189,8 +189,10 @@ fn constructor(py: Python<'_>, stock: &clradio_blocks::Stock) -> PyResult<Py<Con
     Py::new(py, constructor)
 }
 
+/// The constructors have the defaults of GNU Radio 3.10.`release`.
 #[pyfunction]
-pub(crate) fn catalogue(py: Python<'_>) -> PyResult<Vec<Spec>> {
+#[pyo3(signature = (release = 0))]
+pub(crate) fn catalogue(py: Python<'_>, release: u32) -> PyResult<Vec<Spec>> {
     let spec = |spec: &clradio_blocks::Spec| {
         Ok(Spec {
             name: spec.name,
@@ -204,7 +206,7 @@ pub(crate) fn catalogue(py: Python<'_>) -> PyResult<Vec<Spec>> {
             constructors: spec
                 .stock
                 .iter()
-                .map(|each| constructor(py, each))
+                .map(|each| constructor(py, &each.in_release(release)))
                 .collect::<PyResult<_>>()?,
         })
     };

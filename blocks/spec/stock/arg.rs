@@ -23,6 +23,8 @@ pub struct Argument {
     pub form: Form,
     /// Without one, it is required.
     pub default: Option<Datum>,
+    /// A release of GNU Radio 3.10, and the default from that one on.
+    pub(super) later_default: Option<(u32, Datum)>,
     /// The block's parameter that it stands for, if there is one of that name.
     pub param: &'static str,
     /// Whether the stock block lacks it. Such arguments come last.
@@ -46,6 +48,17 @@ impl Argument {
 
     pub(crate) fn or(self, default: impl Into<Datum>) -> Self {
         Self { default: Some(default.into()), ..self }
+    }
+
+    /// From GNU Radio 3.10.`release` on, the default is another one.
+    pub(crate) fn or_since(self, release: u32, default: impl Into<Datum>) -> Self {
+        Self { later_default: Some((release, default.into())), ..self }
+    }
+
+    /// With the default that it has in GNU Radio 3.10.`release`.
+    pub(super) fn in_release(&self, release: u32) -> Self {
+        let later = self.later_default.clone().filter(|(since, _)| release >= *since);
+        Self { default: later.map(|(_, default)| default).or(self.default.clone()), ..self.clone() }
     }
 
     pub(crate) fn or_empty(self) -> Self {
@@ -120,6 +133,7 @@ pub(crate) fn of(form: Form, name: &'static str) -> Argument {
         name,
         form,
         default: None,
+        later_default: None,
         param: name,
         ours: false,
         doc: None,

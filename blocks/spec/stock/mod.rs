@@ -74,6 +74,12 @@ impl Stock {
         Ok((builder.build()?, spares))
     }
 
+    /// With the defaults of GNU Radio 3.10.`release`.
+    pub fn in_release(&self, release: u32) -> Self {
+        let arguments = self.arguments.iter().map(|each| each.in_release(release)).collect();
+        Self { arguments, ..self.clone() }
+    }
+
     /// Calls the named method with a value for each of its arguments.
     pub fn call(&self, block: &dyn Steer, name: &str, values: &[Datum]) -> Result<Datum> {
         let method = self.methods.iter().find(|method| method.name == name).ok_or_else(|| {

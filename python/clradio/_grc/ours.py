@@ -26,8 +26,8 @@ _PORT_TYPES = {"real": "float", "s8": "byte", "s16": "short", "s32": "int"}
 _ITEM_SIZES = {"complex": 8, "float": 4, "int": 4, "short": 2, "byte": 1}
 # As the stock definitions, these can declare a delay for tags.
 _DELAYING = ("fir_filter", "fft_filter", "pfb_arb_resampler", "pfb_channelizer", "pfb_synthesizer")
-# They are accepted for compatibility only.
-_UNSHOWN = ("nthreads", "max_iter")
+# They have no effect, or follow the installed GNU Radio.
+_UNSHOWN = ("nthreads", "max_iter", "by_energy")
 _CONSTANTS = {
     "waveform": [f"analog.GR_{name}_WAVE" for name in ("CONST", "SIN", "COS", "SQR", "TRI", "SAW")],
     "window": WINDOWS,
@@ -89,7 +89,7 @@ class _Family:
     def definition(self) -> Entry:
         shown = [argument for name, argument in self.arguments.items() if name != "itemsize"]
         fields = [self._field(argument) for argument in shown]
-        unshown = [a for a in self.first.arguments if a.name in _UNSHOWN]
+        unshown = [a for a in self.first.arguments if a.name in _UNSHOWN and not a.ours]
         fields += [field(each.name, "raw", each.default, hide="all") for each in unshown]
         if self.name.endswith(_DELAYING):
             fields.append(field("samp_delay", "int", 0, hide="part"))
@@ -156,7 +156,8 @@ class _Family:
             return f"${{ cpp({name}, {form}) }}"
 
         cls = f"gr::clradio::{self.constructor.replace('.', '::')}"
-        values = [*(value(a.name) for a in self.first.arguments), "${ cpp(device, 'text') }"]
+        given = [a.name for a in self.first.arguments if not (a.ours and a.name in _UNSHOWN)]
+        values = [*map(value, given), "${ cpp(device, 'text') }"]
         return {
             "includes": ["#include <gnuradio/clradio/clradio.h>"],
             "declarations": f"{cls}::sptr ${{id}};",

@@ -7,6 +7,7 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from .. import _core
+from .._gnuradio import release
 from ._stock import StockBlock
 from ._taps import design_of
 
@@ -76,7 +77,7 @@ def all_classes() -> dict[str, type[StockBlock]]:
     """By their names within `clradio.gr`, such as `add_cc` and `pfb.channelizer_ccf`."""
     return {
         each.name: _make_class(spec, each)
-        for spec in _core.catalogue()
+        for spec in _core.catalogue(release())
         for each in spec.constructors
     }
 
