@@ -19,6 +19,9 @@ MODULE_PACKAGES.dev := $(WORKSPACE)
 MODULE_PACKAGES.release := --package clradio-gr
 
 .PHONY: demo test test-rust test-python quick test-install test-conda test-oldest test-drivers soak fuzz bench lint wheel gr module packages
+ifndef SIDE_BY_SIDE
+.NOTPARALLEL:
+endif
 
 demo:
 	@scripts/install-packages $(PACKAGES) || true
@@ -37,7 +40,7 @@ test quick test-conda test-oldest: export POCL_WORK_GROUP_SPECIALIZATION := 0
 # PoCL builds one program at a time in a process, so the suites run side by side.
 test: gr module
 	cargo test --locked $(WORKSPACE) --exclude clradio-blocks --no-run
-	$(MAKE) --jobs 2 --keep-going --output-sync test-rust test-python
+	$(MAKE) --jobs 2 --keep-going --output-sync SIDE_BY_SIDE=1 test-rust test-python
 
 # The core's unit tests need a build of their own, which is quick only without optimisation.
 test-rust:
