@@ -28,7 +28,7 @@ class AddConst(Block):
 
 class Agc(Block):
     """y[n] = g · x[n], and then g grows by r · (reference − |y[n]|), but never past the gain that would have been right. Each sample of a vector has its own gain."""
-    def __init__(self, attack_rate: float = ..., decay_rate: float = ..., reference: float = ..., gain: float = ..., max_gain: float = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, attack_rate: float = ..., decay_rate: float = ..., reference: float = ..., gain: float = ..., max_gain: float = ..., *, type: str | None = None, vlen: int | None = None, like_gnuradio: bool | None = None, restart_gain: float | None = None) -> None: ...
     attack_rate: float
     decay_rate: float
     reference: float
@@ -36,6 +36,8 @@ class Agc(Block):
     max_gain: float
     type: Any
     vlen: Any
+    like_gnuradio: Any
+    restart_gain: Any
     def set_attack_rate(self, value: float) -> None: ...
     def set_decay_rate(self, value: float) -> None: ...
     def set_reference(self, value: float) -> None: ...
@@ -86,7 +88,7 @@ class Argument(Block):
 
 class BandEdgeFll(Block):
     """y[n] = x[n − N] · exp(j · phase), where a second-order loop makes y as strong at its upper band edge as at its lower one. Further outputs give the loop's frequency, phase and error. Each sample of a vector has its own loop."""
-    def __init__(self, samples_per_symbol: float, rolloff: float, length: int, loop_bw: float, damping: float = ..., gains: ArrayLike = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ..., *, vlen: int | None = None) -> None: ...
+    def __init__(self, samples_per_symbol: float, rolloff: float, length: int, loop_bw: float, damping: float = ..., gains: ArrayLike = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ..., *, vlen: int | None = None, by_energy: bool | None = None) -> None: ...
     samples_per_symbol: float
     rolloff: float
     length: int
@@ -99,6 +101,7 @@ class BandEdgeFll(Block):
     max_freq: float
     outputs: int
     vlen: Any
+    by_energy: Any
     def set_samples_per_symbol(self, value: float) -> None: ...
     def set_rolloff(self, value: float) -> None: ...
     def set_length(self, value: int) -> None: ...
@@ -167,7 +170,7 @@ class Channelizer(Block):
 
 class ClockRecovery(Block):
     """Gives a sample for each symbol, by Mueller and Müller's loop, or for complex samples by Danesfahani and Jeans's form of it. A second output gives the error."""
-    def __init__(self, samples_per_symbol: float, gain_omega: float = ..., mu: float = ..., gain_mu: float = ..., max_deviation: float = ..., period: float = ..., outputs: int = ..., *, type: str | None = None) -> None: ...
+    def __init__(self, samples_per_symbol: float, gain_omega: float = ..., mu: float = ..., gain_mu: float = ..., max_deviation: float = ..., period: float = ..., outputs: int = ..., *, type: str | None = None, like_gnuradio: bool | None = None) -> None: ...
     samples_per_symbol: float
     gain_omega: float
     mu: float
@@ -176,6 +179,7 @@ class ClockRecovery(Block):
     period: float
     outputs: int
     type: Any
+    like_gnuradio: Any
     def set_samples_per_symbol(self, value: float) -> None: ...
     def set_gain_omega(self, value: float) -> None: ...
     def set_mu(self, value: float) -> None: ...
@@ -203,7 +207,7 @@ class Correlator(Block):
 
 class CostasLoop(Block):
     """Removes the carrier's phase from BPSK, QPSK or 8PSK with a second-order loop. Further outputs give the loop's frequency, phase and error. Each sample of a vector has its own loop, and `phase` and `frequency` then read and set the first."""
-    def __init__(self, loop_bw: float, order: int, damping: float = ..., gains: ArrayLike = ..., use_snr: bool = ..., noise: float = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ..., *, vlen: int | None = None) -> None: ...
+    def __init__(self, loop_bw: float, order: int, damping: float = ..., gains: ArrayLike = ..., use_snr: bool = ..., noise: float = ..., phase: float = ..., frequency: float = ..., min_freq: float = ..., max_freq: float = ..., outputs: int = ..., *, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
     loop_bw: float
     order: int
     damping: float
@@ -216,6 +220,7 @@ class CostasLoop(Block):
     max_freq: float
     outputs: int
     vlen: Any
+    like_gnuradio: Any
     def set_loop_bw(self, value: float) -> None: ...
     def set_damping(self, value: float) -> None: ...
     def set_gains(self, value: ArrayLike) -> None: ...
@@ -291,7 +296,7 @@ class EnvelopeCorrelator(Block):
 
 class FastAgc(Block):
     """y[n] = g · x[n]. For the first 4D samples, g is the reference over their mean magnitude so far. Then at every Dth it first moves by r of the way to reference/|x[n]|, or for a zero to 0. Each sample of a vector has its own gain."""
-    def __init__(self, attack_rate: float = ..., decay_rate: float = ..., reference: float = ..., gain: float = ..., max_gain: float = ..., interval: int = ..., *, vlen: int | None = None) -> None: ...
+    def __init__(self, attack_rate: float = ..., decay_rate: float = ..., reference: float = ..., gain: float = ..., max_gain: float = ..., interval: int = ..., *, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
     attack_rate: float
     decay_rate: float
     reference: float
@@ -299,6 +304,7 @@ class FastAgc(Block):
     max_gain: float
     interval: int
     vlen: Any
+    like_gnuradio: Any
     def set_attack_rate(self, value: float) -> None: ...
     def set_decay_rate(self, value: float) -> None: ...
     def set_reference(self, value: float) -> None: ...
@@ -588,7 +594,7 @@ class Pll(Block):
 
 class PolyphaseClockSync(Block):
     """Filters, and gives a sample for each symbol, where the result times its slope is zero. The input is delayed by twice the whole samples of a symbol. Further outputs give the error, the rate and the filter in use."""
-    def __init__(self, samples_per_symbol: float, taps: ArrayLike, loop_bw: float = ..., phases: int = ..., first_phase: float = ..., max_deviation: float = ..., outputs_per_symbol: int = ..., damping: float = ..., gains: ArrayLike = ..., timing: complex = ..., outputs: int = ..., *, type: str | None = None) -> None: ...
+    def __init__(self, samples_per_symbol: float, taps: ArrayLike, loop_bw: float = ..., phases: int = ..., first_phase: float = ..., max_deviation: float = ..., outputs_per_symbol: int = ..., damping: float = ..., gains: ArrayLike = ..., timing: complex = ..., outputs: int = ..., *, type: str | None = None, like_gnuradio: bool | None = None) -> None: ...
     samples_per_symbol: float
     taps: Any
     loop_bw: float
@@ -601,6 +607,7 @@ class PolyphaseClockSync(Block):
     timing: complex
     outputs: int
     type: Any
+    like_gnuradio: Any
     def set_taps(self, value: ArrayLike) -> None: ...
     def set_loop_bw(self, value: float) -> None: ...
     def set_max_deviation(self, value: float) -> None: ...
@@ -623,7 +630,7 @@ class PowerSpectrum(Block):
 
 class PowerSquelch(Block):
     """Passes samples while p[n] = α · |x[n]|² + (1 − α) · p[n − 1] is at least the threshold. The first sample that passes gets the tag `squelch_sob`, and the last `squelch_eob`. A fade is a raised cosine, and runs to its end. Each sample of a vector has its own squelch, with no tags."""
-    def __init__(self, threshold: float, alpha: float = ..., ramp: int = ..., gate: bool = ..., *, tags: bool | None = None, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, threshold: float, alpha: float = ..., ramp: int = ..., gate: bool = ..., *, tags: bool | None = None, type: str | None = None, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
     threshold: float
     alpha: float
     ramp: int
@@ -631,6 +638,7 @@ class PowerSquelch(Block):
     tags: Any
     type: Any
     vlen: Any
+    like_gnuradio: Any
     def set_threshold(self, value: float) -> None: ...
     def set_alpha(self, value: float) -> None: ...
     def set_ramp(self, value: int) -> None: ...
@@ -686,10 +694,11 @@ class Resampler(Block):
 
 class Rms(Block):
     """y[n]² = α · |x[n]|² + (1 − α) · y[n − 1]², for each sample of a vector alone."""
-    def __init__(self, alpha: float = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, alpha: float = ..., *, type: str | None = None, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
     alpha: float
     type: Any
     vlen: Any
+    like_gnuradio: Any
     def set_alpha(self, value: float) -> None: ...
 
 class Rotator(Block):
@@ -803,7 +812,7 @@ class SymbolMapper(Block):
 
 class SymbolSync(Block):
     """Gives samples at the times of the symbols, by a timing error detector and a second-order loop. Further outputs give the error, the period, and the mean period."""
-    def __init__(self, samples_per_symbol: float, detector: str = ..., loop_bw: float = ..., damping: float = ..., detector_gain: float = ..., gains: ArrayLike = ..., max_deviation: float = ..., outputs_per_symbol: int = ..., points: ArrayLike = ..., taps: ArrayLike = ..., phases: int = ..., timing: ArrayLike = ..., outputs: int = ..., *, type: str | None = None) -> None: ...
+    def __init__(self, samples_per_symbol: float, detector: str = ..., loop_bw: float = ..., damping: float = ..., detector_gain: float = ..., gains: ArrayLike = ..., max_deviation: float = ..., outputs_per_symbol: int = ..., points: ArrayLike = ..., taps: ArrayLike = ..., phases: int = ..., timing: ArrayLike = ..., outputs: int = ..., *, type: str | None = None, period: float | None = None, like_gnuradio: bool | None = None) -> None: ...
     samples_per_symbol: float
     detector: str
     loop_bw: float
@@ -818,12 +827,15 @@ class SymbolSync(Block):
     timing: Any
     outputs: int
     type: Any
+    period: Any
+    like_gnuradio: Any
     def set_samples_per_symbol(self, value: float) -> None: ...
     def set_loop_bw(self, value: float) -> None: ...
     def set_damping(self, value: float) -> None: ...
     def set_detector_gain(self, value: float) -> None: ...
     def set_gains(self, value: ArrayLike) -> None: ...
     def set_timing(self, value: ArrayLike) -> None: ...
+    def set_period(self, value: float) -> None: ...
 
 class Synthesizer(Block):
     """Interpolates each input by M, moves it up to its channel, and adds them all. The channels are numbered as in `channelizer`. Of two inputs for one channel, the later counts."""
