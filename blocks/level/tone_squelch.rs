@@ -14,12 +14,20 @@ use crate::spec::{
 use crate::stream::Shape;
 use crate::{Item, Result, SampleType, Value};
 
-/// Those of EIA RS-220, in tenths of a hertz.
-const TONES: [u16; 38] = [
+/// The 38 tones of EIA RS-220, in tenths of a hertz. Stock knows only these.
+const FIRST_TONES: [u16; 38] = [
     670, 719, 744, 770, 797, 825, 854, 885, 915, 948, 974, 1000, 1035, 1072, 1109, 1148, 1188,
     1230, 1273, 1318, 1365, 1413, 1462, 1514, 1567, 1622, 1679, 1738, 1799, 1862, 1928, 2035, 2107,
     2181, 2257, 2336, 2418, 2503,
 ];
+/// The other 12 of the 50 standard tones.
+const LATER_TONES: [u16; 12] =
+    [693, 1598, 1655, 1713, 1773, 1835, 1899, 1966, 1995, 2065, 2291, 2541];
+/// How many times the power of each adjacent DFT bin the tone's must have. Under a Hann window, that
+/// holds within 0.4 bins of the tone, and on none of another tone's sidelobes.
+const MARGIN: f64 = 1.3;
+/// Stock rounds each amplitude down to a multiple of this.
+const STOCK_STEP: f64 = 1e-5;
 
 params! {
     struct Params {
@@ -29,11 +37,15 @@ params! {
         frequency: f64 = real().settable(),
         /// Half the amplitude from which the tone counts.
         level: f64 = real().or(0.01).settable(),
-        /// The samples for each decision. 0 means a tenth of a second.
+        /// The samples for each decision. 0 means a quarter of a second, or a tenth if it is not
+        /// `selective`.
         length: usize = count(0, 1 << 24).or(0),
         ramp: usize = gate::ramp(),
         gate: bool = gate::drops(),
         vlen: usize = vlen(),
+        /// Whether it tells all 50 standard tones apart. Otherwise it decides as `ctcss_squelch_ff`
+        /// does, which knows 38 and also opens for some others.
+        selective: bool = flag().or(true).by_name(),
     }
 }
 
@@ -49,6 +61,7 @@ pub(crate) fn spec() -> Spec {
     ];
     let range = "Return the least and the most level for a slider, and its step.";
     let stock = Stock::new("ctcss_squelch_ff", arguments)
+        .fix("selective", false)
         .accessors(&["frequency", "level", "ramp", "gate"])
         .methods([
             Method::getter("len", Form::Int, "length_in_use"),
@@ -61,7 +74,9 @@ pub(crate) fn spec() -> Spec {
         name: "tone_squelch",
         doc: "Passes real samples while the latest whole stretch of `length` holds a tone, which \
               is at least at `level` and as strong as its neighbours. Those are the next CTCSS \
-              tones, or else 2% away. Fades and tags are as in `power_squelch`.",
+              tones, or else 2% away. If it is `selective`, the tone must also lie within 0.4 \
+              cycles of `frequency` over that stretch: by default 1.6 Hz. Fades and tags are as \
+              in `power_squelch`.",
         stock: vec![stock],
         recipe,
         example: |rng| {
@@ -70,6 +85,7 @@ pub(crate) fn spec() -> Spec {
                 ("frequency", example::pick(rng, &[67.0, 100.0, 159.8]).into()),
                 ("level", 0.1.into()),
                 ("length", example::pick(rng, &[0, 77]).into()),
+                ("selective", rng.bool().into()),
             ];
             [own, gate::example(rng)].concat()
         },
@@ -79,25 +95,32 @@ pub(crate) fn spec() -> Spec {
 }
 
 struct Squelch {
-    /// exp(jω) of the tone, and of its neighbours.
-    turns: [Complex64; 3],
+    /// exp(jω) of the tone and of its two neighbours. If it is selective, also of the adjacent bins.
+    turns: Vec<Complex64>,
+    selective: bool,
     length: usize,
     level: f64,
     gate: Gate,
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let Params { sample_rate, frequency, level, ramp, gate, vlen, block, .. } = *params;
-    let place = TONES.iter().position(|tone| (f64::from(*tone) - 10.0 * frequency).abs() < 1e-3);
+    let Params { sample_rate, frequency, level, ramp, gate, vlen, selective, block, .. } = *params;
+    let mut tones = [&FIRST_TONES[..], if selective { &LATER_TONES } else { &[] }].concat();
+    tones.sort_unstable();
+    let place = tones.iter().position(|tone| (f64::from(*tone) / 10.0 - frequency).abs() < 1e-3);
     let neighbour = |side: isize| {
-        let tone = place.and_then(|place| TONES.get(place.checked_add_signed(side)?));
+        let tone = place.and_then(|place| tones.get(place.checked_add_signed(side)?));
         tone.map_or(frequency * (1.0 + 0.02 * side as f64), |tone| f64::from(*tone) / 10.0)
     };
-    let tenth = (sample_rate / 10.0).clamp(1.0, (1 << 24).into()) as usize;
+    let usual = (sample_rate / if selective { 4.0 } else { 10.0 }).clamp(1.0, (1 << 24).into());
+    let length = if params.length > 0 { params.length } else { usual as usize };
+    let bin = sample_rate / length as f64;
+    let probes = [frequency, neighbour(-1), neighbour(1), frequency - bin, frequency + bin];
+    let turn = |hertz: &f64| Complex64::cis(TAU * (hertz % sample_rate) / sample_rate);
     feedback::recipe(Squelch {
-        turns: [frequency, neighbour(-1), neighbour(1)]
-            .map(|f| Complex64::cis(TAU * (f % sample_rate) / sample_rate)),
-        length: if params.length > 0 { params.length } else { tenth },
+        turns: probes[..if selective { 5 } else { 3 }].iter().map(turn).collect(),
+        selective,
+        length,
         level,
         gate: Gate::new(block, Item::new(SampleType::Real, vlen), ramp, gate, true)?,
     })
@@ -110,35 +133,55 @@ impl Step for Squelch {
 
     /// The gate's, the samples so far, the latest decision, and two for each of Goertzel's resonators.
     fn states(&self) -> Vec<State> {
-        vec![State::ZERO; 10]
+        vec![State::ZERO; 4 + 2 * self.turns.len()]
     }
 
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
-        let (x, count) = (ports.sample().re.finite_or(R::zero()), states[2] + R::whole(1));
-        let goes_on = count.below(self.length as f64);
-        let mut powers = [R::zero(); 3];
+        let (mut x, count) = (ports.sample().re.finite_or(R::zero()), states[2] + R::whole(1));
+        let length = self.length as f64;
+        if self.selective {
+            x = x * (R::whole(1) - (count * (TAU / length)).phasor().re);
+        }
+        let goes_on = count.below(length);
+        let mut amplitudes = [R::zero(); 5];
         for (index, turn) in self.turns.iter().enumerate() {
             let (last, before) = (states[4 + 2 * index], states[5 + 2 * index]);
             let now = last.times(2.0 * turn.re) + (x - before);
-            let power = || Pair::new(now - last.times(turn.re), last * turn.im).power();
-            powers[index] = R::when(!goes_on, power, R::zero());
+            let amplitude = || {
+                let sum = Pair::new(now - last.times(turn.re), last * turn.im).power().sqrt();
+                match self.selective {
+                    true => sum * length.recip(),
+                    false => (sum * (STOCK_STEP * length).recip()).floor().times(STOCK_STEP),
+                }
+            };
+            amplitudes[index] = R::when(!goes_on, amplitude, R::zero());
             Pair::new(now, last).or_zero(goes_on).swap(&mut states[4 + 2 * index..]);
         }
-        let least = (self.level.max(0.0) * self.length as f64).powi(2);
-        let is_weak = powers[0].below(least) | powers[0].below(powers[1].at_least(powers[2]));
+        let [tone, below, above, lower_bin, upper_bin] = amplitudes;
+        let others = below.at_least(above).at_least(lower_bin.at_least(upper_bin) * MARGIN.sqrt());
+        let is_weak = tone.below(self.level) | tone.below(others);
         states[2] = R::pick(goes_on, count, R::zero());
         states[3] = R::pick(goes_on, states[3], R::of(!is_weak));
         self.gate.pass(states[3].is_positive(), states, ports);
     }
 
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
+        let length = self.length as f64;
+        let hann = |n: i32| 1.0 - (TAU * f64::from(n + 1) / length).cos();
+        let weight = |n| if self.selective { hann(n) } else { 1.0 };
         let decide = |stretch: &[Complex64]| {
-            let [tone, below, above] = self.turns.map(|turn| {
-                let terms = stretch.iter().zip(0..).map(|(x, n)| x * turn.powi(n));
-                terms.sum::<Complex64>().norm() / self.length as f64
-            });
-            tone >= self.level.max(below).max(above)
+            let amplitude = |(index, turn): (usize, &Complex64)| {
+                let terms = stretch.iter().zip(0..).map(|(x, n)| x * weight(n) * turn.powi(n));
+                let amplitude = terms.sum::<Complex64>().norm() / length;
+                match (self.selective, index) {
+                    (false, _) => (amplitude / STOCK_STEP).floor() * STOCK_STEP,
+                    (true, ..3) => amplitude,
+                    (true, _) => amplitude * MARGIN.sqrt(),
+                }
+            };
+            let all = Vec::from_iter(self.turns.iter().enumerate().map(amplitude));
+            all[0] >= all[1..].iter().copied().fold(self.level, f64::max)
         };
         let decisions: Vec<_> = inputs[0].chunks(self.length).map(decide).collect();
         let latest =

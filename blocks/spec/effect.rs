@@ -78,9 +78,9 @@ pub fn is_gate(block: &Block) -> bool {
     block.shape.is_bounded()
 }
 
-/// The input items by which a block moves its items and their tags, as a delay does. It is `None` if
-/// that is not known beforehand.
-pub fn shift(block: &Block) -> Option<f64> {
+/// The input items by which a signal comes later in a block's output, as after a delay or a filter.
+/// A sum of consecutive items stands for all of them, and has no delay.
+pub fn shift(block: &Block) -> f64 {
     let moves = ["delay", "skip_head"].contains(&block.kind());
-    (!is_gate(block)).then_some(if moves { block.shape.delay } else { 0.0 })
+    if moves { block.shape.delay } else { block.shape.delay.max(0.0) }
 }

@@ -128,7 +128,7 @@ class BinarySlicer(Block):
     vlen: Any
 
 class BurstDetector(Block):
-    """Passes its samples on, and finds what rises above each bin's noise. Once a burst has ended, a tag `burst` tells its `start` and `length` in samples, its `frequency` and `bandwidth`, and its `snr` in decibels. What is always there counts as noise."""
+    """Passes its samples on, and finds what rises above each bin's noise. Once a burst has ended, a tag `burst` tells its `start` and `length` in samples, its `frequency` and `bandwidth`, and its `snr` in decibels. A signal that never ends counts as noise."""
     def __init__(self, size: int = ..., threshold: float = ..., averages: int = ..., pause: int = ..., gap: int = ..., sample_rate: float = ..., *, type: str | None = None) -> None: ...
     size: int
     threshold: float
@@ -880,8 +880,8 @@ class ToReal(Block):
     def set_scale(self, value: float) -> None: ...
 
 class ToneSquelch(Block):
-    """Passes real samples while the latest whole stretch of `length` holds a tone, which is at least at `level` and as strong as its neighbours. Those are the next CTCSS tones, or else 2% away. Fades and tags are as in `power_squelch`."""
-    def __init__(self, sample_rate: float, frequency: float, level: float = ..., length: int = ..., ramp: int = ..., gate: bool = ..., *, vlen: int | None = None) -> None: ...
+    """Passes real samples while the latest whole stretch of `length` holds a tone, which is at least at `level` and as strong as its neighbours. Those are the next CTCSS tones, or else 2% away. If it is `selective`, the tone must also lie within 0.4 cycles of `frequency` over that stretch: by default 1.6 Hz. Fades and tags are as in `power_squelch`."""
+    def __init__(self, sample_rate: float, frequency: float, level: float = ..., length: int = ..., ramp: int = ..., gate: bool = ..., *, vlen: int | None = None, selective: bool | None = None) -> None: ...
     sample_rate: float
     frequency: float
     level: float
@@ -889,6 +889,7 @@ class ToneSquelch(Block):
     ramp: int
     gate: bool
     vlen: Any
+    selective: Any
     def set_frequency(self, value: float) -> None: ...
     def set_level(self, value: float) -> None: ...
     def set_ramp(self, value: int) -> None: ...

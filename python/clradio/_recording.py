@@ -126,14 +126,21 @@ def read(
 
 
 def read_channels(
-    channels: str | os.PathLike[str], center_frequency: float, sample_rate: float
+    channels: str | os.PathLike[str],
+    center_frequency: float,
+    sample_rate: float,
+    bandwidth: float = 14e3,
 ) -> list[float]:
     """Return a list's radio frequencies that lie in a band, in hertz, and warn of the rest.
 
     Args:
-        channels: The name of a CSV file, or a list as people type it, such as "145.5M, 146.52M".
+        channels: A file's name, or a list as people type it, such as "145.5M, 146.52M".
+        bandwidth: A receiver's, as in `TunerBank`. A channel is left out if its filter would reach
+            past the band's edge, where it would receive the signals at the other edge.
     """
-    found, warning = _core.read_channels(os.fsdecode(channels), center_frequency, sample_rate)
+    found, warning = _core.read_channels(
+        os.fsdecode(channels), center_frequency, sample_rate, bandwidth
+    )
     if warning:
         warnings.warn(warning, stacklevel=2)
     return found

@@ -85,7 +85,8 @@ pub(crate) fn read_channels(
     list: &str,
     center: f64,
     rate: f64,
+    bandwidth: f64,
 ) -> PyResult<(Vec<f64>, Option<String>)> {
-    let channels = clradio::Channels::read(list, center, rate).map_err(raise)?;
+    let channels = clradio::Channels::read(list, center, rate, bandwidth).map_err(raise)?;
     Ok((channels.frequencies, channels.warning))
 }

@@ -13,7 +13,7 @@ use crate::text;
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Options {
-    /// The recording: raw IQ, SigMF, WAV or .npy, or - for raw IQ on the standard input. Several are
+    /// The recording: raw IQ, SigMF, WAV or .npy, or - for the standard input. Several are
     /// given as NAME=FILE, with the names that the flowgraph reads
     #[arg(required = true)]
     input: Vec<PathBuf>,
@@ -108,15 +108,23 @@ impl Inputs {
         }
         let (format, sample_rate, center_frequency) =
             (options.format, options.rate, options.frequency);
-        let mut recordings = Vec::new();
-        for (index, (_, path)) in named.iter().enumerate() {
+        let open = |index: usize| {
             let choices = recording::Options {
                 facts: Facts { format, sample_rate, center_frequency },
                 channel: for_each("--channel", &options.channel, index, named.len())?,
                 recording: for_each("--recording", &options.recording, index, named.len())?,
             };
-            recordings.push(Recording::open(path, &choices)?);
-        }
+            Recording::open(named[index].1, &choices)
+        };
+        // To open a pipe is to wait for its first bytes, and their writer may wait for another pipe.
+        let mut recordings = std::thread::scope(|scope| {
+            let spawn =
+                |index| std::thread::Builder::new().spawn_scoped(scope, move || open(index));
+            let threads = Vec::from_iter((0..named.len()).map(spawn)).into_iter();
+            let opened =
+                threads.map(|it| it?.join().ok().context("a recording could not be opened")?);
+            opened.collect::<Result<Vec<_>>>()
+        })?;
         let mut rates = recordings.iter().filter_map(|recording| recording.sample_rate);
         let rate = rates.next();
         if let Some((a, b)) = rate.zip(rates.find(|other| Some(*other) != rate)) {

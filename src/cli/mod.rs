@@ -10,7 +10,9 @@ mod report;
 mod run;
 mod setup;
 mod signals;
+mod targets;
 mod tune;
+mod writer;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -77,13 +79,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match outcome {
         Ok(()) => 0,
         // The reader has seen enough, as `head` does.
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            0
-        }
+        Err(error) if crate::output::is_hang_up(&error) => 0,
         Err(error) => {
             note(&format!("error: {error:#}"));
             1

@@ -13,8 +13,8 @@ use crate::recording::Recording;
 const UNDER_WAY: usize = 3;
 
 pub(super) enum Event<'a> {
-    /// So many more samples have gone in.
-    Read(u64),
+    /// So many more samples have gone through the graph.
+    Read(u64, &'a mut Exchange),
     /// The next bytes of one output.
     Result(usize, &'a [u8]),
 }
@@ -47,7 +47,7 @@ pub(super) fn pump(
         pending.push_back(
             results.into_iter().map(DeviceArray::download).collect::<crate::Result<_>>()?,
         );
-        on(Event::Read(samples as u64))?;
+        on(Event::Read(samples as u64, exchange))?;
     }
     reader.join().map_err(|_| anyhow!("the recording could not be read"))?
 }

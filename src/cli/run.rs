@@ -1,19 +1,21 @@
 //! `clradio run`
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::inputs::{self, Inputs};
 use super::pump::{Event, pump};
 use super::report::{Report, Written};
+use super::targets::{self, index_in};
+use super::writer::{self, Writer};
 use super::{signals, warn};
-use crate::flowgraph::{Description, Flowgraph, Source};
-use crate::output::{self, History, Output};
-use crate::recording::extension;
-use crate::{Block, Device, SampleType};
+use crate::Device;
+use crate::flowgraph::{Description, Flowgraph};
+use crate::output::History;
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -46,149 +48,104 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
+    #[cfg(unix)]
+    fill_standard_streams();
     signals::handle();
     let description = Description::load(&options.flowgraph, &options.set)?;
     let mut inputs = Inputs::open(&options.inputs)?;
     let (piped, sigmf) = (inputs.remaining().is_none(), inputs.recordings[0].sigmf.take());
     let mut flowgraph = Flowgraph::new(&description, inputs.streams.clone())?;
-    flowgraph.warnings.iter().for_each(|warning| warn(warning));
-    let (mut outputs, mut sources) = open_outputs(options, &mut flowgraph, &inputs)?;
+    let (targets, mut sources) = targets::open(&options.output, &mut flowgraph, &inputs)?;
     sources.extend(sources.is_empty().then_some(flowgraph.last()));
+
+    // Some streams are brought back only for what the host works out from them.
+    let row = |(index, source): (usize, &_)| Some((index, flowgraph.last_row(*source)?));
+    let mut last_rows = Vec::from_iter(sources.iter().enumerate().filter_map(row));
+    let has_notes = targets.iter().any(|it| it.0.has_notes()) && sigmf.is_some();
+    let mut gates =
+        if has_notes || flowgraph.has_detectors() { flowgraph.watch_gates()? } else { Vec::new() };
+    for source in last_rows.iter().map(|it| it.1.source).chain(gates.iter().map(|it| it.source)) {
+        index_in(&mut sources, source);
+    }
+    flowgraph.warnings.iter().for_each(|warning| warn(warning));
 
     let device = Device::open(&options.device)?;
     let (mut exchange, nodes) = flowgraph.build(&device, &sources)?;
+    let history = History { sigmf, detectors: Mutex::new(flowgraph.detectors(&nodes)) };
     let (bar, start) = (progress_bar(inputs.remaining())?, Instant::now());
-    let (mut samples, mut bytes) = (0, vec![0_u64; sources.len()]);
-    let keeps_files = outputs.iter().any(|(output, _)| !output.files().is_empty());
-    let warnings = pump(inputs.recordings, &mut exchange, |event| match event {
-        Event::Read(more) => {
-            samples += more;
-            bar.set_position(samples);
-            Ok(())
+    let (mut writer, mut samples) = (Writer::new(&targets, sources.len(), &history, piped), 0);
+    let pumped = std::thread::scope(|scope| {
+        let (_alive, running) = crossbeam_channel::bounded(0);
+        for (output, _) in targets.iter().filter(|(output, _)| output.needs_saving()) {
+            let (history, running) = (&history, running.clone());
+            let save = move || writer::keep_saving(output, history, &running);
+            std::thread::Builder::new().spawn_scoped(scope, save)?;
         }
-        Event::Result(index, results) => {
-            bytes[index] += results.len() as u64;
-            outputs.iter_mut().filter(|(_, source)| *source == index).try_for_each(|(output, _)| {
-                match output.write(results) {
-                    // Ctrl-C also ends the program that reads our output.
-                    Err(_) if piped && keeps_files && output.hang_up() && signals::came() => Ok(()),
-                    written => written,
+        pump(inputs.recordings, &mut exchange, |event| {
+            match event {
+                Event::Read(0, _) => {}
+                Event::Read(more, exchange) => {
+                    samples += more;
+                    bar.set_position(samples);
+                    history.detectors().update(exchange)?;
+                    writer.begin();
                 }
-            })
-        }
+                Event::Result(_, []) => {}
+                Event::Result(index, bytes) => {
+                    let source = sources[index];
+                    let rows = last_rows.iter_mut().filter(|(_, row)| row.source == source);
+                    rows.for_each(|(_, row)| row.take(bytes));
+                    let mut gates = gates.iter_mut().filter(|gate| gate.source == source);
+                    gates.try_for_each(|gate| gate.take(bytes))?;
+                    writer.write(index, bytes);
+                }
+            }
+            writer.check()
+        })
     });
     bar.finish_and_clear();
-    let files: Vec<_> = outputs.iter().flat_map(|(output, _)| output.files()).collect();
-    if let (Err(error), Some(file)) = (&warnings, files.first()) {
-        // Even a closed pipe is then a failure.
-        bail!("{error:#}; so {} is not written", file.display());
-    }
-    warnings?.iter().for_each(|warning| warn(warning));
-    if let Some(file) = files.iter().find(|file| samples == 0 && piped && file.exists()) {
+    let warnings = match pumped {
+        Ok(warnings) => warnings,
+        Err(error) => {
+            // Live files and folders keep what has come.
+            let kept = targets.into_iter().filter(|it| samples > 0 && it.0.needs_saving());
+            _ = writer::finish(kept.collect(), &history, true);
+            return Err(error);
+        }
+    };
+    warnings.iter().for_each(|warning| warn(warning));
+    let mut files = targets.iter().flat_map(|(output, _)| &output.files);
+    if let Some(file) = files.find(|file| samples == 0 && piped && file.exists()) {
         bail!("no samples came, so {} stays as it was", file.display());
     }
-    let written = |path: Option<&Path>, index: usize| {
-        let stream = flowgraph.stream(sources[index]);
-        Written { path: path.map(Path::to_owned), stream, bytes: bytes[index] }
-    };
-    let mut targets: Vec<_> =
-        outputs.iter().map(|(output, at)| (Some(output.path()), *at)).collect();
-    targets.extend(targets.is_empty().then_some((None, 0)));
-    for (path, index) in targets.iter().filter(|(_, index)| bytes[*index] == 0) {
+    writer.begin();
+    for (index, row) in &last_rows {
+        writer.write(*index, &row.finish()?);
+    }
+
+    let mut kept = Vec::from_iter(targets.iter().map(|(it, at)| (Some(it.path.as_path()), *at)));
+    kept.extend(kept.is_empty().then_some((None, 0)));
+    for (path, index) in kept.iter().filter(|(_, index)| writer.bytes[*index] == 0) {
         let name = path.map_or("the flowgraph".into(), |path| format!("-o {}", path.display()));
         warn(&format!("{name} has no output: {}", flowgraph.why_empty(sources[*index], samples)));
     }
-    let written = targets.into_iter().map(|(path, index)| written(path, index)).collect();
-    let marks = flowgraph.marks(&mut exchange, &nodes)?;
-    let history = History { sigmf: sigmf.as_deref(), marks: marks.as_deref().unwrap_or_default() };
-    finish(outputs.into_iter().map(|(output, _)| output), &history, piped)?;
-    let seconds = start.elapsed().as_secs_f64();
-    Report { device: &device, samples, seconds, written, bursts: marks.map(|all| all.len()) }
-        .print(options.json)
+    let written = |(path, index): (Option<&Path>, usize)| {
+        let stream = flowgraph.stream(sources[index]);
+        Written { path: path.map(Path::to_owned), stream, bytes: writer.bytes[index] }
+    };
+    let written = kept.into_iter().map(written).collect();
+    writer::finish(targets, &history, piped)?;
+    let (seconds, bursts) = (start.elapsed().as_secs_f64(), history.marks().map(|all| all.len()));
+    Report { device: &device, samples, seconds, written, bursts }.print(options.json)
 }
 
-/// Either all outputs get their names or none, unless the samples are `unrepeatable`.
-fn finish(
-    outputs: impl Iterator<Item = Output>,
-    history: &History<'_>,
-    unrepeatable: bool,
-) -> Result<()> {
-    let (mut complete, mut outcome) = (Vec::new(), Ok(()));
-    for mut output in outputs {
-        match output.complete(history) {
-            Ok(()) => complete.push(output),
-            Err(error) if unrepeatable => outcome = outcome.and(Err(error)),
-            Err(error) => return Err(error),
-        }
-    }
-    output::publish(complete).and(outcome)
-}
-
-/// An output, with an index into the streams that are brought back.
-type Target = (Output, usize);
-
-fn open_outputs(
-    options: &Options,
-    flowgraph: &mut Flowgraph,
-    inputs: &Inputs,
-) -> Result<(Vec<Target>, Vec<Source>)> {
-    let files = inputs.recordings.iter().flat_map(|recording| &recording.files);
-    let protected: Vec<_> = files.chain(&flowgraph.files).cloned().collect();
-    let (mut outputs, mut sources, mut paths) = (Vec::new(), Vec::new(), Vec::new());
-    for argument in &options.output {
-        let named = argument
-            .to_str()
-            .and_then(|text| text.split_once('='))
-            .filter(|(name, _)| !name.contains('/'));
-        let (mut source, path) = match named {
-            Some((name, path)) => (
-                flowgraph
-                    .find(name)
-                    .context("-o takes BLOCK=FILE; put ./ before a file's name with a =")?,
-                Path::new(path),
-            ),
-            None => (flowgraph.last(), argument.as_path()),
-        };
-        ensure!(!paths.contains(&path), "two outputs go to {}", path.display());
-        paths.push(path);
-        let item = flowgraph.stream(source).item;
-        if extension(path) == "png" {
-            source = spectra(flowgraph, source, inputs.remaining())?;
-        } else if let Some(integers) =
-            output::integers(path).filter(|_| item == crate::Item::COMPLEX)
-        {
-            source = flowgraph.append(
-                Block::builder("from_complex").set("output_type", integers.name()),
-                source,
-            )?;
-        }
-        sources.extend((!sources.contains(&source)).then_some(source));
-        let index = sources.iter().position(|known| *known == source).unwrap_or(0);
-        let output = Output::create(path, flowgraph.stream(source), &protected)?;
-        let earlier: Vec<_> =
-            outputs.iter().flat_map(|(other, _): &Target| other.files()).collect();
-        if let Some(file) = output.files().iter().find(|file| earlier.contains(file)) {
-            bail!("two outputs go to {}", file.display());
-        }
-        output.warning().inspect(|warning| warn(warning));
-        outputs.push((output, index));
-    }
-    Ok((outputs, sources))
-}
-
-/// What a picture of a stream shows: its own vectors, or else its power spectrum.
-fn spectra(flowgraph: &mut Flowgraph, source: Source, samples: Option<u64>) -> Result<Source> {
-    let stream = flowgraph.stream(source);
-    match (stream.item.vlen, stream.item.sample_type) {
-        (1, _) => {
-            // A few thousand rows are plenty, and the device can average the rest.
-            let averages =
-                (samples.unwrap_or(0) as f64 * stream.share / 2e6).clamp(1.0, 1e6).floor();
-            let spectrum = Block::builder("power_spectrum").set("size", 1024).set("overlap", 0.5);
-            flowgraph.append(spectrum.set("averages", averages), source)
-        }
-        (_, SampleType::Real) => Ok(source),
-        _ => flowgraph.append(Block::builder("magnitude_squared"), source),
+/// If a standard stream is closed, the next file would take its number, and get what is written there.
+#[cfg(unix)]
+fn fill_standard_streams() {
+    use std::os::fd::AsRawFd;
+    let null = || std::fs::File::options().read(true).write(true).open("/dev/null").ok();
+    while let Some(file) = null().filter(|file| file.as_raw_fd() <= 2) {
+        std::mem::forget(file);
     }
 }
 

@@ -8,8 +8,6 @@ use crate::output;
 /// Signals this soon after the first are taken as the same: `timeout` and a closing terminal
 /// each send two.
 const ECHO: Duration = Duration::from_secs(1);
-/// The handler runs on a thread of its own, so other programs may act on a signal before we do.
-const LAG: Duration = Duration::from_millis(500);
 
 static LIVE: AtomicBool = AtomicBool::new(false);
 static CAME: AtomicBool = AtomicBool::new(false);
@@ -19,6 +17,10 @@ pub(super) fn handle() {
     // SAFETY: to ignore a signal takes no handler of ours.
     #[cfg(unix)]
     let ignore_hangups = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    // A write past the limit on a file's size must fail as on a full disk, and not end the process.
+    // SAFETY: as above.
+    #[cfg(unix)]
+    let _ = unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     #[cfg(unix)]
     let under_nohup = ignore_hangups() == libc::SIG_IGN;
     let mut first = None;
@@ -37,13 +39,4 @@ pub(super) fn handle() {
 pub(super) fn end_input() -> &'static AtomicBool {
     LIVE.store(true, SeqCst);
     &CAME
-}
-
-/// Whether a signal is the cause of what has just happened.
-pub(super) fn came() -> bool {
-    let start = Instant::now();
-    while !CAME.load(SeqCst) && start.elapsed() < LAG {
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    CAME.load(SeqCst)
 }

@@ -3,11 +3,15 @@
 mod axis;
 mod channels;
 mod file;
+mod gate;
+mod last_row;
 mod marks;
+mod resolutions;
 mod setting;
 mod shortage;
 mod stream;
 mod table;
+mod tuning;
 
 use std::path::PathBuf;
 
@@ -17,7 +21,7 @@ use clradio_blocks::{Exchange, Spec, suggest};
 pub use channels::Channels;
 pub(crate) use file::Description;
 use file::Entry;
-pub(crate) use marks::Mark;
+pub(crate) use marks::{Detectors, Mark};
 pub(crate) use stream::{Frequencies, Map, Stream};
 
 use crate::{Block, BlockBuilder, Device, Graph, NodeId, Port, SampleType};
@@ -194,6 +198,7 @@ impl Flowgraph {
             "short_time_fft" => count("length"),
             _ => count("size").or(count("length").map(|taps| taps | 1)),
         };
+        let mut bins = None;
         for key in entry.values.keys().filter(|key| !OWN_KEYS.contains(&key.as_str())) {
             at(key);
             let value = resolved(key)?.unwrap_or(false.into());
@@ -211,9 +216,12 @@ impl Flowgraph {
                     !entry.values.contains_key("frequencies"),
                     "give either channels or frequencies"
                 );
-                let (offsets, warning) = setting::channels(&value, stream).context("channels")?;
-                builder = builder.set("frequencies", offsets);
-                self.warnings.extend(warning);
+                // Which channels fit the band depends on the filter, so they are read below.
+                builder = builder.set("frequencies", vec![0.0]);
+                continue;
+            }
+            if key == "bin_width" && kind == "burst_detector" {
+                bins = setting::bins(setting::number(&value)?.re, stream)?;
                 continue;
             }
             let param = spec.param(key).map_err(|_| {
@@ -239,6 +247,9 @@ impl Flowgraph {
             builder = builder.set(key, value);
         }
         at("");
+        if let Some(size) = bins {
+            builder = builder.set("size", size);
+        }
         let can_do_without =
             stream.rate.is_none() && ["burst_detector", "ambiguity"].contains(&kind);
         if spec.param("sample_rate").is_ok()
@@ -247,10 +258,16 @@ impl Flowgraph {
         {
             builder = builder.set("sample_rate", stream.rate_for(kind)?);
         }
-        let block = builder
-            .build()
+        let mut block = (builder.clone().build())
             .inspect_err(|error| at(error.to_string().split(' ').nth(1).unwrap_or_default()))?;
-        setting::check_tuning(&block).inspect_err(|_| at("center_freq"))?;
+        if let Some(list) = resolved("channels")?.filter(|_| kind == "tuner_bank") {
+            at("channels");
+            let width = tuning::width(&block).unwrap_or(0.0);
+            let (offsets, warning) = tuning::channels(&list, width, stream).context("channels")?;
+            block = builder.set("frequencies", offsets).build()?;
+            self.warnings.extend(warning);
+        }
+        self.warnings.extend(tuning::check(&block).inspect_err(|_| at("center_freq"))?);
         let inputs = if block.inputs().is_empty() { Vec::new() } else { inputs };
         Ok((block, inputs))
     }

@@ -10,9 +10,9 @@ use num_integer::Integer;
 use serde::Deserialize;
 
 use super::table::Table;
-use super::{Channels, Description, Stream};
+use super::{Description, Stream};
 use crate::design::{self, Window};
-use crate::{Block, BlockBuilder, Value, text};
+use crate::{BlockBuilder, Value, text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -235,46 +235,10 @@ fn design(taps: Taps, rate: f64) -> Result<Vec<f64>> {
     designed.context(if rate == 1.0 { "in cycles per sample" } else { "in hertz" })
 }
 
-/// A frequency outside the band would alias, and is most likely in the wrong unit or not an offset.
-pub(super) fn check_tuning(block: &Block) -> Result<()> {
-    if let (Ok(Value::Number(offset)), Ok(Value::Number(rate))) =
-        (block.get("center_freq"), block.get("sample_rate"))
-    {
-        let (offset, rate) = (offset.re, rate.re);
-        ensure!(
-            offset.abs() <= rate / 2.0,
-            "center_freq is an offset from the centre, within half of sample_rate {rate}, not {offset}"
-        );
-    }
-    if let (Ok(Value::List(offsets)), Ok(Value::Number(rate))) =
-        (block.get("frequencies"), block.get("sample_rate"))
-        && let Some(offset) = offsets.iter().find(|offset| offset.re.abs() > rate.re / 2.0)
-    {
-        let (offset, rate) = (offset.re, rate.re);
-        bail!(
-            "frequencies are offsets from the centre, within half of sample_rate {rate}, not {offset}; `channels` takes radio frequencies"
-        );
-    }
-    Ok(())
-}
-
-/// A tuner bank's offsets for radio frequencies, and any warning about those.
-pub(super) fn channels(value: &toml::Value, stream: &Stream) -> Result<(Vec<f64>, Option<String>)> {
-    let rate = stream.rate_for("it")?;
-    let center = stream.center().context("it needs the recording's centre: give --frequency")?;
-    let Channels { frequencies, warning } = match value {
-        toml::Value::String(list) => Channels::read(list, center, rate)?,
-        toml::Value::Array(values) if values.is_empty() => {
-            bail!("there are none: give a list such as 146.52M,147M, or a CSV file's name")
-        }
-        _ => {
-            let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            let numbers = values.iter().map(|value| Ok(number(value)?.re));
-            Channels::of(&numbers.collect::<Result<Vec<_>>>()?, center, rate)?
-        }
-    };
-    let offset = |hertz: &f64| (hertz - center).clamp(-rate / 2.0, rate / 2.0);
-    Ok((frequencies.iter().map(offset).collect(), warning))
+/// A burst detector's size for bins of about `width` hertz, if the stream's rate is known.
+pub(super) fn bins(width: f64, stream: &Stream) -> Result<Option<f64>> {
+    ensure!(width > 0.0, "bin_width must be above 0");
+    Ok(stream.rate.map(|rate| (rate / width).log2().round().clamp(6.0, 16.0).exp2()))
 }
 
 /// Sets the parameters that bring a stream's rate to `wanted`, or for a decimator to at least that.

@@ -1,11 +1,13 @@
 //! What is known of a stream, besides its samples.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clradio_blocks::spec::{self, Effect};
 
 use super::axis::{Axis, Bank, Items, Layout, Tuning, near};
+use super::gate::Gate;
 use crate::{Block, Item, SampleType};
 
 #[derive(Clone)]
@@ -15,9 +17,10 @@ pub(crate) struct Stream {
     pub rate: Option<f64>,
     /// Items for each sample of the recording.
     pub share: f64,
-    /// The samples of the recording by which its items have been moved, as by a delay. After a gate,
-    /// that is not known.
-    pub shift: Option<f64>,
+    /// The samples of the recording by which its signal has been delayed, since the latest gate.
+    shift: f64,
+    /// The latest block before it that leaves items out.
+    pub(super) gate: Option<Arc<Gate>>,
     pub decibels: bool,
     /// Where each item has maps of delay and Doppler shift.
     pub map: Option<Map>,
@@ -70,7 +73,8 @@ impl Stream {
             item: Item::new(sample_type, 1),
             rate,
             share: 1.0,
-            shift: Some(0.0),
+            shift: 0.0,
+            gate: None,
             decibels: false,
             map: None,
             axis: Axis::new(Layout::Samples(1.0), Some(Tuning::RECORDING)),
@@ -105,7 +109,10 @@ impl Stream {
             _ => first.decibels,
         };
         let (rate, share) = (first.rate.map(scaled), scaled(first.share));
-        let shift = first.shift.zip(spec::shift(block)).map(|(all, own)| all + own / first.share);
+        let (shift, gate) = match spec::is_gate(block) {
+            true => (0.0, Some(Arc::new(Gate::new(first.clone())))),
+            false => (first.shift + spec::shift(block) / first.share, first.gate.clone()),
+        };
         let map = match &effect {
             Effect::Maps { dopplers, delays } => {
                 let dopplers = dopplers.iter().map(|shift| shift * first.share).collect();
@@ -128,6 +135,7 @@ impl Stream {
                 rate,
                 share,
                 shift,
+                gate: gate.clone(),
                 decibels,
                 map: map.clone(),
                 axis,
@@ -164,11 +172,29 @@ impl Stream {
         offset.is_none_or(|offset| band.start <= offset + reach && band.end >= offset - reach)
     }
 
+    /// The place among its items at which a sample of the recording shows, if that is known.
+    pub fn item_at(&self, sample: f64) -> Option<f64> {
+        let passed = match &self.gate {
+            Some(gate) => gate.output_at(gate.input.item_at(sample)?)? / gate.input.share,
+            None => sample,
+        };
+        Some((passed + self.shift) * self.share)
+    }
+
+    /// The reverse of [`item_at`](Self::item_at).
+    pub fn sample_at(&self, item: f64) -> Option<f64> {
+        let passed = item / self.share - self.shift;
+        let Some(gate) = &self.gate else { return Some(passed) };
+        // Rounding must not put the first item of a stretch into the stretch before.
+        gate.input.sample_at(gate.input_at(passed * gate.input.share + 1e-4)? - 1e-4)
+    }
+
     /// Those of its `items` that tell of some of the recording's samples, if there are any.
     pub fn items_of(&self, samples: Range<f64>, items: u64) -> Option<Range<u64>> {
-        let item = |sample: f64| Some((sample + self.shift?) * self.share);
+        let (first, end) = (self.item_at(samples.start)?, self.item_at(samples.end)?);
+        (end > first || samples.is_empty()).then_some(())?;
         // A product that should be whole may be a hair off.
-        let (first, end) = (item(samples.start)? + 1e-6, item(samples.end)? - 1e-6);
+        let (first, end) = (first + 1e-6, end - 1e-6);
         let is_within = first < items as f64 && (end > 0.0 || first >= 0.0);
         is_within.then(|| first as u64..(end.ceil() as u64).clamp(first as u64, items))
     }

@@ -1,7 +1,6 @@
 //! A picture's pixels, with the panels and axes that all pictures have.
 
 use std::convert::Infallible;
-use std::io::{BufWriter, Write};
 
 use anyhow::Result;
 use embedded_graphics::mono_font::{MonoTextStyle, ascii::FONT_8X13};
@@ -22,12 +21,16 @@ impl Canvas {
         Self(vec![255; (3 * SIZE.width * SIZE.height) as usize])
     }
 
-    pub fn save(&self, file: impl Write) -> Result<()> {
-        let mut encoder = png::Encoder::new(BufWriter::new(file), SIZE.width, SIZE.height);
+    pub fn png(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, SIZE.width, SIZE.height);
         encoder.set_color(png::ColorType::Rgb);
+        // A live picture is written several times a second.
+        encoder.set_compression(png::Compression::Fast);
         let mut writer = encoder.write_header()?;
         writer.write_image_data(&self.0)?;
-        Ok(writer.finish()?)
+        writer.finish()?;
+        Ok(bytes)
     }
 
     pub fn outline(&mut self, area: Rectangle, colour: Rgb888) {

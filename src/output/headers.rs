@@ -5,6 +5,9 @@ use anyhow::{Context, Result};
 use crate::SampleType;
 use crate::flowgraph::Stream;
 
+const PCM: u16 = 1;
+const FLOAT: u16 = 3;
+
 pub(super) fn npy(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
     let (kind, pair) = match stream.item.sample_type {
         SampleType::Real => ("<f4", ""),
@@ -29,53 +32,79 @@ pub(super) fn npy(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
 pub(super) fn wav(stream: &Stream, bytes: u64) -> Result<Vec<u8>> {
     let rate = stream.rate_for("a WAV file")?;
     let coding = match stream.item.sample_type {
-        SampleType::Real | SampleType::Complex => (3, 4),
-        SampleType::Cs16 | SampleType::S16 => (1, 2),
-        SampleType::S32 => (1, 4),
-        SampleType::Cu8 => (1, 1),
+        SampleType::Real | SampleType::Complex => (FLOAT, 4),
+        SampleType::Cs16 | SampleType::S16 => (PCM, 2),
+        SampleType::S32 => (PCM, 4),
+        SampleType::Cu8 => (PCM, 1),
         other => anyhow::bail!("a WAV file cannot hold {} samples", other.name()),
     };
     let frame =
         u16::try_from(stream.item.bytes()).context("a WAV file cannot have so many channels")?;
-    riff(rate, coding, frame, bytes)
+    // Programs that read integer audio may know no chunk but `fmt ` and `data`.
+    let is_audio = [SampleType::S16, SampleType::S32].contains(&stream.item.sample_type);
+    riff(rate, coding, frame, bytes, !is_audio)
 }
 
 /// For one channel of 16 bits.
 pub(super) fn mono(rate: f64, bytes: u64) -> Result<Vec<u8>> {
-    riff(rate, (1, 2), 2, bytes)
+    riff(rate, (PCM, 2), 2, bytes, false)
 }
 
-/// RF64 once the samples pass 4 GiB, for which a small file keeps room in a JUNK chunk.
-fn riff(rate: f64, (tag, width): (u16, usize), frame: u16, bytes: u64) -> Result<Vec<u8>> {
+/// A file that `may_grow` becomes RF64 once it passes 4 GiB, and until then keeps the room for that
+/// in a `JUNK` chunk. Any other then has the largest length, which stands for "up to the end".
+fn riff(
+    rate: f64,
+    (tag, width): (u16, u16),
+    frame: u16,
+    bytes: u64,
+    may_grow: bool,
+) -> Result<Vec<u8>> {
     let rate = rate.round();
     anyhow::ensure!(
         (1.0..=u32::MAX.into()).contains(&rate),
         "a WAV file cannot have the rate {rate}"
     );
-    let (total, frames) = (bytes + 84, bytes / u64::from(frame));
-    let long = total >= u32::MAX.into();
+    let is_float = tag == FLOAT;
+    let total = bytes + 36 + 14 * u64::from(is_float) + 36 * u64::from(may_grow);
+    let (long, frames) = (total >= u32::MAX.into(), bytes / u64::from(frame));
     let size = |value: u64| if long { u32::MAX } else { value as u32 }.to_le_bytes();
-    let sizes = if long { [total, bytes, frames] } else { [0; 3] }.map(u64::to_le_bytes).concat();
-    let fields: [&[u8]; 19] = [
-        if long { b"RF64" } else { b"RIFF" },
-        &size(total),
-        if long { b"WAVEds64" } else { b"WAVEJUNK" },
-        &28_u32.to_le_bytes(),
-        &sizes,
-        &[0; 4],
-        b"fmt ",
-        &16_u32.to_le_bytes(),
+    let chunk =
+        |name: &[u8], body: &[u8]| [name, &(body.len() as u32).to_le_bytes(), body].concat();
+    let fields: [&[u8]; 7] = [
         &tag.to_le_bytes(),
-        &(frame / width as u16).to_le_bytes(),
+        &(frame / width).to_le_bytes(),
         &(rate as u32).to_le_bytes(),
         &(rate as u32).saturating_mul(frame.into()).to_le_bytes(),
         &frame.to_le_bytes(),
-        &(8 * width as u16).to_le_bytes(),
-        b"fact",
-        &4_u32.to_le_bytes(),
-        &size(frames),
-        b"data",
-        &size(bytes),
+        &(8 * width).to_le_bytes(),
+        // The size of an extension, which every format but PCM must state.
+        if is_float { &[0; 2] } else { &[] },
     ];
-    Ok(fields.concat())
+    let mut chunks = vec![chunk(b"fmt ", &fields.concat())];
+    chunks.extend(is_float.then(|| chunk(b"fact", &size(frames))));
+    if may_grow && long {
+        let sizes = [total, bytes, frames, 0].map(u64::to_le_bytes).concat();
+        chunks.insert(0, chunk(b"ds64", &sizes[..28]));
+    } else if may_grow {
+        chunks.push(chunk(b"JUNK", &[0; 28]));
+    }
+    let name = if may_grow && long { b"RF64" } else { b"RIFF" };
+    Ok([&name[..], &size(total), b"WAVE", &chunks.concat(), b"data", &size(bytes)].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_keeps_its_size_and_states_the_file_s_past_4_gib() {
+        for coding in [(PCM, 2), (FLOAT, 4)] {
+            let header = |bytes| riff(48e3, coding, 2 * coding.1, bytes, true).unwrap();
+            let (short, long) = (header(800), header(5 << 30));
+            assert_eq!(short[4..8], (short.len() as u32 - 8 + 800).to_le_bytes());
+            assert_eq!((&long[..4], &long[12..16]), (&b"RF64"[..], &b"ds64"[..]));
+            assert_eq!(long[20..28], (short.len() as u64 - 8 + (5 << 30)).to_le_bytes());
+            assert_eq!(long.len(), short.len());
+        }
+    }
 }

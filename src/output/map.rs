@@ -14,6 +14,7 @@ const PANEL: Rectangle = Rectangle::new(Point::new(80, 28), Size::new(1024, 740)
 /// In kilometres a second.
 const LIGHT: f64 = 299_792.458;
 
+#[derive(Clone)]
 pub(super) struct Levels {
     map: Map,
     cells: Vec<f32>,

@@ -1,154 +1,107 @@
 //! Writes the result of a run, in the form that its name says.
+//!
+//! A pipe's samples can't be read again, so their files are live: each has its name from the first
+//! sample on, and is valid at all times. So is a folder's. Other files get their names once complete.
 
 mod canvas;
 mod folder;
+mod form;
 mod headers;
 mod map;
+mod names;
 mod notes;
 mod partial;
 mod picture;
 mod ruler;
+mod samples;
 mod sigmf;
 mod waterfall;
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result};
 
-use folder::Folder;
-use map::Levels;
+pub(crate) use form::integers;
+use form::{Form, Sink, Summary};
 use partial::Partial;
-pub(crate) use partial::abandon;
-use ruler::Ruler;
-use waterfall::Waterfall;
+pub(crate) use partial::{abandon, publish};
 
-use crate::SampleType;
-use crate::flowgraph::{Mark, Stream};
-use crate::recording::{Format, extension};
+use crate::flowgraph::{Detectors, Mark, Stream};
+use crate::recording::extension;
 
-type Header = fn(&Stream, u64) -> Result<Vec<u8>>;
-
-enum Form {
-    /// Raw samples for a pipe or a device, which a rename would replace.
-    Direct(Box<dyn Write>),
-    /// Samples after a header, which is written again at the end.
-    File(Partial, Header),
-    /// The samples and their metadata.
-    Sigmf(Partial, Partial),
-    Picture(Partial, Waterfall),
-    Map(Partial, Levels),
-    Folder(Folder),
-}
-
-/// What a run knows at its end, besides its samples.
-pub(crate) struct History<'a> {
+/// What a run knows besides its samples.
+pub(crate) struct History {
     /// The first recording's metadata.
-    pub sigmf: Option<&'a str>,
-    pub marks: &'a [Mark],
+    pub sigmf: Option<String>,
+    pub detectors: Mutex<Detectors>,
 }
 
+impl History {
+    pub fn detectors(&self) -> MutexGuard<'_, Detectors> {
+        self.detectors.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn marks(&self) -> Option<Vec<Mark>> {
+        let detectors = self.detectors().clone();
+        detectors.marks()
+    }
+}
+
+/// One thread writes it, and another may [`save`](Self::save) it meanwhile.
 pub(crate) struct Output {
-    path: PathBuf,
+    /// As it was given.
+    pub path: PathBuf,
+    /// The files that it will make or replace.
+    pub files: Vec<PathBuf>,
     stream: Stream,
+    is_live: bool,
+    state: Mutex<State>,
+}
+
+struct State {
     form: Form,
     bytes: u64,
+    /// The bytes at the latest save.
+    saved: u64,
+    /// Unless it is live, the file of its samples.
+    partial: Option<Partial>,
+    /// After a failure it takes no more samples.
+    failure: Option<Error>,
 }
 
-/// The integer samples that a name asks for, if it does.
-pub(crate) fn integers(path: &Path) -> Option<SampleType> {
-    let kind = extension(path).parse::<Format>().ok()?.sample_type();
-    [SampleType::Cu8, SampleType::Cs8, SampleType::Cs16].contains(&kind).then_some(kind)
-}
-
-/// Gives completed files their names. A signal finds all of them named, or none.
-pub(crate) fn publish(outputs: Vec<Output>) -> Result<()> {
-    let _unfinished = partial::unfinished();
-    outputs.into_iter().try_for_each(|output| match output.form {
-        Form::Direct(_) => Ok(()),
-        Form::File(partial, _) | Form::Picture(partial, _) | Form::Map(partial, _) => {
-            partial.finish()
-        }
-        Form::Sigmf(data, meta) => data.finish().and_then(|()| meta.finish()),
-        Form::Folder(folder) => folder.finish(),
-    })
+/// Whether the cause is that the reader of a pipe has gone.
+pub(crate) fn is_hang_up(error: &Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 impl Output {
-    /// Refuses a name that misstates the samples' type, or that is one of `sources`.
-    pub fn create(path: &Path, stream: &Stream, sources: &[PathBuf]) -> Result<Self> {
-        let form = Self::form(path, stream, sources)
+    /// Refuses a name that misstates the samples' type, or that is one of `sources`. It changes no file.
+    pub fn new(path: &Path, stream: &Stream, sources: &[PathBuf], is_live: bool) -> Result<Self> {
+        let form = Form::of(path, stream, sources)
             .with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { path: path.into(), stream: stream.clone(), form, bytes: 0 })
+        let files = form.files();
+        let state = Mutex::new(State { form, bytes: 0, saved: 0, partial: None, failure: None });
+        Ok(Self { path: path.into(), files, stream: stream.clone(), is_live, state })
     }
 
-    fn form(path: &Path, stream: &Stream, sources: &[PathBuf]) -> Result<Form> {
-        if path == Path::new("-") {
-            ensure!(
-                !io::IsTerminal::is_terminal(&io::stdout()),
-                "raw samples are not written to a terminal"
-            );
-            return Ok(Form::Direct(Box::new(io::stdout())));
-        }
-        if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
-            return Folder::create(path, stream, sources).map(Form::Folder);
-        }
-        let (kind, samples) = (extension(path), stream.item.sample_type);
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return Ok(Form::Direct(Box::new(File::create(path)?)));
-        }
-        if kind == "sigmf-meta" || kind == "sigmf-data" {
-            let meta = Partial::create(&path.with_extension("sigmf-meta"), sources)?;
-            return Ok(Form::Sigmf(
-                Partial::create(&path.with_extension("sigmf-data"), sources)?,
-                meta,
-            ));
-        }
-        let mut partial = Partial::create(path, sources)?;
-        let header: Header = match kind.as_str() {
-            "png" if let Some(map) = &stream.map => {
-                return Ok(Form::Map(partial, Levels::new(map.clone())));
-            }
-            "png" => {
-                return Ok(Form::Picture(
-                    partial,
-                    Waterfall::new(Ruler::new(stream), stream.decibels),
-                ));
-            }
-            "npy" => headers::npy,
-            "wav" => headers::wav,
-            "bin" | "raw" | "dat" => |_, _| Ok(Vec::new()),
-            _ => {
-                let wanted = match samples {
-                    SampleType::Real => "f32",
-                    SampleType::Complex => "cf32",
-                    SampleType::Byte | SampleType::S8 | SampleType::S16 | SampleType::S32 => "bin",
-                    integers => integers.name(),
-                };
-                ensure!(
-                    kind.parse::<Format>()
-                        .ok()
-                        .is_some_and(|format| Some(format) == wanted.parse().ok()),
-                    "the flowgraph gives {} samples, so the name must end in .{wanted}, .npy, .wav, .sigmf-meta or .png",
-                    samples.name()
-                );
-                |_, _| Ok(Vec::new())
-            }
-        };
-        partial.file().write_all(&header(stream, 0)?)?;
-        Ok(Form::File(partial, header))
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// As it was given.
-    pub fn path(&self) -> &Path {
-        &self.path
+    fn problem(&self) -> String {
+        format!("cannot write {}", self.path.display())
     }
 
     /// What the file will misstate, if anything.
     pub fn warning(&self) -> Option<String> {
-        let is_wav = matches!(self.form, Form::File(..)) && extension(&self.path) == "wav"
-            || matches!(self.form, Form::Folder(_));
+        let is_wav = match self.state().form.sink {
+            Sink::File(..) => extension(&self.path) == "wav",
+            Sink::Folder(_) => true,
+            _ => false,
+        };
         let rate =
             self.stream.rate.filter(|rate| is_wav && (rate.round() / rate - 1.0).abs() > 1e-6)?;
         let name = self.path.display();
@@ -158,67 +111,114 @@ impl Output {
         ))
     }
 
-    /// The files that it will make or replace.
-    pub fn files(&self) -> Vec<&Path> {
-        match &self.form {
-            Form::Direct(_) => Vec::new(),
-            Form::File(partial, _) | Form::Picture(partial, _) | Form::Map(partial, _) => {
-                vec![partial.path()]
+    /// Whether it shows annotations or bursts.
+    pub fn has_notes(&self) -> bool {
+        self.state().form.summary.is_some()
+    }
+
+    /// Opens its files. Returns the old and the new name of each earlier file that has made room.
+    pub fn begin(&self, history: &History) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let State { form, partial, .. } = &mut *self.state();
+        let mut begin = || {
+            let makes_room = self.is_live && !matches!(form.sink, Sink::Folder(_));
+            let moved = names::set_aside(if makes_room { &self.files } else { &[] })?;
+            if let (Some((path, meta @ Summary::Sigmf)), true) = (&form.summary, self.is_live) {
+                publish([Partial::with_contents(
+                    path,
+                    &meta.contents(&self.stream, 0, history)?,
+                )?])?;
             }
-            Form::Sigmf(data, meta) => vec![data.path(), meta.path()],
-            Form::Folder(folder) => folder.files(),
+            if let Sink::File(path, header, open) = &mut form.sink {
+                let mut file;
+                (*partial, file) = match self.is_live {
+                    true => (None, File::create(&path)?),
+                    false => Partial::create(path).map(|(partial, file)| (Some(partial), file))?,
+                };
+                file.write_all(&header(&self.stream, 0)?)?;
+                *open = Some(file);
+            }
+            anyhow::Ok(moved)
+        };
+        begin().with_context(|| self.problem())
+    }
+
+    /// A failure is kept for [`failure`](Self::failure).
+    pub fn write(&self, bytes: &[u8]) {
+        let state = &mut *self.state();
+        if state.failure.is_some() {
+            return;
+        }
+        let written = match &mut state.form.sink {
+            Sink::Direct(pipe) => {
+                pipe.write_all(bytes).and_then(|()| pipe.flush()).map_err(Into::into)
+            }
+            Sink::File(_, header, Some(file)) => {
+                let header = |bytes| header(&self.stream, bytes);
+                samples::append(file, bytes, self.stream.item.bytes(), header).map(drop)
+            }
+            Sink::Folder(folder) => folder.write(bytes),
+            Sink::File(_, _, None) | Sink::Nothing => Ok(()),
+        };
+        state.form.summary.iter_mut().for_each(|(_, summary)| summary.take(bytes));
+        state.failure = written.with_context(|| self.problem()).err();
+        state.bytes += if state.failure.is_none() { bytes.len() as u64 } else { 0 };
+    }
+
+    /// Makes it take no more samples.
+    pub fn fail(&self, error: Error) {
+        self.state().failure.get_or_insert(error);
+    }
+
+    /// Why it takes no more samples, and whether that is only a closed pipe.
+    pub fn failure(&self) -> Option<(String, bool)> {
+        self.state().failure.as_ref().map(|error| (format!("{error:#}"), is_hang_up(error)))
+    }
+
+    /// Whether it keeps anything in memory that must be saved while the run goes on.
+    pub fn needs_saving(&self) -> bool {
+        let form = &self.state().form;
+        matches!(form.sink, Sink::Folder(_)) || self.is_live && form.summary.is_some()
+    }
+
+    /// Brings its live files up to date.
+    pub fn save(&self, history: &History) {
+        let mut state = self.state();
+        let bytes = state.bytes;
+        if std::mem::replace(&mut state.saved, bytes) == bytes {
+            return;
+        }
+        if let Sink::Folder(folder) = &mut state.form.sink
+            && let Err(error) = folder.save().with_context(|| self.problem())
+        {
+            state.failure.get_or_insert(error);
+        }
+        let summary = state.form.summary.clone();
+        // Drawing takes long, and must not hold up the stream.
+        drop(state);
+        if let Some((path, summary)) = summary
+            && let Ok(contents) = summary.contents(&self.stream, bytes, history)
+            && std::fs::read(&path).ok().as_ref() != Some(&contents)
+        {
+            // After a failure the last version stays, and `complete` tells the cause if it lasts.
+            _ = Partial::with_contents(&path, &contents).and_then(|partial| publish([partial]));
         }
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.bytes += bytes.len() as u64;
-        let written = match &mut self.form {
-            Form::Direct(pipe) => {
-                pipe.write_all(bytes).and_then(|()| pipe.flush()).map_err(Into::into)
-            }
-            Form::File(partial, _) | Form::Sigmf(partial, _) => {
-                partial.file().write_all(bytes).map_err(Into::into)
-            }
-            Form::Picture(_, waterfall) => {
-                waterfall.write(bytes);
-                Ok(())
-            }
-            Form::Map(_, levels) => {
-                levels.write(bytes);
-                Ok(())
-            }
-            Form::Folder(folder) => folder.write(bytes),
+    /// Writes what comes last, and returns the files that still lack their names.
+    pub fn complete(self, history: &History) -> Result<Vec<Partial>> {
+        let problem = self.problem();
+        let State { form, bytes, partial, failure, .. } =
+            self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let failure = failure.filter(|error| !is_hang_up(error));
+        let completed = match (form.sink, form.summary) {
+            (Sink::Folder(mut folder), _) if failure.is_some() => folder.save().map(|()| None),
+            (Sink::Folder(mut folder), _) => folder.complete().map(|()| None),
+            (_, Some((path, summary))) => summary
+                .contents(&self.stream, bytes, history)
+                .and_then(|contents| Partial::with_contents(&path, &contents).map(Some)),
+            (_, None) => Ok(None),
         };
-        written.with_context(|| format!("cannot write {}", self.path.display()))
-    }
-
-    /// Goes on without a pipe whose reader has gone, and tells whether it is such an output.
-    pub fn hang_up(&mut self) -> bool {
-        let Form::Direct(pipe) = &mut self.form else { return false };
-        *pipe = Box::new(io::sink());
-        true
-    }
-
-    /// Writes what comes last. The file still lacks its name.
-    pub fn complete(&mut self, history: &History<'_>) -> Result<()> {
-        let mut complete = || match &mut self.form {
-            Form::File(partial, header) => {
-                partial.file().rewind()?;
-                Ok(partial.file().write_all(&header(&self.stream, self.bytes)?)?)
-            }
-            Form::Picture(partial, waterfall) => {
-                picture::draw(waterfall, &self.stream, history.marks)?.save(partial.file())
-            }
-            Form::Map(partial, levels) => levels.draw(&self.stream)?.save(partial.file()),
-            Form::Sigmf(_, meta) => {
-                let items = self.bytes / self.stream.item.bytes() as u64;
-                Ok(meta
-                    .file()
-                    .write_all(sigmf::metadata(&self.stream, items, history).as_bytes())?)
-            }
-            Form::Folder(folder) => folder.complete(),
-            Form::Direct(_) => Ok(()),
-        };
-        complete().with_context(|| format!("cannot write {}", self.path.display()))
+        failure.map_or(Ok(()), Err)?;
+        Ok(partial.into_iter().chain(completed.context(problem)?).collect())
     }
 }

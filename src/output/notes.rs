@@ -70,7 +70,7 @@ impl Notes {
             let is_first = index == 0 || start(capture) <= 0.0;
             let Some(at) = at.map(|at| at.start).or(is_first.then_some(0)) else { continue };
             let (at, mut moved) = (if index == 0 { 0 } else { at }, lasting(capture));
-            let late = at as f64 / stream.share - stream.shift.unwrap_or(0.0) - start(capture);
+            let late = stream.sample_at(at as f64).unwrap_or(0.0) - start(capture);
             let time = moved.remove(DATETIME).and_then(|time| later(time, late, stream));
             moved.extend(time.map(|time| (DATETIME.into(), time)));
             moved.remove(FREQUENCY);

@@ -1,16 +1,17 @@
 //! A file that gets its name only once it is complete.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// While it is held, no file is made, named or removed on another thread.
-pub(super) fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -21,70 +22,45 @@ pub(crate) fn abandon(status: i32) -> ! {
     std::process::exit(status)
 }
 
-/// With `()`, it keeps no file open.
-pub(super) struct Partial<F = File> {
-    file: NamedTempFile<F>,
+pub(crate) struct Partial {
+    hidden: TempPath,
     path: PathBuf,
 }
 
 impl Partial {
-    /// Refuses a name that is one of `sources`.
-    pub fn create(path: &Path, sources: &[PathBuf]) -> Result<Self> {
-        let is_output = |source: &PathBuf| {
-            source.is_file() && same_file::is_same_file(source, path).unwrap_or(false)
-        };
-        let piped =
-            || Some(same_file::Handle::stdin().ok()? == same_file::Handle::from_path(path).ok()?);
-        ensure!(
-            !sources.iter().any(is_output) && piped() != Some(true),
-            "it is an input of this run, and will not be overwritten"
-        );
-        // Through a link, it is the target that is replaced.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let (folder, name) = path.parent().zip(path.file_name()).context("it is no file name")?;
-        let folder = fs::canonicalize(folder)?;
-        let path = folder.join(name);
+    /// `path` is the name that the file will get, and must be absolute.
+    pub(super) fn create(path: &Path) -> Result<(Self, File)> {
         let mut unfinished = unfinished();
+        unfinished.retain(|path| path.exists());
         // Made like any other file, not with a temporary one's private permissions.
-        let file = tempfile::Builder::new()
+        let (file, hidden) = tempfile::Builder::new()
             .prefix(".clradio-")
             .suffix(".partial")
-            .make_in(folder, |path| File::create_new(path))?;
-        unfinished.push(file.path().into());
-        if let Ok(existing) = fs::metadata(&path) {
+            .make_in(path.parent().context("it is no file name")?, |path| File::create_new(path))?
+            .into_parts();
+        unfinished.push(hidden.to_path_buf());
+        if let Ok(existing) = fs::metadata(path) {
             ensure!(
                 existing.is_file() && !existing.permissions().readonly(),
                 "it is read-only, or no file"
             );
-            file.as_file().set_permissions(existing.permissions())?;
+            file.set_permissions(existing.permissions())?;
         }
-        Ok(Self { file, path })
+        Ok((Self { hidden, path: path.into() }, file))
     }
 
-    pub fn file(&mut self) -> &mut File {
-        self.file.as_file_mut()
-    }
-
-    pub fn closed(self) -> Partial<()> {
-        Partial { file: NamedTempFile::from_parts((), self.file.into_temp_path()), path: self.path }
+    pub(super) fn with_contents(path: &Path, contents: &[u8]) -> Result<Self> {
+        let (partial, mut file) = Self::create(path)?;
+        file.write_all(contents)?;
+        Ok(partial)
     }
 }
 
-impl<F> Partial<F> {
-    pub fn reopen(&self) -> std::io::Result<File> {
-        File::options().write(true).open(self.file.path())
-    }
-
-    /// The name that it will get, spelt in the same way whichever way it was given.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    pub fn finish(self) -> Result<()> {
-        self.file
-            .persist(&self.path)
-            .map(drop)
-            .map_err(|failure| failure.error)
-            .with_context(|| format!("cannot write {}", self.path.display()))
-    }
+/// Gives complete files their names. A signal finds all of them named, or none.
+pub(crate) fn publish(files: impl IntoIterator<Item = Partial>) -> Result<()> {
+    let _unfinished = unfinished();
+    files.into_iter().try_for_each(|Partial { hidden, path }| {
+        let named = hidden.persist(&path).map_err(|failure| failure.error);
+        named.with_context(|| format!("cannot write {}", path.display()))
+    })
 }

@@ -19,10 +19,7 @@ const PEAK: Rgb888 = Rgb888::new(240, 150, 60);
 const BURST: Rgb888 = Rgb888::new(255, 40, 40);
 
 pub(super) fn draw(waterfall: &Waterfall, stream: &Stream, marks: &[Mark]) -> Result<Canvas> {
-    ensure!(
-        !waterfall.rows.is_empty(),
-        "the recording is too short for one spectrum: average fewer, as --set decimation=1 does in `spectrum`"
-    );
+    ensure!(!waterfall.rows.is_empty(), "the recording is too short for one row of the picture");
     let mut canvas = Canvas::new();
     let decibels = |power: f64| 10.0 * power.max(1e-30).log10();
     let rows: Vec<Vec<f64>> = waterfall
@@ -38,10 +35,10 @@ pub(super) fn draw(waterfall: &Waterfall, stream: &Stream, marks: &[Mark]) -> Re
         .collect();
     let peak: Vec<_> =
         columns.map(|c| rows.iter().map(|row| row[c]).fold(f64::MIN, f64::max)).collect();
-    let mut sorted = rows.concat();
-    sorted.sort_by(f64::total_cmp);
-    let high = sorted[sorted.len() - 1] + 3.0;
-    let levels = (sorted[sorted.len() / 20].clamp(high - 140.0, high - 20.0) - 3.0, high);
+    let (mut all, high) = (rows.concat(), peak.iter().copied().fold(f64::MIN, f64::max) + 3.0);
+    let twentieth = all.len() / 20;
+    let low = *all.select_nth_unstable_by(twentieth, f64::total_cmp).1;
+    let levels = (low.clamp(high - 140.0, high - 20.0) - 3.0, high);
 
     let ruler = &waterfall.ruler;
     ruler.ticks().iter().for_each(|(x, _)| canvas.line(SPECTRUM, (*x, 0), (*x, 199), GRID));
@@ -74,9 +71,7 @@ pub(super) fn draw(waterfall: &Waterfall, stream: &Stream, marks: &[Mark]) -> Re
     canvas.scale(WATERFALL, levels);
     canvas.outline(SPECTRUM, Rgb888::BLACK);
     for Mark { time, band, .. } in marks {
-        let y = |sample: f64| {
-            Some(511.0 * fraction((sample + stream.shift?) * stream.share, (0.0, spectra)))
-        };
+        let y = |sample: f64| Some(511.0 * fraction(stream.item_at(sample)?, (0.0, spectra)));
         let corners = || {
             let band = band.clone()?;
             let corner = |x, sample| Some(Point::new(ruler.pixel_of(x)?, y(sample)? as i32));

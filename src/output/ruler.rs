@@ -7,6 +7,7 @@ pub(super) const PIXELS: usize = 1024;
 const LABEL_PIXELS: i32 = 72;
 
 /// The horizontal axis. The samples that fall on one pixel share a column.
+#[derive(Clone)]
 pub(super) struct Ruler {
     pub title: String,
     /// For each sample of a vector.

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::History;
 use super::notes::{Notes, Tunings};
 use crate::SampleType;
 use crate::flowgraph::{Mark, Stream};
@@ -10,7 +9,8 @@ use crate::flowgraph::{Mark, Stream};
 /// The schema's bound on rates and frequencies. Its earlier versions also want a rate of 1 or more.
 const MOST_HERTZ: f64 = 1e12;
 
-pub(super) fn metadata(stream: &Stream, items: u64, history: &History<'_>) -> String {
+/// `given` is the recording's own metadata.
+pub(super) fn metadata(stream: &Stream, items: u64, given: Option<&str>, marks: &[Mark]) -> String {
     let datatype = match stream.item.sample_type {
         SampleType::Real => "rf32_le",
         SampleType::Complex => "cf32_le",
@@ -39,12 +39,9 @@ pub(super) fn metadata(stream: &Stream, items: u64, history: &History<'_>) -> St
         hertz => channels = channels.or(hertz.map(|hertz| (vec![hertz; stream.item.vlen], 0.0))),
     }
     ours.extend(channels.map(|(all, step)| ("clradio:frequencies", runs(&all, step))));
-    let mut notes = Notes::moved(history.sigmf, capture, stream, items);
-    let bursts: Vec<_> = history
-        .marks
-        .iter()
-        .filter_map(|it| annotation(it, stream, items, &notes.tunings))
-        .collect();
+    let mut notes = Notes::moved(given, capture, stream, items);
+    let bursts: Vec<_> =
+        marks.iter().filter_map(|it| annotation(it, stream, items, &notes.tunings)).collect();
     if !ours.is_empty() || !bursts.is_empty() {
         notes.extensions.push(json!({"name": "clradio", "version": "1.0.0", "optional": true}));
     }

@@ -5,6 +5,7 @@ use super::ruler::Ruler;
 /// Once it has twice as many rows, it merges them in pairs.
 const ROWS: usize = 512;
 
+#[derive(Clone)]
 pub(super) struct Waterfall {
     pub ruler: Ruler,
     decibels: bool,

@@ -52,9 +52,7 @@ const MARKS: &[(&[u8], Container)] = &[
 
 impl Container {
     pub fn of(start: &[u8]) -> Option<Self> {
-        let fits = |mark: &[u8]| {
-            mark.len() <= start.len() && mark.iter().zip(start).all(|(a, b)| *a == b'?' || a == b)
-        };
+        let fits = |mark: &[u8]| mark.len() <= start.len() && agree(mark, start);
         if let Some((_, container)) = MARKS.iter().find(|(mark, _)| fits(mark)) {
             return Some(*container);
         }
@@ -68,14 +66,14 @@ impl Container {
         })
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Wav => "WAV",
-            Self::Npy => "NumPy",
-            Self::GnuRadio => "GNU Radio File Meta Sink",
-            Self::Foreign(name) => name,
-        }
+    /// Whether further bytes could make these the start of a mark.
+    pub fn may_follow(start: &[u8]) -> bool {
+        MARKS.iter().any(|(mark, _)| start.len() < mark.len() && agree(mark, start))
     }
+}
+
+fn agree(mark: &[u8], start: &[u8]) -> bool {
+    mark.iter().zip(start).all(|(a, b)| *a == b'?' || a == b)
 }
 
 /// Version 4 has no mark, only a matrix's type, rows, columns, complexity and name.

@@ -14,11 +14,10 @@ mod wav;
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use container::Container;
 pub use format::Format;
@@ -90,7 +89,6 @@ pub struct Recording {
     warnings: Vec<String>,
     /// Bytes that have been read but not yet converted.
     pending: Vec<u8>,
-    started: bool,
 }
 
 /// In lower case, and empty if there is none.
@@ -103,10 +101,7 @@ fn contents(path: &Path, options: &Options) -> Result<Contents> {
     let archived = kind == "sigmf"
         || extension(&path.with_extension("")) == "sigmf" && ["gz", "xz", "zip"].contains(&&*kind);
     if path == Path::new("-") {
-        return Ok(Contents::new(
-            Facts::default(),
-            Stored::new(Bytes::Pipe(Pipe::stdin()?), Some(Stored::ENDLESS)),
-        ));
+        return piped(Pipe::stdin()?);
     }
     let metadata = path.metadata()?;
     ensure!(!metadata.is_dir(), "it is a folder");
@@ -116,10 +111,29 @@ fn contents(path: &Path, options: &Options) -> Result<Contents> {
         "sigmf-data" if meta.exists() || options.facts.format.is_none() => {
             sigmf::open_pair(&meta, options)
         }
+        _ if !metadata.is_file() => piped(Pipe::new(File::open(path)?)),
         "wav" | "rf64" => wav::open(path),
         "npy" => npy::open(path),
-        _ if metadata.is_file() => by_its_start(path, metadata.len(), options),
-        _ => raw(path, Stored::ENDLESS),
+        _ => by_its_start(path, metadata.len(), options),
+    }
+}
+
+fn unreadable(kind: &str) -> anyhow::Error {
+    anyhow!("it is in the {kind} format, which clradio cannot read: unpack or convert it first")
+}
+
+/// A pipe or a device. Its first bytes tell whether it has a header, so this waits for them.
+fn piped(mut pipe: Pipe) -> Result<Contents> {
+    match Container::of(pipe.peek(|start| !Container::may_follow(start))?) {
+        Some(Container::Foreign(kind)) => Err(unreadable(kind)),
+        Some(Container::GnuRadio) => {
+            bail!(
+                "it is in the File Meta Sink format, which can't be read from a pipe: name the file"
+            )
+        }
+        Some(Container::Wav) => wav::open_pipe(pipe),
+        Some(Container::Npy) => npy::open_pipe(pipe),
+        None => Ok(Contents::new(Facts::default(), Stored::endless(Bytes::Pipe(pipe)))),
     }
 }
 
@@ -128,24 +142,19 @@ fn by_its_start(path: &Path, size: u64, options: &Options) -> Result<Contents> {
     let mut start = Vec::new();
     File::open(path)?.take(container::START_BYTES).read_to_end(&mut start)?;
     match (Container::of(&start), gnuradio::detached(path)) {
-        (Some(Container::Foreign(kind)), _) => {
-            bail!(
-                "it is in the {kind} format, which clradio cannot read: unpack or convert it first"
-            )
-        }
-        (Some(Container::Wav), _) if name::format(path).is_none() => wav::open(path),
+        (Some(Container::Foreign(kind)), _) => Err(unreadable(kind)),
+        (Some(Container::Wav), _) => wav::open(path),
         (Some(Container::Npy), _) => npy::open(path),
         // Headers before the samples count for more than a .hdr file, which may be left over.
         (Some(Container::GnuRadio), pair) if pair.as_ref().is_none_or(|(data, _)| data == path) => {
             gnuradio::open_inline(path, options)
         }
         (_, Some((data, headers))) => gnuradio::open_detached(&data, &headers, options),
-        _ => raw(path, 0..size),
+        _ => {
+            let stored = Stored::new(Bytes::open(path, Packing::None)?, Some(0..size));
+            Ok(Contents::new(Facts::default(), stored))
+        }
     }
-}
-
-fn raw(path: &Path, all: Range<u64>) -> Result<Contents> {
-    Ok(Contents::new(Facts::default(), Stored::new(Bytes::open(path, Packing::None)?, Some(all))))
 }
 
 impl Recording {
@@ -190,7 +199,6 @@ impl Recording {
                 .or(named),
             frame: (channels * format.bytes(), channel * format.bytes()),
             pending: Vec::new(),
-            started: false,
             most: u64::MAX,
             sigmf,
             files,
@@ -269,11 +277,6 @@ impl Recording {
                 }
                 count => filled += count.with_context(|| format!("cannot read {}", self.name))?,
             }
-        }
-        if !std::mem::replace(&mut self.started, true)
-            && let Some(kind) = Container::of(&buffer[..filled]).map(Container::name)
-        {
-            self.warnings.push(format!("it starts with a {kind} header, which is read as samples"));
         }
         self.pending = buffer[filled - filled % frame..filled].into();
         Ok(filled / frame)

@@ -14,11 +14,13 @@ pub(super) struct Pipe {
     pub end: Option<&'static AtomicBool>,
     /// The bytes that have been read since.
     late: usize,
+    /// Bytes that have been looked at, but not read.
+    peeked: Vec<u8>,
 }
 
 impl Pipe {
     pub fn new(file: File) -> Self {
-        Self { file, end: None, late: 0 }
+        Self { file, end: None, late: 0, peeked: Vec::new() }
     }
 
     /// Without the buffer of `io::stdin`, in which samples could lie unseen.
@@ -28,6 +30,25 @@ impl Pipe {
         #[cfg(windows)]
         let own = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned()?;
         Ok(Self::new(own.into()))
+    }
+
+    /// The next bytes, which stay to be read. It waits for more until they are `enough`, or the pipe ends.
+    pub fn peek(&mut self, enough: impl Fn(&[u8]) -> bool) -> io::Result<&[u8]> {
+        let mut more = [0; 4096];
+        while !enough(&self.peeked) {
+            match self.receive(&mut more) {
+                Ok(0) => break,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                count => self.peeked.extend(&more[..count?]),
+            }
+        }
+        Ok(&self.peeked)
+    }
+
+    /// Reads so many bytes, or fewer at the pipe's end.
+    pub fn next_bytes(&mut self, count: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.take(count).read_to_end(&mut bytes).map(|_| bytes)
     }
 
     /// Whether a read would return, within so many milliseconds.
@@ -47,10 +68,8 @@ impl Pipe {
     fn is_ready(&self, _: i32) -> io::Result<bool> {
         Ok(true)
     }
-}
 
-impl Read for Pipe {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Some(end) = self.end else { return self.file.read(buffer) };
         while !end.load(Ordering::SeqCst) {
             if self.is_ready(PATIENCE_MS)? {
@@ -61,5 +80,16 @@ impl Read for Pipe {
             return Ok(0);
         }
         self.file.read(buffer).inspect(|count| self.late += count)
+    }
+}
+
+impl Read for Pipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.peeked.is_empty() {
+            return self.receive(buffer);
+        }
+        let count = self.peeked.as_slice().read(buffer)?;
+        self.peeked.drain(..count);
+        Ok(count)
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
 
 use super::archive::{self, Member};
 use super::stored::{Bytes, Packing, Stored};
@@ -34,6 +35,8 @@ struct Global {
     offset: u64,
     #[serde(rename = "core:trailing_bytes", default, deserialize_with = "whole")]
     trailing_bytes: u64,
+    #[serde(rename = "core:extensions", default)]
+    extensions: Value,
     /// A rate that the schema doesn't allow.
     #[serde(rename = "clradio:sample_rate")]
     our_rate: Option<f64>,
@@ -50,6 +53,17 @@ struct Run {
 }
 
 impl Global {
+    /// The extensions without which it can't be read right, other than our own.
+    fn required_extensions(&self) -> Vec<&str> {
+        let listed = self.extensions.as_array().into_iter().flatten();
+        let listed =
+            listed.filter(|it| it["optional"] != true).filter_map(|it| it["name"].as_str());
+        // Before version 1, each name had its version, or "optional".
+        let mapped = self.extensions.as_object().into_iter().flatten();
+        let mapped = mapped.filter(|(_, it)| *it != "optional").map(|(name, _)| name.as_str());
+        listed.chain(mapped).filter(|name| *name != "clradio").collect()
+    }
+
     fn frequency_of(&self, mut channel: usize) -> Option<f64> {
         for run in &self.frequencies {
             if channel < run.count {
@@ -156,6 +170,14 @@ fn open(
     let retunes = captures
         .iter()
         .any(|capture| capture.frequency.is_some() && capture.frequency != center_frequency);
+    let unknown = |name| {
+        format!(
+            "it requires the SigMF extension {name:?}, which clradio doesn't know, so its samples may be misread"
+        )
+    };
+    let mut warnings = Vec::from_iter(global.required_extensions().into_iter().map(unknown));
+    warnings
+        .extend(retunes.then(|| "its frequency changes, and the first capture's is given".into()));
     Ok(Contents {
         facts: Facts {
             format: Some(format),
@@ -166,9 +188,7 @@ fn open(
         },
         stored: Stored::new(Bytes::open(&data.file, data.packing)?, stretches),
         channels,
-        warnings: Vec::from_iter(
-            retunes.then(|| "its frequency changes, and the first capture's is given".into()),
-        ),
+        warnings,
         files: vec![meta.file.clone(), data.file],
         sigmf: Some(text),
     })

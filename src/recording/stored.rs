@@ -10,6 +10,7 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result};
 
 use super::pipe::Pipe;
+use super::wav;
 
 /// How a file's bytes are unpacked.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +28,7 @@ const XZ_KIB: u32 = 256 << 10;
 pub(super) enum Bytes {
     File(File),
     Pipe(Pipe),
+    PipedWav(wav::Piped),
     Stream(Box<dyn Read + Send>),
 }
 
@@ -56,6 +58,7 @@ impl Read for Bytes {
         match self {
             Self::File(file) => file.read(buffer),
             Self::Pipe(pipe) => pipe.read(buffer),
+            Self::PipedWav(wav) => wav.read(buffer),
             Self::Stream(stream) => stream.read(buffer),
         }
     }
@@ -71,7 +74,12 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    pub const ENDLESS: Range<u64> = 0..u64::MAX;
+    const ENDLESS: Range<u64> = 0..u64::MAX;
+
+    /// All of a pipe.
+    pub fn endless(bytes: Bytes) -> Self {
+        Self::new(bytes, Some(Self::ENDLESS))
+    }
 
     /// `bytes` must stand at their start.
     pub fn new(bytes: Bytes, stretches: impl IntoIterator<Item = Range<u64>>) -> Self {
@@ -91,7 +99,7 @@ impl Stored {
     }
 
     pub fn end_when(&mut self, flag: &'static AtomicBool) {
-        if let Bytes::Pipe(pipe) = &mut self.bytes {
+        if let Bytes::Pipe(pipe) | Bytes::PipedWav(wav::Piped { pipe, .. }) = &mut self.bytes {
             pipe.end = Some(flag);
         }
     }

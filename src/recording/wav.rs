@@ -1,13 +1,14 @@
 //! IQ in WAV and RF64 files. No crate reads those with several data chunks or a wrong length.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 
 use super::format::{Format, Number};
+use super::pipe::Pipe;
 use super::stored::{Bytes, Packing, Stored};
 use super::{Contents, Facts};
 
@@ -79,8 +80,8 @@ impl Wav {
         let Some((id, size)) = header.first_chunk::<4>().zip(number(&header, 4, 4)) else {
             return Ok(None);
         };
-        let named = id.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));
-        Ok((named && (id == b"data" || position + 8 + size <= self.size)).then_some((*id, size)))
+        Ok((is_name(id) && (id == b"data" || position + 8 + size <= self.size))
+            .then_some((*id, size)))
     }
 
     /// A length field wraps around past 4 GiB, and is left at 0 or too small by a crash.
@@ -103,6 +104,71 @@ impl Wav {
             }
         }
         Ok(rest)
+    }
+}
+
+fn is_name(id: &[u8]) -> bool {
+    id.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte))
+}
+
+/// Reads the chunks before the samples.
+pub(super) fn open_pipe(mut pipe: Pipe) -> Result<Contents> {
+    let (mut facts, mut warnings) = (Facts::default(), Vec::new());
+    let (mut long_size, mut encoding) = (None, None);
+    pipe.next_bytes(12)?;
+    let stated = loop {
+        let header = pipe.next_bytes(8)?;
+        let size = number(&header, 4, 4).filter(|_| is_name(&header[..4]));
+        let size = size.context("its WAV header has no data chunk")?;
+        if header.starts_with(b"data") {
+            break long_size.filter(|_| size == u64::from(u32::MAX)).unwrap_or(size);
+        }
+        let body = pipe.next_bytes(size.min(MAX_HEADER))?;
+        io::copy(&mut (&mut pipe).take(size + size % 2 - body.len() as u64), &mut io::sink())?;
+        match &header[..4] {
+            b"ds64" => long_size = number(&body, 8, 8),
+            b"fmt " => encoding = Some(Encoding::read(&body)?),
+            b"auxi" => facts.center_frequency = center_frequency(&body),
+            _ => {}
+        }
+    };
+    let encoding = encoding.context("its WAV header has no fmt chunk before the samples")?;
+    let wanted = if encoding.bits == 24 { 4096 } else { 0 };
+    facts.format = Some(encoding.format(pipe.peek(|it| it.len() >= wanted)?, &mut warnings)?);
+    facts.sample_rate = (encoding.rate > 0).then_some(encoding.rate as f64);
+    let bytes = Bytes::PipedWav(Piped { pipe, left: stated, padding: stated as usize % 2 });
+    Ok(Contents { warnings, ..Contents::new(facts, Stored::endless(bytes)) })
+}
+
+/// The samples of a WAV file in a pipe. A program that writes to a pipe can't know their length, and
+/// states any. So the stated length holds only if another chunk follows, or the pipe's end.
+pub(super) struct Piped {
+    pub pipe: Pipe,
+    /// The bytes to the stated end of the data chunk, and those after that which make its size even.
+    left: u64,
+    padding: usize,
+}
+
+impl Read for Piped {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.left == 0 {
+            let padding = self.padding;
+            let next = self.pipe.peek(|next| next.len() >= padding + 8)?;
+            let next = next.get(padding..).unwrap_or_default();
+            let is_data = next.starts_with(b"data");
+            match number(next, 4, 4) {
+                None if next.is_empty() => return Ok(0),
+                Some(size) if is_name(&next[..4]) && (is_data || size < 1 << 24) => {
+                    (self.left, self.padding) = (if is_data { size } else { 0 }, size as usize % 2);
+                    let skipped = padding as u64 + 8 + size - self.left;
+                    io::copy(&mut (&mut self.pipe).take(skipped), &mut io::sink())?;
+                }
+                _ => self.left = u64::MAX,
+            }
+        }
+        let count = (&mut self.pipe).take(self.left).read(buffer)?;
+        self.left -= count as u64;
+        Ok(count)
     }
 }
 

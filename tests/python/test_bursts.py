@@ -69,6 +69,39 @@ def test_silence_and_nans_blind_nothing(fault, stretch):
     check(places(detector.bursts(ongoing=True))[-3:], BURSTS[1:])
 
 
+def found_in(x, size=256):
+    detector = clradio.Chain([clradio.BurstDetector(size, sample_rate=1e6)], "native")
+    for piece in np.array_split(x.astype("F"), 7):
+        detector(piece)
+    return detector.bursts(ongoing=True)
+
+
+@pytest.mark.parametrize("decibels", [8, 13, 20, 50])
+def test_bursts_are_found_again_after_the_noise_has_risen(decibels):
+    n = np.arange(2_000_000)
+    x = noise(len(n)) + 3 * np.exp(1j * n) * ((n >= 1_700_000) & (n < 1_750_000))
+    x[200_000:] *= 10 ** (decibels / 20)
+    later = [it for it in places(found_in(x)) if it[0] + it[1] > 1_600_000]
+    check(later, [(1_700_000, 50_000, 1 / (2 * np.pi), 0.018)], 1e6)
+
+
+def test_a_long_narrow_transmission_stays_one_burst():
+    n = np.arange(3_000_000)
+    x = noise(len(n)) + 10 * np.exp(1j * n) * ((n >= 200_000) & (n < 2_900_000))
+    check(places(found_in(x)), [(200_000, 2_700_000, 1 / (2 * np.pi), 0.018)], 1e6)
+
+
+@pytest.mark.parametrize("length", [20_000, 64_000, 500_000])
+@pytest.mark.parametrize("width", [0.018, 0.3])
+def test_a_burst_from_the_first_sample_on_is_found(length, width):
+    """The carrier beside it never ends, and is no burst."""
+    n = np.arange(700_000)
+    own = fir(noise(length + 600, seed=1), low_pass(601, width / 2))[600:] if width > 0.1 else 1
+    x = noise(len(n)) + 3 * np.exp(-2j * n)
+    x[:length] += 10 * own * np.exp(1j * n[:length])
+    check(places(found_in(x)), [(0, length, 1 / (2 * np.pi), width)], 1e6)
+
+
 def test_a_pause_joins_the_pulses_of_a_message():
     x = noise(200_000) + 3 * (np.arange(200_000) // 4000 % 2) * (abs(np.arange(-1e5, 1e5)) < 2e4)
     for pause, count in ((0, 5), (5000, 1)):
@@ -130,6 +163,32 @@ def test_bursts_follow_a_retuned_recording_and_replace_earlier_ones(tmp_path):
     start, length, low, high = found.T
     centres = np.where(start < 60_000, 100e6, 200e6)
     check(np.c_[start, length, (low + high) / 2 - centres, high - low], rate=2e6)
+
+
+def test_the_default_finds_narrow_and_short_bursts_each_once(tmp_path):
+    """Three transmissions 25 kHz apart, one of them faint, a triggered one, and close pulses."""
+    rate, n = 2.4e6, np.arange(2_400_000)
+    narrow = [
+        (0, 0.5, -700e3, 10),
+        (0.3, 0.4, 100e3, 3),
+        (0.4, 0.5, 125e3, 1),
+        (0.45, 0.3, 150e3, 0.3),
+    ]
+    pulses = [(0.2 + 0.0005 * k, 0.0001, 600e3, 10) for k in range(5)]
+    x = noise(len(n))
+    for start, seconds, hertz, level in narrow + pulses:
+        t = n[round(start * rate) : round((start + seconds) * rate)] / rate
+        phase = 2 * np.pi * hertz * t + 2 * np.sin(2 * np.pi * 1000 * t)
+        x[round(start * rate) :][: len(t)] += level * np.exp(1j * phase)
+    x.tofile(tmp_path / "in.cf32")
+    start, length, low, high = annotations(tmp_path, tmp_path / "in.cf32", "--rate", rate).T
+    found, sent = (
+        np.c_[start / rate, length / rate, (low + high) / 2],
+        np.array(sorted(narrow + pulses)),
+    )
+    assert found.shape == (9, 3), found
+    errors = np.where(sent[:, 1:2] > 0.1, [0.005, 0.01, 2e3], [5e-5, 1e-4, 50e3])
+    assert (abs(found - sent[:, :3]) < errors).all(), found
 
 
 def test_the_doorbell(recordings, tmp_path):

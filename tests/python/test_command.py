@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 import subprocess
 import sys
 
@@ -30,11 +31,29 @@ def test_spectrum(tmp_path, device):
     window = sum(
         a * np.cos(k * angle) for k, a in enumerate([0.35875, -0.48829, 0.14128, -0.01168])
     )
-    power = abs(np.fft.fftshift(np.fft.fft(x.reshape(-1, 4096) * window), axes=1)) ** 2
-    expected = 10 * np.log10(power[:192].reshape(3, 64, 4096).sum(axis=1))
-    assert_close(
-        run(tmp_path, FLOWGRAPHS / "spectrum.toml", x, "--device", device), expected.ravel()
-    )
+    # The last row's frames are spread over what the three whole rows leave.
+    starts = [*np.arange(3 * 128).reshape(3, 128) * 2048, 3 * 128 * 2048 + np.arange(15) * 2048]
+    frames = (x[row[:, None] + np.arange(4096)] * window / window.sum() for row in starts)
+    power = [np.mean(abs(np.fft.fftshift(np.fft.fft(row), axes=1)) ** 2, axis=0) for row in frames]
+    y = run(tmp_path, FLOWGRAPHS / "spectrum.toml", x, "--device", device)
+    assert_close(y, 10 * np.log10(power).ravel())
+
+
+@pytest.mark.parametrize(
+    ("count", "rows"), [(1, 1), (1000, 1), (100_000, 1), (264_192, 1), (400_000, 2)]
+)
+def test_a_full_scale_tone_reads_0_db_at_any_length(tmp_path, count, rows):
+    tone = np.exp(0.5j * np.pi * np.arange(count)).astype("F")
+    y = run(tmp_path, "spectrum", tone, "--device", "native").reshape(-1, 4096)
+    assert y[:, 3072] == pytest.approx([0] * rows, abs=0.01) and y.max() < 0.01
+    assert count < 1000 or y[:, :2900].max() < -60
+
+
+def test_a_spectrum_shows_short_signals_between_frames_and_at_the_end(tmp_path):
+    x = np.zeros((400_001, 2), np.int8)
+    x[8192 - 50 : 8192 + 50, 0] = x[-1500:-1400, 0] = 100
+    y = run(tmp_path, "spectrum", x, "--device", "native", name="in.cs8").reshape(2, 4096)
+    assert (y[:, 2048] > -55).all()
 
 
 @pytest.mark.parametrize("device", ["native", OPENCL])
@@ -236,16 +255,35 @@ def test_a_pipe_is_live_and_its_closing_is_quiet():
         assert (child.wait(60), child.stderr.read()) == (0, b"")
 
 
-def test_a_wav_header_in_a_pipe_is_warned_of():
-    result = command("run", MAGNITUDE, "-", "--format", "cu8", input="RIFF1234WAVEfmt ")
-    assert result.returncode == 0 and "starts with a WAV header" in result.stderr
-
-
-def test_a_closed_pipe_that_costs_a_file_is_a_failure(tmp_path):
-    noise(100_000).tofile(tmp_path / "a.cf32")
+def test_a_closed_pipe_costs_no_file(tmp_path):
+    x = noise(100_000)
+    x.tofile(tmp_path / "a.cf32")
     with start("a.cf32", "-o", "-", "-o", "b.f32", stdout=subprocess.PIPE, cwd=tmp_path) as child:
         child.stdout.close()
-        assert child.wait(60) == 1 and b"b.f32 is not written" in child.stderr.read()
+        assert child.wait(60) == 0 and b"the other outputs go on" in child.stderr.read()
+    assert_close(np.fromfile(tmp_path / "b.f32", "f"), abs(x))
+
+
+def test_a_float_wav_has_the_chunks_that_its_specification_asks_for(tmp_path):
+    run(tmp_path, MAGNITUDE, noise(10), "--rate", "8k", "-o", tmp_path / "a.wav")
+    contents = (tmp_path / "a.wav").read_bytes()
+    fields = (
+        b"RIFF",
+        len(contents) - 8,
+        b"WAVEfmt ",
+        18,
+        3,
+        1,
+        8000,
+        32000,
+        4,
+        32,
+        0,
+        b"fact",
+        4,
+        10,
+    )
+    assert struct.unpack_from("<4sI8sIHHIIHHH4sII", contents) == fields
 
 
 def test_a_named_window_fits_a_hilbert_filter(tmp_path):

@@ -243,6 +243,48 @@ def test_an_annotation_lies_in_the_band_of_its_own_capture(run, tmp_path):
     assert [it["core:freq_lower_edge"] for it in kept] == [1e6, 2e6]
 
 
+SQUELCH = 'kind = "power_squelch"\nthreshold = -10\nalpha = 0.2\ngate = true'
+SMOOTH = 'kind = "fir_filter"\ntaps = { design = "low_pass", cutoff = 0.1, length = 301 }'
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [SMOOTH],
+        [f"{SMOOTH}\ndecimation = 4"],
+        [SQUELCH],
+        [SMOOTH, SQUELCH, f"{SMOOTH}\ndecimation = 2"],
+    ],
+)
+def test_an_annotation_stays_on_its_signal(run, tmp_path, blocks):
+    """Each transmission has a louder stretch. A last annotation lies where there is nothing."""
+    x = np.zeros(20_000, "F")
+    for start in (2000, 9000):
+        x[start : start + 3000], x[start + 1000 : start + 1800] = 1, 3
+    x.tofile(tmp_path / "in.sigmf-data")
+    notes = [{"core:sample_start": n, "core:sample_count": 800} for n in (3000, 10_000, 15_000)]
+    (tmp_path / "in.sigmf-meta").write_text(json.dumps({**METADATA, "annotations": notes}))
+    y = run("\n[[block]]\n".join(blocks), "-o", "out.sigmf-meta", inputs=["in.sigmf-meta"])
+    kept = sigmf.fromfile(str(tmp_path / "out.sigmf-meta")).get_annotations()
+    assert len(kept) == (2 if SQUELCH in blocks else 3)
+    edges = [it["core:sample_start"] + n for it in kept[:2] for n in (0, it["core:sample_count"])]
+    assert abs(edges - (1 + np.flatnonzero(np.diff(y.real > 2)))).max() <= 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_burst_is_marked_before_a_gate_and_behind_it(run, tmp_path, order):
+    n = np.arange(60_000)
+    x = noise(len(n)) * np.where((n > 10_000) & (n < 20_000), 0, 1)
+    x[40_000:45_000] += 20
+    x.astype("F").tofile(tmp_path / "in.cf32")
+    blocks = ['kind = "burst_detector"\nsize = 32', SQUELCH][::order]
+    y = run("\n[[block]]\n".join(blocks), "-o", "out.sigmf-meta")
+    last = sigmf.fromfile(str(tmp_path / "out.sigmf-meta")).get_annotations()[-1]
+    first = np.argmax(y.real > 10)
+    assert first < 31_000 and abs(last["core:sample_start"] - first) < 100
+    assert abs(last["core:sample_count"] - 5000) < 200
+
+
 def test_a_bad_sigmf_value_names_its_key(run, tmp_path):
     X.tofile(tmp_path / "in.sigmf-data")
     wrong = {**METADATA, "captures": [{"core:sample_start": 0, "core:frequency": [1]}]}

@@ -5,8 +5,11 @@ import gzip
 import io
 import json
 import lzma
+import os
 import struct
 import tarfile
+import threading
+import time
 import warnings
 import zlib
 
@@ -169,17 +172,50 @@ def test_a_foreign_file_is_named(tmp_path, kind, contents):
     assert result.returncode == 1 and f"in the {kind} format" in result.stderr
 
 
-def test_a_pipe_warns_of_a_header(tmp_path):
-    meta = ("GNU Radio File Meta Sink", record(tmp_path / "a", False).read_bytes())
+def test_a_pipe_that_cannot_be_read_is_named(tmp_path):
+    meta = ("File Meta Sink", record(tmp_path / "a", False).read_bytes())
     for kind, contents in (FOREIGN[0], meta):
         result = command("run", MAGNITUDE, "-", "--format", "cf32", input=contents, text=False)
-        assert result.returncode == 0 and f"starts with a {kind} header" in result.stderr.decode()
+        assert result.returncode == 1 and f"in the {kind} format" in result.stderr.decode()
+
+
+def piped_wav(length, *more):
+    whole = saved(lambda file: wavfile.write(file, 8000, X.view("f").reshape(-1, 2)))
+    start = whole.index(b"data") + 4
+    samples = whole[start + 4 :]
+    return whole[:start] + struct.pack("<I", length) + (b"".join(more) or samples)
+
+
+PIPED = {
+    "npy": saved(lambda file: np.save(file, X)),
+    "wav": piped_wav(X.nbytes, X.tobytes(), b"LIST\3\0\0\0abc\0"),
+    "two chunks": piped_wav(
+        80, X[:10].tobytes(), b"data", struct.pack("<I", 27920), X[10:].tobytes()
+    ),
+    **{f"length {length}": piped_wav(length) for length in (0, 800, 2**32 - 1)},
+}
+
+
+@pytest.mark.parametrize("name", PIPED)
+def test_a_header_in_a_pipe_is_read_however_it_arrives(tmp_path, name):
+    def send():
+        with open(tmp_path / "pipe", "wb", buffering=0) as pipe:
+            for piece in (PIPED[name][:3], PIPED[name][3:21], PIPED[name][21:]):
+                pipe.write(piece)
+                time.sleep(0.02)
+
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=send, daemon=True).start()
+    recording = clradio.read(tmp_path / "pipe")
+    assert np.array_equal(recording.samples, X)
+    assert recording.sample_rate == (None if name == "npy" else 8000)
 
 
 def test_a_known_file_under_another_name(tmp_path):
     (tmp_path / "a.cf32").write_bytes(saved(lambda file: np.save(file, X)))
-    wavfile.write(tmp_path / "a.iq", 8000, X.view("f").reshape(-1, 2))
-    for name, format in [("a.cf32", None), ("a.iq", None), ("a.iq", "cf32")]:
+    for name in ("a.iq", "b.cu8"):
+        wavfile.write(tmp_path / name, 8000, X.view("f").reshape(-1, 2))
+    for name, format in [("a.cf32", None), ("a.iq", None), ("a.iq", "cf32"), ("b.cu8", None)]:
         assert np.array_equal(clradio.read(tmp_path / name, format).samples, X)
 
 

@@ -37,7 +37,7 @@ def running(folder, *outputs, source="-", device="native", hangup=signal.SIG_DFL
 
 
 def wait_for_samples(folder, count=4000):
-    wait_until(lambda: any(path.stat().st_size >= 4 * count for path in folder.iterdir()))
+    wait_until(lambda: any(path.stat().st_size >= 4 * count for path in folder.glob("*.wav")))
 
 
 @pytest.mark.parametrize("device", ["native", OPENCL])
@@ -78,27 +78,35 @@ def test_ctrl_c_also_ends_the_reader_of_our_output(tmp_path):
 
 
 def test_a_picture_that_fails_costs_no_live_recording(tmp_path):
-    with running(tmp_path, "p.png", "a.wav") as child:
-        assert b"too short" in child.communicate(RAW[:200].tobytes(), 60)[1]
+    (tmp_path / "pictures").mkdir()
+    with running(tmp_path, "pictures/p.png", "a.wav") as child:
+        child.stdin.write(RAW[:200].tobytes())
+        wait_until((tmp_path / "a.wav").exists)
+        (tmp_path / "pictures").rename(tmp_path / "moved")
+        assert b"cannot write pictures/p.png" in child.communicate(RAW[200:].tobytes(), 60)[1]
         assert child.returncode == 1
-    assert [path.name for path in tmp_path.iterdir()] == ["a.wav"]
-    assert_close(wavfile.read(tmp_path / "a.wav")[1], MAGNITUDES[:100])
+    assert_close(wavfile.read(tmp_path / "a.wav")[1], MAGNITUDES)
 
 
-@pytest.mark.parametrize("source", ["in.bin", "/dev/zero"])
-def test_an_abandoned_run_leaves_the_earlier_file_and_no_other(tmp_path, source):
-    """A file's run is abandoned at the first signal, and a pipe's that is stuck at a later one."""
+def test_an_abandoned_run_leaves_the_earlier_file_and_no_other(tmp_path):
     noise(1 << 20, np.int8).tofile(tmp_path / "in.bin")
     (tmp_path / "out.f32").write_text("earlier")
-    with running(tmp_path, "-", "out.f32", source=source) as child:
+    with running(tmp_path, "-", "out.f32", source="in.bin") as child:
         child.stdout.read(4)
         child.send_signal(signal.SIGINT)
-        while source == "/dev/zero" and child.poll() is None:
-            time.sleep(0.1)
-            child.send_signal(signal.SIGINT)
         assert (child.wait(60), child.stderr.read()) == (130, b"")
     assert sorted(os.listdir(tmp_path)) == ["in.bin", "out.f32"]
     assert (tmp_path / "out.f32").read_text() == "earlier"
+
+
+def test_a_later_signal_abandons_a_pipe_s_run_that_is_stuck_and_keeps_its_file(tmp_path):
+    with running(tmp_path, "-", "out.f32", source="/dev/zero") as child:
+        child.stdout.read(4)
+        while child.poll() is None:
+            child.send_signal(signal.SIGINT)
+            time.sleep(0.1)
+        assert (child.returncode, child.stderr.read()) == (130, b"")
+    assert os.listdir(tmp_path) == ["out.f32"] and (tmp_path / "out.f32").stat().st_size > 0
 
 
 def test_a_hangup_is_ignored_under_nohup(tmp_path):
@@ -112,23 +120,27 @@ def test_a_hangup_is_ignored_under_nohup(tmp_path):
 
 
 GATE = 'version = 1\n[[block]]\nkind = "power_squelch"\nthreshold = 99\ngate = true'
+SUMS = """version = 1
+[[block]]
+kind = "stream_to_vector"
+length = 4096
+[[block]]
+kind = "integrate"
+decimation = 64"""
 
 
 @pytest.mark.parametrize(
     ("flowgraph", "count", "words"),
     [
         (FLOWGRAPHS / "spectrum.toml", 0, "the recording has no samples"),
-        (FLOWGRAPHS / "spectrum.toml", 4095, "4095 samples are too few for stream_to_vector in"),
-        (
-            FLOWGRAPHS / "spectrum.toml",
-            262_143,
-            "integrate in line 21, and the first item takes 262144",
-        ),
+        ("sums.toml", 4095, "4095 samples are too few for stream_to_vector in"),
+        ("sums.toml", 262_143, "integrate in line 5, and the first item takes 262144"),
         ("gate.toml", 999, "power_squelch in line 2 lets too few samples pass"),
     ],
 )
 def test_an_empty_output_is_explained(tmp_path, flowgraph, count, words):
     (tmp_path / "gate.toml").write_text(GATE)
+    (tmp_path / "sums.toml").write_text(SUMS)
     noise(count).tofile(tmp_path / "in.cf32")
     for options, name in [([], "the flowgraph"), (["-o", "a.npy", "--json"], "-o a.npy")]:
         result = command("run", flowgraph, "in.cf32", "--device", "native", *options, cwd=tmp_path)

@@ -47,6 +47,8 @@ VALUES = np.arange(1000) * (1 - 1j) / 32768
 )
 def test_what_a_name_says(tmp_path, name, rate, frequency):
     wavfile.write(tmp_path / name, 8000, RAMP[:9])
+    if not name.lower().endswith(".wav"):
+        RAMP[:8].tofile(tmp_path / name)
     recording = clradio.read(tmp_path / name)
     assert (recording.sample_rate, recording.center_frequency) == (rate, frequency)
     recording = clradio.read(tmp_path / name, "cf32", 5, 0)
@@ -150,6 +152,17 @@ def test_sigmf_headers_channels_and_mistakes(tmp_path):
         clradio.read(pair(tmp_path, b"", num_channels=4 * 10**9), channel=0)
     with pytest.raises(ValueError, match="cf16_le"):
         clradio.read(pair(tmp_path, b"", "cf16_le"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sigmf_extension_that_is_required_and_unknown(tmp_path):
+    def read(extensions):
+        return clradio.read(pair(tmp_path, RAMP.tobytes(), extensions=extensions))
+
+    for extensions in ([{"name": "warp", "version": "1.0.0", "optional": False}], {"warp": "v1"}):
+        with pytest.warns(UserWarning, match='requires the SigMF extension "warp"'):
+            read(extensions)
+    assert len(read([{"name": "warp", "optional": True}, {"name": "clradio"}])) == 1000
 
 
 @pytest.mark.parametrize("form", ["", ".gz", ".xz", ".zip", ".stored"])

@@ -1,11 +1,13 @@
-"""The scanner, as a flowgraph file and in Companion, and its lists of frequencies."""
+"""The scanner, as a flowgraph file and in Companion."""
 
 import resource
+import subprocess
 import wave
 
 import clradio
 import numpy as np
 import pytest
+from scipy.io import wavfile
 from support import ROOT, command, noise, python
 from test_grc import compile_flowgraph, home  # noqa: F401
 
@@ -43,12 +45,12 @@ def assert_transmissions(folder):
             assert file.getparams()[:3] == (1, 2, 8000)
             audio = np.frombuffer(file.readframes(1 << 20), "<i2") / 32768
         on_air = sum(end - start for start, end in times)
-        # The squelch hangs on for some 25 ms.
-        assert on_air - 0.02 <= len(audio) / 8000 <= on_air + 0.04 * len(times)
+        # The squelch hangs on for some 25 ms, and the DC blocker's response is 32 ms long.
+        assert on_air - 0.02 <= len(audio) / 8000 <= on_air + (0.04 + 0.032) * len(times)
         if times:
-            first = audio[200:1400] * np.hanning(1200)
+            first = audio[400:1600] * np.hanning(1200)
             assert np.argmax(abs(np.fft.rfft(first, 8000))) == tone
-            assert np.ptp(audio[200:1400]) / 2 == pytest.approx(0.32, abs=0.02)
+            assert np.ptp(audio[400:1600]) / 2 == pytest.approx(0.32, abs=0.02)
 
 
 def scan(recording, channels, folder, *more, **options):
@@ -78,6 +80,9 @@ def test_in_companion(band, tmp_path, home):  # noqa: F811
     result = python(program, *options, "--folder", tmp_path / "out", env=home)
     assert result.returncode == 0, result.stderr
     assert_transmissions(tmp_path / "out")
+    first = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    python(program, *options, "--squelch", 0, "--folder", tmp_path / "out", env=home, check=True)
+    assert {path: path.read_bytes() for path in first} == first
 
 
 def test_one_channel_and_more_than_there_can_be_open_files(band, tmp_path):
@@ -109,53 +114,76 @@ def test_a_wrong_run_names_its_cause_and_leaves_nothing(band, tmp_path, argument
     assert result.returncode == 1 and message in result.stderr and not list(tmp_path.iterdir())
 
 
-LISTS = {
-    "plain": "145.9\n146.52\n",
-    "hertz": "145900000\r\n\r\n146520000",
-    "one row": "145.9, 146.52",
-    "decimal commas": "Frequenz\n145,9\n146,52\n",
-    "semicolons": "Meine Kanäle\n;;\nName;Frequenz (MHz);Ton\nA;145,900;88,5\nB;146,520;\n",
-    "title": 'My frequencies\n\nName,FREQ,Mode\nA,145.9,FM\n,,\n"B, the other",146.52,FM\n',
-    "padded title": "My frequencies,,\nNo,Frequency,Mode\n146,145.9,FM\n147,146.52,FM\n",
-    "two in a row": "145.900,146.520",
-    "tones": "145.900,100\n146.520,88\n",
-    "numbered": "1,145.900\n2,146.520\n",
-    "dated": "# exported 2024, 3\nChannels,2024\nName,Frequency\na,145.9\nb,146.52\n",
-    "tabs": "Name\tkHz\nA\t145900\nB\t146 520\n",
-    "units": "name,frequency\na,145.9 MHz\nb,146520k\n",
-    "thousands": 'name,frequency\na,"145,900,000"\nb,146.520.000\n',
-    "repeaters": "Freq Input,Freq Output,Tone Freq\n146.3,145.9,88.5\n145.92,146.52,100\n",
-    "no header": "1,Calling,145.9\n2,Net,146.52\n",
-    "bookmarks": "# Tag name ; color\nUntagged ; #c0c0c0\n\n# Frequency ; Name ; Bandwidth\n"
-    "   145900000; A ; 10000\n   146520000; B ; 10000\n",
-}
+def fm(t, hertz, tone=1000):
+    return 0.15 * np.exp(1j * (2 * np.pi * hertz * t + 2500 / tone * np.sin(2 * np.pi * tone * t)))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", LISTS)
-def test_a_list_as_people_save_it(tmp_path, name, encoding):
-    (tmp_path / "list.csv").write_bytes(LISTS[name].encode(encoding))
-    assert clradio.read_channels(tmp_path / "list.csv", CENTRE, RATE) == [145.9e6, 146.52e6]
-
-
-@pytest.mark.parametrize("text", ["145.9 146.52", "145.9 MHz; 146520 kHz", "[1.459e8, 146.52m]"])
-def test_a_list_as_people_type_it(text):
-    assert clradio.read_channels(text, CENTRE, RATE) == [145.9e6, 146.52e6]
+def test_a_channel_at_the_edge_does_not_record_the_other_edge(tmp_path):
+    fm(np.arange(200_000) / 1e6, -497.5e3).astype("F").tofile(tmp_path / "in.cf32")
+    facts = ["in.cf32", "--rate", "1M", "--frequency", "460M", "--device", "native"]
+    channels = "channels=460.4975M,460.49M"
+    result = command("run", "scanner", *facts, "--set", channels, "-o", "out/", cwd=tmp_path)
+    assert "460.4975 MHz is too near the edge" in result.stderr and result.returncode == 0
+    (only,) = (tmp_path / "out").iterdir()
+    assert only.name == "460.490000MHz.wav" and len(wavfile.read(only)[1]) < 500
+    with pytest.warns(UserWarning, match="459.5025 MHz is too near the edge"):
+        assert clradio.read_channels("459.5025M,460M", 460e6, 1e6) == [460e6]
+    assert clradio.read_channels("459.5025M", 460e6, 1e6, bandwidth=3e3) == [459.5025e6]
+    result = command("run", "broadcast_fm", *facts, "--set", "offset=450k", cwd=tmp_path)
+    assert "reaches past the band's edge" in result.stderr
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("flowgraph", "setting", "error", "output", "level"),
     [
-        ("Frequency\n7100\n", "7100 could be 7100 Hz or 7.1 MHz"),
-        ("Freq A,Freq B\n7.1M,7.2M\n", 'both "Freq A" and "Freq B"'),
-        ("a,7.1M,7.2M\nb,7.3M,7.4M\n", "several columns"),
-        ("Name,MHz\na,7.1\n\nb,7.l\n", 'line 4 has "7.l"'),
-        ("No,Frequency,Tone\n1,n/a,88.5\n2,7.1M,100\n", 'line 2 has "n/a"'),
-        ("Name,Mode\na,FM\n", "no frequency"),
-        ("", "no frequency"),
+        ("scanner", "channels=146M", 1.5e3, "146.000000MHz.wav", 0.32 * 32768),
+        ("broadcast_fm", "offset=0", 15e3, "a.wav", 0.03),
     ],
 )
-def test_a_list_that_is_unclear_is_refused(tmp_path, text, message):
-    (tmp_path / "list.csv").write_text(text)
-    with pytest.raises(ValueError, match=message):
-        clradio.read_channels(tmp_path / "list.csv", 0, 60e6)
+def test_a_transmitter_off_its_frequency_leaves_no_constant(
+    tmp_path, flowgraph, setting, error, output, level
+):
+    fm(np.arange(120_000) / 240e3, error).astype("F").tofile(tmp_path / "in.cf32")
+    facts = ["--rate", "240k", "--frequency", "146M", "--set", setting, "--device", "native"]
+    target = "./" if flowgraph == "scanner" else output
+    assert command("run", flowgraph, "in.cf32", *facts, "-o", target, cwd=tmp_path).returncode == 0
+    rate, audio = wavfile.read(tmp_path / output)
+    audio = audio[-rate // 5 :].astype(float)
+    assert abs(audio.mean()) < 0.01 * level
+    assert audio.std() * 2**0.5 == pytest.approx(level, rel=0.05)
+
+
+def test_direwolf_decodes_a_packet_from_the_scanner_s_file(tmp_path):
+    text = "N0CALL>APRS:>A packet through the scanner"
+    (tmp_path / "packet.txt").write_text(text)
+    make = ["gen_packets", "-r", "48000", "-o", "sent.wav", "packet.txt"]
+    subprocess.run(make, cwd=tmp_path, check=True, capture_output=True)
+    sound = np.pad(wavfile.read(tmp_path / "sent.wav")[1], 4800).astype(float)
+    hertz = 1000 + 2500 * sound / abs(sound).max()
+    np.save(tmp_path / "in.npy", 0.2 * np.exp(2j * np.pi * np.cumsum(hertz) / 48e3))
+    facts = ["--rate", "48k", "--frequency", "144.8M", "--set", "channels=144.8M"]
+    assert command("run", "scanner", "in.npy", *facts, "-o", "./", cwd=tmp_path).returncode == 0
+    decoded = subprocess.run(["atest", "144.800000MHz.wav"], cwd=tmp_path, capture_output=True)
+    assert text.encode() in decoded.stdout, decoded.stdout
+
+
+# fmt: off
+TONES = [
+    67.0, 69.3, 71.9, 74.4, 77.0, 79.7, 82.5, 85.4, 88.5, 91.5, 94.8, 97.4, 100.0, 103.5, 107.2,
+    110.9, 114.8, 118.8, 123.0, 127.3, 131.8, 136.5, 141.3, 146.2, 151.4, 156.7, 159.8, 162.2,
+    165.5, 167.9, 171.3, 173.8, 177.3, 179.9, 183.5, 186.2, 189.9, 192.8, 196.6, 199.5, 203.5,
+    206.5, 210.7, 218.1, 225.7, 229.1, 233.6, 241.8, 250.3, 254.1,
+]
+# fmt: on
+
+
+def test_a_tone_squelch_opens_for_its_own_tone_only():
+    """Each tone is a channel. It is 0.2 Hz off, under louder sound, and starts in mid-decision."""
+    rng, t = np.random.default_rng(0), np.arange(4000)[:, None] / 4000
+    hertz = TONES + rng.choice([-0.2, 0.2], 50)
+    x = 0.15 * np.sin(2 * np.pi * (hertz * t + rng.random(50))) * (t > rng.uniform(0, 0.25, 50))
+    x += 0.7 * np.sin(2 * np.pi * rng.uniform(300, 600, 50) * t) + 0.02 * noise(x.shape, float)
+    for index, tone in enumerate(TONES):
+        y = clradio.Chain([clradio.ToneSquelch(4000, tone)], "native")(x.astype("f"))
+        assert np.flatnonzero(y.any(axis=0)).tolist() == [index]
+        assert y[2000:, index].all()

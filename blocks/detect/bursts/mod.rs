@@ -1,6 +1,7 @@
 //! The burst detector. Its device makes spectra, in which the host follows the bursts.
 
 mod floor;
+mod opening;
 mod patch;
 mod tracker;
 
@@ -15,6 +16,9 @@ use crate::fusion::{Framer, Fuser, Piece};
 use crate::spec::{Declaration, Effect, Letter, Recipe, Spec, arg, example, params};
 use crate::stream::{Action, Findings, Parts, Shape};
 use crate::{Block, Error, Item, Result, SampleType};
+
+/// A rise of half the band that lasts for a second, and for at least so many samples, is noise.
+const LONGEST_WIDE: f64 = 1e6;
 
 params! {
     struct Params {
@@ -51,7 +55,7 @@ pub(crate) fn spec() -> Spec {
         name: "burst_detector",
         doc: "Passes its samples on, and finds what rises above each bin's noise. Once a burst \
               has ended, a tag `burst` tells its `start` and `length` in samples, its `frequency` \
-              and `bandwidth`, and its `snr` in decibels. What is always there counts as noise.",
+              and `bandwidth`, and its `snr` in decibels. A signal that never ends counts as noise.",
         stock: Letter::BOTH.map(stock).into(),
         recipe,
         example: |rng| {
@@ -81,6 +85,7 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         ratio: 10_f32.powf(params.threshold as f32 / 10.0),
         pause: (params.pause as u64).div_ceil(step),
         gap,
+        longest_wide: ((sample_rate.max(LONGEST_WIDE) as u64) / step).max(floor::LEARNING as u64),
         sample_rate,
     };
     Ok(Arc::new(Detector { spectra: spectra.recipe, rules }))

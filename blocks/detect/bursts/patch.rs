@@ -42,6 +42,16 @@ impl Bin {
 }
 
 impl Patch {
+    /// A proven burst, in which each of some bins has a constant power above its noise.
+    pub fn steady(rows: Range<u64>, powers: impl Iterator<Item = (usize, f32)>) -> Self {
+        let mut patch = Self { end: rows.end, evidence: [PROOF; 2], ..Self::default() };
+        for (bin, power) in powers {
+            let sum = f64::from(power) * rows.end.saturating_sub(rows.start) as f64;
+            patch.extend(bin, &[Bin { sum, start: rows.start, end: rows.end }]);
+        }
+        patch
+    }
+
     pub fn bins(&self) -> Range<usize> {
         self.low..self.low + self.bins.len()
     }
@@ -89,8 +99,8 @@ impl Patch {
 
     /// It lasts as long as anything in its band.
     pub fn burst(&self, rules: &Rules, floor: &Floor) -> Option<Burst> {
-        (self.evidence[1] >= PROOF).then_some(())?;
         let total: f64 = self.bins.iter().map(|bin| bin.sum).sum();
+        (self.evidence[1] >= PROOF && total > 0.0).then_some(())?;
         // In bins, from either end.
         let edge = |bins: &mut dyn Iterator<Item = &Bin>| {
             let mut left = OUTSIDE * total;

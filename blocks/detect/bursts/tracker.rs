@@ -6,11 +6,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::floor::{Floor, LEARNING, tells};
+use super::opening::Opening;
 use super::patch::Patch;
 use crate::stream::{Burst, Findings};
 
 /// A signal with this many times the power may be what causes another, by distortion.
 const SPUR: f32 = 300.0;
+/// The floor is checked for a lasting rise or a fall once in so many spectra.
+const CHECKS: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
@@ -25,15 +28,21 @@ pub(super) struct Rules {
     /// In spectra.
     pub pause: u64,
     pub gap: usize,
+    /// The spectra after which a rise of half the band is a rise of the noise.
+    pub longest_wide: u64,
     pub sample_rate: f64,
 }
 
 #[derive(Clone)]
 pub(super) struct Tracker {
     pub rules: Rules,
-    /// Until it has one, the spectra are `gathered`.
-    floor: Option<Floor>,
+    /// Until it has a floor, the spectra are `gathered`.
+    floor: Option<(Floor, Opening)>,
     gathered: Vec<f32>,
+    /// Whether the stream has had digital silence in place of spectra to gather.
+    was_silent: bool,
+    /// For how many spectra half the band has been loud, less a multiple of those in which it hasn't.
+    wide: u64,
     /// The number of the next spectrum.
     row: u64,
     /// The last of those that were gathered.
@@ -50,7 +59,20 @@ impl Tracker {
     pub fn new(rules: Rules) -> Self {
         let (floor, gathered, row, learned, patches, begun, ended) = Default::default();
         let owners = vec![None; rules.size];
-        Self { rules, floor, gathered, row, learned, owners, patches, begun, ended }
+        let (was_silent, wide) = (false, 0);
+        Self {
+            rules,
+            floor,
+            gathered,
+            was_silent,
+            wide,
+            row,
+            learned,
+            owners,
+            patches,
+            begun,
+            ended,
+        }
     }
 
     pub fn take(&mut self, spectra: &[f32]) {
@@ -58,7 +80,7 @@ impl Tracker {
             if self.floor.is_some() {
                 self.follow(powers);
             } else if self.gathered.is_empty() && !powers.iter().copied().any(tells) {
-                self.row += 1;
+                (self.row, self.was_silent) = (self.row + 1, true);
             } else {
                 self.gathered.extend(powers);
                 if self.gathered.len() == LEARNING * self.rules.size {
@@ -70,35 +92,46 @@ impl Tracker {
 
     /// Since the last call, for a run that began at the sample `first`.
     pub fn findings(&mut self, first: u64) -> Findings {
+        let ended = self.ended.drain(..).map(|(at, burst)| (at - first, burst)).collect();
         if self.floor.is_none() && !self.gathered.is_empty() {
             let mut early = self.clone();
             early.learn();
-            let Findings { ended, ongoing } = early.findings(0);
-            let ongoing = ended.into_iter().map(|(_, burst)| burst).chain(ongoing).collect();
-            return Findings { ended: Vec::new(), ongoing };
+            let Findings { ended: since, ongoing } = early.findings(0);
+            let ongoing = since.into_iter().map(|(_, burst)| burst).chain(ongoing).collect();
+            return Findings { ended, ongoing };
         }
-        let burst = |patch: &Patch| patch.burst(&self.rules, self.floor.as_ref()?);
-        Findings {
-            ongoing: self.patches.values().filter_map(burst).collect(),
-            ended: self.ended.drain(..).map(|(at, burst)| (at - first, burst)).collect(),
-        }
+        Findings { ended, ongoing: self.ongoing() }
+    }
+
+    fn ongoing(&self) -> Vec<Burst> {
+        let (Some((floor, opening)), rules) = (&self.floor, &self.rules) else { return Vec::new() };
+        let mut opening = opening.clone();
+        opening.check(floor, rules.ratio, self.row);
+        let first = opening.take(floor, rules, true);
+        first.iter().chain(self.patches.values()).flat_map(|it| it.burst(rules, floor)).collect()
     }
 
     fn learn(&mut self) {
-        let spectra = std::mem::take(&mut self.gathered);
-        self.floor = Some(Floor::new(&spectra, self.rules.size, self.rules.averages, self.row > 0));
-        self.learned = self.row + LEARNING as u64 - 1;
+        let (spectra, Rules { size, averages, .. }) =
+            (std::mem::take(&mut self.gathered), self.rules);
+        let floor = Floor::new(&spectra, size, averages, self.was_silent);
+        let opening = Opening::new(self.row, &spectra, size, &floor);
+        (self.floor, self.learned) = (Some((floor, opening)), self.row + LEARNING as u64 - 1);
         self.take(&spectra);
     }
 
     fn follow(&mut self, powers: &[f32]) {
-        let (Some(mut floor), rules, row) = (self.floor.take(), self.rules, self.row) else {
+        let (Some((mut floor, mut opening)), rules, row) =
+            (self.floor.take(), self.rules, self.row)
+        else {
             return;
         };
+        let mut is_wide = false;
         if floor.follow(powers, rules.ratio / 2.0) {
             let level = |bin: &usize| powers[*bin] / (rules.ratio * floor.of(*bin));
             let is_loud = |bin: &usize| level(bin) > 0.5 && tells(powers[*bin]);
             let loud: Vec<_> = (rules.first_bin..rules.size).filter(is_loud).collect();
+            is_wide = 2 * loud.len() >= rules.size - rules.first_bin;
             let power = |bins: &[usize]| bins.iter().map(|bin| powers[*bin]).fold(0.0, f32::max);
             let spur = power(&loud) / SPUR;
             for run in loud.chunk_by(|a, b| b - a <= rules.gap + 1) {
@@ -109,9 +142,23 @@ impl Tracker {
             }
         }
         let now = row.max(self.learned) * rules.step + rules.reach - 1;
-        let over = self.patches.extract_if(.., |_, patch| patch.end() + rules.pause <= row);
-        self.ended.extend(over.filter_map(|(_, patch)| Some((now, patch.burst(&rules, &floor)?))));
-        (self.floor, self.row) = (Some(floor), row + 1);
+        let mut over = Vec::new();
+        opening.follow(powers);
+        if row % CHECKS == 0 {
+            opening.check(&floor, rules.ratio, row + 1);
+            over = opening.take(&floor, &rules, false);
+        }
+        let ended = self.patches.extract_if(.., |_, patch| patch.end() + rules.pause <= row);
+        over.extend(ended.map(|(_, patch)| patch));
+        self.ended.extend(over.iter().filter_map(|it| Some((now, it.burst(&rules, &floor)?))));
+        (self.floor, self.row) = (Some((floor, opening)), row + 1);
+        self.wide = if is_wide { self.wide + 1 } else { self.wide.saturating_sub(3) };
+        if self.wide >= rules.longest_wide {
+            // The noise has risen, as after a change of gain. All bursts end, and it is learnt anew.
+            self.ended.extend(self.ongoing().into_iter().map(|burst| (now, burst)));
+            self.patches.clear();
+            (self.floor, self.was_silent, self.wide) = (None, false, 0);
+        }
     }
 
     /// The one that gets some bins of this spectrum. All that they touch become one.
