@@ -7,7 +7,7 @@ use fastrand::Rng;
 use num_complex::Complex64;
 
 use super::gate::{self, Gate};
-use crate::feedback::{self, Pair, Ports, Real, State, Step};
+use crate::feedback::{self, Handover, Pair, Ports, Real, State, Step};
 use crate::spec::{
     Declaration, Effect, Engines, Form, Method, Recipe, Spec, Stock, arg, example, params,
 };
@@ -37,15 +37,15 @@ params! {
         frequency: f64 = real().settable(),
         /// Half the amplitude from which the tone counts.
         level: f64 = real().or(0.01).settable(),
-        /// The samples for each decision. 0 means a quarter of a second, or a tenth if it is not
-        /// `selective`.
+        /// The samples for each decision. 0 means a quarter of a second, or with `like_gnuradio` a tenth.
         length: usize = count(0, 1 << 24).or(0),
         ramp: usize = gate::ramp(),
         gate: bool = gate::drops(),
         vlen: usize = vlen(),
-        /// Whether it tells all 50 standard tones apart. Otherwise it decides as `ctcss_squelch_ff`
-        /// does, which knows 38 and also opens for some others.
-        selective: bool = flag().or(true).by_name(),
+        like_gnuradio: bool = feedback::like_gnuradio(
+            "Whether it is as GNU Radio's `ctcss_squelch_ff`, which knows 38 tones and also opens for \
+             some others. Its tags are then as in `power_squelch`, and a new `frequency` starts a new stretch.",
+        ),
     }
 }
 
@@ -61,7 +61,7 @@ pub(crate) fn spec() -> Spec {
     ];
     let range = "Return the least and the most level for a slider, and its step.";
     let stock = Stock::new("ctcss_squelch_ff", arguments)
-        .fix("selective", false)
+        .fix("like_gnuradio", true)
         .accessors(&["frequency", "level", "ramp", "gate"])
         .methods([
             Method::getter("len", Form::Int, "length_in_use"),
@@ -74,7 +74,7 @@ pub(crate) fn spec() -> Spec {
         name: "tone_squelch",
         doc: "Passes real samples while the latest whole stretch of `length` holds a tone, which \
               is at least at `level` and as strong as its neighbours. Those are the next CTCSS \
-              tones, or else 2% away. If it is `selective`, the tone must also lie within 0.4 \
+              tones, or else 2% away. To tell all 50 apart, the tone must also lie within 0.4 \
               cycles of `frequency` over that stretch: by default 1.6 Hz. Fades and tags are as \
               in `power_squelch`.",
         stock: vec![stock],
@@ -85,7 +85,6 @@ pub(crate) fn spec() -> Spec {
                 ("frequency", example::pick(rng, &[67.0, 100.0, 159.8]).into()),
                 ("level", 0.1.into()),
                 ("length", example::pick(rng, &[0, 77]).into()),
-                ("selective", rng.bool().into()),
             ];
             [own, gate::example(rng)].concat()
         },
@@ -97,6 +96,7 @@ pub(crate) fn spec() -> Spec {
 struct Squelch {
     /// exp(jω) of the tone and of its two neighbours. If it is selective, also of the adjacent bins.
     turns: Vec<Complex64>,
+    /// Whether it tells all tones apart, unlike stock.
     selective: bool,
     length: usize,
     level: f64,
@@ -104,7 +104,8 @@ struct Squelch {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let Params { sample_rate, frequency, level, ramp, gate, vlen, selective, block, .. } = *params;
+    let Params { sample_rate, frequency, level, ramp, gate, vlen, block, .. } = *params;
+    let selective = !params.like_gnuradio;
     let mut tones = [&FIRST_TONES[..], if selective { &LATER_TONES } else { &[] }].concat();
     tones.sort_unstable();
     let place = tones.iter().position(|tone| (f64::from(*tone) / 10.0 - frequency).abs() < 1e-3);
@@ -122,7 +123,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         selective,
         length,
         level,
-        gate: Gate::new(block, Item::new(SampleType::Real, vlen), ramp, gate, true)?,
+        gate: Gate::new(block, Item::new(SampleType::Real, vlen), ramp, gate, true)?
+            .like_gnuradio(!selective),
     })
 }
 
@@ -187,6 +189,15 @@ impl Step for Squelch {
         let latest =
             |n: usize| ((n + 1) / self.length).checked_sub(1).is_some_and(|k| decisions[k]);
         vec![self.gate.definition(&inputs[0], &Vec::from_iter((0..inputs[0].len()).map(latest)))]
+    }
+
+    fn take_over(&self, _: &Self, Handover { set, states, .. }: Handover<'_>) {
+        if !self.selective && set.contains(&"frequency") {
+            for states in states.chunks_exact_mut(4 + 2 * self.turns.len()) {
+                states[2] = 0.0;
+                states[4..].fill(0.0);
+            }
+        }
     }
 
     fn flag(&self, states: &[f64]) -> Option<(&'static str, bool)> {

@@ -880,8 +880,8 @@ class ToReal(Block):
     def set_scale(self, value: float) -> None: ...
 
 class ToneSquelch(Block):
-    """Passes real samples while the latest whole stretch of `length` holds a tone, which is at least at `level` and as strong as its neighbours. Those are the next CTCSS tones, or else 2% away. If it is `selective`, the tone must also lie within 0.4 cycles of `frequency` over that stretch: by default 1.6 Hz. Fades and tags are as in `power_squelch`."""
-    def __init__(self, sample_rate: float, frequency: float, level: float = ..., length: int = ..., ramp: int = ..., gate: bool = ..., *, vlen: int | None = None, selective: bool | None = None) -> None: ...
+    """Passes real samples while the latest whole stretch of `length` holds a tone, which is at least at `level` and as strong as its neighbours. Those are the next CTCSS tones, or else 2% away. To tell all 50 apart, the tone must also lie within 0.4 cycles of `frequency` over that stretch: by default 1.6 Hz. Fades and tags are as in `power_squelch`."""
+    def __init__(self, sample_rate: float, frequency: float, level: float = ..., length: int = ..., ramp: int = ..., gate: bool = ..., *, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
     sample_rate: float
     frequency: float
     level: float
@@ -889,7 +889,7 @@ class ToneSquelch(Block):
     ramp: int
     gate: bool
     vlen: Any
-    selective: Any
+    like_gnuradio: Any
     def set_frequency(self, value: float) -> None: ...
     def set_level(self, value: float) -> None: ...
     def set_ramp(self, value: int) -> None: ...

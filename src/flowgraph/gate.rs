@@ -68,6 +68,7 @@ impl GateWatch {
             for name in spec.params.iter().map(|param| param.name) {
                 builder = match name {
                     "gate" => builder.set(name, gates),
+                    "like_gnuradio" => builder.set(name, false),
                     "tags" => builder.set(name, true),
                     _ => builder.set(name, block.get(name)?.clone()),
                 };

@@ -5,8 +5,11 @@ import subprocess
 import wave
 
 import clradio
+import clradio.gr
 import numpy as np
 import pytest
+from flow import run
+from gnuradio import analog
 from scipy.io import wavfile
 from support import ROOT, command, noise, python
 from test_grc import compile_flowgraph, home  # noqa: F401
@@ -187,3 +190,13 @@ def test_a_tone_squelch_opens_for_its_own_tone_only():
         y = clradio.Chain([clradio.ToneSquelch(4000, tone)], "native")(x.astype("f"))
         assert np.flatnonzero(y.any(axis=0)).tolist() == [index]
         assert y[2000:, index].all()
+
+
+@pytest.mark.parametrize("tone", [67.0, 159.8, 162.2, 250.3])
+def test_the_stock_tone_squelch_opens_for_the_same_tones_as_stock(tone):
+    x = 0.15 * np.sin(2 * np.pi * np.cumsum(np.repeat(TONES, 450)) / 2000).astype("f")
+    squelches = analog.ctcss_squelch_ff, clradio.gr.ctcss_squelch_ff
+    stock, ours = (run(it(2000, tone, 0.01, 0, 0, False), [x], ["f"])[0] for it in squelches)
+    assert np.array_equal(ours.data(), stock.data()) and np.any(stock.data())
+    places = [[(tag.offset, str(tag.key)) for tag in sink.tags()] for sink in (ours, stock)]
+    assert places[0] == places[1]
