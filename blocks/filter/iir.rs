@@ -1,5 +1,7 @@
 //! Recursive filters of any order, whole or in sections.
 
+use std::f64::consts::PI;
+
 use fastrand::Rng;
 use num_complex::Complex64;
 
@@ -11,6 +13,8 @@ use crate::stream::Shape;
 use crate::{Item, SampleType};
 
 const MAX_TAPS: usize = 1024;
+/// A numerator beyond 2 to this power, or below the inverse, loses digits as a pair of floats.
+const WIDEST_EXPONENT: f64 = 80.0;
 
 params! {
     struct Whole {
@@ -73,10 +77,7 @@ pub(crate) fn whole() -> Spec {
             }
             let section = Section::new(&params.numerator, &a)
                 .ok_or_else(|| refuse!(params.denominator, "must not start with 0"))?;
-            feedback::recipe(Iir {
-                item: Item::new(params.kind, params.vlen),
-                sections: vec![section],
-            })
+            feedback::recipe(Iir::new(Item::new(params.kind, params.vlen), vec![section]))
         },
         example: |rng| {
             let times = |a: Vec<f64>, b: [f64; 3]| {
@@ -127,7 +128,7 @@ pub(crate) fn sections() -> Spec {
                     "must have six numbers for each section, of which the fourth is not 0"
                 )
             })?;
-            feedback::recipe(Iir { item: Item::new(params.kind, params.vlen), sections })
+            feedback::recipe(Iir::new(Item::new(params.kind, params.vlen), sections))
         },
         example: |rng| {
             let rows = (0..rng.usize(1..5))
@@ -159,6 +160,27 @@ impl Section {
         taps.as_flattened().iter().all(|tap| tap.is_finite()).then_some(Self(taps))
     }
 
+    /// log₂ of the gain at a frequency in radians for each sample, unless a pole lies there.
+    fn log_gain(&self, frequency: f64) -> Option<f64> {
+        let [b, a] = [0, 1].map(|side| {
+            let delay = Complex64::cis(-frequency);
+            self.0.iter().rfold(Complex64::ZERO, |sum, taps| sum * delay + taps[side]).norm()
+        });
+        (a > 1e-14).then(|| b.log2() - a.log2())
+    }
+
+    /// The frequency of a second-order section's poles, or the nearer end of the band for real ones.
+    fn resonance(&self) -> f64 {
+        let (a1, a2) = (self.0[1][1], self.0.get(2).map_or(0.0, |taps| taps[1]));
+        if a1 * a1 < 4.0 * a2 { (-a1 / (2.0 * a2.sqrt())).acos() } else { PI * f64::from(a1 > 0.0) }
+    }
+
+    /// Multiplies the numerator by a power of two, which is exact.
+    fn scale(&mut self, exponent: f64) {
+        let half = (exponent / 2.0).floor();
+        self.0.iter_mut().for_each(|[b, _]| *b = *b * half.exp2() * (exponent - half).exp2());
+    }
+
     #[inline(always)]
     fn step<R: Real>(&self, x: R, states: &mut [R]) -> R {
         match self.0.len() {
@@ -184,6 +206,36 @@ impl Section {
 struct Iir {
     item: Item,
     sections: Vec<Section>,
+    /// The square root of a factor for the output, which itself may not fit a float.
+    root_of_gain: Option<f64>,
+}
+
+impl Iir {
+    /// Spreads the gain over the sections, so that every partial product has a peak gain near 1.
+    ///
+    /// SciPy puts the whole gain into the first section. For a narrow filter of high order that is
+    /// 1e-90 or less, and a device's floats hold neither it nor the samples between the sections.
+    fn new(item: Item, mut sections: Vec<Section>) -> Self {
+        let grid = (0..=16).map(|step| PI * f64::from(step) / 16.0);
+        let mut probes: Vec<_> =
+            grid.chain(sections.iter().map(Section::resonance)).map(|at| (at, 0.0)).collect();
+        let (last, earlier) = sections.split_last_mut().expect("there is a section");
+        let mut removed = 0.0;
+        for section in earlier {
+            probes.retain_mut(|(at, sum)| section.log_gain(*at).map(|gain| *sum += gain).is_some());
+            let peak = probes.iter().map(|(_, sum)| *sum).fold(f64::NEG_INFINITY, f64::max).round();
+            if peak.is_finite() {
+                section.scale(removed - peak);
+                removed = peak;
+            }
+        }
+        let largest = last.0.iter().map(|[b, _]| b.abs()).fold(0.0, f64::max);
+        let exponent = largest.log2() + removed;
+        let is_extreme = exponent.is_finite() && exponent.abs() > WIDEST_EXPONENT;
+        let half = is_extreme.then(|| (exponent / 2.0).round());
+        last.scale(removed - 2.0 * half.unwrap_or(0.0));
+        Self { item, sections, root_of_gain: half.map(f64::exp2) }
+    }
 }
 
 impl Step for Iir {
@@ -206,6 +258,9 @@ impl Step for Iir {
                 *part = section.step(*part, own);
             }
         }
+        if let Some(root) = self.root_of_gain {
+            y = y.map(|part| part.times(root).times(root));
+        }
         ports.give_as(kind, y);
     }
 
@@ -217,6 +272,8 @@ impl Step for Iir {
             }
             y
         };
-        vec![self.sections.iter().fold(inputs[0].clone(), filter)]
+        let root = self.root_of_gain.unwrap_or(1.0);
+        let filtered = self.sections.iter().fold(inputs[0].clone(), filter);
+        vec![filtered.into_iter().map(|y| y * root * root).collect()]
     }
 }

@@ -176,7 +176,8 @@ class Columns:
 
         With `by_channel` they may have a vector for each, which becomes the last axis.
         """
-        each, rest = divmod(math.prod(rows.shape[1:]), math.prod(self._others))
+        channels = math.prod(self._others)
+        each, rest = divmod(math.prod(rows.shape[1:]), channels) if channels else (1, 0)
         if not rest and (each == 1 or by_channel):
             rows = rows.reshape(len(rows), *self._others, *[each] * (each > 1))
         return moved(rows, 0, min(self._axis, rows.ndim - 1))

@@ -14,7 +14,7 @@ import numpy as np
 from .. import _arrays, _core
 from .._arrays import Columns, DeviceArray
 from .._block import Block
-from .._blocks import ToReal
+from .._blocks import Integrate, MultiplyConst, ToReal
 from .._graph import Graph, Port
 
 Where = Union[_core.Device, str, None]
@@ -24,6 +24,8 @@ _open = lru_cache(8)(_arrays.open_device)
 Maker = Callable[..., Port]
 _MOST_KEPT = 16
 _MOST_VALUES = 1 << 16
+# Values whose peak is within 2 to this power of 1 can be multiplied and squared as float32.
+_USUAL_EXPONENT = 24
 _kept: dict[Any, Graph] = {}
 _lock = threading.Lock()
 
@@ -31,6 +33,8 @@ _lock = threading.Lock()
 class Call:
     def __init__(self, name: str, device: Where, *samples: Any) -> None:
         self.name = name
+        # The result is 2 to this power times what the device computes.
+        self.exponent = 0
         resident = [x.device for x in samples if isinstance(x, DeviceArray)]
         self.is_resident = bool(resident)
         if device is None and resident:
@@ -70,7 +74,44 @@ class Call:
         if x.dtype.kind in "fc":
             return x
         kind = "byte" if x.dtype.kind == "u" else f"s{8 * x.dtype.itemsize}"
+        if not x.size:
+            return self.samples(np.zeros(x.shape))
         return self.run(one, (ToReal, kind), [x.reshape(-1)]).reshape(x.shape)
+
+    def in_range(self, x: Any, power: int = 1) -> Any:
+        """Scales float64 values that float32 can't hold, and notes the factor for `result`.
+
+        The result is proportional to this `power` of the values.
+        """
+        if isinstance(x, DeviceArray) or (x := _arrays.numbers(x)).dtype.char not in "dDgG":
+            return x
+        parts = np.ravel(x, "K").view(x.real.dtype)
+        peak = max(parts.max(initial=0), -parts.min(initial=0))
+        if not np.isfinite(peak):
+            peak = abs(parts).max(initial=0, where=np.isfinite(parts))
+        if abs(exponent := int(np.frexp(peak)[1])) <= _USUAL_EXPONENT:
+            return x
+        self.exponent += power * exponent
+        return _times_power_of_two(x, -exponent)
+
+    def result(self, y: Any) -> Any:
+        """Undoes `in_range`. On the host, a result that float32 can't hold is float64."""
+        if self.exponent and isinstance(y, DeviceArray) and y.size:
+            # Past this, every float32 becomes 0 or infinite.
+            exponent = max(-300, min(self.exponent, 300))
+            return self.run(_scaler, (exponent,), [y.reshape(-1)]).reshape(y.shape)
+        if not self.exponent or not y.size:
+            return y
+        wide = _times_power_of_two(y.astype(np.result_type(y, float)), self.exponent)
+        peak = abs(wide).max(initial=0, where=np.isfinite(wide))
+        return wide.astype(y.dtype) if 2.0**-80 < peak < 2.0**120 else wide
+
+    def is_finite(self, rows: Any) -> bool:
+        """By their sum, so that an array stays on its device. Huge values may count as infinite."""
+        if isinstance(rows, DeviceArray):
+            rows = self.run(one, (Integrate, len(rows)), [rows])
+        with np.errstate(all="ignore"):
+            return bool(np.isfinite(np.asarray(rows).sum()))
 
     def coefficients(self, name: str, values: Any) -> Any:
         array = _arrays.numbers(values)
@@ -85,17 +126,15 @@ class Call:
             raise self.wrong(str(error)) from None
 
     def columns(self, x: Any, axis: int) -> Columns:
-        x = self.samples(x)
-        if not x.size:
-            raise self.wrong("there are no samples")
+        x = self.samples(self.in_range(x))
         return Columns(x, self.axis(x, axis))
 
-    def zeros(self, like: Any, count: int) -> Any:
+    def zeros(self, like: Any, count: int, is_complex: bool = False) -> Any:
         """So many rows."""
-        shape = count, *like.shape[1:]
+        shape, dtype = (count, *like.shape[1:]), np.dtype("F") if is_complex else like.dtype
         if self.is_resident and math.prod(shape) <= _MOST_VALUES:
-            return _resident_zeros(shape, like.dtype, self.device)
-        return self.samples(np.zeros(shape, like.dtype))
+            return _resident_zeros(shape, dtype, self.device)
+        return self.samples(np.zeros(shape, dtype))
 
     def run(self, make: Maker, values: tuple[Any, ...], *inputs: Sequence[Any]) -> Any:
         """Each input's parts, one after another, through the graph that `make` fills from `values`.
@@ -130,6 +169,21 @@ def _remembered(design: Callable[..., Any], *arguments: Any, **options: Any) -> 
 @lru_cache(_MOST_KEPT)
 def _resident_zeros(shape: tuple[int, ...], dtype: Any, device: _core.Device) -> DeviceArray:
     return _arrays.to_device(np.zeros(shape, dtype), device)
+
+
+def _times_power_of_two(x: Any, exponent: int) -> Any:
+    """In steps, since the factor itself may not fit a float64."""
+    with np.errstate(all="ignore"):
+        for _ in range(abs(exponent) // 512):
+            x = x * 2.0 ** math.copysign(512, exponent)
+        return x * 2.0 ** math.fmod(exponent, 512)
+
+
+def _scaler(graph: Graph, exponent: int) -> Port:
+    port = graph.input()
+    for step in range(3):
+        port = graph.add(MultiplyConst(2.0 ** ((exponent + step) // 3)), port)
+    return port
 
 
 def frozen(values: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -56,7 +56,11 @@ def _convolved(call: Call, in1: Any, in2: Any, mode: str, axes: Any = None) -> A
     if first.ndim != second.ndim:
         raise call.wrong("in1 and in2 must have the same number of axes")
     if not first.size or not second.size:
-        return call.samples([])
+        if call.name not in ("convolve", "correlate"):
+            return call.samples([])
+        shapes = np.array([first.shape, second.shape])
+        shape = {"full": shapes.sum(0) - 1, "same": shapes[0], "valid": np.ptp(shapes, 0) + 1}
+        return call.samples(np.zeros(shape[mode].clip(0)))
     taps, x = sorted([second, first], key=lambda x: (sum(n > 1 for n in x.shape) > 1, x.size))
     axis = int(np.argmax(taps.shape))
     is_named = axes is None or axis in [call.axis(x, each) for each in np.atleast_1d(axes)]
@@ -72,4 +76,4 @@ def _convolved(call: Call, in1: Any, in2: Any, mode: str, axes: Any = None) -> A
     taps = call.coefficients("the shorter array", np.asarray(taps).ravel())
     y = columns.like(filtered(call, [columns.rows], taps, (full - count) // 2, count))
     kept = first.shape if mode == "same" else y.shape
-    return y[tuple(slice((n - k) // 2, (n + k) // 2) for n, k in zip(y.shape, kept))]
+    return call.result(y[tuple(slice((n - k) // 2, (n + k) // 2) for n, k in zip(y.shape, kept))])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import viewed
+from .._arrays import Columns, viewed
 from .._block import Block
 from .._blocks import FirFilter, IirFilter, Resampler, SosFilter
 from .._graph import Graph, Port
@@ -31,11 +31,12 @@ def lfilter(
     if a[0] == 0:
         raise call.wrong("a must not start with 0")
     if len(a) == 1:
-        return columns.like(filtered(call, [columns.rows], b / a[0], 0, len(columns.rows)))
+        return _like(call, columns, filtered(call, [columns.rows], b / a[0], 0, len(columns.rows)))
     call.lacks(np.result_type(a, b).kind == "c", "complex b and a with feedback")
     is_long = max(len(a), len(b)) > _MOST_WITH_FEEDBACK
     call.lacks(is_long, f"over {_MOST_WITH_FEEDBACK} of b and a with feedback")
-    return columns.like(_recursion(call, columns.rows, IirFilter, (b, a)))
+    coefficients = call.in_range(b / a[0]), a / a[0]
+    return _like(call, columns, _recursion(call, columns.rows, IirFilter, coefficients))
 
 
 def sosfilt(sos: Any, x: Any, axis: int = -1, zi: None = None, *, device: Where = None) -> Any:
@@ -46,7 +47,7 @@ def sosfilt(sos: Any, x: Any, axis: int = -1, zi: None = None, *, device: Where 
         raise call.wrong("sos must have the shape (sections, 6)")
     sections, columns = call.coefficients("sos", np.ravel(sos)), call.columns(x, axis)
     call.lacks(sections.dtype.kind == "c", "a complex sos")
-    return columns.like(_recursion(call, columns.rows, SosFilter, (sections,)))
+    return _like(call, columns, _recursion(call, columns.rows, SosFilter, (sections,)))
 
 
 def upfirdn(
@@ -66,8 +67,8 @@ def upfirdn(
     call.offers("cval", cval, 0)
     (up, down), taps = _factors(call, up=up, down=down), call.coefficients("h", h)
     columns = call.columns(x, axis)
-    count = ((len(columns.rows) - 1) * up + len(taps) - 1) // down + 1
-    return columns.like(filtered(call, [columns.rows], taps, 0, count, up, down))
+    count = max(0, ((len(columns.rows) - 1) * up + len(taps) - 1) // down + 1)
+    return _like(call, columns, filtered(call, [columns.rows], taps, 0, count, up, down))
 
 
 def resample_poly(
@@ -92,7 +93,9 @@ def resample_poly(
     elif up != down:
         taps = _designed(call, 20 * max(up, down), max(up, down), window)
     columns = call.columns(x, axis)
-    return columns.like(_centred(call, columns.rows, np.ones(1) if up == down else taps, up, down))
+    return _like(
+        call, columns, _centred(call, columns.rows, np.ones(1) if up == down else taps, up, down)
+    )
 
 
 def decimate(
@@ -113,19 +116,27 @@ def decimate(
     if ftype == "fir":
         taps = _designed(call, 20 * q if n is None else index(n), q, "hamming")
         if zero_phase:
-            return columns.like(_centred(call, rows, taps, 1, q))
-        return columns.like(filtered(call, [rows], taps, 0, -(-len(rows) // q), 1, q))
+            return _like(call, columns, _centred(call, rows, taps, 1, q))
+        return _like(call, columns, filtered(call, [rows], taps, 0, -(-len(rows) // q), 1, q))
     sos = call.designed("cheby1", 8 if n is None else index(n), 0.05, 0.8 / q, output="sos")
     if zero_phase:
-        return columns.like(_both_ways(call, rows, sos, q))
-    return columns.like(_recursion(call, rows, SosFilter, (sos.ravel(),), q))
+        return _like(call, columns, _both_ways(call, rows, sos, q))
+    return _like(call, columns, _recursion(call, rows, SosFilter, (sos.ravel(),), q))
 
 
 def filtered(
     call: Call, parts: list[Any], taps: Any, first: int, count: int, up: int = 1, down: int = 1
 ) -> Any:
     """So many outputs of a resampler, from the one that lies `first` taps after the first input."""
-    lead = -first % down
+    if not count or not sum(part.size for part in parts):
+        return call.zeros(parts[0], count, taps.dtype.kind == "c")
+    if not (is_finite := np.isfinite(taps)).all():
+        # A block refuses such taps. Every output that has one of them in its sum is a NaN.
+        ones = [call.samples(np.ones(part.shape, "f")) for part in parts]
+        reached = np.asarray(filtered(call, ones, 1.0 * ~is_finite, first, count, up, down)) > 0.5
+        y = filtered(call, parts, np.where(is_finite, taps, 0), first, count, up, down)
+        return _with_nans(call, y, reached)
+    taps, lead = call.in_range(taps), -first % down
     call.lacks(lead + len(taps) > _MOST_TAPS, f"over {_MOST_TAPS} taps, or two arrays that long")
     skipped = (first + lead) // down
     missing = (skipped + count - 1) * down // up + 1 - sum(map(len, parts))
@@ -142,10 +153,33 @@ def _resampler(graph: Graph, taps: Any, lead: int, up: int, down: int) -> Port:
 def _recursion(
     call: Call, rows: Any, kind: type[Block], coefficients: tuple[Any, ...], down: int = 1
 ) -> Any:
+    """In SciPy a NaN or an infinity stays in the filter for good, where our blocks recover."""
+    if not rows.size:
+        return call.zeros(rows, -(-len(rows) // down))
     taps = response(kind, coefficients, _WORTH_A_RESPONSE)
-    if taps is None:
-        return call.run(one, (kind, *coefficients), [rows])[::down]
-    return filtered(call, [rows], taps[: len(rows)], 0, -(-len(rows) // down), 1, down)
+    if taps is None or len(taps) < down:
+        y = call.run(one, (kind, *coefficients), [rows])
+        return _spoilt_from_first_nan(call, y, 1)[::down]
+    y = filtered(call, [rows], taps[: len(rows)], 0, -(-len(rows) // down), 1, down)
+    return _spoilt_from_first_nan(call, y, len(taps) // down)
+
+
+def _spoilt_from_first_nan(call: Call, y: Any, run: int) -> Any:
+    """A sample that is not finite has spoilt `run` outputs in a row, or all up to the last."""
+    if call.is_finite(y[(len(y) - 1) % run :: run]):
+        return y
+    is_spoilt = np.logical_or.accumulate(~np.isfinite(np.asarray(y)))
+    # The first of them keeps its value, which may be an infinity.
+    return _with_nans(call, y, np.r_[np.zeros_like(is_spoilt[:1]), is_spoilt[:-1]])
+
+
+def _with_nans(call: Call, y: Any, where: Any) -> Any:
+    nan = complex(np.nan, np.nan) if y.dtype.kind == "c" else np.nan
+    return call.samples(np.where(where, nan, np.asarray(y)))
+
+
+def _like(call: Call, columns: Columns, rows: Any) -> Any:
+    return call.result(columns.like(rows))
 
 
 def _factors(call: Call, **factors: Any) -> list[int]:
@@ -162,9 +196,11 @@ def _designed(call: Call, order: int, factor: int, window: Any) -> Any:
 
 
 def _centred(call: Call, rows: Any, taps: Any, up: int, down: int) -> Any:
-    return filtered(
-        call, [rows], up * taps, (len(taps) - 1) // 2, -(-len(rows) * up // down), up, down
-    )
+    # SciPy puts this many zeros before the taps, and a NaN reaches as far as they do.
+    half = (len(taps) - 1) // 2
+    lead = 0 if up == down else down - half % down
+    padded, count = np.r_[np.zeros(lead), up * taps], -(-len(rows) * up // down)
+    return filtered(call, [rows], padded, half + lead, count, up, down)
 
 
 def _both_ways(call: Call, rows: Any, sos: Any, down: int) -> Any:
@@ -172,6 +208,8 @@ def _both_ways(call: Call, rows: Any, sos: Any, down: int) -> Any:
     edge = 3 * (2 * len(sos) + 1 - int(min((sos[:, 2] == 0).sum(), (sos[:, 5] == 0).sum())))
     if len(rows) <= edge:
         raise call.wrong(f"x must have more than {edge} samples for zero_phase")
+    if not rows.size:
+        return call.zeros(rows, -(-len(rows) // down))
     taps = response(SosFilter, (sos.ravel(),), _MOST_TAPS - down)
     if taps is None:
         raise call.wrong(f"the filter would ring for over {_MOST_TAPS} samples: decimate in stages")
@@ -182,4 +220,8 @@ def _both_ways(call: Call, rows: Any, sos: Any, down: int) -> Any:
     parts = [call.samples(np.r_[before[:1].repeat(past, 0), before]), rows, call.samples(after)]
     y = filtered(call, parts, taps, past + edge, len(rows) + edge)
     rest = viewed(y[-1:], lambda last: np.broadcast_to(last, (past, *last.shape[1:])))
-    return filtered(call, [y, rest], taps[::-1], past, -(-len(rows) // down), 1, down)
+    y = filtered(call, [y, rest], taps[::-1], past, -(-len(rows) // down), 1, down)
+    # The two passes would carry a NaN to every output of its channel.
+    if call.is_finite(y[:: max(1, len(taps) // down)]):
+        return y
+    return _with_nans(call, y, ~np.isfinite(np.asarray(y)).all(0))

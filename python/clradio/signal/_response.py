@@ -12,6 +12,8 @@ from .._graph import Chain
 
 # Of the response's absolute sum, what may be left out. It is below a float's rounding.
 _TAIL = 1e-8
+# Below this sum, a float32 can't tell that tail from zero.
+_FAINTEST = 1e-28
 
 
 def response(kind: Any, coefficients: tuple[Any, ...], longest: int) -> Any:
@@ -26,8 +28,9 @@ def _response(kind: type[Block], coefficients: tuple[Any, ...], longest: int) ->
     while np.isfinite(taps).all():
         tails = np.cumsum(abs(taps[::-1]), dtype=float)
         count = int((tails > _TAIL * tails[-1]).sum())
-        if count <= min(len(taps) // 2, longest):
-            return taps[: max(count, 1)].astype(float)
+        # A narrow filter of high order starts so slowly that its first taps underflow.
+        if tails[-1] > _FAINTEST and count <= min(len(taps) // 2, longest):
+            return taps[:count].astype(float)
         if len(taps) >= 2 * longest:
             break
         taps = np.r_[taps, chain(np.zeros(len(taps)))]

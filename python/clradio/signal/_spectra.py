@@ -24,13 +24,14 @@ Stages = tuple[tuple[Any, ...], ...]
 def hilbert(x: Any, N: int | None = None, axis: int = -1, *, device: Where = None) -> Any:
     """As `scipy.signal.hilbert`, for N up to 2²⁴."""
     call = Call("hilbert", device, x)
-    x = call.samples(x)
+    x = call.samples(call.in_range(x))
     if x.dtype.kind == "c":
         raise call.wrong("x must be real")
     axis = call.axis(x, axis)
     size = _length(call, "N", x.shape[axis] if N is None else N)
     x = _padded(call, moved(x, axis, -1)[..., :size], 0, size)
-    return moved(call.run(_analytic, (size,), [x.reshape(-1)]).reshape(x.shape), -1, axis)
+    y = call.run(_analytic, (size,), [x.reshape(-1)]) if x.size else call.zeros(x, 0, True)
+    return call.result(moved(y.reshape(x.shape), -1, axis))
 
 
 def _analytic(graph: Graph, size: int) -> Port:
@@ -72,6 +73,8 @@ def welch(
     """As `scipy.signal.welch`, with the mean as `average`, and `detrend` "constant" or False."""
     call = Call("welch", device, x)
     call.offers("average", average, "mean")
+    if not (x := call.in_range(x, 2)).size:
+        return _nothing(call, x.shape, 1)
     plan = _Segments(call, [x], axis, fs, window, nperseg, noverlap, nfft, return_onesided)
     return plan.frequencies, plan.mean(detrend, _blocks.MagnitudeSquared, plan.scale(scaling))
 
@@ -95,6 +98,9 @@ def csd(
     """As `scipy.signal.csd`, with the options that `welch` has here."""
     call = Call("csd", device, x, y)
     call.offers("average", average, "mean")
+    x, y = call.in_range(x), call.in_range(y)
+    if not x.size or not y.size:
+        return _nothing(call, (y if x.size else x).shape, 1)
     plan = _Segments(call, [y, x], axis, fs, window, nperseg, noverlap, nfft, return_onesided)
     return plan.frequencies, plan.mean(detrend, _blocks.MultiplyConjugate, plan.scale(scaling))
 
@@ -117,8 +123,11 @@ def spectrogram(
     """As `scipy.signal.spectrogram`, without the mode "phase", and with `detrend` as in `welch`."""
     call = Call("spectrogram", device, x)
     call.offers("mode", mode, "psd", "complex", "magnitude", "angle")
+    power = {"psd": 2, "angle": 0}.get(mode, 1)
+    if not (x := call.in_range(x, power)).size:
+        return _nothing(call, x.shape, 2)
     plan = _Segments(call, [x], axis, fs, window, nperseg, noverlap, nfft, return_onesided, 8)
-    scale = plan.scale(scaling)
+    scale = plan.scale(scaling, power)
     root = _blocks.MultiplyConst, math.sqrt(scale)
     stages: dict[str, Stages] = {
         "psd": ((_blocks.MagnitudeSquared,), plan.weights(scale)),
@@ -150,13 +159,20 @@ def stft(
     call = Call("stft", device, x)
     call.offers("boundary", boundary, "zeros", None)
     call.offers("scaling", scaling, "spectrum", "psd")
+    if not (x := call.in_range(x)).size:
+        return _nothing(call, x.shape, 2)
     plan = _Segments(call, [x], axis, fs, window, nperseg, noverlap, nfft, return_onesided)
     plan.before = plan.length // 2 if boundary else 0
     plan.total += 2 * plan.before
     plan.total += (plan.length - plan.total) % plan.step % plan.length * bool(padded)
-    root = math.sqrt(plan.scale(scaling.replace("psd", "density")))
+    root = math.sqrt(plan.scale(scaling.replace("psd", "density"), 1))
     values = plan.each(detrend, ((_blocks.MultiplyConst, root),))
     return plan.frequencies, (plan.starts() + (0 if boundary else plan.length / 2)) / fs, values
+
+
+def _nothing(call: Call, shape: tuple[int, ...], axes: int) -> tuple[Any, ...]:
+    """For no samples, SciPy gives frequencies, times and values that all have their shape."""
+    return *(np.empty(shape) for _ in range(axes)), call.samples(np.empty(shape))
 
 
 class _Segments:
@@ -183,11 +199,10 @@ class _Segments:
             raise NotImplementedError(f"{call.name}: clradio does not broadcast x against y")
         # With the zeros around the samples.
         self.before, self.total = 0, max(x.shape[-1] for x in self._signals)
-        if not self.total * math.prod(self._others):
-            raise call.wrong("there are no samples")
         if not 0 < fs < math.inf:
             raise call.wrong(f"fs must be above 0, not {fs}")
-        self._window = _window(call, window, nperseg, self.total)
+        # The scale takes the window's size out again.
+        self._window = call.in_range(_window(call, window, nperseg, self.total), 0)
         self.length = len(self._window)
         self.step = self.length - (
             self.length // overlap_divisor if noverlap is None else int(noverlap)
@@ -203,13 +218,13 @@ class _Segments:
     def starts(self) -> Any:
         return np.arange(0, self.total - self.length + 1, self.step)
 
-    def scale(self, scaling: str) -> float:
+    def scale(self, scaling: str, power: int = 2) -> float:
+        """The factor for powers. The result is proportional to this `power` of its root."""
         if scaling not in ("density", "spectrum"):
             raise self._call.wrong(f"scaling must be 'density' or 'spectrum', not {scaling!r}")
         window = self._window
-        return 1 / float(
-            self._rate * window @ window if scaling == "density" else window.sum() ** 2
-        )
+        norm = self._rate * window @ window if scaling == "density" else window.sum() ** 2
+        return float(self._call.in_range(1 / math.sqrt(norm), power)[0]) ** 2
 
     def weights(self, scale: float) -> tuple[Any, ...]:
         return _weights, scale, self._size, self._is_halved
@@ -217,10 +232,10 @@ class _Segments:
     def mean(self, detrend: str | bool, product: type[Block], scale: float) -> Any:
         count = (self.total - self.length) // self.step + 1
         stages = (product,), (_blocks.Integrate, count), self.weights(scale / count)
-        return moved(self._run(detrend, stages)[..., 0, :], -1, self._axis)
+        return self._call.result(moved(self._run(detrend, stages)[..., 0, :], -1, self._axis))
 
     def each(self, detrend: str | bool, stages: Stages) -> Any:
-        return moved(self._run(detrend, stages), -1, self._axis)
+        return self._call.result(moved(self._run(detrend, stages), -1, self._axis))
 
     def _run(self, detrend: str | bool, stages: Stages) -> Any:
         call, hop, bins = self._call, self.step, len(self.frequencies)
