@@ -115,3 +115,54 @@ def test_what_is_no_flowgraph_is_refused_and_nothing_is_lost(tmp_path, text):
     result = command("convert", tmp_path / "in.grc", "-o", tmp_path / "out.grc")
     assert result.returncode == 1 and "in.grc is no Companion flowgraph" in result.stderr
     assert (tmp_path / "out.grc").read_text() == "mine"
+
+
+def test_every_block_keeps_what_companion_could_work_out(home):
+    result = python("-m", "every_conversion", env=home)
+    assert result.stdout.endswith("untried: []\n") and "PROBLEM" not in result.stdout, (
+        result.stdout + result.stderr[-999:]
+    )
+
+
+def test_an_expression_keeps_the_import_of_a_converted_block(home, tmp_path):
+    source = drawing(
+        ("blocks_float_to_complex", {}),
+        ("fir_filter_xxx", {"type": "ccc", "taps": "filter.firdes.low_pass(1, 8, 1, 2)"}),
+        ("blocks_rotator_cc", {"phase_inc": "math.pi / 4"}),
+        ("analog_quadrature_demod_cf", {"gain": "1/math.pi"}),
+    )
+    said = convert(tmp_path, source, "--device", "native")[1]
+    assert "Converted 4 of 4" in said and "import_math: added" in said
+    assert output(tmp_path / "out.grc", home)[-1] == pytest.approx(0.25, 1e-4)
+
+
+def test_a_disabled_block_keeps_its_import_for_when_it_is_enabled(tmp_path):
+    source = drawing(("analog_quadrature_demod_cf", {"gain": "1/math.pi"}))
+    source["blocks"][1]["states"]["state"] = "disabled"
+    ours = convert(tmp_path, source)[0]
+    assert ours["blocks"][-1]["parameters"]["imports"] == "import math"
+    assert len(convert(tmp_path, ours, "--to-stock")[0]["blocks"]) == len(source["blocks"])
+
+
+def test_a_block_stays_if_companion_would_refuse_the_other_one(tmp_path):
+    clashing = drawing(("blocks_abs_xx", {"type": "float"}))
+    clashing["blocks"][-1]["name"] = "digital"
+    for source, cause in [
+        (clashing, "imports digital: rename"),
+        (drawing(("single_pole_iir_filter_xx", {"alpha": "two"})), "needs 0 <= alpha <= 1"),
+    ]:
+        result, said = convert(tmp_path, source)
+        assert result == source and cause in said
+
+
+@pytest.mark.parametrize(
+    "win", ["firdes.WIN_HANN", "window.WIN_HANN", "[window.WIN_HANN][two - 2]"]
+)
+def test_a_clenabled_filter_takes_any_expression_for_its_window(home, tmp_path, win):
+    values = {"win": win, "samp_rate": "32000", "openCLPlatform": "4"}
+    stages = ("blocks_float_to_complex", {}), ("clenabled_clHighPassFilter", values)
+    (tmp_path / "in.grc").write_text(
+        yaml.safe_dump(drawing(*stages, ("blocks_complex_to_real", {})))
+    )
+    # A Hann window starts with 0, and the default does not.
+    assert output(tmp_path / "in.grc", home, "assert not top.b2.taps()[0]")[1] == 0

@@ -134,15 +134,13 @@ def _filters() -> list[Entry]:
         )
 
     def designed(label: str, design: str, prefix: str, **cutoffs: int) -> Entry:
-        # Saved flowgraphs have either prefix, and only `window` exists in GNU Radio 3.10.
+        # Any expression is taken. Importing `clenabled` gives `firdes` the windows' old names.
         names = ("HAMMING", "HANN", "BLACKMAN", "RECTANGULAR", "KAISER")
         options = {f"{prefix}.WIN_{name}": name.capitalize() for name in names}
-        win = choice(
-            "win", options, option_attributes={"constant": [f"window.WIN_{name}" for name in names]}
-        )
+        win = choice("win", options) | {"dtype": "raw"}
         edges = "".join(f"${{{name}}}, " for name in cutoffs)
         taps = f"firdes.{design}(${{gain}}, ${{samp_rate}}, {edges}"
-        taps += "${width}, ${win.constant}, ${beta})"
+        taps += "${width}, ${win}, ${beta})"
         fields = [
             field(name, "real", value)
             for name, value in {**cutoffs, "width": 1000, "beta": 6.76}.items()

@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> int:
         import_module("gnuradio.grc.core.blocks")
         drawing = _read(options.input)
         drawn = {block["id"] for block in drawing["blocks"]}
-        wanted = drawn | {row.stock for row in ROWS if row.ours in drawn}
+        wanted = drawn | {row.stock for row in ROWS if row.ours in drawn} | {"options"}
         converter = Converter(_installed(wanted), options.to_stock, options.device)
         outcomes = list(converter.convert(drawing))
         _write(drawing, options.output)
@@ -115,7 +115,7 @@ def _summary(outcomes: list[Outcome]) -> list[str]:
         if each.why:
             left[each.was, each.why].append(each.name)
     return [
-        f"Converted {len(moved)} of {len(outcomes)} blocks.",
-        *(f"  {each.name}: {note}" for each in moved for note in each.notes),
+        f"Converted {len(moved)} of {sum(bool(each.was) for each in outcomes)} blocks.",
+        *(f"  {each.name}: {note}" for each in outcomes for note in each.notes),
         *(f"Left {', '.join(names)} ({was}): {why}" for (was, why), names in left.items()),
     ]

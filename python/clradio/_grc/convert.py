@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from . import filters, ours
+from . import filters, imports, ours
 from .parts import Entry
 from .stock_ids import ROWS, Row
 
@@ -40,6 +42,7 @@ class _Definition:
         self.params = {each["id"]: each for each in entry.get("parameters") or []}
         ports = [*(entry.get("inputs") or []), *(entry.get("outputs") or [])]
         self.messages = [p.get("id", p.get("label")) for p in ports if p.get("domain") == "message"]
+        self.asserts: list[str] = entry.get("asserts") or []
         uses = str([ports, (entry.get("templates") or {}).get("make")])
         self.unused = {name for name in self.params if not re.search(rf"\b{name}\b", uses)}
         self.is_between = all(
@@ -50,6 +53,9 @@ class _Definition:
     def options(self, name: str) -> list[str]:
         param = self.params.get(name, {})
         return list(map(str, param["options"])) if param.get("dtype") == "enum" else []
+
+    def dtype(self, name: str) -> str:
+        return str(self.params.get(name, {}).get("dtype"))
 
     def default(self, name: str) -> str:
         """As Companion takes it."""
@@ -65,6 +71,12 @@ class Converter:
 
     def convert(self, drawing: Entry) -> Iterator[Outcome]:
         """Tells of each block that has moved, and of each that might have."""
+        before = imports.provided(drawing["blocks"], self._entries)
+        yield from self._convert_blocks(drawing)
+        for name, statement in imports.keep(before, drawing, self._entries):
+            yield Outcome(name, "", notes=(f"added, for expressions that need `{statement}`",))
+
+    def _convert_blocks(self, drawing: Entry) -> Iterator[Outcome]:
         for block in drawing["blocks"]:
             was, why = block["id"], "there is no such stock block" if self._to_stock else ""
             rows = [r for r in ROWS if was == (r.ours if self._to_stock else r.stock)]
@@ -92,16 +104,21 @@ class Converter:
             for name, port in _ends(link):
                 if name == block["name"] and not port.isdigit() and port not in target.messages:
                     raise UnfitError(f"the other block has no port {port}")
+        new_id = row.stock if self._to_stock else row.ours
+        if taken := imports.clash(drawing, self._entries[new_id], self._entries[block["id"]]):
+            raise UnfitError(f"the other block imports {taken}: rename the block of that name")
         if self._to_stock:
             kept = block.get(_KEPT, {})
-            values, notes = _to_stock(row, stock, own, given, kept.get("parameters", {}))
+            values, notes = _to_stock(row, stock, own, given, kept.get("parameters"))
+            _check(stock, values, drawing)
             block.pop(_KEPT, None)
         else:
             values, left, notes = _to_ours(row, stock, own, given)
+            _check(own, values, drawing)
             values |= {"device": self._device} if self._device else {}
             notes += [_NEAREST] * (row.ours == "clradio_constellation_decoder")
             block[_KEPT] = {"id": row.stock, "parameters": left}
-        was, block["id"] = block["id"], row.stock if self._to_stock else row.ours
+        was, block["id"] = block["id"], new_id
         block["parameters"] = dict(sorted(values.items()))
         return Outcome(block["name"], was, block["id"], notes=tuple(notes))
 
@@ -110,6 +127,27 @@ def _ends(link: Any) -> list[tuple[str, str]]:
     if isinstance(link, dict):
         link = [link[f"{end}_{part}_id"] for end in ("src", "snk") for part in ("blk", "port")]
     return [(link[0], str(link[1])), (link[2], str(link[3]))]
+
+
+def _check(target: _Definition, values: dict[str, str], drawing: Entry) -> None:
+    """Applies the other block's assertions, as far as its values are numbers or name numbers."""
+    variables = {b["name"]: b["parameters"].get("value") for b in drawing["blocks"]}
+    numbers: dict[str, float] = {}
+    for name, value in values.items():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            number = ast.literal_eval(str(variables.get(value.strip(), value)).strip())
+            numbers |= {name: number} if isinstance(number, (int, float)) else {}
+    for assertion in target.asserts:
+        condition = assertion.strip().removeprefix("${").removesuffix("}").strip()
+        # The condition is from an installed definition. Nothing of the flowgraph is executed.
+        with suppress(ArithmeticError, AttributeError, NameError, SyntaxError, TypeError):
+            if not eval(condition, {"__builtins__": {}}, numbers):
+                raise UnfitError(f"the other block needs {condition}")
+
+
+def _as_whole(value: str) -> str:
+    """For a field that takes only whole numbers, from one that takes `48e3` too."""
+    return value if re.fullmatch(r"\s*(-?\d+|int\([^()]*\))\s*", value) else f"int({value})"
 
 
 def _types(stock: _Definition, own: _Definition, name: str) -> dict[str, str]:
@@ -152,6 +190,8 @@ def _to_ours(
             values[target] = own.default(target) if is_none else acts
             if values[target] not in (own.options(target) or [values[target]]):
                 raise UnfitError(f"clradio has none with {name} {value}")
+            if stock.dtype(name) in ("real", "float") and own.dtype(target) == "int":
+                values[target] = _as_whole(values[target])
             acts = values[target]
         if name not in _COMMON and (
             target not in values or name in row.only_stock or acts != value
@@ -161,8 +201,14 @@ def _to_ours(
 
 
 def _to_stock(
-    row: Row, stock: _Definition, own: _Definition, given: dict[str, str], kept: dict[str, str]
+    row: Row,
+    stock: _Definition,
+    own: _Definition,
+    given: dict[str, str],
+    kept: dict[str, str] | None,
 ) -> tuple[dict[str, str], list[str]]:
+    """`kept` is None unless the block is as `convert` made it from a stock one."""
+    was_stock, kept = kept is not None, kept or {}
     names = {ours: name for name, ours in row.renamed.items()}
     values = {name: value for name, value in row.only_stock.items() if value != "*"}
     values, notes = values | {n: v for n, v in kept.items() if n in row.only_stock}, []
@@ -186,6 +232,8 @@ def _to_stock(
             values[target] = types.get(value, value) if name == "type" else value
             if values[target] not in (stock.options(target) or [values[target]]):
                 raise UnfitError(f"the stock block has none with {name} {value}")
+            if own.dtype(name) == "real" and stock.dtype(target) == "int" and not was_stock:
+                values[target] = _as_whole(value)
     if row.only_stock.get("vlen") == "*":
         values.setdefault("vlen", f"len({values['const']})")
     # What had to be written another way goes back as it was, unless it has been changed since.

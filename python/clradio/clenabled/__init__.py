@@ -4,6 +4,7 @@ Change `import clenabled` to `from clradio import clenabled`.
 """
 
 from .. import gr as _gr  # noqa: F401 (it checks GNU Radio's version)
+from . import _windows
 from ._correlators import clXCorrelate, clxcorrelate_fft_vcf
 from ._math import (
     clComplexToArg,
@@ -50,3 +51,5 @@ __all__ = [
     "clXEngine",
     "clxcorrelate_fft_vcf",
 ]
+
+_windows.add_old_names()
