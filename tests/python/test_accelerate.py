@@ -1,9 +1,12 @@
 """What `clradio accelerate` replaces, what it leaves, and what it says."""
 
+import os
+import sys
 import textwrap
 
+import numpy as np
 import pytest
-from support import AWKWARD, command, python
+from support import AWKWARD, assert_close, command, python
 
 CHAIN = """
 from gnuradio import analog, blocks, filter, gr
@@ -54,6 +57,96 @@ def test_the_program_runs_as_python_would_run_it(accelerated, tmp_path):
     code = "import beside, sys; beside.abs_ff(); print(__name__, sys.argv[1:]); sys.exit(7)"
     result = accelerated(code, arguments=arguments, status=7)
     assert result.stdout == f"__main__ {arguments}\n" and "moved: abs_ff" in result.stderr
+
+
+WHERE = """
+import sys
+from gnuradio import blocks
+print(type(blocks.abs_ff()).__module__, file=sys.stderr)
+print(__name__, __file__, __package__, __spec__ and __spec__.name, sys.argv, sys.path[0])
+"""
+
+
+@pytest.mark.parametrize("program", ["-m pack.tool", "-m pack", "pack", "pack/tool.py", "on_path"])
+def test_modules_folders_and_commands_run_as_python_would_run_them(tmp_path, program):
+    for name in "pack/tool.py", "pack/__main__.py", "pack/__init__.py", "bin/on_path":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"#!/usr/bin/env python3\n{WHERE}")
+        (tmp_path / name).chmod(0o755)
+    place = {"cwd": tmp_path, "env": {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}}
+    arguments = "--", "-m", "--compare", program
+    stock = python(*program.replace("on_", f"{tmp_path}/bin/on_").split(), *arguments, **place)
+    ours = command("accelerate", "--device", "native", *program.split(), *arguments, **place)
+    assert ours.stdout == stock.stdout and "__main__" in ours.stdout, ours.stderr
+    assert "clradio.gr" in ours.stderr and "gnuradio.blocks" not in ours.stderr
+
+
+def test_a_shell_script_is_refused(accelerated, tmp_path):
+    for text, cause in ("#!/bin/sh\necho", "a script for /bin/sh"), ("echo hi", "not valid Python"):
+        (tmp_path / "start").write_text(text)
+        result = accelerated("", tmp_path / "start", status=1)
+        assert cause in result.stderr and "Traceback" not in result.stderr
+
+
+PARTS = """
+import numpy as np
+from flow import run
+from support import low_pass, noise
+taps, results = low_pass(32, 0.1).tolist(), []
+def keep(block, dtype="F", outputs=1):
+    assert isinstance(block, gr.hier_block2) and block.to_hier_block2()
+    ends = run(block, [noise(4000, dtype)], [dtype] * outputs)
+    results.extend(np.array(end.data()[:300], "F") for end in ends)
+def tuner():
+    return filter.freq_xlating_fft_filter_ccc(2, taps, 10, 100)
+
+block = tuner()
+block.set_nthreads(1), block.set_center_freq(-20), block.set_taps(low_pass(32, 0.2))
+assert (block.decim, block.center_freq, block.samp_rate, len(block.taps)) == (2, -20, 100, 32)
+keep(block)
+block = tuner()
+block._rotator.set_phase_inc(0.3), block._filter.set_taps(taps[::-1])
+assert len(block._filter.taps()) == 32
+keep(block)
+block = tuner()
+block.disconnect(block._filter, block._rotator)
+block.connect(block._filter, blocks.conjugate_cc(), block._rotator)
+block.set_center_freq(5)
+keep(block)
+
+block = filter.pfb.channelizer_ccf(4, taps)
+block.pfb.set_channel_map([3, 2, 1, 0])
+assert block.pfb.channel_map() == [3, 2, 1, 0] and block._nchans == 4 and block._taps == taps
+keep(block, outputs=4)
+block = filter.pfb.channelizer_ccf(4)
+block.disconnect((block.pfb, 1), (block, 1))
+block.connect((block.pfb, 1), blocks.multiply_const_cc(2), (block, 1))
+keep(block, outputs=4)
+keep(analog.fm_deemph(48e3), "f"), keep(analog.fm_preemph(48e3), "f")
+np.save(__import__("sys").argv[1], results)
+"""
+
+
+def test_a_program_can_reach_for_the_parts_of_a_hierarchy(accelerated, tmp_path):
+    result = accelerated(PARTS, arguments=[tmp_path / "ours"])
+    assert "3 x freq_xlating_fft_filter_ccc, 2 x pfb.channelizer_ccf" in result.stderr
+    assert python(tmp_path / "my program.py", tmp_path / "stock").returncode == 0
+    ours, stock = (np.load(tmp_path / f"{name}.npy") for name in ("ours", "stock"))
+    assert ours.shape == (13, 300)
+    for got, expected in zip(ours, stock):
+        assert_close(got, expected, 1e-4)
+
+
+@pytest.mark.regions
+def test_such_a_hierarchy_still_runs_as_one_block(accelerated):
+    code = """
+        tuner = filter.freq_xlating_fft_filter_ccc(2, [1, 2], 10, 100)
+        tuner.set_center_freq(20)
+        chain(blocks.float_to_complex(), tuner, blocks.complex_to_mag(), analog.fm_deemph(48e3))
+    """
+    assert (
+        "translating_fir_filter, magnitude, fm_deemphasis" in accelerated(code, "--report").stderr
+    )
 
 
 def test_an_error_that_stock_has_too_is_the_stock_one(accelerated):
@@ -125,6 +218,9 @@ def test_the_function_reaches_names_that_were_imported_before():
         (["--except", "fft_vc"], "no constructor 'fft_vc'; the nearest is 'fft_v"),
         (["--device", "no such card"], "no such card"),
         (["missing.py"], "missing.py"),
+        (["-m", "no_such.module"], "no_such"),
+        (["-m", "email"], "no module email.__main__"),
+        ([sys.executable], "is a compiled program"),
         (["drawing.grc"], "run grcc first"),
     ],
 )

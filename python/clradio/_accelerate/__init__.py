@@ -8,7 +8,10 @@ from .._core import Device
 
 
 def accelerate(
-    device: Device | str = "auto", exclude: Iterable[str] = (), report: bool = False
+    device: Device | str = "auto",
+    exclude: Iterable[str] = (),
+    report: bool = False,
+    compare: bool = False,
 ) -> None:
     """From now on, GNU Radio's constructors give clradio's blocks wherever it has them.
 
@@ -19,7 +22,9 @@ def accelerate(
         device: That of all the blocks.
         exclude: Names of constructors that stay stock, such as `fft_vcc` or `agc*`.
         report: Whether the summary also describes each flowgraph's regions.
+        compare: Whether each block's stock twin runs beside it, on the same input. The summary
+            then names the blocks whose counts, tags or values differed, and where.
     """
     from .stand_ins import install
 
-    install(device, [exclude] if isinstance(exclude, str) else list(exclude), report)
+    install(device, [exclude] if isinstance(exclude, str) else list(exclude), report, compare)

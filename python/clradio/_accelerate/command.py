@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import argparse
 import sys
-from pathlib import Path
-from types import ModuleType
 
 from .. import _gnuradio
 from .._core import DeviceError
-from . import accelerate
+from . import accelerate, program
 
 
 def main(arguments: list[str]) -> int:
@@ -29,29 +27,38 @@ def main(arguments: list[str]) -> int:
         help="a constructor that stays stock, such as fft_vcc or 'agc*'",
     )
     parser.add_argument("--report", action="store_true", help="also describe the regions at exit")
-    parser.add_argument("script", type=Path, help="the program, in Python")
-    parser.add_argument("args", nargs=argparse.REMAINDER, help="its own arguments")
+    parser.add_argument(
+        "--compare",
+        action="store_true",
+        help="run each block's stock twin beside it, and tell at exit where they differed",
+    )
+    parser.add_argument(
+        "-m", dest="is_module", action="store_true", help="PROGRAM is a module, as for python -m"
+    )
+    parser.add_argument(
+        "program", metavar="PROGRAM", help="in Python: a file, or a command on PATH"
+    )
+    rest = parser.add_argument(
+        "args", nargs=argparse.REMAINDER, metavar="...", help="its own arguments"
+    )
+    rest.required = False
     options = parser.parse_args(arguments)
-    # The parser would take a `--` for its own.
-    given = arguments[arguments.index(next(a for a in arguments if Path(a) == options.script)) :]
+    # The parser takes a `--` that follows the program for its own.
+    first = len(arguments) - len(options.args)
+    given = arguments[first - (arguments[first - 1] == "--") :]
     try:
-        if options.script.suffix.lower() == ".grc":
-            raise ValueError(
-                f"{options.script} is a drawing: run grcc first, or use clradio convert"
-            )
-        source = options.script.read_bytes()
+        # A wrong file is refused before the C++ block is built. A module's packages can make
+        # blocks when they are imported, so a module is looked up last.
+        found = None if options.is_module else program.from_file(options.program, given)
         _gnuradio.check()
         _build_if_missing()
         names = [name for each in options.exclude for name in each.split(",") if name.strip()]
-        accelerate(options.device, names, options.report)
+        accelerate(options.device, names, options.report, options.compare)
+        found = found or program.from_module(options.program, given)
     except (DeviceError, ImportError, OSError, ValueError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
-    sys.argv, sys.path[0] = given, str(options.script.resolve().parent)
-    # Unlike with runpy, it stays the main module for threads that outlive its last line.
-    program = sys.modules["__main__"] = ModuleType("__main__")
-    program.__file__ = str(options.script.absolute())
-    exec(compile(source, program.__file__, "exec", dont_inherit=True), vars(program))
+    found.run()
     return 0
 
 

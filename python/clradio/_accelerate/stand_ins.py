@@ -14,6 +14,9 @@ from typing import Any
 from .. import _core
 from .._arrays import open_device
 from ..gr._classes import all_classes
+from . import hierarchies
+from .compare import Comparison
+from .private import is_private
 from .tally import Tally
 
 # Their parts become ours, and programs reach into them.
@@ -27,8 +30,11 @@ class _Chooser:
         self.device: _core.Device | None = None
         self.excluded: set[str] = set()
         self.tally = Tally()
+        self.is_comparing = False
 
     def make(self, name: str, stock: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        if is_private():
+            return stock(*args, **kwargs)
         if name in self.excluded or _WITHIN_EXCEPTED.get():
             token = _WITHIN_EXCEPTED.set(True)
             try:
@@ -38,13 +44,18 @@ class _Chooser:
         if name.startswith(_HIERARCHICAL):
             return stock(*args, **kwargs)
         try:
-            return self.tally.moved(name, all_classes()[name](*args, **kwargs, device=self.device))
+            args, kwargs = hierarchies.with_taps(name, args, kwargs)
+            block = all_classes()[name](*args, **kwargs, device=self.device)
         except (ValueError, TypeError, OverflowError) as error:
             why = str(error)
+        else:
+            if self.is_comparing:
+                _comparison().add(name, block, stock, args, kwargs)
+            return hierarchies.around(self.tally.moved(name, block), name, stock, args, kwargs)
         return self.tally.stayed(name, stock(*args, **kwargs), why)
 
 
-def install(device: _core.Device | str, patterns: list[str], report: bool) -> None:
+def install(device: _core.Device | str, patterns: list[str], report: bool, compare: bool) -> None:
     opened, excluded = open_device(device), set()
     for pattern in patterns:
         # A name may have its module, as in `blocks.copy`.
@@ -56,8 +67,16 @@ def install(device: _core.Device | str, patterns: list[str], report: bool) -> No
             raise ValueError(f"clradio replaces no constructor {pattern!r}{hint}")
         classes = [_stock()[name] for name in found]
         excluded |= {name for name, stock in _stock().items() if stock in classes}
+    if compare:
+        _comparison()
     chooser = _installed()
+    chooser.is_comparing = compare
     chooser.device, chooser.excluded, chooser.tally.with_regions = opened, excluded, report
+
+
+@cache
+def _comparison() -> Comparison:
+    return Comparison()
 
 
 @cache

@@ -14,6 +14,7 @@ from typing import Any
 from gnuradio import gr
 
 from ..gr import report
+from .private import is_private
 
 # So many kinds and causes are told.
 _SHOWN = 12
@@ -50,7 +51,8 @@ class Tally:
             @wraps(method)
             def watched(self: Any, *args: Any, **kwargs: Any) -> Any:
                 result = method(self, *args, **kwargs)
-                look(self, *args)
+                if not is_private():
+                    look(self, *args)
                 return result
 
             setattr(owner, name, watched)

@@ -1,0 +1,93 @@
+"""How to make a block again, ours or the stock one, with the settings that it has now."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+import pmt
+
+# These setters change the length of a stock block's history, which makes it drop or repeat samples
+# even before it has started. So the twin also gets their values as these constructor arguments.
+_AS_ARGUMENTS = {
+    "set_taps": ("taps",),
+    "update_taps": ("taps",),
+    "set_length": ("length",),
+    "set_length_and_scale": ("length", "scale"),
+}
+_MOST_MESSAGES = 32
+
+
+class Recipe:
+    def __init__(self, name: str, block: Any, stock: Any, args: Any, kwargs: Any) -> None:
+        self.name, self.kind = name, type(block)
+        self._stock, self._device = stock, block.device()
+        self._args = [_unshared(value) for value in args]
+        self._kwargs = {key: _unshared(value) for key, value in kwargs.items()}
+        # The latest call of each setter and the latest message of each form, oldest first.
+        self._calls: dict[str, list[Any]] = {}
+        self._messages: dict[str, tuple[Any, Any]] = {}
+
+    def snapshot(self) -> Recipe:
+        other = copy.copy(self)
+        other._calls, other._messages = dict(self._calls), dict(self._messages)
+        return other
+
+    def add_call(self, setter: str, values: list[Any]) -> None:
+        self._calls.pop(setter, None)
+        self._calls[setter] = list(map(_unshared, values))
+
+    def add_message(self, port: Any, message: Any) -> None:
+        form = f"{port} {_keys(message)}"
+        self._messages.pop(form, None)
+        self._messages[form] = port, message
+        if len(self._messages) > _MOST_MESSAGES:
+            del self._messages[next(iter(self._messages))]
+
+    def arguments(self) -> dict[str, Any]:
+        """The twin's constructor arguments by name, with the defaults."""
+        args, kwargs = self._for_stock()
+        bound = self.kind.__signature__.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return dict(bound.arguments)
+
+    def ours(self) -> Any:
+        return self._set(self.kind(*self._args, **self._kwargs, device=self._device))
+
+    def stock(self) -> Any:
+        args, kwargs = self._for_stock()
+        return self._set(self._stock(*args, **kwargs))
+
+    def _for_stock(self) -> tuple[list[Any], dict[str, Any]]:
+        args, kwargs = list(self._args), dict(self._kwargs)
+        names = list(self.kind.__signature__.parameters)
+        for setter, values in self._calls.items():
+            replaced = _AS_ARGUMENTS.get(setter, ())
+            for name, value in zip([name for name in replaced if name in names], values):
+                if names.index(name) < len(args):
+                    args[names.index(name)] = value
+                else:
+                    kwargs[name] = value
+        return args, kwargs
+
+    def _set(self, block: Any) -> Any:
+        for setter, values in self._calls.items():
+            getattr(block, setter)(*values)
+        for port, message in self._messages.values():
+            block.to_basic_block()._post(port, message)
+        return block
+
+
+def _unshared(value: Any) -> Any:
+    """The program may change its list afterwards."""
+    return copy.copy(value) if isinstance(value, (list, np.ndarray)) else value
+
+
+def _keys(message: Any) -> list[str]:
+    """The names that a pair or a dictionary sets."""
+    keys = []
+    while pmt.is_pair(message):
+        first, message = pmt.car(message), pmt.cdr(message)
+        keys.append(str(pmt.car(first) if pmt.is_pair(first) else first))
+    return keys
