@@ -30,6 +30,8 @@ params! {
         phases: usize = count(1, 1 << 16).or(32),
         /// Where between two inputs the next output lies. −1 means at the middle tap.
         phase: f64 = between(-1.0, 1.0).or(-1).settable().by_name(),
+        /// Whether to round as GNU Radio does: `rate`, and then `phases`/`rate`, to float32.
+        rounded: bool = flag().or(false).by_name(),
         kind: SampleType = sample_type(),
         taps_type: &'static str = convolution::taps_type(),
         vlen: usize = vlen(),
@@ -66,7 +68,11 @@ fn stock(name: String, [input, taps]: [Letter; 2], arguments: &[Argument]) -> St
     bank.result = Some(taps.rows);
     let stock =
         Stock::new(name, [arguments, &[arg::vlen().ours()]].concat()).fix("type", input.name);
-    stock.fix("taps_type", taps.name).accessors(&["rate", "taps"]).methods([bank])
+    stock
+        .fix("taps_type", taps.name)
+        .fix("rounded", true)
+        .accessors(&["rate", "taps"])
+        .methods([bank])
 }
 
 /// GNU Radio's class in Python.
@@ -85,7 +91,7 @@ fn designing((letters, input, taps): (&str, Letter, Letter)) -> Stock {
 /// Its block.
 fn plain((letters, input, taps): (&str, Letter, Letter)) -> Stock {
     fn step(block: &dyn Steer) -> Result<f64> {
-        Ok(block.real("phases")? / block.real("rate")?)
+        Ok(rounded_step(block.real("phases")?, block.real("rate")?))
     }
     fn depth(block: &dyn Steer) -> Result<f64> {
         Ok(block.numbers("taps_in_use")?.len() as f64 / block.real("phases")?)
@@ -163,6 +169,16 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     // The first output has the phase of the middle tap, which makes the delay a whole number of inputs.
     let middle = ((filter.length() / 2 % phases) as i64) << bits;
     let first = if params.phase < 0.0 { middle } else { (params.phase * up as f64).round() as i64 };
-    let rate = Rate::in_ticks(up, (up as f64 / ratio).round() as u64).first_at(first);
-    Ok(Arc::new(Polyphase::new(filter, params.vlen, phases, rate)))
+    let rate = if params.rounded {
+        let down = rounded_step(phases as f64, ratio) * (1_u64 << bits) as f64;
+        Rate::in_ticks(up, down.round() as u64).tags_scaled_by(f64::from(ratio as f32))
+    } else {
+        Rate::in_ticks(up, (up as f64 / ratio).round() as u64)
+    };
+    Ok(Arc::new(Polyphase::new(filter, params.vlen, phases, rate.first_at(first))))
+}
+
+/// The filters from one output to the next, in GNU Radio's precision.
+fn rounded_step(phases: f64, rate: f64) -> f64 {
+    f64::from(phases as f32 / rate as f32)
 }

@@ -30,7 +30,7 @@ pub(crate) fn spec() -> Spec {
             Method::reading("group_delay", "Return the delay in items.", Form::Int, |block| {
                 Ok((block.real("length")? - 1.0) * (1.0 + block.real("long_form")?))
             });
-        letter.stock("dc_blocker_", arguments).methods([delay])
+        letter.stock("dc_blocker_", arguments).methods([delay]).resuming()
     };
     Declaration::<Params> {
         name: "dc_blocker",

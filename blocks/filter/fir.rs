@@ -28,7 +28,7 @@ pub(crate) fn spec() -> Spec {
         .map(|types| filter("fir_filter", types, arg::vlen().ours()));
     let fast = [(c, c), (c, f), (f, f)]
         .map(|types| filter("fft_filter", types, arg::nthreads()).accessors(&["nthreads"]))
-        .map(|stock| stock.keyword("set_nthreads", "n"));
+        .map(|stock| stock.keyword("set_nthreads", "n").resuming());
     Declaration::<Params> {
         name: "fir_filter",
         doc: "y[m] = Σ h[k] · x[mD − k], with zeros before the start, for each sample of a \

@@ -20,6 +20,9 @@ const BREAK_EVEN_NATIVE: usize = 80;
 /// On vectors, overlap-save reads each channel's samples far apart, which costs about so much more.
 const STRIDE_PENALTY: f64 = 2.0;
 
+/// The inputs in the smallest frame of overlap-save.
+const SHORT_RUN: usize = 256;
+
 pub(super) fn break_even(device: &Device) -> f64 {
     (if device.is_native() { BREAK_EVEN_NATIVE } else { device.tuning[Knob::BreakEven] }) as f64
 }
@@ -87,12 +90,15 @@ impl Recipe for Convolution {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        let form = if self.gain_by_fft(device) <= 1.0 {
-            direct::form(self, device)
-        } else {
-            overlap_save::form(self, 1, device)
+        let form = match self.gain_by_fft(device) {
+            ..=1.0 => direct::form(self, device)?,
+            ..=4.0 if device.is_native() => Box::new(ByLength {
+                most_direct: SHORT_RUN / self.decimation,
+                forms: [direct::form(self, device)?, overlap_save::form(self, 1, device)?],
+            }),
+            _ => overlap_save::form(self, 1, device)?,
         };
-        Ok(self.in_form(form?, 1))
+        Ok(self.in_form(form, 1))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -105,6 +111,27 @@ impl Recipe for Convolution {
         let output =
             |n: usize| self.given.iter().zip(x[..=n].iter().rev()).map(|(tap, x)| tap * x).sum();
         vec![(0..x.len()).step_by(self.decimation).map(output).collect()]
+    }
+}
+
+/// A filter just past the crossover takes the direct form for a run that fills no frame. That costs
+/// about as much there, and is exact on small integers, as GNU Radio's own tests expect.
+struct ByLength {
+    /// In outputs.
+    most_direct: usize,
+    /// The direct form, and overlap-save.
+    forms: [Box<dyn Form>; 2],
+}
+
+impl Form for ByLength {
+    fn filter(
+        &mut self,
+        before_and_x: [&Chunk; 2],
+        y: &mut Target<'_>,
+        count: usize,
+        rotation: Rotation,
+    ) -> Result<()> {
+        self.forms[usize::from(count > self.most_direct)].filter(before_and_x, y, count, rotation)
     }
 }
 

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use fastrand::Rng;
 use num_complex::Complex64;
 
-use crate::feedback::{self, Ports, Real, State, Step};
+use crate::feedback::{self, Handover, Ports, Real, State, Step};
 use crate::spec::{
     Declaration, Effect, Engines, Form, Letter, Method, Spec, Stock, arg, example, params, refuse,
 };
@@ -23,7 +23,7 @@ params! {
         /// a.
         denominator: Vec<f64> = reals(1, MAX_TAPS).settable(),
         /// `scipy` as above. With `added`, the feedback's sign is plus and a[0] counts as 1. With
-        /// `subtracted`, only the latter.
+        /// `subtracted`, only the latter. With either, a setter clears the state.
         convention: &'static str = choice(&["scipy", "added", "subtracted"]).or("scipy"),
         kind: SampleType = sample_type(),
         vlen: usize = vlen(),
@@ -77,7 +77,8 @@ pub(crate) fn whole() -> Spec {
             }
             let section = Section::new(&params.numerator, &a)
                 .ok_or_else(|| refuse!(params.denominator, "must not start with 0"))?;
-            feedback::recipe(Iir::new(Item::new(params.kind, params.vlen), vec![section]))
+            let filter = Iir::new(Item::new(params.kind, params.vlen), vec![section]);
+            feedback::recipe(Iir { setters_clear: params.convention != "scipy", ..filter })
         },
         example: |rng| {
             let times = |a: Vec<f64>, b: [f64; 3]| {
@@ -208,6 +209,8 @@ struct Iir {
     sections: Vec<Section>,
     /// The square root of a factor for the output, which itself may not fit a float.
     root_of_gain: Option<f64>,
+    /// Whether new taps clear the state, as in GNU Radio.
+    setters_clear: bool,
 }
 
 impl Iir {
@@ -234,7 +237,7 @@ impl Iir {
         let is_extreme = exponent.is_finite() && exponent.abs() > WIDEST_EXPONENT;
         let half = is_extreme.then(|| (exponent / 2.0).round());
         last.scale(removed - 2.0 * half.unwrap_or(0.0));
-        Self { item, sections, root_of_gain: half.map(f64::exp2) }
+        Self { item, sections, root_of_gain: half.map(f64::exp2), setters_clear: false }
     }
 }
 
@@ -246,6 +249,12 @@ impl Step for Iir {
     fn states(&self) -> Vec<State> {
         let order: usize = self.sections.iter().map(|section| section.0.len() - 1).sum();
         vec![State::ZERO; order * self.item.sample_type.floats()]
+    }
+
+    fn take_over(&self, _: &Self, handover: Handover<'_>) {
+        if self.setters_clear && !handover.set.is_empty() {
+            handover.states.fill(0.0);
+        }
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::convolution::Convolution;
 use super::mmse;
 use super::polyphase::Polyphase;
-use crate::feedback::{self, Bank, Ports, Real, State, Step};
+use crate::feedback::{self, Bank, Between, Ports, Real, State, Step};
 use crate::spec::{
     Declaration, Effect, Letter, Recipe, Sockets, Spec, Stock, arg, example, params, refuse,
 };
@@ -26,6 +26,9 @@ params! {
         phase: f64 = between(0.0, 1.0).or(0).settable(),
         /// With 2, the second one gives the ratio, from 1/64 up.
         inputs: usize = count(1, 2).or(1),
+        /// Whether to round as GNU Radio does: `ratio` and `phase` to float32, and each output's
+        /// time to 1/128 of an input.
+        rounded: bool = flag().or(false).by_name(),
         kind: SampleType = sample_type(),
         vlen: usize = vlen(),
     }
@@ -44,6 +47,8 @@ pub(crate) fn spec() -> Spec {
                 ("ratio", (3.0 * example::real(rng)).exp2().into()),
                 ("phase", rng.f64().into()),
                 ("inputs", inputs.into()),
+                // With a second input, float32 would decide some times between two filters.
+                ("rounded", (rng.bool() && inputs == 1).into()),
                 ("type", example::sample_type(rng).into()),
                 ("vlen", example::pick(rng, &[1, 1, 3][..5 - 2 * inputs]).into()),
             ]
@@ -63,6 +68,7 @@ fn stock(letter: Letter) -> Stock {
         .reads(&[("mu", "phase")])
         .sets(&[("set_mu", "mu", "phase")])
         .fix("inputs", 2)
+        .fix("rounded", true)
         .inputs(1, 2)
         .drawn(
             [Sockets::scalar(), Sockets::scalar().typed("float").optional()],
@@ -80,7 +86,9 @@ fn stock(letter: Letter) -> Stock {
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
-    let Params { ratio, phase, kind, vlen, .. } = *params;
+    let Params { rounded, kind, vlen, .. } = *params;
+    let [ratio, phase] =
+        [params.ratio, params.phase].map(|x| if rounded { f64::from(x as f32) } else { x });
     if params.inputs == 2 {
         if vlen > 1 {
             return Err(refuse!(params.vlen, "must be 1 with an input for the ratio"));
@@ -89,7 +97,11 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
             kind,
             phase,
             pace: Pace::forward(),
-            bank: mmse::bank(kind, mmse::ARMS),
+            bank: mmse::bank(kind, mmse::ARMS).taking(if rounded {
+                Between::Nearest
+            } else {
+                Between::Interpolate
+            }),
         });
     }
     let (up, taps) =
@@ -97,7 +109,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let ticks = |inputs: f64| (inputs * up as f64).round() as u64;
     let rate =
         Rate::in_ticks(up, ticks(ratio)).first_at(ticks((mmse::TAPS - 1) as f64 + phase) as i64);
-    Ok(Arc::new(Polyphase::new(Convolution::of(taps, kind), vlen, mmse::ARMS, rate)))
+    let bank = Polyphase::new(Convolution::of(taps, kind), vlen, mmse::ARMS, rate);
+    Ok(Arc::new(Polyphase { rounds: rounded, ..bank }))
 }
 
 /// With a ratio that comes as a stream, each output's time depends on the one before.

@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 
 use crate::spec::{Argument, Form, Method, Steer, Supplied, arg};
-use crate::{Datum, Result, Value};
+use crate::{Datum, Result};
 
 /// Taps that GNU Radio designs from these arguments, unless they are given.
 pub(super) fn designed_taps(from: &'static [&'static str]) -> Argument {
@@ -65,13 +65,4 @@ pub(crate) fn views(prefix: &str, source: &'static str) -> [Method; 3] {
 
 pub(super) fn printer() -> Method {
     Method::printing("print_taps", "Print the taps.", "taps")
-}
-
-pub(super) fn map_setter(keyword: &'static str) -> Method {
-    let doc = "Choose the channel for each stream. An empty map changes nothing.";
-    let map = arg::of(Form::Ints, keyword).sets("channel_map");
-    Method::adjusting("set_channel_map", doc, [map], |_, mut settings| {
-        settings.retain(|(_, map)| *map != Value::List(Vec::new()));
-        Ok(settings)
-    })
 }

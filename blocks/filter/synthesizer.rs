@@ -17,7 +17,7 @@ use crate::spec::{
     Declaration, Effect, Form, MAX_PORTS, Method, Recipe, Spec, Stock, arg, example, params, refuse,
 };
 use crate::stream::{Action, Processor, Rate, Shape, Span};
-use crate::{Block, Item, Result};
+use crate::{Block, Item, Result, Value};
 
 params! {
     struct Params {
@@ -27,7 +27,7 @@ params! {
         taps: Vec<f64> = reals(1, MAX_TAPS).settable(),
         /// Whether there are 2M channels, each sampled at twice their spacing.
         twofold: bool = flag().or(false),
-        /// The channel for each input. With none, they go in order.
+        /// The channel for each input. An input past the map's end has the channel of its own number.
         channel_map: Vec<f64> = reals(0, 2 * MAX_PORTS).or_none().settable(),
         /// The number of inputs.
         inputs: usize = count(1, MAX_PORTS).or(1),
@@ -73,17 +73,23 @@ fn stock() -> Stock {
                 block.real("channels")? * (1.0 + block.real("twofold")?),
             );
             Ok(if given.is_empty() {
-                crate::Value::from(Vec::from_iter(0..count as usize))
+                Value::from(Vec::from_iter(0..count as usize))
             } else {
                 given.into()
             })
         });
-    let methods =
-        [map, pfb::map_setter("map"), pfb::bank("taps", "taps", "channels"), pfb::printer()];
+    let doc = "Choose the channel for each input. An empty map changes nothing.";
+    let given = arg::of(Form::Ints, "map").sets("channel_map");
+    let set_map = Method::adjusting("set_channel_map", doc, [given], |_, mut settings| {
+        settings.retain(|(_, map)| *map != Value::List(Vec::new()));
+        Ok(settings)
+    });
+    let methods = [map, set_map, pfb::bank("taps", "taps", "channels"), pfb::printer()];
     Stock::new("pfb_synthesizer_ccf", arguments)
         .accessors(&["taps"])
         .methods(methods)
         .inputs(1, MAX_PORTS)
+        .resuming()
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
@@ -92,9 +98,9 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     if map.iter().any(|channel| channel.fract() != 0.0 || !(0.0..bins as f64).contains(channel)) {
         return Err(refuse!(params.channel_map, "must hold whole numbers from 0 to {}", bins - 1));
     }
-    let most = if map.is_empty() { bins } else { map.len() };
+    let most = bins.max(map.len());
     if inputs > most {
-        return Err(refuse!(params.inputs, "must be at most {most}, one for each channel in use"));
+        return Err(refuse!(params.inputs, "must be at most {most}, one for each channel"));
     }
     let (mut places, mut used) = (vec![0; bins], vec![0.0; bins]);
     for input in 0..inputs {

@@ -76,7 +76,7 @@ fn by_fft() -> Stock {
         arg::nthreads().ours(),
     ];
     let stock = fir::stock("freq_xlating_fft_filter", (Letter::C, Letter::C), None, arguments);
-    stock.fix("centred", false).accessors(&["center_freq", "nthreads"])
+    stock.fix("centred", false).accessors(&["center_freq", "nthreads"]).resuming()
 }
 
 fn doubt(params: &Params) -> Option<String> {

@@ -9,15 +9,15 @@ use super::arithmetic::{ADD, DIVIDE, MULTIPLY, Operation, SUBTRACT};
 use super::elementwise::Elementwise;
 use crate::fusion::Formula;
 use crate::spec::{
-    Argument, Declaration, Effect, Letter, Recipe, Settings, Sockets, Spec, Stock, arg, example,
-    params, refuse,
+    Argument, Declaration, Effect, Letter, Method, Recipe, Settings, Sockets, Spec, Stock, arg,
+    example, params, refuse,
 };
 use crate::{Item, Result, SampleType};
 
 params! {
     struct Params {
         /// One constant, or one for each sample of an item, which then sets `vlen`.
-        k: Vec<Complex64> = numbers(1, 1 << 24).real_with("type").settable(),
+        k: Vec<Complex64> = numbers(1, 1 << 24).real_with("type").any_float_in_stock().settable(),
         kind: SampleType = sample_type(),
         vlen: usize = vlen(),
     }
@@ -67,7 +67,11 @@ fn stock(stem: &str, more: &[Argument]) -> Vec<Stock> {
         let vector = letter
             .stock(&format!("{stem}v"), [arg::of(letter.list, "k").starts("[1, 2]")])
             .drawn([Sockets::of("len(k)")], [Sockets::of("len(k)")]);
-        [scalar, vector].map(|stock| stock.accessors(&["k"]))
+        let doc = "Change `k`, which keeps its length.";
+        let set = Method::overwriting("set_k", doc, arg::of(letter.list, "k"), |block| {
+            block.numbers("k")
+        });
+        [scalar.accessors(&["k"]), vector.accessors(&["k"]).methods([set])]
     };
     Letter::BOTH.into_iter().flat_map(forms).collect()
 }

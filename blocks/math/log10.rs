@@ -110,11 +110,14 @@ pub(crate) fn snr() -> Spec {
 }
 
 fn factor() -> Field<f64> {
-    field::real().doc("The factor: 10 for power in decibels, 20 for amplitude.").settable()
+    field::real()
+        .doc("The factor: 10 for power in decibels, 20 for amplitude.")
+        .any_float_in_stock()
+        .settable()
 }
 
 fn offset() -> Field<f64> {
-    field::real().doc("The offset.").or(0).settable()
+    field::real().doc("The offset.").or(0).any_float_in_stock().settable()
 }
 
 fn floor() -> Field<bool> {

@@ -16,7 +16,7 @@ use crate::{Block, Datum, Error, Item, Result, SampleType, Value};
 params! {
     struct Params {
         /// A, row by row.
-        matrix: Vec<Complex64> = numbers(1, 1 << 20).real_with("type").table(&["", "inputs"]).settable(),
+        matrix: Vec<Complex64> = numbers(1, 1 << 20).real_with("type").table(&["", "inputs"]).any_float_in_stock().settable(),
         /// The columns of A.
         inputs: usize = count(1, MAX_PORTS),
         kind: SampleType = sample_type(),

@@ -25,7 +25,7 @@ params! {
         /// L, the items in each sum.
         length: usize = count(1, 1 << 24).settable(),
         /// The factor: 1/L for a mean.
-        scale: Complex64 = sample().settable(),
+        scale: Complex64 = sample().any_float_in_stock().settable(),
         kind: SampleType = sample_type(),
         vlen: usize = vlen(),
     }

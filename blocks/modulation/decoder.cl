@@ -1,16 +1,20 @@
-// The number of the point that is nearest to each sample.
+// The symbol of the point that is nearest to each group of samples. `Decoder::table` explains the table.
 
 #pragma OPENCL FP_CONTRACT OFF
 
-KERNEL run(PLACE, INPUT(x), INPUT(points), OUTPUT(y), uint count, uint size) {
-    if (GLOBAL_ID >= count) return;
-    const float2 sample = READ(float2, x)[GLOBAL_ID];
-    float least = INFINITY;
-    uint best = 0;
-    for (uint k = 0; k < size; k++) {
-        const float2 point = READ(float2, points)[k], far = point - 2.0f * sample;
-        const float distance = point.x * far.x + point.y * far.y;
-        if (distance < least) least = distance, best = k;
+KERNEL run(PLACE, INPUT(x), INPUT(table), OUTPUT(y), uint count, uint points, uint dimension, uint vlen) {
+    const uint i = GLOBAL_ID;
+    if (i >= count) return;
+    __global const float2 *samples = READ(float2, x) + i / vlen * dimension * vlen + i % vlen;
+    __global const float2 *row = READ(float2, table);
+    float least = INFINITY, best = row[0].y;
+    for (uint k = 0; k < points; k++, row += dimension + 1) {
+        float score = row[0].x;
+        for (uint d = 0; d < dimension; d++) {
+            const float2 product = row[1 + d] * samples[d * vlen];
+            score -= product.x + product.y;
+        }
+        if (score < least) least = score, best = row[0].y;
     }
-    WRITE(uchar, y)[GLOBAL_ID] = best;
+    WRITE(uchar, y)[i] = (uchar)best;
 }

@@ -11,9 +11,11 @@ use crate::fusion::{Formula, Op};
 use crate::item::narrow;
 use crate::math::elementwise::Elementwise;
 use crate::native::simd::map;
-use crate::spec::{Declaration, Form, Recipe, Spec, Stock, arg, example, params};
-use crate::stream::{Action, Processor, Shape, Span};
-use crate::{Item, Result};
+use crate::spec::{
+    Declaration, Form, Method, Recipe, Settings, Spec, Stock, arg, example, params, refuse,
+};
+use crate::stream::{Action, Processor, Rate, Shape, Span};
+use crate::{Datum, Error, Item, Result, Value};
 
 static SLICE: Op = Op {
     name: "slice",
@@ -36,28 +38,72 @@ pub(crate) fn slicer() -> Spec {
     spec
 }
 
+const MAX_POINTS: usize = 1 << 13;
+
 params! {
     struct Params {
-        /// The constellation.
-        points: Vec<Complex64> = numbers(1, 256).settable(),
+        /// The constellation: D samples for each point in turn.
+        points: Vec<Complex64> = numbers(1, MAX_POINTS).settable(),
+        /// The byte for each point. A point past the list's end gives its own number.
+        symbols: Vec<f64> = reals(0, MAX_POINTS).or_none().settable().by_name(),
+        /// D, the inputs for each output.
+        dimension: usize = count(1, 256).or(1).settable().by_name(),
         vlen: usize = vlen(),
     }
 }
 
 pub(crate) fn spec() -> Spec {
-    let points = arg::of(Form::Constellation, "constellation").sets("points");
+    let points = arg::of(Form::Decisions, "constellation").sets("points").translated(regions);
     let stock = Stock::new("constellation_decoder_cb", [points.clone(), arg::vlen().ours()]);
     Declaration::<Params> {
         name: "constellation_decoder",
-        doc: "A byte with the number of the nearest point.",
-        stock: vec![stock.methods([crate::spec::Method::setter("set_constellation", points)])],
-        recipe: |params| Ok(Arc::new(Decoder { points: params.points.clone(), vlen: params.vlen })),
+        doc: "A byte with the symbol of the nearest point, or of the first among several as near.",
+        stock: vec![stock.methods([Method::setter("set_constellation", points)])],
+        recipe,
         example: |rng| {
-            let size = 1 + example::size(rng, 20);
-            vec![("points", example::noise(rng, "complex", size).into()), example::vlen(rng)]
+            let (size, dimension) = (2 + example::size(rng, 20), example::pick(rng, &[1, 1, 2]));
+            let symbols = (0..example::pick(rng, &[0, size])).map(|_| rng.usize(..256));
+            vec![
+                ("symbols", Vec::from_iter(symbols).into()),
+                ("points", example::noise(rng, "complex", size).into()),
+                ("dimension", dimension.into()),
+                example::vlen(rng),
+            ]
         },
     }
     .into()
+}
+
+/// The parameters for a [`Form::Decisions`].
+fn regions(datum: &Datum) -> Result<Settings> {
+    let parts = match (datum.numbers(), datum) {
+        (Some(points), _) => Some([points, Vec::new(), vec![Complex64::ONE]]),
+        (None, Datum::List(rows)) => {
+            let rows: Option<Vec<_>> = rows.iter().map(Datum::numbers).collect();
+            rows.and_then(|rows| rows.try_into().ok())
+        }
+        _ => None,
+    };
+    let [points, symbols, dimension] = parts.ok_or_else(|| {
+        Error::invalid(format!("constellation_decoder_cb: {datum} is no constellation"))
+    })?;
+    let dimension = Value::Number(dimension.first().copied().unwrap_or_default());
+    Ok(vec![("points", points.into()), ("symbols", symbols.into()), ("dimension", dimension)])
+}
+
+fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
+    let Params { dimension, vlen, .. } = *params;
+    let count = params.points.len() / dimension;
+    if count == 0 {
+        return Err(refuse!(params.points, "must have at least {dimension} samples"));
+    }
+    let symbol = |n: usize| params.symbols.get(n).copied().unwrap_or(n as f64);
+    let symbols: Vec<_> = (0..count).map(symbol).collect();
+    if let Some(wrong) = symbols.iter().find(|x| f64::from(**x as u8) != **x) {
+        return Err(refuse!(params.symbols, "must give each point a byte, not {wrong}"));
+    }
+    let points = params.points[..count * dimension].to_vec();
+    Ok(Arc::new(Decoder { points, symbols, dimension, vlen }))
 }
 
 /// For definitions.
@@ -69,57 +115,119 @@ pub(crate) fn nearest(points: &[Complex64], x: Complex64) -> usize {
 
 struct Decoder {
     points: Vec<Complex64>,
+    /// One for each point.
+    symbols: Vec<f64>,
+    dimension: usize,
     vlen: usize,
+}
+
+impl Decoder {
+    /// For each point, its bias and its symbol, and then its samples. The nearest point to x has the
+    /// least bias − Re(point · conj(x)). That leaves out the power of x, which would drown the rest
+    /// in a loud sample.
+    fn table(&self) -> Vec<Complex32> {
+        let points = self.points.chunks(self.dimension);
+        let power = |point: &[Complex64]| point.iter().map(Complex64::norm_sqr).sum::<f64>();
+        let least = points.clone().map(power).fold(f64::INFINITY, f64::min);
+        let row = |(point, symbol): (&[Complex64], &f64)| {
+            // Points on one circle get one bias, or their rounding would decide for a faint sample.
+            let excess = Some(power(point) - least).filter(|excess| *excess > 1e-6 * least);
+            [&[Complex64::new(excess.unwrap_or(0.0) / 2.0, *symbol)], point].concat()
+        };
+        points.zip(&self.symbols).flat_map(row).map(narrow).collect()
+    }
+
+    /// For each output, the places of its samples in a stream of so many.
+    fn groups(&self, samples: usize) -> impl Iterator<Item = Vec<usize>> {
+        let (dimension, vlen) = (self.dimension, self.vlen);
+        (0..samples / (dimension * vlen) * vlen).map(move |n| {
+            (0..dimension).map(|d| (n / vlen * dimension + d) * vlen + n % vlen).collect()
+        })
+    }
+
+    /// The number of the point that is nearest to the samples of `x` at these places.
+    fn nearest(&self, x: &[Complex64], places: &[usize]) -> usize {
+        let distance = |point: &usize| -> f64 {
+            let parts = self.points[point * self.dimension..].iter().zip(places);
+            parts.map(|(part, place)| (part - x[*place]).norm_sqr()).sum()
+        };
+        (0..self.symbols.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0)
+    }
 }
 
 impl Recipe for Decoder {
     fn shape(&self) -> Shape {
         Shape::new(Item::new(Complex, self.vlen), Item::new(Byte, self.vlen))
-            .costing(8.0 * self.points.len() as f64)
+            .at(Rate::grouped(1, self.dimension))
+            .with_history(self.dimension - 1, 0)
+            .costing(4.0 * self.symbols.len() as f64)
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
         Ok(Action::process(Running {
-            points: device.table(&Vec::from_iter(self.points.iter().copied().map(narrow)))?,
+            table: device.table(&self.table())?,
+            sizes: [self.symbols.len(), self.dimension, self.vlen],
             kernel: device.kernel_if_opencl(&Source::default().code(include_str!("decoder.cl")))?,
         }))
     }
 
     /// Away from the borders, where rounding would decide.
     fn stimulate(&self, noise: &mut Vec<Complex64>, _: &mut Rng) {
-        noise.iter_mut().for_each(|x| *x += 0.1 * (self.points[nearest(&self.points, *x)] - *x));
+        for places in self.groups(noise.len()) {
+            let point = &self.points[self.nearest(noise, &places) * self.dimension..];
+            for (place, part) in places.into_iter().zip(point) {
+                noise[place] = 0.9 * noise[place] + 0.1 * part;
+            }
+        }
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
-        vec![inputs[0].iter().map(|x| (nearest(&self.points, *x) as f64).into()).collect()]
+        let symbol = |places: Vec<usize>| self.symbols[self.nearest(&inputs[0], &places)].into();
+        vec![self.groups(inputs[0].len()).map(symbol).collect()]
     }
 }
 
 struct Running {
-    points: Chunk,
+    /// See [`Decoder::table`].
+    table: Chunk,
+    /// The number of points, the dimension and the vector length.
+    sizes: [usize; 3],
     kernel: Option<Kernel>,
 }
 
 impl Processor for Running {
-    fn run(&mut self, _: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        let inputs = [inputs[0].clone(), self.points.clone()];
-        if let Some(kernel) = &mut self.kernel {
-            let sizes = [0, 1].map(|port| inputs[port].bytes() / Complex.bytes());
-            return kernel.launch_teams(
-                sizes[0],
-                1,
-                6 * sizes[1],
-                &Arg::ports(&inputs, outputs, sizes),
-            );
+    fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
+        let [points, dimension, vlen] = self.sizes;
+        if span.outputs == 0 {
+            return Ok(());
         }
-        let points: &[Complex32] = self.points.host()?;
-        for (y, x) in outputs[0].host::<u8>()?.iter_mut().zip(inputs[0].host::<Complex32>()?) {
-            // Without the sample's own power, which would drown the rest in a loud one.
-            let distances = points.iter().map(|point| (point * (point - 2.0 * x).conj()).re);
-            let better =
-                |best: (f32, u8), next: (f32, u8)| if next.0 < best.0 { next } else { best };
-            *y = distances.zip(0..=u8::MAX).fold((f32::INFINITY, 0), better).1;
+        let x = inputs[0].suffix(inputs[0].bytes() - span.lead as usize * vlen * Complex.bytes());
+        if let Some(kernel) = &mut self.kernel {
+            let (inputs, count) = ([x, self.table.clone()], span.outputs * vlen);
+            let args = Arg::ports(&inputs, outputs, [count, points, dimension, vlen]);
+            return kernel.launch_teams(count, 1, 6 * points * dimension, &args);
+        }
+        let (table, x) = (self.table.host::<Complex32>()?, x.host::<Complex32>()?);
+        for (y, x) in outputs[0].host::<u8>()?.chunks_mut(vlen).zip(x.chunks(dimension * vlen)) {
+            for (channel, y) in y.iter_mut().enumerate() {
+                // With the usual dimension known, there is no inner loop.
+                *y = match dimension {
+                    1 => decide(table, 1, |_| x[channel]),
+                    _ => decide(table, dimension, |d| x[d * vlen + channel]),
+                };
+            }
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn decide(table: &[Complex32], dimension: usize, sample: impl Fn(usize) -> Complex32) -> u8 {
+    let mut best = (f32::INFINITY, table[0].im);
+    for row in table.chunks_exact(dimension + 1) {
+        let terms = row[1..].iter().enumerate().map(|(d, part)| (part * sample(d).conj()).re);
+        let score = terms.fold(row[0].re, |score, term| score - term);
+        best = if score < best.0 { (score, row[0].im) } else { best };
+    }
+    best.1 as u8
 }

@@ -300,7 +300,9 @@ pub(crate) fn vco() -> Spec {
             arg::real("amplitude"),
             arg::vlen().ours(),
         ];
-        Stock::new(format!("vco_{}", letter.letter), arguments).fix("output_type", letter.name)
+        Stock::new(format!("vco_{}", letter.letter), arguments)
+            .fix("output_type", letter.name)
+            .resuming()
     };
     Declaration::<Vco> {
         name: "vco",

@@ -17,7 +17,7 @@ use crate::{Item, Result};
 params! {
     struct Params {
         /// The output for a step of one radian.
-        gain: f64 = real().or(1).settable(),
+        gain: f64 = real().or(1).any_float_in_stock().settable(),
         vlen: usize = vlen(),
     }
 }

@@ -31,9 +31,9 @@ params! {
         /// With 1, the frequency is in cycles per sample.
         sample_rate: f64 = real().tunable(),
         /// The factor.
-        amplitude: f64 = real().or(1).settable(),
+        amplitude: f64 = real().or(1).any_float_in_stock().settable(),
         /// What is added.
-        offset: Complex64 = sample().or(0).settable(),
+        offset: Complex64 = sample().or(0).any_float_in_stock().settable(),
         /// φ of the next sample, in radians.
         phase: f64 = real().or(0).tunable(),
         /// The type of the output samples.

@@ -164,6 +164,15 @@ impl Parts for Inside {
         }
     }
 
+    fn succeed(&mut self, previous: &mut dyn Any, set: &[&str]) {
+        let Some(previous) = previous.downcast_mut::<Self>() else { return };
+        for (new, old) in self.network.vertices.iter_mut().zip(&mut previous.network.vertices) {
+            if let (Some(new), Some(old)) = (&mut new.node, &mut old.node) {
+                new.succeed(old, set);
+            }
+        }
+    }
+
     fn detach(&mut self) -> Result<()> {
         self.network.detach()
     }

@@ -6,9 +6,11 @@ use num_complex::Complex64;
 
 use crate::device::{Chunk, Device, Target};
 use crate::item::MAX_ITEM_BYTES;
-use crate::spec::{Declaration, Effect, Method, Recipe, Spec, Stock, arg, example, params, refuse};
+use crate::spec::{
+    Declaration, Effect, Method, Recipe, Settings, Spec, Stock, arg, example, params, refuse,
+};
 use crate::stream::{Action, Gather, Processor, Rate, Shape, Span};
-use crate::{Datum, Item, Result, SampleType};
+use crate::{Datum, Error, Item, Result, SampleType};
 
 const LONGEST_GROUP: usize = 1 << 24;
 
@@ -79,7 +81,8 @@ pub(crate) fn keep_m_in_n() -> Spec {
         stock: vec![
             Stock::new("keep_m_in_n", arguments)
                 .fix("type", "byte")
-                .accessors(&["m", "n", "offset"]),
+                .accessors(&["m", "n", "offset"])
+                .adjusted(within_a_group),
         ],
         recipe: |params| {
             let (Keeping { m, n, offset, .. }, item) =
@@ -102,6 +105,21 @@ pub(crate) fn keep_m_in_n() -> Spec {
         },
     }
     .into()
+}
+
+/// As in the stock block, only a setter can put `m` or `offset` past a group's end.
+fn within_a_group(name: &str, settings: &mut Settings) -> Result<()> {
+    let number = |wanted| {
+        let value = settings.iter().find(|(param, _)| *param == wanted);
+        value.and_then(|(_, value)| Datum::from(value.clone()).real()).unwrap_or(f64::NAN)
+    };
+    let [m, n, offset] = ["m", "n", "offset"].map(number);
+    if n >= 1.0 && (m > n || offset >= n) {
+        let problem =
+            format!("m must be at most n and offset below it, not {m} and {offset} for {n}");
+        return Err(Error::invalid(format!("{name}: {problem}")));
+    }
+    Ok(())
 }
 
 /// A group is no larger than an item may be. The error has the most items.

@@ -23,7 +23,9 @@ pub(crate) fn keep_one_in_n() -> Spec {
         name: "keep_one_in_n",
         doc: "Keeps the last of every `n` items.",
         stock: vec![
-            Stock::of_bytes("keep_one_in_n", "vlen", arg::int("n").starts("10")).accessors(&["n"]),
+            Stock::of_bytes("keep_one_in_n", "vlen", arg::int("n").starts("10"))
+                .accessors(&["n"])
+                .resuming(),
         ],
         recipe: |params| {
             let (item, n) = (Item::new(params.kind, params.vlen), params.n);

@@ -22,7 +22,7 @@ pub(crate) fn spec() -> Spec {
     Declaration::<Params> {
         name: "skip_head",
         doc: "Leaves out the first items of a stream, with their tags.",
-        stock: vec![Stock::of_bytes("skiphead", "vlen", items)],
+        stock: vec![Stock::of_bytes("skiphead", "vlen", items).resuming()],
         recipe: |params| {
             Ok(Arc::new(Skip { item: Item::new(params.kind, params.vlen), items: params.items }))
         },

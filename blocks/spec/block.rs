@@ -189,7 +189,7 @@ impl BlockBuilder {
             let value =
                 match self.values.remove(param.name).or(inferred).or_else(|| param.default.clone())
                 {
-                    Some(value) if self.of_stock => param.for_stock().check(value),
+                    Some(value) if self.of_stock => param.check_for_stock(value),
                     Some(value) => param.check(value),
                     None => Err(format!("is required, and must be {}", param.allowed())),
                 };

@@ -102,6 +102,13 @@ impl<T> Field<T> {
         self
     }
 
+    /// A stock constructor's block takes any float, even an infinity or a NaN. This is for factors and
+    /// offsets, which leave nothing in the block's state.
+    pub fn any_float_in_stock(mut self) -> Self {
+        self.0.any_float_in_stock = true;
+        self
+    }
+
     pub fn param(self, field: &'static str, comment: &'static str) -> Param {
         let mut param = self.0;
         param.name = if param.name.is_empty() { field } else { param.name };

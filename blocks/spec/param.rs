@@ -42,6 +42,8 @@ pub struct Param {
     pub(super) kind: Kind,
     /// What it accepts under a stock constructor, where that is more.
     pub(super) stock_kind: Option<Kind>,
+    /// Whether it then also accepts infinities and NaN.
+    pub(super) any_float_in_stock: bool,
 }
 
 impl Param {
@@ -58,12 +60,14 @@ impl Param {
             real_with,
             kind,
             stock_kind,
+            any_float_in_stock: false,
         }
     }
 
-    /// As a block that a stock constructor has made takes it.
-    pub(super) fn for_stock(&self) -> Self {
-        Self { kind: self.stock_kind.unwrap_or(self.kind), ..self.clone() }
+    /// The same as [`check`](Self::check), for a block that a stock constructor has made.
+    pub(super) fn check_for_stock(&self, value: Value) -> Result<Value, String> {
+        let wider = Self { kind: self.stock_kind.unwrap_or(self.kind), ..self.clone() };
+        wider.check_numbers(value, self.any_float_in_stock)
     }
 
     /// The least and the most that it can be, if it is one number.
@@ -124,9 +128,14 @@ impl Param {
 
     /// Returns the value in the form that its field expects, or what is wrong with it.
     pub(super) fn check(&self, value: Value) -> Result<Value, String> {
+        self.check_numbers(value, false)
+    }
+
+    fn check_numbers(&self, value: Value, any_float: bool) -> Result<Value, String> {
         // Blocks compute in f32, so a value must be finite there.
-        let fits =
-            |x: &Complex64, complex: bool| narrow(*x).is_finite() && (complex || x.im == 0.0);
+        let fits = |x: &Complex64, complex: bool| {
+            (any_float || narrow(*x).is_finite()) && (complex || x.im == 0.0)
+        };
         let value = match (self.kind, value) {
             (Kind::List { .. }, Value::Flag(flag)) => Value::List(vec![f64::from(flag).into()]),
             (Kind::Real { .. }, Value::Flag(flag)) => f64::from(flag).into(),
@@ -143,7 +152,7 @@ impl Param {
                 fits(x, false) && x.re.fract() == 0.0 && (min as f64..=max as f64).contains(&x.re)
             }
             (Kind::Real { min, max }, Value::Number(x)) => {
-                fits(x, false) && (min..=max).contains(&x.re)
+                fits(x, false) && (any_float || (min..=max).contains(&x.re))
             }
             (Kind::Text, Value::Text(_)) => true,
             (Kind::Choice(choices), Value::Text(text)) => choices.contains(&text.as_str()),

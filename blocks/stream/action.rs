@@ -71,6 +71,9 @@ pub(crate) trait Parts: Any + Send {
     /// Follows setters, which gave values to the parameters in `set` and made `new`.
     fn retune(&mut self, new: Box<dyn Parts>, set: &[&str]);
 
+    /// See [`Processor::succeed`].
+    fn succeed(&mut self, _previous: &mut dyn Any, _set: &[&str]) {}
+
     /// See [`Action::framers`].
     fn framers(&self) -> Vec<Arc<dyn Framer>>;
 

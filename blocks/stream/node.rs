@@ -292,10 +292,18 @@ impl Node {
 
     /// Takes over another node's state, but not its stream.
     pub fn succeed(&mut self, previous: &mut Self, set: &[&str]) {
-        if let (Action::Process(new), Action::Process(old)) =
-            (&mut self.action, &mut previous.action)
+        // A recursive filter's latest inputs are part of its state.
+        let is_filter = self.action.processor().is_some_and(|it| it.looping().is_none());
+        if self.shape.recursive && is_filter && self.device().shares_memory_with(previous.device())
         {
-            new.succeed(own_state(old.as_mut()), set);
+            self.history = previous.history.clone();
+        }
+        match (&mut self.action, &mut previous.action) {
+            (Action::Process(new), Action::Process(old)) => {
+                new.succeed(own_state(old.as_mut()), set)
+            }
+            (Action::Parts(new), Action::Parts(old)) => new.succeed(old.as_mut(), set),
+            _ => {}
         }
     }
 

@@ -33,6 +33,10 @@ pub(crate) struct Rate {
     framed: bool,
     /// No output is due before so many inputs have come.
     opening: u64,
+    /// A tag's offset is rounded to a multiple of so many inputs before it is scaled.
+    tag_grid: u64,
+    /// The ticks by which an output is longer than `decimation` when a tag's offset is scaled.
+    tag_skew: i64,
 }
 
 impl Rate {
@@ -95,7 +99,23 @@ impl Rate {
             burst: 1,
             framed: false,
             opening: 0,
+            tag_grid: 1,
+            tag_skew: 0,
         }
+    }
+
+    /// For a stock block that first deals its input out to so many streams, which rounds each tag's
+    /// offset once more.
+    pub fn tags_on_grid(self, inputs: usize) -> Self {
+        Self { tag_grid: inputs as u64, ..self }
+    }
+
+    /// For a stock block that scales tag offsets by a `ratio` that is nearly, but not exactly, that
+    /// of its samples. The difference decides where a tag between two outputs goes. It is limited to
+    /// a quarter of an output, so that tags never drift away from their samples.
+    pub fn tags_scaled_by(self, ratio: f64) -> Self {
+        let ticks = (self.interpolation as f64 / ratio).floor() as i64;
+        Self { tag_skew: ticks - self.decimation as i64, ..self }
     }
 
     /// Outputs before time 0 come with the first input.
@@ -206,6 +226,14 @@ impl Clock {
         self.lead += (phase * up as f64).round() as i128 - self.lead.rem_euclid(up);
     }
 
+    /// Starts a new group of inputs, as at the start of a stream. A block that leaves items out
+    /// goes on with its count.
+    pub fn realign(&mut self) {
+        if !self.rate.tags_follow {
+            self.lead = self.rate.first;
+        }
+    }
+
     /// Follows a setter.
     pub fn retime(&mut self, mut rate: Rate) {
         match rate.retime {
@@ -225,9 +253,17 @@ impl Clock {
     /// The output on which the tags of an input belong. Both count from the stream's start.
     pub fn tag_output(&self, input: u64) -> u64 {
         let (up, down) = self.rate.terms();
-        let time = (i128::from(input) - i128::from(self.inputs)) * up - self.lead;
-        let rounding = if self.rate.tags_follow { down - 1 } else { self.rate.first + down / 2 };
-        let ahead = (time + rounding).div_euclid(down);
+        let time_of = |input: i128| (input - i128::from(self.inputs)) * up - self.lead;
+        let time = if self.rate.tags_follow {
+            time_of(input.into()) + down - 1
+        } else {
+            let grid = i128::from(self.rate.tag_grid);
+            let input = (i128::from(input) + grid / 2) / grid * grid;
+            let skew = i128::from(self.rate.tag_skew);
+            let skew = (input * up).saturating_mul(skew).div_euclid(down + skew);
+            time_of(input) + self.rate.first + down / 2 - skew.clamp(-down / 4, down / 4)
+        };
+        let ahead = time.div_euclid(down);
         // An item that is left out passes its tags to the next one.
         let left_out = self.rate.tags_follow && input >= self.inputs;
         count(i128::from(self.outputs) + if left_out { ahead.max(0) } else { ahead })
@@ -271,5 +307,12 @@ mod tests {
         assert_eq!(Rate::trailing(1, 8).outputs(17), 2);
         let clock = Clock::new(Rate::leading(1, 8));
         assert_eq!([3, 4, 11, 12].map(|input| clock.tag_output(input)), [0, 1, 1, 2]);
+    }
+
+    #[test]
+    fn a_skewed_ratio_decides_ties_and_never_drifts() {
+        let clock = |ratio| Clock::new(Rate::in_ticks(1 << 37, 1 << 38).tags_scaled_by(ratio));
+        assert_eq!([0.4999999, 0.5, 0.5000001].map(|ratio| clock(ratio).tag_output(5)), [2, 3, 3]);
+        assert_eq!(clock(0.4999999).tag_output(1 << 50), 1 << 49);
     }
 }

@@ -108,7 +108,7 @@ fn cpp_type(form: Form) -> &'static str {
         Form::Ints => "std::vector<int>",
         Form::Reals => "std::vector<float>",
         Form::Doubles => "std::vector<double>",
-        Form::Constellation => "forms::constellation",
+        Form::Constellation | Form::Decisions => "forms::constellation",
         Form::Detector => "gr::digital::ted_type",
         Form::Interpolator => "gr::digital::ir_type",
         Form::Complexes => "std::vector<gr_complex>",

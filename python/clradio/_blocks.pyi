@@ -69,12 +69,13 @@ class Ambiguity(Block):
 
 class ArbitraryResampler(Block):
     """Multiplies the sample rate by `rate`, with a filter bank that is interpolated between its phases."""
-    def __init__(self, rate: float, taps: ArrayLike = ..., phases: int = ..., taps_type: str = ..., *, phase: float | None = None, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, rate: float, taps: ArrayLike = ..., phases: int = ..., taps_type: str = ..., *, phase: float | None = None, rounded: bool | None = None, type: str | None = None, vlen: int | None = None) -> None: ...
     rate: float
     taps: Any
     phases: int
     taps_type: str
     phase: Any
+    rounded: Any
     type: Any
     vlen: Any
     def set_rate(self, value: float) -> None: ...
@@ -192,11 +193,15 @@ class Conjugate(Block):
     vlen: Any
 
 class ConstellationDecoder(Block):
-    """A byte with the number of the nearest point."""
-    def __init__(self, points: ArrayLike, *, vlen: int | None = None) -> None: ...
+    """A byte with the symbol of the nearest point, or of the first among several as near."""
+    def __init__(self, points: ArrayLike, *, symbols: ArrayLike | None = None, dimension: int | None = None, vlen: int | None = None) -> None: ...
     points: Any
+    symbols: Any
+    dimension: Any
     vlen: Any
     def set_points(self, value: ArrayLike) -> None: ...
+    def set_symbols(self, value: ArrayLike) -> None: ...
+    def set_dimension(self, value: int) -> None: ...
 
 class Correlator(Block):
     """The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ of its peak, to a fraction of a sample, and positive if x₁ comes later. Output 1 is its complex value there. Output 2 is a vector of its values at whole lags, with lag 0 at index ⌊N/2⌋."""
@@ -505,10 +510,11 @@ class MagnitudeSquared(Block):
 
 class MmseResampler(Block):
     """y[m] = x(3 + phase + m · ratio), by the best filter of eight taps for a signal within a quarter of the sample rate. It removes nothing that would alias."""
-    def __init__(self, ratio: float, phase: float = ..., inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    def __init__(self, ratio: float, phase: float = ..., inputs: int = ..., *, rounded: bool | None = None, type: str | None = None, vlen: int | None = None) -> None: ...
     ratio: float
     phase: float
     inputs: int
+    rounded: Any
     type: Any
     vlen: Any
     def set_ratio(self, value: float) -> None: ...

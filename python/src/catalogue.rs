@@ -104,6 +104,7 @@ fn spelling(form: Form) -> (&'static str, &'static str) {
         Form::Reals => ("reals", "list[float]"),
         Form::Doubles => ("doubles", "list[float]"),
         Form::Constellation => ("constellation", "digital.constellation"),
+        Form::Decisions => ("decisions", "digital.constellation"),
         Form::Detector => ("detector", "int"),
         Form::Interpolator => ("interpolator", "int"),
         Form::Complexes => ("complexes", "list[complex]"),

@@ -48,7 +48,7 @@ fn arguments(
         };
         match argument.form {
             _ if value.is_none() && argument.takes_nothing() => Ok(Datum::Nothing),
-            Form::RealRows | Form::ComplexRows => {
+            Form::RealRows | Form::ComplexRows | Form::Decisions => {
                 value.try_iter()?.map(|row| flat(&row?)).collect::<PyResult<_>>().map(Datum::List)
             }
             _ => flat(value),

@@ -4,6 +4,7 @@
 #include <gnuradio/blocks/vector_sink.h>
 #include <gnuradio/blocks/vector_source.h>
 #include <gnuradio/clradio/clradio.h>
+#include <gnuradio/digital/constellation.h>
 #include <gnuradio/filter/fir_filter_blk.h>
 #include <gnuradio/filter/hilbert_fc.h>
 #include <gnuradio/host_buffer.h>
@@ -128,6 +129,11 @@ int main(int, char** arguments)
                                      [] { cl::rotator_cc::make(0.1, "no such"); }));
     CHECK(throws<std::invalid_argument>("decimation must be",
                                         [] { cl::fir_filter_fff::make(0, { 1 }); }));
+    const auto qpsk = gr::digital::constellation_qpsk::make();
+    CHECK(cl::constellation_decoder_cb::make(qpsk, "native")->decimation() == 1);
+    const auto halves = gr::digital::constellation_psk::make(qpsk->points(), {}, 2);
+    CHECK(throws<std::invalid_argument>("nearest point",
+                                        [&] { cl::constellation_decoder_cb::make(halves); }));
     CHECK(throws<std::invalid_argument>("taps must be", [&] { filter->set_taps({ NAN }); }));
     return failed;
 }

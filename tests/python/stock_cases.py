@@ -1,16 +1,20 @@
 """Random arguments for the stock constructors that `clradio.gr` offers, but for the loops."""
 
 import operator
+import zlib
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
+import pmt
+from flow import tag
 from gnuradio import analog, digital, fft, gr
-from support import TOLERANCE, low_pass
+from scipy import signal
+from support import TOLERANCE, low_pass, noise
 
 C, F = np.complex64, np.float32
 TYPES = {"c": C, "f": F, "b": np.uint8, "d": np.float64}
 CASES = {}
+FAINTEST, LOUDEST = 1e-4, 3e4
 
 
 @dataclass
@@ -25,12 +29,58 @@ class Case:
     drains: bool = True
     # The most output items that the stock block loses at the end.
     lost: int = 0
+    # The most that it makes from memory past the end of its input.
+    invented: int = 0
     # Above the usual only where the stock block approximates or drifts.
     tolerance: float = TOLERANCE
     items: int = 3000
     signal: object = None
     # Takes our tags and the stock block's.
     tags_agree: object = operator.eq
+    # Each is a message port's name and a message.
+    messages: dict = field(default_factory=dict)
+    # Tags for the first input that the block acts on.
+    commands: list = field(default_factory=list)
+    # Setters and ports that change the rate, after which the stock block misplaces every tag.
+    retimes: tuple = ()
+    # Those whose effect on the stock block is defined only while it runs, or only before.
+    only_midway: tuple = ()
+    only_before: tuple = ()
+    # Whether a second run can agree, which it can't if stock's state depends on a lost tail.
+    restarts: bool = True
+    level: float = 1
+
+
+class Draw(np.random.Generator):
+    """A generator that also has its seed and the input's level. Seeds 0 and 1 have the extremes."""
+
+    def __init__(self, name, seed):
+        super().__init__(np.random.PCG64([zlib.crc32(name.encode()), seed]))
+        self.seed = seed
+        between = FAINTEST * (LOUDEST / FAINTEST) ** self.uniform()
+        self.level = (LOUDEST, FAINTEST, between)[min(seed, 2)]
+
+
+def draw(name, seed):
+    rng = Draw(name, seed)
+    case = CASES[name](rng)
+    case.level = rng.level
+    return case, rng
+
+
+def vlen_at(block, port, dtype):
+    return block.input_signature().sizeof_stream_item(port) // np.dtype(dtype).itemsize
+
+
+def samples(case, block, port):
+    x = noise(case.items * vlen_at(block, port, case.inputs[port]), case.inputs[port], seed=port)
+    if x.dtype.kind in "fc":
+        x *= F(case.level)
+    return case.signal(x) if case.signal else x
+
+
+def pair(key, value):
+    return pmt.cons(pmt.intern(key), pmt.to_pmt(value))
 
 
 def cases(names):
@@ -83,16 +133,15 @@ def _(rng, x, y):
     return Case(vlen(rng), [x] * whole(rng, 2, 3), [y])
 
 
-def constant(rng, x, count=None, **more):
-    return Case(
-        {"k": numbers(rng, x, count), **more}, [x], [x], {"set_k": [numbers(rng, x, count)]}, ("k",)
-    )
+def constant(rng, x, count=None, size=1, **more):
+    first, second = (np.multiply(numbers(rng, x, count), size).tolist() for _ in range(2))
+    return Case({"k": first, **more}, [x], [x], {"set_k": [second]}, ("k",))
 
 
-cases("add_const_cc add_const_ff")(lambda rng, x, _: constant(rng, x))
+cases("add_const_cc add_const_ff")(lambda rng, x, _: constant(rng, x, size=rng.level))
 cases("multiply_const_cc multiply_const_ff")(lambda rng, x, _: constant(rng, x, **vlen(rng)))
 cases("add_const_vcc add_const_vff multiply_const_vcc multiply_const_vff")(
-    lambda rng, x, _: constant(rng, x, whole(rng, 1, 9))
+    lambda rng, x, _: constant(rng, x, whole(rng, 1, 9), rng.level)
 )
 cases("multiply_conjugate_cc")(lambda rng, *_: Case(vlen(rng), [C, C], [C]))
 cases("conjugate_cc")(lambda rng, *_: Case({}, [C], [C]))
@@ -119,9 +168,12 @@ def _(rng, x, y):
         "A": numbers(rng, x, shape),
         "tag_propagation_policy": policies[rng.integers(len(policies))],
     }
-    return Case(
-        arguments, [x] * shape[1], [y] * shape[0], {"set_A": [numbers(rng, x, shape)]}, ("get_A",)
-    )
+    setters = {"set_A": [numbers(rng, x, shape)]}
+    case = Case(arguments, [x] * shape[1], [y] * shape[0], setters, ("get_A",))
+    row = pmt.init_c32vector if x is C else pmt.init_f32vector
+    rows = [row(shape[1], values) for values in numbers(rng, x, shape)]
+    case.messages = {"set_A": pmt.make_tuple(*rows)}
+    return case
 
 
 @cases("interleaved_char_to_complex")
@@ -149,17 +201,18 @@ def to_integers(rng, dtype, scale):
     )
 
 
-cases("complex_to_interleaved_char")(lambda rng: to_integers(rng, np.int8, 50))
-cases("complex_to_interleaved_short")(lambda rng: to_integers(rng, np.int16, 12_000))
+cases("complex_to_interleaved_char")(lambda rng: to_integers(rng, np.int8, 50 / rng.level))
+cases("complex_to_interleaved_short")(lambda rng: to_integers(rng, np.int16, 12_000 / rng.level))
 
 
-def of_bytes(rng, inputs=1, outputs=1, setters=(), getters=(), **arguments):
+def of_bytes(rng, inputs=1, outputs=1, setters=(), getters=(), retimes=(), **arguments):
     return Case(
         {"itemsize": whole(rng, 1, 12), **arguments},
         [np.uint8] * inputs,
         [np.uint8] * outputs,
         dict(setters),
         getters,
+        retimes=retimes,
     )
 
 
@@ -168,9 +221,13 @@ cases("stream_to_vector vector_to_stream")(
 )
 cases("streams_to_vector")(lambda rng: of_bytes(rng, inputs=3, nstreams=3))
 cases("vector_to_streams")(lambda rng: of_bytes(rng, outputs=3, nstreams=3))
-cases("keep_one_in_n")(
-    lambda rng: of_bytes(rng, n=int(rng.choice([1, 4, 15])), setters={"set_n": [whole(rng, 1, 30)]})
-)
+
+
+@cases("keep_one_in_n")
+def _(rng):
+    # From 41 on, stock's float32 product puts some tags on the output before their item.
+    setters = {"set_n": [whole(rng, 1, 40)]}
+    return of_bytes(rng, n=whole(rng, 1, 40), setters=setters, retimes=("set_n",))
 
 
 cases("skiphead")(lambda rng: of_bytes(rng, nitems_to_skip=whole(rng, 0, 500)))
@@ -189,6 +246,8 @@ def _(rng):
     case = of_bytes(
         rng, 1, 1, {"set_interpolation": [3]}, ("interpolation",), repeat=whole(rng, 1, 9)
     )
+    case.messages = {"interpolation": pair("interpolation", whole(rng, 1, 9))}
+    case.retimes = ("set_interpolation",)
     # Later versions drop a tag's source.
     case.tags_agree = lambda ours, stock: [tag[:3] for tag in ours] == [tag[:3] for tag in stock]
     return case
@@ -197,15 +256,19 @@ def _(rng):
 @cases("copy")
 def _(rng):
     ports = whole(rng, 1, 2)
-    return of_bytes(rng, ports, ports, {"set_enabled": [False]}, ("enabled",))
+    case = of_bytes(rng, ports, ports, {"set_enabled": [False]}, ("enabled",), ("set_enabled",))
+    case.messages, case.only_midway = {"en": pmt.PMT_F}, ("set_enabled", "en")
+    case.retimes += ("en",)
+    return case
 
 
 @cases("keep_m_in_n")
 def _(rng):
     n = int(rng.choice([3, 10, 50]))
     m = whole(rng, 1, n - 1)
-    setters = {"set_m": [n + 1], "set_n": [2 * n], "set_offset": [whole(rng, 0, n - 1)]}
-    return of_bytes(rng, setters=setters, m=m, n=n, offset=whole(rng, 0, n - m))
+    setters = {"set_m": [m + 1], "set_n": [2 * n], "set_offset": [whole(rng, 0, n - 1)]}
+    arguments = {"m": m, "n": n, "offset": whole(rng, 0, n - 1)}
+    return of_bytes(rng, setters=setters, retimes=("set_m", "set_n"), **arguments)
 
 
 def scaled(rng, x, y, scale, getters=("scale",)):
@@ -213,9 +276,9 @@ def scaled(rng, x, y, scale, getters=("scale",)):
     return Case(arguments, [x], [y], {"set_scale": [scale]}, getters)
 
 
-cases("float_to_char")(lambda rng: scaled(rng, F, np.int8, 50.0))
-cases("float_to_short")(lambda rng: scaled(rng, F, np.int16, 12_000.0))
-cases("float_to_int")(lambda rng: scaled(rng, F, np.int32, 1e6))
+cases("float_to_char")(lambda rng: scaled(rng, F, np.int8, 50 / rng.level))
+cases("float_to_short")(lambda rng: scaled(rng, F, np.int16, 12_000 / rng.level))
+cases("float_to_int")(lambda rng: scaled(rng, F, np.int32, 1e6 / rng.level))
 cases("char_to_float")(lambda rng: scaled(rng, np.int8, F, 50.0))
 cases("short_to_float")(lambda rng: scaled(rng, np.int16, F, 50.0))
 cases("int_to_float")(lambda rng: scaled(rng, np.int32, F, 50.0))
@@ -226,8 +289,9 @@ cases("diff_phasor_cc")(lambda rng, x, y: Case({}, [x], [y]))
 
 @cases("rail_ff")
 def _(rng, x, y):
-    arguments = {"lo": -rng.uniform(), "hi": rng.uniform()}
-    return Case(arguments, [x], [y], {"set_lo": [-0.1], "set_hi": [1.5]}, ("lo", "hi"))
+    arguments = {"lo": -rng.uniform() * rng.level, "hi": rng.uniform() * rng.level}
+    setters = {"set_lo": [-0.1 * rng.level], "set_hi": [1.5 * rng.level]}
+    return Case(arguments, [x], [y], setters, ("lo", "hi"))
 
 
 @cases("chunks_to_symbols_bc chunks_to_symbols_bf")
@@ -235,13 +299,41 @@ def _(rng, x, y):
     size, ports = whole(rng, 1, 3), whole(rng, 1, 2)
     arguments = {"symbol_table": numbers(rng, y, 8 * size), "D": size}
     setters, getters = {"set_symbol_table": [numbers(rng, y, 8 * size)]}, ("symbol_table", "D")
-    return Case(arguments, [x] * ports, [y] * ports, setters, getters, signal=lambda x: x % 8)
+    case = Case(arguments, [x] * ports, [y] * ports, setters, getters, signal=lambda x: x % 8)
+    vector = pmt.init_c32vector if y is C else pmt.init_f32vector
+    tables = [vector(8 * size, numbers(rng, y, 8 * size)) for _ in range(2)]
+    case.messages = {"set_symbol_table": tables[0]}
+    # With more inputs, the place of the change in the others depends on stock's calls.
+    if ports == 1:
+        case.commands = [tag(whole(rng, 0, 1000), "set_symbol_table")]
+        case.commands[0].value = tables[1]
+    return case
+
+
+def constellations(rng):
+    """What makes one of each kind, by name."""
+    simple = ["bpsk", "qpsk", "dqpsk", "8psk", "8psk_natural", "16qam"]
+    points, sectors = numbers(rng, C, 8), [whole(rng, 1, 5), whole(rng, 2, 5)]
+    grid = [*sectors, *rng.uniform(0.3, 0.6, 2)]
+    symbols = rng.integers(8, size=np.prod(sectors)).tolist()
+    return {
+        **{kind: getattr(digital, f"constellation_{kind}") for kind in simple},
+        "qam": lambda: digital.qam_constellation(64),
+        "qam_with_corners": lambda: digital.qam_constellation(16, large_ampls_to_corners=True),
+        "psk": lambda: digital.psk_constellation(16),
+        "nearest": lambda: digital.constellation_calcdist(points, [], 1, 1),
+        "rectangles": lambda: digital.constellation_rect(points, [], 1, *grid),
+        "listed_rectangles": lambda: digital.constellation_expl_rect(points, [], 1, *grid, symbols),
+        "angles": lambda: digital.constellation_psk(points, [], sum(sectors)),
+        "two_dimensions": lambda: digital.constellation_calcdist(points, [], 1, 2),
+    }
 
 
 @cases("constellation_decoder_cb")
 def _(rng, x, y):
-    kind = rng.choice(["bpsk", "qpsk", "dqpsk", "8psk", "8psk_natural", "16qam"])
-    return Case({"constellation": getattr(digital, f"constellation_{kind}")().base()}, [x], [y])
+    kinds = [make for kind, make in constellations(rng).items() if kind != "two_dimensions"]
+    first, second = (kinds[n]().base() for n in rng.integers(len(kinds), size=2))
+    return Case({"constellation": first}, [x], [y], {"set_constellation": [second]})
 
 
 @cases("feedforward_agc_cc")
@@ -252,7 +344,12 @@ def _(rng, x, y):
 @cases("delay")
 def _(rng):
     ports = whole(rng, 1, 3)
-    return of_bytes(rng, ports, ports, getters=("dly",), delay=whole(rng, 0, 200))
+    delay = whole(rng, 1, 200)
+    # The stock block makes a delay longer with what its ring happens to hold.
+    setters, changes = {"set_dly": [whole(rng, -20, delay - 1)]}, ("set_dly", "dly")
+    case = of_bytes(rng, ports, ports, setters, ("dly",), changes, delay=delay)
+    case.messages, case.only_midway = {"dly": pair("dly", whole(rng, 0, delay - 1))}, changes
+    return case
 
 
 @cases("integrate_cc integrate_ff")
@@ -263,12 +360,15 @@ def _(rng, x, y):
 @cases("moving_average_cc moving_average_ff")
 def _(rng, x, y):
     arguments = {
-        "length": whole(rng, 1, 200),
+        # On vectors, the stock block sums a length of 1 wrongly.
+        "length": whole(rng, 2, 200),
         "scale": numbers(rng, x),
         "max_iter": 100,
         **vlen(rng),
     }
-    return Case(arguments, [x], [y], {"set_scale": [numbers(rng, x)]}, ("length", "scale"))
+    setters = {"set_scale": [numbers(rng, x)], "set_length": [arguments["length"]]}
+    setters["set_length_and_scale"] = [arguments["length"], numbers(rng, x)]
+    return Case(arguments, [x], [y], setters, ("length", "scale"))
 
 
 @cases("single_pole_iir_filter_cc single_pole_iir_filter_ff")
@@ -278,20 +378,31 @@ def _(rng, x, y):
     )
 
 
+@cases("iir_filter_ffd iir_filter_ccf iir_filter_ccd")
+def _(rng, x, y, _):
+    def taps(order):
+        b, a = signal.butter(order, rng.uniform(0.2, 0.8))
+        return {"fftaps": b.tolist(), "fbtaps": (-a if old else a).tolist()}
+
+    old, order = coin(rng), whole(rng, 1, 4)
+    setters = {"set_taps": list(taps(order if coin(rng) else whole(rng, 1, 4)).values())}
+    return Case({**taps(order), "oldstyle": old}, [x], [y], setters)
+
+
 @cases("fft_vcc fft_vfc")
 def _(rng, x, y):
-    # With a real input, the stock block's inverse is a forward transform.
-    size, forward = int(rng.choice([8, 30, 45, 128])), x is F or coin(rng)
+    size, forward = int(rng.choice([8, 30, 45, 128])), coin(rng)
+    # The stock block leaves out a real input's last sample if it shifts an odd number.
+    may_shift = x is C or forward or size % 2 == 0
     arguments = {
         "fft_size": size,
         "forward": forward,
         "window": numbers(rng, F, size * coin(rng)),
-        "shift": coin(rng),
+        "shift": coin(rng) and may_shift,
         "nthreads": 1,
     }
-    return Case(
-        arguments, [x], [y], {"set_window": [numbers(rng, F, size)]}, ("nthreads",), items=200
-    )
+    setters = {"set_window": [numbers(rng, F, size)], "set_nthreads": [2]}
+    return Case(arguments, [x], [y], setters, ("nthreads",), items=60)
 
 
 def with_taps(rng, x, y, h, **arguments):
@@ -313,7 +424,18 @@ def _(rng, *types):
 @cases("fft_filter_ccc fft_filter_ccf fft_filter_fff")
 def _(rng, *types):
     case = with_taps(rng, *types, decimation=int(rng.choice([1, 2, 5])))
-    case.drains, case.lost, case.items = False, 1024, 9000
+    case.setters["set_nthreads"], case.drains = [2], False
+    return in_frames(rng, case, case.arguments["decimation"], 9000)
+
+
+def in_frames(rng, case, decimation, items):
+    """Half of the streams are whole frames of the stock filter, so that it loses no tail."""
+    taps = len(case.arguments["taps"])
+    frame = (2 << (taps - 1).bit_length()) - taps + 1
+    case.restarts = coin(rng)
+    case.lost = 0 if case.restarts else frame + 1
+    case.items = -(-items // (2 * frame * decimation)) * 2 * frame * decimation
+    case.items += 0 if case.restarts else 2 * whole(rng, 1, frame)
     return case
 
 
@@ -329,8 +451,10 @@ def _(rng, *types):
 def _(rng, *types):
     case = with_taps(rng, *types, decimation=int(rng.choice([1, 2, 5])))
     case.arguments |= {"center_freq": rng.uniform(-4e4, 4e4), "sampling_freq": 1e6}
-    # The stock oscillator drifts, and jumps when it is retuned.
-    case.getters, case.drains, case.items = ("taps", "center_freq"), False, 300
+    case.setters["set_center_freq"] = [rng.uniform(-4e4, 4e4)]
+    case.messages = {"freq": pair("freq", rng.uniform(-4e4, 4e4))}
+    # The stock oscillator drifts, and its taps have their phases in float32.
+    case.getters, case.items, case.tolerance = ("taps", "center_freq"), 300, 3e-5
     return case
 
 
@@ -338,17 +462,19 @@ def _(rng, *types):
 def _(rng, *types):
     arguments = {"decim": int(rng.choice([1, 2, 5])), "taps": numbers(rng, C, whole(rng, 1, 30))}
     arguments |= {"center_freq": rng.uniform(-4e4, 4e4), "samp_rate": 1e6}
-    setters = {"set_taps": [numbers(rng, C, 20)], "set_center_freq": [1234.5]}
-    return Case(arguments, [C], [C], setters, drains=False, lost=64, items=300)
+    setters = {"set_taps": [numbers(rng, C, len(arguments["taps"]))], "set_center_freq": [1234.5]}
+    setters["set_nthreads"] = [2]
+    case = Case(arguments, [C], [C], setters, drains=False, only_before=("set_center_freq",))
+    return in_frames(rng, case, arguments["decim"], 300)
 
 
 @cases("rational_resampler_ccc rational_resampler_ccf rational_resampler_fff")
 def _(rng, *types):
     case = with_taps(rng, *types, interpolation=whole(rng, 1, 12), decimation=whole(rng, 1, 12))
-    if coin(rng):
+    if rng.seed and coin(rng):
         case.arguments |= {"taps": [], "fractional_bw": float(rng.choice([0, 0.3, 0.45]))}
         case.setters = {}
-    case.drains, case.lost = False, 24
+    case.drains, case.lost, case.invented, case.restarts = False, 24, 24, False
     case.tags_agree = none_is_dropped
     return case
 
@@ -369,7 +495,6 @@ def _(rng, x, y):
 
 
 def nearly_the_same(reach, ours, stock):
-    """When it oversamples, the stock channelizer puts tags on a coarser grid."""
     ours, stock = (sorted(tags, key=lambda tag: tag[1:]) for tags in (ours, stock))
     return len(ours) == len(stock) and all(
         a[1:] == b[1:] and abs(a[0] - b[0]) <= reach for a, b in zip(ours, stock)
@@ -379,55 +504,62 @@ def nearly_the_same(reach, ours, stock):
 @cases("pfb.channelizer_ccf")
 def _(rng, *_):
     channels, oversampling = [(4, 1), (5, 1), (8, 2), (6, 3), (6, 1.5), (8, 8 / 5)][rng.integers(6)]
-    taps = numbers(rng, F, whole(rng, 1, 90)) if rng.integers(4) else None
+    taps = numbers(rng, F, whole(rng, 1, 90)) if rng.seed % 4 != 3 else None
     arguments = {"numchans": channels, "taps": taps, "oversample_rate": oversampling}
-    setters = {"set_channel_map": [rng.integers(channels, size=channels).tolist()]}
-    return Case(
-        arguments,
-        [C],
-        [C] * channels,
-        setters,
-        ("taps",),
-        drains=False,
-        lost=24,
-        tags_agree=partial(nearly_the_same, 0 if oversampling == 1 else oversampling),
-    )
+    # The map may be shorter than the outputs.
+    setters = {"set_channel_map": [rng.integers(channels, size=whole(rng, 1, channels)).tolist()]}
+    if taps:
+        setters["set_taps"] = [numbers(rng, F, len(taps))]
+    outputs = [C] * channels
+    return Case(arguments, [C], outputs, setters, ("taps",), drains=False, lost=24, restarts=False)
 
 
-def exact_rate(rng):
-    """One whose step is exact in float32, where the stock block doesn't drift."""
-    steps = np.arange(40, 800) / 8
-    return 32 / rng.choice(steps[F(32) / (32 / steps).astype(F) == steps])
+def any_rate(rng):
+    """Half are round numbers, at which many tags fall between two outputs."""
+    return whole(rng, 5, 60) / 10 if coin(rng) else rng.uniform(0.5, 6)
+
+
+def resampling(rng, arguments, x, y, getters=()):
+    arguments["rate"] /= int(rng.choice([1, 1, 8]))
+    setters = {"set_rate": [any_rate(rng)]}
+    if arguments["taps"]:
+        setters["set_taps"] = [(np.array(arguments["taps"]) * numbers(rng, F)).tolist()]
+    case = Case(arguments, [x], [y], setters, getters, drains=False, lost=200, restarts=False)
+    case.only_before = ("set_rate", "set_phase")
+    return case
 
 
 @cases("pfb.arb_resampler_ccf pfb.arb_resampler_fff pfb.arb_resampler_ccc")
 def _(rng, x, y, _):
-    taps = (32 * low_pass(whole(rng, 100, 500), 0.01)).tolist() if coin(rng) else None
-    arguments = {"rate": exact_rate(rng), "taps": taps, "flt_size": 32}
-    return Case(arguments, [x], [y], drains=False, lost=200)
+    taps = (32 * low_pass(whole(rng, 100, 500), 0.01)).tolist() if rng.seed % 2 == 0 else None
+    return resampling(rng, {"rate": any_rate(rng), "taps": taps, "flt_size": 32}, x, y)
 
 
 @cases("pfb_arb_resampler_ccf pfb_arb_resampler_fff pfb_arb_resampler_ccc")
 def _(rng, x, y, h):
     taps = (32 * low_pass(whole(rng, 100, 500), 0.01) * numbers(rng, h)).tolist()
     getters = "interpolation_rate decimation_rate fractional_rate taps_per_filter group_delay phase"
-    arguments, setters = (
-        {"rate": exact_rate(rng), "taps": taps, "filter_size": 32},
-        {"set_phase": [1.0]},
-    )
-    return Case(arguments, [x], [y], setters, ("taps", *getters.split()), drains=False, lost=200)
+    arguments = {"rate": any_rate(rng), "taps": taps, "filter_size": 32}
+    case = resampling(rng, arguments, x, y, ("taps", *getters.split()))
+    case.setters["set_phase"] = [rng.uniform(0, 6)]
+    return case
 
 
 @cases("mmse_resampler_cc mmse_resampler_ff")
 def _(rng, x, y):
-    # The stock block rounds each time to one of its 128 filters.
-    arguments = {"phase_shift": whole(rng, 0, 127) / 128, "resamp_ratio": whole(rng, 30, 500) / 128}
-    case = Case(
-        arguments, [x], [y], {"set_mu": [0.5]}, ("mu", "resamp_ratio"), False, 40, signal=slow
-    )
-    if coin(rng):
-        # It also goes on placing tags by its first ratio.
-        case.setters["set_resamp_ratio"], case.tags_agree = [1.25], are_all_there
+    def phase():
+        """The stock block would round a finer one again for each output."""
+        return whole(rng, 0, 1 << 20) / (1 << 20)
+
+    # With the second kind of ratio, half of the times lie midway between two filters.
+    ratio = [any_rate(rng), whole(rng, 60, 999) / 256][coin(rng)]
+    arguments = {"phase_shift": phase() * coin(rng), "resamp_ratio": ratio}
+    setters = {"set_mu": [phase()], "set_resamp_ratio": [any_rate(rng)]}
+    case = Case(arguments, [x], [y], setters, ("mu", "resamp_ratio"), False, 40, signal=slow)
+    case.messages = {"msg_in": pmt.to_pmt({"mu": phase(), "resamp_ratio": any_rate(rng)})}
+    # The stock block places tags by its first ratio, even after a setter before the start.
+    case.only_before, case.retimes = (*setters, "msg_in"), ("set_resamp_ratio", "msg_in")
+    case.restarts = False
     return case
 
 
@@ -440,7 +572,8 @@ def slow(x):
 def _(rng, *_):
     channels, twofold = int(rng.choice([2, 4, 6])), coin(rng)
     taps = numbers(rng, F, 2 * channels * whole(rng, 2, 9))
-    setters = {"set_channel_map": [rng.permutation(channels).tolist()]}
+    setters = {"set_channel_map": [rng.permutation(channels)[: whole(rng, 1, channels)].tolist()]}
+    setters["set_taps"] = [numbers(rng, F, len(taps))]
     arguments, inputs = (
         {"numchans": channels, "taps": taps, "twox": twofold},
         [C] * whole(rng, 1, channels),
@@ -461,29 +594,30 @@ def _(rng, y):
         "sampling_freq": 1e6,
         "waveform": waveform(),
         "wave_freq": frequency(),
-        "ampl": 2.5,
+        "ampl": rng.level,
     }
-    arguments |= {"offset": numbers(rng, y), "phase": rng.uniform(-3, 3)}
+    arguments |= {"offset": numbers(rng, y) * rng.level, "phase": rng.uniform(-3, 3)}
     setters = {
         "set_waveform": [waveform()],
         "set_frequency": [frequency()],
-        "set_amplitude": [0.7],
+        "set_amplitude": [0.7 * rng.level],
         "set_sampling_freq": [2e6],
     }
-    setters |= {"set_offset": [numbers(rng, y)], "set_phase": [rng.uniform(-3, 3)]}
+    setters |= {"set_offset": [numbers(rng, y) * rng.level], "set_phase": [rng.uniform(-3, 3)]}
     getters = ("amplitude", "frequency", "offset", "phase", "sampling_freq", "waveform")
-    return Case(arguments, [], [y], setters, getters, drains=False, items=1000)
+    command = {"freq": frequency(), "ampl": 2 * rng.level, "offset": rng.level, "phase": 1.0}
+    case = Case(arguments, [], [y], setters, getters, items=1000, restarts=False)
+    case.messages, case.only_before = {"cmd": pmt.to_pmt(command)}, (*setters, "cmd")
+    return case
 
 
 @cases("rotator_cc")
 def _(rng, *_):
-    return Case(
-        {"phase_inc": rng.uniform(-3, 3)},
-        [C],
-        [C],
-        {"set_phase_inc": [rng.uniform(-3, 3)]},
-        items=120,
-    )
+    arguments = {"phase_inc": rng.uniform(-3, 3), "tag_inc_updates": coin(rng)}
+    command = pmt.to_pmt({"inc": rng.uniform(-3, 3)})
+    command = pmt.dict_add(command, pmt.intern("offset"), pmt.from_uint64(whole(rng, 0, 50)))
+    setters = {"set_phase_inc": [rng.uniform(-3, 3)]}
+    return Case(arguments, [C], [C], setters, items=60, messages={"cmd": command})
 
 
 @cases("quadrature_demod_cf")
@@ -494,10 +628,10 @@ def _(rng, *_):
 @cases("frequency_modulator_fc")
 def _(rng, *_):
     return Case(
-        {"sensitivity": rng.uniform(0.1, 1)},
+        {"sensitivity": rng.uniform(0.1, 1) / rng.level},
         [F],
         [C],
-        {"set_sensitivity": [0.3]},
+        {"set_sensitivity": [0.3 / rng.level]},
         ("sensitivity",),
         items=120,
     )
@@ -516,12 +650,14 @@ def _(rng):
 
 @cases("vco_c vco_f")
 def _(rng, y):
-    arguments = {"sampling_rate": 8e3, "sensitivity": rng.uniform(1e3, 8e3), "amplitude": 2.5}
+    sensitivity = rng.uniform(1e3, 8e3) / rng.level
+    arguments = {"sampling_rate": 8e3, "sensitivity": sensitivity, "amplitude": 2.5}
     return Case(arguments, [F], [y], items=120)
 
 
 def in_fm(x):
-    return np.exp(0.1j * np.cumsum(x.real)).astype(C)
+    level = x.real.std()
+    return (level * np.exp(0.1j * np.cumsum(x.real / level))).astype(C)
 
 
 @cases("wfm_rcv")
@@ -547,9 +683,11 @@ def _(rng):
         "audio_rate": 48_000,
         "quad_rate": 48_000 * whole(rng, 1, 3),
         "tau": 50e-6,
-        "max_dev": 1e3,
+        "max_dev": 1e3 / rng.level,
     }
-    return Case(arguments, [F], [C], items=120)
+    case = Case(arguments, [F], [C], drains=False, items=120, only_before=("set_max_deviation",))
+    case.setters["set_max_deviation"] = [700 / rng.level]
+    return case
 
 
 @cases("am_demod_cf")

@@ -21,8 +21,8 @@ use crate::fft::{TRANSFORM_WORK, root};
 use crate::region::Composite;
 use crate::reshape::pick;
 use crate::spec::{
-    Declaration, Effect, Form, MAX_PORTS, Recipe, Settings, Sockets, Spec, Stock, arg, example,
-    params, refuse,
+    Declaration, Effect, Form, MAX_PORTS, Method, Recipe, Settings, Sockets, Spec, Stock, arg,
+    example, params, refuse,
 };
 use crate::stream::{Action, Rate, Shape};
 use crate::{Item, Result};
@@ -78,9 +78,15 @@ fn stock() -> Stock {
     let channels = "(len(channel_map) or numchans)";
     let outputs = Sockets::of(format!("{channels} if vector_output else 1"))
         .times(format!("1 if vector_output else {channels}"));
+    let doc = "Choose the channel for each output. Outputs past the map's end keep theirs.";
+    let given = arg::of(Form::Ints, "newmap").sets("channel_map");
+    let set_map = Method::overwriting("set_channel_map", doc, given, |block| {
+        let (map, channels) = (block.numbers("channel_map")?, block.real("channels")? as u32);
+        Ok(if map.is_empty() { (0..channels).map(|c| f64::from(c).into()).collect() } else { map })
+    });
     Stock::new("pfb.channelizer_ccf", arguments)
         .accessors(&["taps", "channel_map"])
-        .methods([pfb::bank("taps", "taps", "channels"), pfb::map_setter("newmap")])
+        .methods([pfb::bank("taps", "taps", "channels"), set_map])
         .outputs_from(1)
         .delay_unit("channels")
         .drawn([Sockets::scalar()], [outputs])
@@ -97,7 +103,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     }
     let bank = Bank::new(params)?;
     let shape = bank.shape();
-    let mut block = Composite::new(shape.inputs, shape.rate, shape.history);
+    let rate = shape.rate.tags_on_grid(if params.align_first { 1 } else { params.channels });
+    let mut block = Composite::new(shape.inputs, rate, shape.history);
     let all = block.part(Arc::new(bank), &[block.input(0)]);
     let chosen = block.part(pick::samples(shape.outputs[0], map), &[all]);
     block.tune(all);

@@ -1,7 +1,7 @@
 //! The filter bank behind the resamplers, and behind FIR filters on vectors.
 //!
 //! The taps run at `phases` times the input's rate. An output whose time falls between two of them
-//! takes their linear interpolation.
+//! takes their linear interpolation, or else the nearer one.
 
 mod layout;
 mod native;
@@ -57,7 +57,10 @@ impl Recipe for Polyphase {
         let output = |m: u64, channel: usize| {
             let time = self.rate.time_of(m) as u64;
             let (place, fraction) = ((time / ticks) as usize, (time % ticks) as f64 / ticks as f64);
-            let tap = |k: usize| taps[k] + fraction * (taps[(k + 1).min(taps.len() - 1)] - taps[k]);
+            let odd = (place % 2) as f64;
+            let fraction =
+                if self.rounds { (odd + fraction).round_ties_even() - odd } else { fraction };
+            let tap = |k: usize| taps[k] + fraction * self.slope(&taps, k);
             let terms = (place % self.phases..taps.len().min(place + 1)).step_by(self.phases);
             terms.map(|k| tap(k) * x[(place - k) / self.phases * self.vlen + channel]).sum()
         };

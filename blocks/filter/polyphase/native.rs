@@ -53,10 +53,9 @@ impl Bank {
     fn places(&self, time: u64) -> impl Iterator<Item = Place> + use<> {
         let (up, down) = (self.block.rate.interpolation, self.block.rate.decimation);
         let (bits, whole, rest) = (self.block.fraction_bits(), down / up, down % up);
-        let (mut input, mut ticks, tick) = (time / up, time % up, 0.5_f32.powi(bits as i32));
+        let (mut input, mut ticks, fraction) = (time / up, time % up, self.block.fraction());
         std::iter::repeat_with(move || {
-            let fraction = (ticks & ((1 << bits) - 1)) as i64 as f32 * tick;
-            let place = Place(input as usize, (ticks >> bits) as usize, fraction);
+            let place = Place(input as usize, (ticks >> bits) as usize, fraction(ticks));
             let carry = u64::from(ticks + rest >= up);
             (input, ticks) = (input + whole + carry, ticks + rest - carry * up);
             place

@@ -37,6 +37,7 @@ impl Bank {
             .define("VLEN", block.vlen)
             .define("PHASES", phases)
             .define("FRACTION_BITS", block.fraction_bits())
+            .flag("ROUNDS", block.rounds)
             .code(include_str!("polyphase.cl"));
         let kernel = device.kernel(&source, limits.group)?;
         Ok(Self {

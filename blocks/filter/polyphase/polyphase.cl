@@ -15,7 +15,8 @@ KERNEL run(PLACE, INPUT(x), OUTPUT(y), INPUT(taps), uint count, uint depth, ulon
     const uint m = i / PERIOD * (RUN * PERIOD) + i % PERIOD;
     if (TEAM == 1 && m >= count) return;
     const ulong time = lead + m * step, place = time >> FRACTION_BITS;
-    const float fraction = (float)(time - (place << FRACTION_BITS)) / (float)((ulong)1 << FRACTION_BITS);
+    const ulong rest = time - (place << FRACTION_BITS), whole = (ulong)1 << FRACTION_BITS;
+    const float fraction = ROUNDS ? (float)(2 * rest + (place & 1) > whole) : (float)rest / (float)whole;
     __global const Sample *window = READ(Sample, x) + (uint)(place / PHASES) * VLEN + channel, *windows[RUN];
     __global const Tap *h = READ(Tap, taps) + (uint)(place % PHASES), *slopes = h + depth * PHASES;
     EACH_OUTPUT windows[r] = window + (m + r * PERIOD < count ? r * (PERIOD / PHASES) * (uint)step * VLEN : 0);

@@ -290,6 +290,7 @@ impl Member {
         let mut state = self.state.lock();
         state.name = wiring.name.as_str().into();
         (state.record, state.has_started) = (None, true);
+        let is_intact = state.failure.is_none();
         if wiring.fresh {
             (state.failure, state.cargoes) = (None, Vec::new());
         }
@@ -305,7 +306,7 @@ impl Member {
             self.fail(Error::invalid("it is already running in another flowgraph"));
             return None;
         };
-        match (!failed).then(|| self.fit(&mut node, wiring)) {
+        match (!failed).then(|| self.fit(&mut node, wiring, is_intact)) {
             Some(Ok(())) => return Some(node),
             Some(Err(error)) => self.fail(error),
             None => {}
@@ -314,10 +315,15 @@ impl Member {
         None
     }
 
-    fn fit(&self, node: &mut Node, wiring: &Wiring) -> Result<()> {
+    fn fit(&self, node: &mut Node, wiring: &Wiring, is_intact: bool) -> Result<()> {
         let (inputs, outputs) = (wiring.inputs.len(), wiring.outputs.len());
         let rewired = (node.shape.inputs.len(), node.shape.outputs.len()) != (inputs, outputs);
-        if rewired || (wiring.fresh && node.clock.inputs > 0) {
+        let restarts = wiring.fresh && node.clock.inputs > 0;
+        // A stock block's setters clear what it would keep.
+        let is_as_it_was = is_intact && !rewired && self.control.next_change().is_none();
+        if restarts && is_as_it_was && self.stock.is_some_and(|stock| stock.resumes) {
+            node.clock.realign();
+        } else if rewired || restarts {
             let changed = self.control.restart(node, |block| block.with_ports(inputs, outputs))?;
             self.orders.lock().changed |= changed;
         }

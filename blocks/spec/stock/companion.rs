@@ -45,7 +45,7 @@ impl Argument {
         self.start.unwrap_or(match self.form {
             Form::Flag => "True",
             Form::Ints | Form::Reals | Form::Doubles | Form::Complexes => "[1]",
-            Form::Constellation => "digital.constellation_bpsk().base()",
+            Form::Constellation | Form::Decisions => "digital.constellation_bpsk().base()",
             Form::Detector => "digital.TED_GARDNER",
             Form::RealRows | Form::ComplexRows => "[[1, 0], [0, 1]]",
             Form::Waveform => "analog.GR_COS_WAVE",

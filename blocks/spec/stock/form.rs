@@ -29,6 +29,9 @@ pub enum Form {
     Complexes,
     /// The points of one of GNU Radio's constellations, as `Complexes`.
     Constellation,
+    /// How such a constellation decides: its points, or a [`Datum::List`] of the centres of its
+    /// decision regions, their symbols and its dimension.
+    Decisions,
     /// A [`Datum::List`] of `Reals`.
     RealRows,
     /// A [`Datum::List`] of `Complexes`.
@@ -56,7 +59,7 @@ impl Form {
         match self {
             Self::Ints => Some(Self::Int),
             Self::Reals | Self::Doubles => Some(Self::Real),
-            Self::Complexes | Self::Constellation => Some(Self::Complex),
+            Self::Complexes | Self::Constellation | Self::Decisions => Some(Self::Complex),
             _ => None,
         }
     }
@@ -84,6 +87,9 @@ impl Form {
                 }
                 _ => Self::Text.conform(datum),
             },
+            Self::Decisions => {
+                Self::Complexes.conform(datum).or_else(|| Self::ComplexRows.conform(datum))
+            }
             Self::Ints | Self::Reals | Self::Doubles | Self::Complexes | Self::Constellation => {
                 let (numbers, element) = (datum.numbers()?, self.element()?);
                 let fits = numbers.iter().all(|x| element.conform(&Datum::Number(*x)).is_some());
@@ -109,7 +115,7 @@ impl Form {
             Self::Text | Self::Source => "text",
             Self::Names => "text or a list of names",
             Self::Ints | Self::Reals | Self::Doubles | Self::Complexes => "a flat list of numbers",
-            Self::Constellation => "a constellation, or its points",
+            Self::Constellation | Self::Decisions => "a constellation, or its points",
             Self::RealRows | Self::ComplexRows => "rows of numbers",
         }
     }

@@ -120,6 +120,24 @@ impl Method {
         Self::setting(name, &doc, [argument])
     }
 
+    /// A setter of a list that the stock block reads to a fixed length, that of `in_use`. The rest
+    /// of a longer list is unused, and a shorter one leaves the later entries as they were.
+    pub(crate) fn overwriting(
+        name: &str,
+        doc: &str,
+        list: Argument,
+        in_use: fn(&dyn Steer) -> Result<Vec<num_complex::Complex64>>,
+    ) -> Self {
+        Self::adjusting(name, doc, [list], move |block, mut settings| {
+            if let [(_, Value::List(given))] = &mut settings[..] {
+                let mut list = in_use(block)?;
+                list.iter_mut().zip(&*given).for_each(|(entry, new)| *entry = *new);
+                *given = list;
+            }
+            Ok(settings)
+        })
+    }
+
     /// Sets what `compute` gives for some real arguments.
     pub(crate) fn computing<const N: usize>(
         name: &str,

@@ -42,6 +42,8 @@ pub struct Stock {
     pub announces: Option<(&'static str, &'static str)>,
     /// The parameter that gives the input items in one of `declare_sample_delay`.
     pub delay_unit: Option<&'static str>,
+    /// Whether it keeps its history and its count when a flowgraph is run again.
+    pub resumes: bool,
     /// Under the custom tag policy, whether an input's tags go to an output.
     pub routes_tags: Option<fn(&Block, usize, usize) -> bool>,
     /// Its inputs and outputs in GRC, unless there is one for each of the block's, of `vlen` samples.
@@ -107,6 +109,7 @@ impl Stock {
             tag_setters: Vec::new(),
             announces: None,
             delay_unit: None,
+            resumes: false,
             routes_tags: None,
             sockets: None,
             adjust: |_, _| Ok(()),
@@ -171,6 +174,10 @@ impl Stock {
 
     pub(crate) fn delay_unit(self, param: &'static str) -> Self {
         Self { delay_unit: Some(param), ..self }
+    }
+
+    pub(crate) fn resuming(self) -> Self {
+        Self { resumes: true, ..self }
     }
 
     pub(crate) fn routes_tags(self, route: fn(&Block, usize, usize) -> bool) -> Self {

@@ -7,16 +7,17 @@ import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
-from functools import cache, reduce, wraps
+from functools import cache, partial, reduce, wraps
 from types import ModuleType
 from typing import Any
 
 from .. import _core
 from .._arrays import open_device
 from ..gr._classes import all_classes
+from ..gr._equiripple import guarded
 from . import hierarchies
 from .compare import Comparison
-from .private import is_private
+from .private import is_private, private
 from .tally import Tally
 
 # Their parts become ours, and programs reach into them.
@@ -41,18 +42,20 @@ class _Chooser:
                 return self.tally.stayed(name, stock(*args, **kwargs), "it was excepted")
             finally:
                 _WITHIN_EXCEPTED.reset(token)
+        make_stock = guarded(name)(partial(stock, *args, **kwargs))
         if name.startswith(_HIERARCHICAL):
-            return stock(*args, **kwargs)
+            return make_stock()
         try:
             args, kwargs = hierarchies.with_taps(name, args, kwargs)
             block = all_classes()[name](*args, **kwargs, device=self.device)
         except (ValueError, TypeError, OverflowError) as error:
             why = str(error)
         else:
+            block._make_stock = private()(make_stock)
             if self.is_comparing:
                 _comparison().add(name, block, stock, args, kwargs)
             return hierarchies.around(self.tally.moved(name, block), name, stock, args, kwargs)
-        return self.tally.stayed(name, stock(*args, **kwargs), why)
+        return self.tally.stayed(name, make_stock(), why)
 
 
 def install(device: _core.Device | str, patterns: list[str], report: bool, compare: bool) -> None:

@@ -21,7 +21,6 @@ _KEPT = "stock"
 _PLACING = {"device", "max_buffer"}
 # Some versions of GNU Radio show these, and ignore them.
 _DORMANT = {"atten"}
-_NEAREST = "it will refuse a constellation that doesn't decide by the nearest point"
 
 
 class UnfitError(Exception):
@@ -116,7 +115,6 @@ class Converter:
             values, left, notes = _to_ours(row, stock, own, given)
             _check(own, values, drawing)
             values |= {"device": self._device} if self._device else {}
-            notes += [_NEAREST] * (row.ours == "clradio_constellation_decoder")
             block[_KEPT] = {"id": row.stock, "parameters": left}
         was, block["id"] = block["id"], new_id
         block["parameters"] = dict(sorted(values.items()))

@@ -17,7 +17,7 @@ def cpp(field: Any, form: str) -> str:
     code = str(field).strip()
     if form in SCOPES:
         return SCOPES[form] + code.partition(".")[2]
-    if form == "constellation":
+    if form in ("constellation", "decisions"):
         value = field()
         return literal(value.points() if hasattr(value, "points") else value or [], "complexes")
     if code.isidentifier() and code not in ("True", "False", "None") and form not in ROWS:

@@ -14,18 +14,22 @@ import numpy as np
 from gnuradio import analog, fft
 
 from .. import _core
+from . import _constellation
 from ._block import Block
+from ._log import log
 
 _LONGEST_WINDOW = 1 << 20
 
 
 class ArgumentError(ValueError, IndexError, RuntimeError):
-    """Stock constructors raise any of the three."""
+    """Stock constructors and setters raise any of the three."""
 
 
 class StockBlock(Block):
     _declared: ClassVar[_core.Constructor]
     __signature__: ClassVar[Signature]
+    # Makes the stock block, where this one stands in for it in an unchanged program.
+    _make_stock: Callable[[], Any] | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         name = self._declared.name
@@ -64,8 +68,16 @@ class StockBlock(Block):
 
     def _call(self, method: _core.Method, values: list[Any]) -> Any:
         name = self._declared.name
-        plain = [_plain(name, *both) for both in zip(method.arguments, values)]
-        result = self._member.call(method.name, plain)
+        try:
+            plain = [_plain(name, *both) for both in zip(method.arguments, values)]
+            result = self._member.call(method.name, plain)
+        except ValueError as error:
+            if self._make_stock is None:
+                raise ArgumentError(*error.args) from None
+            # The program gets the stock block's exception, or goes on as it does on stock.
+            result = getattr(self._make_stock(), method.name)(*values)
+            log.warning("%s ignores a call of %s: %s", self.alias(), method.name, error)
+            return result
         return _RESULTS[method.result](result) if method.result in _RESULTS else result
 
     def set_from_tags(self, name: str, key: str | None = None) -> None:
@@ -83,6 +95,8 @@ class StockBlock(Block):
 
 
 def _plain(owner: str, argument: _core.Argument, value: Any) -> Any:
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = _as_bindings_take(value, argument.form)
     if argument.form in ("flag", "int", "real", "complex"):
         if isinstance(value, Sized) and getattr(value, "ndim", 1) > 0:
             problem = f"must be one {argument.annotation}, not a {type(value).__name__}"
@@ -90,7 +104,9 @@ def _plain(owner: str, argument: _core.Argument, value: Any) -> Any:
     elif argument.form in ("waveform", "window", "tag_policy", "detector", "interpolator"):
         return int(value)
     elif argument.form == "constellation" and hasattr(value, "decision_maker_v"):
-        return _points(owner, value)
+        return _constellation.nearest_points(owner, value)
+    elif argument.form == "decisions":
+        return _constellation.regions(owner, value)
     elif argument.form == "names" and not isinstance(value, str):
         return ",".join(value)
     # Any kernel has a brace, and hardly any file's name does.
@@ -101,22 +117,12 @@ def _plain(owner: str, argument: _core.Argument, value: Any) -> Any:
     return value
 
 
-def _points(owner: str, constellation: Any) -> Any:
-    """Those of a stock constellation, unless it decides otherwise than by the nearest one."""
-    if constellation.dimensionality() != 1:
-        raise ValueError(f"{owner}: the constellation must have one dimension")
-    points = np.array(constellation.points())
-    shifts = np.random.default_rng(0).uniform(-0.1, 0.1, (8, len(points), 2)) @ [1, 1j]
-    probes = (
-        points + shifts * abs(points).max() * [[1], [1], [1], [1], [2], [3], [5], [9]]
-    ).ravel()
-    decided = [constellation.decision_maker_v([probe]) for probe in probes.tolist()]
-    distances = abs(probes[:, None] - points)
-    if max(decided) >= len(points) or not np.allclose(
-        distances[range(len(probes)), decided], distances.min(1), 1e-3
-    ):
-        raise ValueError(f"{owner}: the constellation's decisions are not its nearest points")
-    return points
+def _as_bindings_take(array: Any, form: str) -> Any:
+    """GNU Radio takes an array of one number for a number, and a complex one's real part."""
+    if form in ("real", "reals", "doubles") and np.iscomplexobj(array):
+        # NumPy warns of the loss, as it does there.
+        array = array.astype(float)
+    return array.item() if form in ("real", "complex") and array.size == 1 else array
 
 
 def _each(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -7,6 +7,7 @@
 #include <gnuradio/digital/timing_error_detector_type.h>
 #include <gnuradio/fft/window.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <string_view>
 #include <type_traits>
@@ -25,10 +26,22 @@ struct constellation : std::vector<gr_complex> {
     template <class Stock>
     constellation(const std::shared_ptr<Stock>& stock)
     {
-        if (stock && stock->dimensionality() != 1)
+        if (!stock)
+            return;
+        if (stock->dimensionality() != 1)
             throw std::invalid_argument("a constellation must have one dimension");
-        if (stock)
-            *this = stock->points();
+        *this = stock->points();
+        float reach = 0;
+        for (const auto point : *this)
+            reach = std::max(reach, std::abs(point));
+        // The probes lie on a spiral, a golden angle apart.
+        for (int n = 1; n <= 512; n++) {
+            const auto probe = std::polar(reach * std::sqrt(n / 128.0f), 2.399963f * n);
+            const auto distance = std::abs(probe - at(stock->decision_maker(&probe)));
+            for (const auto point : *this)
+                if (std::abs(probe - point) < distance - 1e-4f * reach)
+                    throw std::invalid_argument("a constellation must decide by its nearest point");
+        }
     }
 };
 
