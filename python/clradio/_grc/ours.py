@@ -89,7 +89,7 @@ class _Family:
     def definition(self) -> Entry:
         shown = [argument for name, argument in self.arguments.items() if name != "itemsize"]
         fields = [self._field(argument) for argument in shown]
-        unshown = [a for a in self.first.arguments if a.name in _UNSHOWN and not a.ours]
+        unshown = [a for a in self.first.arguments if a.name in _UNSHOWN and a.name != "by_energy"]
         fields += [field(each.name, "raw", each.default, hide="all") for each in unshown]
         if self.name.endswith(_DELAYING):
             fields.append(field("samp_delay", "int", 0, hide="part"))
