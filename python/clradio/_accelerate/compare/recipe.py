@@ -8,14 +8,21 @@ from typing import Any
 import numpy as np
 import pmt
 
-# These setters change the length of a stock block's history, which makes it drop or repeat samples
-# even before it has started. So the twin also gets their values as these constructor arguments.
+# A stock block drops or repeats samples when its history changes, and misplaces tags when its rate
+# does, even before it has started. So the twin also gets these values as constructor arguments.
 _AS_ARGUMENTS = {
     "set_taps": ("taps",),
     "update_taps": ("taps",),
     "set_length": ("length",),
     "set_length_and_scale": ("length", "scale"),
+    "set_dly": ("delay",),
+    "set_n": ("n",),
+    "set_rate": ("rate",),
+    "set_interpolation": ("repeat",),
+    "set_resamp_ratio": ("resamp_ratio",),
 }
+# The same for messages, by their ports.
+_MESSAGES_AS_ARGUMENTS = {"dly": "delay", "interpolation": "repeat", "msg_in": "resamp_ratio"}
 _MOST_MESSAGES = 32
 
 
@@ -62,13 +69,18 @@ class Recipe:
     def _for_stock(self) -> tuple[list[Any], dict[str, Any]]:
         args, kwargs = list(self._args), dict(self._kwargs)
         names = list(self.kind.__signature__.parameters)
+        given = {}
         for setter, values in self._calls.items():
-            replaced = _AS_ARGUMENTS.get(setter, ())
-            for name, value in zip([name for name in replaced if name in names], values):
-                if names.index(name) < len(args):
-                    args[names.index(name)] = value
-                else:
-                    kwargs[name] = value
+            given.update(zip(_AS_ARGUMENTS.get(setter, ()), values))
+        for port, message in self._messages.values():
+            name = _MESSAGES_AS_ARGUMENTS.get(str(port))
+            if name and (value := _number_in(message, name)) is not None:
+                given[name] = value
+        for name in given.keys() & names:
+            if names.index(name) < len(args):
+                args[names.index(name)] = given[name]
+            else:
+                kwargs[name] = given[name]
         return args, kwargs
 
     def _set(self, block: Any) -> Any:
@@ -82,6 +94,15 @@ class Recipe:
 def _unshared(value: Any) -> Any:
     """The program may change its list afterwards."""
     return copy.copy(value) if isinstance(value, (list, np.ndarray)) else value
+
+
+def _number_in(message: Any, key: str) -> Any:
+    """The number that a message is, or that it has in a pair or under a dictionary's key."""
+    if pmt.is_dict(message):
+        message = pmt.dict_ref(message, pmt.intern(key), pmt.PMT_NIL)
+    elif pmt.is_pair(message):
+        message = pmt.cdr(message)
+    return pmt.to_python(message) if pmt.is_number(message) else None
 
 
 def _keys(message: Any) -> list[str]:

@@ -60,7 +60,7 @@ class Rule:
     stock_multiple: int = 1
     # By how many items a tag may be off. Below 0, tags are not compared.
     tag_slack: int = 0
-    # Whether stock loses a tag that belongs on an output of its previous call.
+    # Whether stock adds some tags to items that its readers may already have taken.
     stock_drops_tags: bool = False
     # The outputs after which the drift would hide too much.
     longest: float = math.inf
@@ -126,6 +126,11 @@ def _adjusted(rule: Rule, kind: str, name: str, given: dict[str, Any], twin: Any
         return change(of_input=1e-5 * given["decim"])
     if kind == "moving_average":
         return change(of_input=1e-4 * given["length"] * abs(given["scale"]))
+    if kind == "keep_one_in_n":
+        # Stock scales a tag's offset in float32.
+        return change(tag_slack=1, longest=16 * _LONGEST)
+    if kind == "deinterleave":
+        return change(stock_drops_tags=True)
     if kind == "rail":
         # Stock clips by sums and differences with the limits.
         return change(of_input=1e-6, absolute=1e-6 * (abs(twin.lo()) + abs(twin.hi())))
