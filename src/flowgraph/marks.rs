@@ -83,7 +83,7 @@ impl Detectors {
     pub fn marks(self) -> Option<Vec<Mark>> {
         let mut all = Vec::new();
         for group in self.0.chunk_by(|a, b| a.searched == b.searched) {
-            let found = group.iter().map(|detector| detector.found.clone());
+            let found = group.iter().map(|detector| detector.found.clone().without_early_peaks());
             let (found, stream) = (found.reduce(resolutions::combine)?, &group[0].stream);
             let mark = |&Burst { start, length, frequency, bandwidth, snr, .. }| {
                 let last = stream.sample_at((start + length) as f64 - 1.0)?;

@@ -10,7 +10,7 @@ use crate::Burst;
 const SHORT: f64 = 8.0;
 /// The fine detector's spectra by which the two detectors may disagree on a time.
 const SLACK: f64 = 3.0;
-/// In the coarse detector's bins: how far a tone leaks to each side, which is also the least that a
+/// In bins: how far a tone leaks to each side, which is also the least that a
 /// tone well above the threshold fills, and the most that any tone fills.
 const LEAK: f64 = 2.5;
 const TONE: f64 = 6.0;
@@ -25,6 +25,25 @@ pub(super) struct Found {
     pub threshold: f64,
     pub rate: f64,
     pub bursts: Vec<Burst>,
+}
+
+impl Found {
+    /// A signal that is on from the start is found only when it ends. Until then, the peaks of its
+    /// modulation were bursts of their own, which this removes.
+    pub fn without_early_peaks(mut self) -> Self {
+        let (first, bin) = (self.size * self.averages / 2.0, self.rate / self.size);
+        let early =
+            Vec::from_iter(self.bursts.iter().filter(|it| it.start as f64 <= first).copied());
+        self.bursts.retain(|own| {
+            !early.iter().any(|whole| {
+                let reach = (own.frequency - whole.frequency).abs() + own.bandwidth / 2.0;
+                own.length < whole.length
+                    && end(own) <= end(whole) + first as u64
+                    && reach < whole.bandwidth / 2.0 + TONE * bin
+            })
+        });
+        self
+    }
 }
 
 fn end(burst: &Burst) -> u64 {

@@ -191,6 +191,15 @@ def test_the_default_finds_narrow_and_short_bursts_each_once(tmp_path):
     assert (abs(found - sent[:, :3]) < errors).all(), found
 
 
+def test_a_modulated_transmission_from_the_first_sample_on_is_one_burst(tmp_path):
+    t = np.arange(500_000) / 250e3
+    syllables = 3 * np.sin(2 * np.pi * 1000 * t) * (t % 0.2 > 0.1)
+    x = noise(len(t)) + 30 * np.exp(1j * (2 * np.pi * 40e3 * t + syllables)) * (t < 1)
+    x.astype("F").tofile(tmp_path / "in.cf32")
+    ((start, length, low, high),) = annotations(tmp_path, tmp_path / "in.cf32", "--rate", "250k")
+    assert start < 500 and abs(length - 250_000) < 1000 and low < 40e3 < high
+
+
 def test_the_doorbell(recordings, tmp_path):
     ((start, length, low, high),) = annotations(tmp_path, recordings / "g001_868.3M_250k.cu8")
     assert abs(start - 0.295404 * 250e3) < 200 and length > 100_000

@@ -144,7 +144,7 @@ impl Tracker {
         let now = row.max(self.learned) * rules.step + rules.reach - 1;
         let mut over = Vec::new();
         opening.follow(powers);
-        if row % CHECKS == 0 {
+        if row.is_multiple_of(CHECKS) {
             opening.check(&floor, rules.ratio, row + 1);
             over = opening.take(&floor, &rules, false);
         }
