@@ -98,7 +98,8 @@ pub(super) fn combine(mut coarse: Found, fine: Found) -> Found {
             !is_short(part) && (part.start + slack < own.start || end(part) > end(own) + slack)
         };
         let joins_others = parts.iter().any(sticks_out) && own.snr > fine.threshold - 5.0;
-        let only_blurs = matches!(parts[..], [part]
+        let whole = Vec::from_iter(parts.iter().filter(|part| part.bandwidth > LEAK * bin));
+        let only_blurs = matches!(whole[..], [part]
             if !is_short(own) && !is_wide(part) && part.bandwidth > 2.0 * own.bandwidth);
         // The fragments of a faint and narrow signal explain none of it.
         let explained = |part: &&Burst| match part.bandwidth > LEAK * bin {
@@ -112,17 +113,23 @@ pub(super) fn combine(mut coarse: Found, fine: Found) -> Found {
         is_explained && !joins_others && !only_blurs
     };
     let outdone = Vec::from_iter(fine.bursts.iter().zip(&of_fine).map(is_outdone));
-    // A short and wide burst may cross a narrow signal.
+    // A short and wide burst may cross narrow signals. It then has more power than they do.
+    let power = |burst: &Burst| energy(burst) / burst.length as f64;
     let is_kept = |(own, others): (&Burst, &Vec<usize>)| {
+        let others = others.iter().filter(|it| !outdone[**it]).map(|it| &fine.bursts[*it]);
         let crosses = |other: &Burst| is_short(own) && own.bandwidth > other.bandwidth + TONE * bin;
-        others.iter().all(|index| outdone[*index] || crosses(&fine.bursts[*index]))
+        others.clone().all(crosses) && power(own) > 4.0 * others.map(power).sum::<f64>()
     };
     let kept = Vec::from_iter(coarse.bursts.iter().zip(&of_coarse).map(is_kept));
 
     let mut all =
         Vec::from_iter(coarse.bursts.iter().zip(&kept).filter(|it| *it.1).map(|it| *it.0));
-    let is_replaced =
-        |index: usize| outdone[index] && of_fine[index].iter().any(|part| kept[*part]);
+    // No signal may be dropped from both lists.
+    let is_replaced = |index: usize| {
+        let vote =
+            |part: &usize| energy(&coarse.bursts[*part]) * if kept[*part] { 1.0 } else { -1.0 };
+        outdone[index] && of_fine[index].iter().map(vote).sum::<f64>() > 0.0
+    };
     let rest = (0..fine.bursts.len()).filter(|index| !is_replaced(*index));
     let rest = Vec::from_iter(rest.map(|index| fine.bursts[index]));
     let mut long = Vec::from_iter(all.iter().chain(&rest).filter(|it| !is_short(it)).copied());
