@@ -250,7 +250,9 @@ fn a_tag_past_the_last_output_goes_to_it_only_behind_a_filter() -> Result<()> {
     let gain = block("multiply_const", [("k", 2.into())]);
     let chains = lowering.map(|block| vec![block]).into_iter();
     for blocks in chains.chain([vec![filter.clone(), gain, filter]]) {
-        let is_filter = ["filter", "resampler"].iter().any(|it| blocks[0].kind().ends_with(it));
+        // The channelizer's last output is made of the tagged sample.
+        let is_filter =
+            ["filter", "resampler", "channelizer"].iter().any(|it| blocks[0].kind().ends_with(it));
         for device in &engines()[..2] {
             let [first, last] = [(); 2].map(|()| Marker {
                 input: Default::default(),

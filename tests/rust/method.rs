@@ -185,31 +185,33 @@ pub fn assert_each_is_right(
     }
 }
 
+/// For a filter's taps, decimation, channels and sample type.
+pub fn check_faint_outputs(
+    device: &Device,
+    (taps, down, vlen, kind): (&[f64], usize, usize, &str),
+) {
+    let mut x = loud_and_faint(taps.len() * 3 / 2 + 100);
+    x.iter_mut().filter(|_| kind == "real").for_each(|x| x.im = 0.0);
+    let expected = Vec::from_iter(convolve(&widen(&x), taps).into_iter().step_by(down));
+    // Other channels are loud throughout.
+    let item = |x: &Complex32| [vec![Complex32::ONE; vlen - 1], vec![*x]].concat();
+    let all: Vec<_> = x.iter().flat_map(item).collect();
+    let [a, b] = [("decimation", down.into()), ("vlen", vlen.into())];
+    let filter = block("fir_filter", [("taps", taps.into()), ("type", kind.into()), a, b]);
+    let y = run(device, &filter, &all, &mut fastrand::Rng::with_seed(taps.len() as u64));
+    let y: Vec<_> = y.into_iter().skip(vlen - 1).step_by(vlen).collect();
+    assert_each_is_right(&y, &expected, (&x, taps, down));
+}
+
 #[test]
 fn a_faint_output_is_its_true_value_and_not_the_rounding_of_its_frame() {
     let mut echo = vec![0.0; 256];
     (echo[20], echo[200]) = (1.0, 1e-7);
-    let cases = [
-        (tapering(256), 1, 1, "complex"),
-        (echo, 1, 1, "complex"),
-        (tapering(700), 3, 1, "real"),
-        (tapering(600), 2, 3, "complex"),
-        (tapering(2500), 1, 1, "complex"),
-    ];
-    for (seed, (taps, down, vlen, kind)) in cases.into_iter().enumerate() {
-        let mut x = loud_and_faint(taps.len() * 3 / 2 + 700);
-        x.iter_mut().filter(|_| kind == "real").for_each(|x| x.im = 0.0);
-        let expected = Vec::from_iter(convolve(&widen(&x), &taps).into_iter().step_by(down));
-        // Other channels are loud throughout.
-        let item = |x: &Complex32| [vec![Complex32::ONE; vlen - 1], vec![*x]].concat();
-        let all: Vec<_> = x.iter().flat_map(item).collect();
-        let sizes = [("decimation", down.into()), ("vlen", vlen.into())];
-        let [a, b] = sizes;
-        let filter = block("fir_filter", [("taps", taps[..].into()), ("type", kind.into()), a, b]);
-        for device in &engines()[..2] {
-            let y = run(device, &filter, &all, &mut fastrand::Rng::with_seed(seed as u64));
-            let y: Vec<_> = y.into_iter().skip(vlen - 1).step_by(vlen).collect();
-            assert_each_is_right(&y, &expected, (&x, &taps, down));
-        }
+    for device in &engines()[..2] {
+        check_faint_outputs(device, (&echo, 1, 1, "complex"));
+        check_faint_outputs(device, (&tapering(256), 1, 1, "complex"));
+        check_faint_outputs(device, (&tapering(700), 3, 1, "real"));
+        check_faint_outputs(device, (&tapering(600), 2, 3, "complex"));
+        check_faint_outputs(device, (&tapering(5000), 1, 1, "complex"));
     }
 }

@@ -127,7 +127,7 @@ impl Stretch<'_> {
 }
 
 /// So many sums are kept apart, which lets the compiler use its widest vectors.
-const SUMS: usize = 64;
+const SUMS: usize = 32;
 
 /// Returns the energy of `y`.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
@@ -135,14 +135,13 @@ fn scaled(x: &[f32], scale: f32, y: &mut [f32]) -> f32 {
     let ((x, last_x), (y, last_y)) = (x.as_chunks::<SUMS>(), y.as_chunks_mut::<SUMS>());
     let mut sums = [0.0; SUMS];
     for (y, x) in y.iter_mut().zip(x) {
-        let values: [f32; SUMS] = std::array::from_fn(|i| scale * x[i]);
-        (*y, sums) = (values, std::array::from_fn(|i| sums[i] + values[i] * values[i]));
+        for ((y, x), sum) in y.iter_mut().zip(x).zip(&mut sums) {
+            *y = scale * x;
+            *sum += *y * *y;
+        }
     }
-    for ((y, x), sum) in last_y.iter_mut().zip(last_x).zip(&mut sums) {
-        *y = scale * x;
-        *sum += *y * *y;
-    }
-    sums.iter().sum()
+    last_y.iter_mut().zip(last_x).for_each(|(y, x)| *y = scale * x);
+    sums.iter().sum::<f32>() + last_y.iter().map(|y| y * y).sum::<f32>()
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]

@@ -147,6 +147,10 @@ fn oclgrind_finds_no_race_and_no_overrun() {
         for block in every_block() {
             check_briefly(&block, &device).unwrap_or_else(|problem| panic!("{block:?}: {problem}"));
         }
+        crate::method::check_faint_outputs(
+            &device,
+            (&crate::method::tapering(256), 1, 1, "complex"),
+        );
     });
     // It reports on stderr alone, and each report names its kernel or itself.
     let clean =
