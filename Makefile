@@ -4,7 +4,7 @@
 SYSTEM_PYTHON ?= /usr/bin/python3
 PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv \
 	cmake g++ gnuradio-dev pybind11-dev python3-dev
-TEST_PACKAGES := clang-format python3-distributed python3-pil python3-scipy rtl-433 direwolf \
+TEST_PACKAGES := clang-format gr-satellites python3-distributed python3-pil python3-scipy rtl-433 direwolf \
 	oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
 BIN := .venv/bin
 STRICT := CXXFLAGS='-Wall -Wextra -Werror'
@@ -57,7 +57,8 @@ quick: gr
 		CLRADIO_TEST_SEEDS=3 cargo test --locked $(WORKSPACE) --test rust -- conformance::every_block
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --block $(BLOCK)
 
-# The Python tests again, on conda-forge's GNU Radio. It needs micromamba.
+# The Python tests again, on conda-forge's GNU Radio. It needs micromamba. The tests of gr-satellites
+# are skipped if the channel has no build of it for that GNU Radio.
 GNURADIO ?= 3.10.12
 CONDA ?= target/conda-$(GNURADIO)
 IN_CONDA := micromamba run -p $(abspath $(CONDA))
@@ -65,6 +66,7 @@ test-conda: packages wheel
 	test -d $(CONDA) || micromamba create -qy -p $(abspath $(CONDA)) -c conda-forge \
 		gnuradio=$(GNURADIO) dask-core distributed pillow scipy pip \
 		cxx-compiler cmake make pybind11 libboost-devel pkg-config
+	-micromamba install -qy -p $(abspath $(CONDA)) -c conda-forge gnuradio=$(GNURADIO) gnuradio-satellites
 	$(CONDA)/bin/python -m pip install --quiet --requirement scripts/requirements.txt
 	$(CONDA)/bin/python -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 	$(CONDA)/bin/clradio install-gr --into target/definitions

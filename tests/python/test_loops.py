@@ -1,14 +1,16 @@
 """Loops lock and decide as stock ones do, come back from any input, and run where they belong."""
 
+from functools import partial
+
 import clradio
 import clradio.gr as cl
 import flow
 import numpy as np
 import pytest
-from gnuradio import digital, gr
-from loop_cases import matched_filter, pulses
+from gnuradio import analog, digital, gr
+from loop_cases import matched_filter, psk, pulses
+from stock_cases import draw, samples
 from support import ROOT, assert_close, noise, script
-from test_gr_stock import draw, samples
 
 C, F = np.complex64, np.float32
 # From so many like loops on, they run on an OpenCL device.
@@ -71,14 +73,86 @@ def test_a_clock_locks_and_decides_as_stock_even_after_harm(name, arguments, mat
         decide_alike(ours, stock)
 
 
+def with_tags(make, x, tags, count):
+    """The samples and the tags from each of so many blocks on one source."""
+    top, start = gr.top_block(), flow.source(x, tags=tags)
+    ends = [flow.sink(x.dtype) for _ in range(count)]
+    for end in ends:
+        top.connect(start, make(), end)
+    top.run()
+    return [(np.array(end.data()), flow.tags_in(end)) for end in ends]
+
+
+ESTIMATES = [
+    flow.tag(offset, key, value)
+    for offset, estimate in [(500, 0.3), (1001, -0.4), (1006, 0.1), (1503, 0.9)]
+    for key, value in [("time_est", estimate), ("corr_est", 1)]
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "tags"),
+    [
+        ("pfb_clock_sync_ccf", (2, 0.06, matched_filter(2), 32, 16, 1.5, 2), ESTIMATES),
+        ("pfb_clock_sync_ccf", (4, 0.06, matched_filter(4), 32, 16), ESTIMATES),
+        ("pfb_clock_sync_ccf", (4, 0.06, matched_filter(4)[640:769], 32, 16), []),
+        ("symbol_sync_cc", (digital.TED_GARDNER, 4, 0.02, 1, 1, 0.1), ESTIMATES),
+        ("symbol_sync_cc", (digital.TED_GARDNER, 16, 0.02, 1, 1, 0.1, 2), []),
+        ("pwr_squelch_cc", (-1, 0.3), []),
+        ("agc3_cc", (0.1, 0.01, 1, 1, 4), []),
+    ],
+)
+def test_siblings_put_every_tag_where_stock_does(name, arguments, tags, device):
+    sps = next((each for each in arguments if type(each) is int and each > 1), 4)
+    x = pulses(noise(4000), sps, "pfb" not in name)
+    tags = sorted([*tags, *map(flow.tag, range(0, 3000, 47))], key=lambda each: each.offset)
+    ((stock, expected),) = with_tags(lambda: flow.stock(name)(*arguments), x, tags, 1)
+    for y, got in with_tags(lambda: getattr(cl, name)(*arguments, device=device), x, tags, MANY):
+        assert got == expected
+        # What one filter's step does at the band edge.
+        assert_close(y[: len(stock)], stock, 2 * np.pi * 0.75 / sps / 32)
+
+
+@pytest.mark.parametrize("level", [1e-4, 0.1, 3, 10, 300, 3e4])
+@pytest.mark.parametrize("order", [2, 4])
+def test_a_costas_loop_decides_as_stock_at_any_level(level, order):
+    x = psk(F(level) * noise(6000), order, level)
+    ours, stock = (
+        flow.chain(x, make(0.02, order))[3000:] / level
+        for make in (partial(cl.costas_loop_cc, device="native"), digital.costas_loop_cc)
+    )
+    # Stock's limiter gives 0 for an error past 2²⁴, so there it doesn't lock.
+    if level == 3e4 and order == 2:
+        stock = psk(0 * x, order)[3000:] * np.exp(-0.1j - 0.001j * np.arange(3000, 6000))
+    assert abs(np.angle(ours / stock)).max() < np.pi / order / 2
+
+
+@pytest.mark.parametrize("level", [0.3, 2, 4])
 @pytest.mark.parametrize(("name", "arguments", "matched"), [*clocks()])
-def test_a_tag_stays_on_its_symbol(name, arguments, matched):
-    x = pulses(noise(16_000, C if name[-2] == "c" else F), 4, matched)
-    times = (np.arange(3000, 3900, 7) + 6 * (1 + matched)) * 3.999 - int(12.3 * 4)
-    block = getattr(cl, name)(*arguments, device="native")
-    (end,) = flow.run(block, [x], [x.dtype], [flow.tag(round(time)) for time in times])
-    got = np.array(end.data())[[tag.offset for tag in end.tags()]]
-    assert len(got) == len(times) and (got.real * x[times.round().astype(int)].real > 0).all()
+def test_a_clock_with_its_usual_gains_decides_as_stock(name, arguments, matched, level):
+    x = F(level) * pulses(noise(3000, C if name[-2] == "c" else F), 4, matched)
+    (stock,) = alike(lambda: flow.stock(name)(*arguments), x, x.dtype, 1)
+    (ours,) = alike(lambda: getattr(cl, name)(*arguments, device="native"), x, x.dtype, 1)
+    assert signs(stock[-400:]).tobytes() in signs(ours).tobytes()
+
+
+@pytest.mark.parametrize("name", ["agc_cc", "agc2_cc", "agc2_ff", "agc3_cc"])
+@pytest.mark.parametrize("level", [1e-7, 15])
+def test_an_agc_overshoots_and_limits_its_gain_as_stock(name, level):
+    x = np.exp(0.1j * np.arange(2000)) * np.repeat([1e-7 if level < 1 else 1, level], 1000)
+    x = x.astype(C) if name[-1] == "c" else np.sign(x.real).astype(F) * abs(x).astype(F)
+    arguments = (1e4,) * (1 + ("2" in name)) if level < 1 and "3" not in name else (0.1,)
+    made = getattr(cl, name)(*arguments, device="native"), getattr(analog, name)(*arguments)
+    assert_close(*(flow.chain(x, block, dtype=x.dtype) for block in made))
+
+
+@pytest.mark.parametrize("block", [clradio.SymbolSync, clradio.ClockRecovery])
+def test_a_chain_locks_again_after_a_new_symbol_rate(block, device):
+    sync = block(10, **({"max_deviation": 0.2} if block is clradio.ClockRecovery else {}))
+    chain, x = clradio.Chain([sync], device), pulses(noise(10_000), 5)
+    chain(pulses(noise(5000), 10))
+    sync.samples_per_symbol = 5
+    decide_alike(chain(x), flow.chain(x, digital.symbol_sync_cc(digital.TED_GARDNER, 5, 0.045)))
 
 
 def test_symbol_sync_takes_another_rate_between_two_runs(device):
@@ -149,7 +223,7 @@ def test_a_carrier_loop_finds_the_frequency_even_after_harm(name, device):
 
 @pytest.mark.parametrize("name", LOOPS)
 def test_no_input_breaks_a_loop(name, device):
-    case = draw(name, 0)[0]
+    case = draw(name, 0, level=1)[0]
     case.items = 6000
     made = [getattr(cl, name)(**case.arguments, device=device) for _ in range(MANY)]
     x = samples(case, made[0], 0)
