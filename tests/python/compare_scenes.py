@@ -6,7 +6,6 @@ A fault is planted by putting a wrong subclass in the place of one of our classe
 import resource
 import sys
 import threading
-import zlib
 
 import flow
 import numpy as np
@@ -113,16 +112,26 @@ def deaf(to_basic_block):
     return method
 
 
-def every_constructor():
+def every_constructor(seed=2, is_steered=False):
+    """With the seed 0 the input is so loud that some stock loops would crash."""
     from loop_cases import CASES
+    from stock_cases import draw, samples, vlen_at
 
     for name in sorted(CASES.keys() & _stock().keys()):
-        case = CASES[name](np.random.default_rng([zlib.crc32(name.encode()), 0]))
+        case = draw(name, int(seed))[0]
         block, top = flow.stock(name)(**case.arguments), gr.top_block()
+        for setter, values in case.setters.items() if is_steered else ():
+            if hasattr(_stock()[name], setter):
+                getattr(block, setter)(*values)
+        for port, message in case.messages.items() if is_steered else ():
+            if block.has_msg_port(pmt.intern(port)):
+                post(block, port, message)
         for port, dtype in enumerate(case.inputs):
-            vlen = block.input_signature().sizeof_stream_item(port) // np.dtype(dtype).itemsize
-            x = noise(case.items * vlen, dtype, port)
-            top.connect(source(case.signal(x) if case.signal else x, vlen), (block, port))
+            tags = [tag(offset) for offset in range(port, case.items, 313)]
+            # Through a gate, stock's tags leave their items. That is a difference, and is named.
+            tags = [] if "squelch" in name else tags
+            start = source(samples(case, block, port), vlen_at(block, port, dtype), tags)
+            top.connect(start, (block, port))
         attach_sinks(top, block, case.outputs, None if case.inputs else case.items)
         top.run()
 
@@ -264,4 +273,4 @@ def live_source():
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    globals()[sys.argv[1]](*sys.argv[2:])

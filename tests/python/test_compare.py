@@ -9,7 +9,9 @@ from support import OPENCL, ROOT, command, noise, python
 
 def compared(scene, device="native"):
     """The standard output, and the text of each difference under its block's constructor."""
-    result = command("accelerate", "--device", device, "--compare", "-m", "compare_scenes", scene)
+    result = command(
+        "accelerate", "--device", device, "--compare", "-m", "compare_scenes", *scene.split()
+    )
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
     print(result.stderr)
     return result, dict(re.findall(r"differs: (\S+) .*\n((?:clradio:     .*\n)+)", result.stderr))
@@ -48,6 +50,7 @@ def test_a_faulty_setter_or_message_is_named():
     ("scene", "blocks", "items"),
     [
         ("every_constructor", 140, 400_000),
+        ("every_constructor 0 steered", 130, 300_000),
         ("drift_and_tails", 8, 4_000_000),
         ("loops_on_bursts", 7, 700_000),
         ("changes_while_running", 2, 100_000),

@@ -111,13 +111,18 @@ class Judge:
                 self._tell("values", _first_of(wrong, ours, stock, start))
         return True
 
+    def _is_repeat(self, tag: Tag) -> bool:
+        """Whether stock has given this tag already, shortly before or on the same item."""
+        earlier = self.stock.tags(tag.offset - 64, tag.offset + 1)
+        return self._rule.stock_repeats_tags and sum(_is_same(tag, each) for each in earlier) > 1
+
     def _compare_tags(self, start: int, end: int) -> None:
         if "tags" in self._told or self._rule.tag_slack < 0:
             return
         ours, stock, lag, slack = self.ours, self.stock, self._lag, self._rule.tag_slack
         # Within the slack of the other stream's end, a tag may lie on an item that never came.
         for tag in stock.tags(start, min(end, ours.end - lag - slack)):
-            if not _is_matched(tag, stock, ours, lag, slack):
+            if not _is_matched(tag, stock, ours, lag, slack) and not self._is_repeat(tag):
                 place = _nearest(tag, ours, lag)
                 where = "missing" if place is None else f"on item {place - lag:,}"
                 return self._tell(

@@ -60,32 +60,38 @@ class Recipe:
         return dict(bound.arguments)
 
     def ours(self) -> Any:
-        return self._set(self.kind(*self._args, **self._kwargs, device=self._device))
+        return self._set(self.kind(*self._args, **self._kwargs, device=self._device), {})
 
     def stock(self) -> Any:
         args, kwargs = self._for_stock()
-        return self._set(self._stock(*args, **kwargs))
+        return self._set(self._stock(*args, **kwargs), self._latest_arguments())
 
-    def _for_stock(self) -> tuple[list[Any], dict[str, Any]]:
-        args, kwargs = list(self._args), dict(self._kwargs)
-        names = list(self.kind.__signature__.parameters)
-        given = {}
+    def _latest_arguments(self) -> dict[str, Any]:
+        """The constructor arguments that setters and messages have replaced."""
+        given: dict[str, Any] = {}
         for setter, values in self._calls.items():
             given.update(zip(_AS_ARGUMENTS.get(setter, ()), values))
         for port, message in self._messages.values():
             name = _MESSAGES_AS_ARGUMENTS.get(str(port))
             if name and (value := _number_in(message, name)) is not None:
                 given[name] = value
-        for name in given.keys() & names:
+        return {name: given[name] for name in given.keys() & self.kind.__signature__.parameters}
+
+    def _for_stock(self) -> tuple[list[Any], dict[str, Any]]:
+        args, kwargs = list(self._args), dict(self._kwargs)
+        names = list(self.kind.__signature__.parameters)
+        for name, value in self._latest_arguments().items():
             if names.index(name) < len(args):
-                args[names.index(name)] = given[name]
+                args[names.index(name)] = value
             else:
-                kwargs[name] = given[name]
+                kwargs[name] = value
         return args, kwargs
 
-    def _set(self, block: Any) -> Any:
+    def _set(self, block: Any, latest: dict[str, Any]) -> Any:
+        """No setter moves the block away from the `latest` arguments, with which it was made."""
         for setter, values in self._calls.items():
-            getattr(block, setter)(*values)
+            newer = [latest[name] for name in _AS_ARGUMENTS.get(setter, ()) if name in latest]
+            getattr(block, setter)(*newer, *values[len(newer) :])
         for port, message in self._messages.values():
             block.to_basic_block()._post(port, message)
         return block

@@ -62,6 +62,10 @@ class Rule:
     tag_slack: int = 0
     # Whether stock adds some tags to items that its readers may already have taken.
     stock_drops_tags: bool = False
+    # Whether stock gives a tag again at the start of its next call.
+    stock_repeats_tags: bool = False
+    # The input level above which the stock block may crash or hang, as it then does on a NaN too.
+    loudest: float | None = None
     # The outputs after which the drift would hide too much.
     longest: float = math.inf
     loop: Loop | None = None
@@ -207,7 +211,7 @@ def _filter(rule: Rule, kind: str, name: str, given: dict[str, Any], twin: Any) 
         )
     rate = twin.relative_rate()
     tail = math.ceil(rate * (twin.history() + count + 16)) + twin.output_multiple()
-    past = math.ceil(rate) + 1
+    past = 2 * math.ceil(rate) + 1
     rule = replace(rule, tail=tail, shortfall=past, unsound_end=past, stock_drops_tags=True)
     if kind == "resampler":
         return rule
@@ -237,7 +241,7 @@ def _loop(rule: Rule, kind: str, name: str, given: dict[str, Any], twin: Any) ->
         loop = Loop(
             lambda ours, stock: _beyond(0.2, _turned(ours, stock, math.pi), stock), _is_steady
         )
-        return change(loop=loop)
+        return change(loop=loop, loudest=1e3)
     if kind == "pll":
         return change(
             loop=Loop(
@@ -252,8 +256,19 @@ def _loop(rule: Rule, kind: str, name: str, given: dict[str, Any], twin: Any) ->
         # Stock's Mueller and Müller loop places tags by the rate of its latest call.
         slack = -1 if kind == "clock_recovery" else per_symbol
         ends = 64 * per_symbol + np.size(given.get("taps", []))
-        return change(loop=loop, tag_slack=slack, tail=ends, shortfall=ends)
+        rule = change(loop=loop, tag_slack=slack, tail=ends, shortfall=ends)
+        repeats = kind == "symbol_sync"
+        return replace(rule, stock_repeats_tags=repeats, loudest=_loudest(kind, given, twin))
     return rule
+
+
+def _loudest(kind: str, given: dict[str, Any], twin: Any) -> float:
+    """A stock clock loop moves through its input by its error times its gain, with no bounds."""
+    if kind == "clock_recovery":
+        return float(8 * twin.omega() / max(abs(twin.gain_mu()), 1e-30))
+    filters = given["n_filters" if kind == "symbol_sync" else "filter_size"]
+    gain = max(1.0, _gain(given["taps"]) / filters / 4)
+    return math.sqrt(1e3 / max(abs(twin.alpha()), 1e-30)) / gain
 
 
 def _angle(rule: Rule, gain: float) -> Rule:

@@ -27,9 +27,9 @@ PATIENCE = 30.0
 POLL = 0.2
 # The bytes that a twin gets at once.
 _BATCH = 32 << 10
-# Stock's resamplers read one item past their input, which makes an output wrong now and then. So a
-# twin's source writes the next item into the ring before it hands that item over.
-_AHEAD = 1
+# Stock's resamplers read up to two items past their input, which makes an output wrong now and
+# then. So a twin's source writes the next items into the ring before it hands them over.
+_AHEAD = 2
 _unfinished: set[Trial] = set()
 _logging = threading.Lock()
 
@@ -65,6 +65,7 @@ class Trial:
         self._judges: dict[int, Judge] = {}
         self._early: list[tuple[int, Piece]] = []
         self._needs_peak, self._input_peak = False, 0.0
+        self._loudest: float | None = None
         # For a source, the items that the program has had.
         self._wanted = 0
         self._counts_must_agree = bool(since and self._inputs)
@@ -190,7 +191,8 @@ class Trial:
         }
         if (multiple := rules[0].stock_multiple) > 1:
             made["stock"].set_output_multiple(multiple)
-        self._needs_peak = any(rule.of_input for rule in rules)
+        self._loudest = rules[0].loudest
+        self._needs_peak = any(rule.of_input or rule.loudest for rule in rules)
         # GNU Radio holds only the C++ halves of the blocks.
         top.blocks = blocks = list(made.values())
         for (side, port), backlog in self._inputs.items():
@@ -252,6 +254,9 @@ class Trial:
                 levels = abs(np.frombuffer(data, "f"))
                 peak = levels.max(initial=self._input_peak, where=np.isfinite(levels))
                 self._input_peak = float(peak)
+                if self._loudest and not levels.max(initial=0) <= self._loudest:
+                    self._fail("past a NaN or a level that can crash the stock loop")
+                    data, tags, end = b"", [], start
             self._progress()
             return data, tags, end - start or WORK_DONE
 
