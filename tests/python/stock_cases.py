@@ -453,8 +453,8 @@ def _(rng, *types):
     case.arguments |= {"center_freq": rng.uniform(-4e4, 4e4), "sampling_freq": 1e6}
     case.setters["set_center_freq"] = [rng.uniform(-4e4, 4e4)]
     case.messages = {"freq": pair("freq", rng.uniform(-4e4, 4e4))}
-    # The stock oscillator drifts, and its taps have their phases in float32.
-    case.getters, case.items, case.tolerance = ("taps", "center_freq"), 300, 3e-5
+    # The stock oscillator drifts.
+    case.getters, case.items = ("taps", "center_freq"), 300
     return case
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from contextlib import redirect_stdout
 
 from .. import _gnuradio
 from .._core import DeviceError
@@ -70,6 +71,8 @@ def _build_if_missing() -> None:
     if not location().exists():
         print("clradio: building the C++ block, once", file=sys.stderr)
         try:
-            build()
+            # The program's standard output may carry samples.
+            with redirect_stdout(sys.stderr):
+                build()
         except (BuildError, OSError) as error:
             print(f"clradio: it was not built: {error}", file=sys.stderr)

@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -51,8 +51,14 @@ def guarded(constructor: str) -> Iterator[None]:
     """While a stock constructor designs its taps, `optfir.low_pass` neither crashes nor fails."""
     # After a failure, a stock filter bank tries again with more ripple, up to 1 dB.
     tries = 90 if constructor.startswith("pfb.") else 1
+    thread = threading.get_ident()
+
+    def low_pass(*args: Any, **kwargs: Any) -> Any:
+        is_own = threading.get_ident() == thread
+        return _low_pass(tries, *args) if is_own else stock(*args, **kwargs)
+
     with _REPLACING:
-        stock, optfir.low_pass = optfir.low_pass, partial(_low_pass, tries)
+        stock, optfir.low_pass = optfir.low_pass, low_pass
         try:
             yield
         finally:
