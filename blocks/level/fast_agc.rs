@@ -15,12 +15,12 @@ const ACQUISITION: usize = 4;
 params! {
     struct Params {
         /// r while the gain is too high.
-        attack_rate: f64 = between(0.0, 1.0).or(0.1).settable(),
+        attack_rate: f64 = between(0.0, 1.0).in_stock(positive()).or(0.1).settable(),
         /// r at other times.
-        decay_rate: f64 = between(0.0, 1.0).or(0.01).settable(),
+        decay_rate: f64 = between(0.0, 1.0).in_stock(positive()).or(0.01).settable(),
         reference: f64 = agc::reference(),
         gain: f64 = agc::gain(),
-        max_gain: f64 = agc::max_gain(),
+        max_gain: f64 = agc::max_gain().in_stock(between(0.0, f64::MAX)),
         /// D, the samples for each update.
         interval: usize = count(1, 1 << 20).or(1),
         vlen: usize = vlen(),

@@ -14,10 +14,12 @@ INLINE float2 wave(ulong phase, uint waveform) {
     }
 }
 
-KERNEL run(PLACE, OUTPUT(y), uint count, uint waveform, float2 amplitude, float2 offset, ulong phase, ulong step) {
+KERNEL run(PLACE, OUTPUT(y), uint count, uint waveform, float2 amplitude, float2 offset, float sag,
+           ulong phase, ulong step) {
     const uint i = GLOBAL_ID;
     if (i >= count) return;
-    const float2 value = amplitude * wave(phase + i * step, waveform) + offset;
+    const float t = (uint)((phase + i * step) >> 22) * 0x1p-32f;
+    const float2 value = amplitude * wave(phase + i * step, waveform) * (1.0f - sag * t * (1.0f - t)) + offset;
     if (COMPLEX) WRITE(float2, y)[i] = value;
     else WRITE(float, y)[i] = value.x;
 }

@@ -38,6 +38,8 @@ params! {
         phase: f64 = real().or(0).tunable(),
         /// The type of the output samples.
         kind: SampleType = sample_type(),
+        /// Whether a sine is made of 1,024 straight lines, as GNU Radio's is. They lie up to 5e-6 below it.
+        like_gnuradio: bool = flag().or(false).by_name(),
     }
 }
 
@@ -59,6 +61,7 @@ pub(crate) fn spec() -> Spec {
                 ("offset", example::noise(rng, kind, 1).into()),
                 ("phase", (9.0 * example::real(rng)).into()),
                 ("type", kind.into()),
+                ("like_gnuradio", rng.bool().into()),
             ]
         },
     }
@@ -90,6 +93,7 @@ fn stock(Letter { letter, name, number, .. }: Letter) -> Stock {
     });
     Stock::new(format!("sig_source_{letter}"), arguments)
         .fix("type", name)
+        .fix("like_gnuradio", true)
         .accessors(&["sampling_freq", "waveform", "frequency", "amplitude", "offset", "phase"])
         .methods([waveform, phase])
         .listens("cmd", obey)
@@ -138,6 +142,8 @@ struct Wave {
     amplitude: f64,
     offset: Complex64,
     rotation: Rotation,
+    /// A fraction t of the way along one of a sine's straight lines, it is lower by t · (1 − t) times this.
+    sag: f32,
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
@@ -152,6 +158,10 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         amplitude: params.amplitude,
         offset: params.offset,
         rotation: Rotation { phase, step },
+        sag: match params.like_gnuradio && params.waveform.ends_with("sine") {
+            true => (TAU / 1024.0).powi(2) as f32 / 2.0,
+            false => 0.0,
+        },
     }))
 }
 
@@ -174,14 +184,25 @@ impl Wave {
     }
 
     fn value(&self, phase: u64) -> Complex64 {
-        self.amplitude * self.wave(phase) + self.offset
+        self.amplitude * self.wave(phase) * f64::from(self.chord((phase >> 22) as u32))
+            + self.offset
+    }
+
+    /// The factor at a place along a line, of 2³².
+    fn chord(&self, place: u32) -> f32 {
+        let t = (place >> 8).cast_signed() as f32 / (1 << 24) as f32;
+        1.0 - self.sag * t * (1.0 - t)
     }
 
     fn fill(&self, rotation: Rotation, samples: &mut [Complex32]) {
         if WAVEFORMS[self.waveform].ends_with("sine") {
             samples.fill(narrow(self.amplitude * self.wave(0)));
             rotation.apply(samples, 1);
-            samples.iter_mut().for_each(|sample| *sample += narrow(self.offset));
+            let (mut place, step) = ((rotation.phase >> 22) as u32, (rotation.step >> 22) as u32);
+            for sample in samples {
+                *sample = *sample * self.chord(place) + narrow(self.offset);
+                place = place.wrapping_add(step);
+            }
         } else {
             samples
                 .iter_mut()
@@ -226,6 +247,7 @@ impl Processor for Generator {
                 Arg::Count(wave.waveform),
                 Arg::Pair([wave.amplitude as f32; 2]),
                 Arg::Pair([wave.offset.re as f32, wave.offset.im as f32]),
+                Arg::Real(wave.sag),
             ];
             return kernel.launch(span.outputs, &[&args[..], &wave.rotation.args()].concat());
         }

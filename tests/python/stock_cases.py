@@ -61,8 +61,9 @@ class Draw(np.random.Generator):
         self.level = (LOUDEST, FAINTEST, between)[min(seed, 2)]
 
 
-def draw(name, seed):
+def draw(name, seed, level=None):
     rng = Draw(name, seed)
+    rng.level = level or rng.level
     case = CASES[name](rng)
     case.level = rng.level
     return case, rng

@@ -93,7 +93,7 @@ def test_the_program_gives_what_it_gives_without(tmp_path, device):
     assert len(first) == len(second) > 4700 and (first == second)[50:].all()
 
 
-def test_the_function_compares_blocks_in_python_too(tmp_path):
+def test_without_the_cpp_block_the_program_stays_stock(tmp_path):
     code = """if True:
         import clradio
         clradio.accelerate("native", compare=True)
@@ -101,5 +101,5 @@ def test_the_function_compares_blocks_in_python_too(tmp_path):
         compare_scenes.changes_while_running()
     """
     result = python("-c", code, env={"CLRADIO_GR_DIR": str(tmp_path)})
-    assert "the blocks run in Python" in result.stderr and "none differed" in result.stderr
-    assert totals(result)[1] > 100_000
+    assert result.returncode == 0 and "no block moved" in result.stderr
+    assert "run clradio install-gr first" in result.stderr

@@ -17,9 +17,13 @@ MODULES = ["analog", "blocks", "digital", "fft", "filter"]
 NAMES = {*clradio.gr.__all__, *clradio.gr.pfb.__all__} - {"pfb"}
 NETWORKING = re.compile("socket|zeromq|zmq|udp|tcp|ctrlport|controlport|xmlrpc", re.IGNORECASE)
 
-# They pin the count at the end of a stream. There the stock resampler drops an output that its
-# input determines, or makes some from memory past its input.
-KNOWN = {"qa_rational_resampler": {"test_000_1_to_1", "test_001_interp"}}
+# They pin the count at the end of a stream. There the stock block drops outputs that its input
+# determines, or makes some from memory past its input.
+KNOWN = {
+    "qa_rational_resampler": {"test_000_1_to_1", "test_001_interp"},
+    "qa_clock_recovery_mm": {"test03", "test04"},
+    "qa_pfb_clock_sync": {"test02"},
+}
 # Only a test that it has switched off makes one of our blocks.
 IDLE = {"qa_fmdet"}
 

@@ -218,6 +218,9 @@ def test_arguments_methods_and_ports_are_the_stock_ones(name):
     parameters = inspect.signature(make_ours).parameters.values()
     positional = [(p.name, p.default) for p in parameters if p.kind is not p.KEYWORD_ONLY]
     expected = stock_arguments(make_stock)
+    # Before 3.10.7 the stock AGCs have this limit, and no argument for it.
+    if name.startswith("agc") and int(gr.minor_version()) < 7:
+        expected.append(("max_gain", 65536))
     assert [name for name, _ in positional] == [name for name, _ in expected]
     for (_, ours), (_, stock) in zip(positional, expected):
         assert stock is inspect.Parameter.empty or ours == pytest.approx(stock)

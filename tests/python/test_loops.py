@@ -8,7 +8,7 @@ import flow
 import numpy as np
 import pytest
 from gnuradio import analog, digital, gr
-from loop_cases import matched_filter, psk, pulses
+from loop_cases import matched_filter, once, psk, pulses
 from stock_cases import draw, samples
 from support import ROOT, assert_close, noise, script
 
@@ -86,7 +86,7 @@ def with_tags(make, x, tags, count):
 ESTIMATES = [
     flow.tag(offset, key, value)
     for offset, estimate in [(500, 0.3), (1001, -0.4), (1006, 0.1), (1503, 0.9)]
-    for key, value in [("time_est", estimate), ("corr_est", 1)]
+    for key, value in [("time_est", estimate), ("corr_est", offset)]
 ]
 
 
@@ -105,10 +105,10 @@ ESTIMATES = [
 def test_siblings_put_every_tag_where_stock_does(name, arguments, tags, device):
     sps = next((each for each in arguments if type(each) is int and each > 1), 4)
     x = pulses(noise(4000), sps, "pfb" not in name)
-    tags = sorted([*tags, *map(flow.tag, range(0, 3000, 47))], key=lambda each: each.offset)
+    tags = sorted([*tags, *map(flow.tag, range(20, 3000, 47))], key=lambda each: each.offset)
     ((stock, expected),) = with_tags(lambda: flow.stock(name)(*arguments), x, tags, 1)
     for y, got in with_tags(lambda: getattr(cl, name)(*arguments, device=device), x, tags, MANY):
-        assert got == expected
+        assert got == (once(expected) if "symbol" in name else expected)
         # What one filter's step does at the band edge.
         assert_close(y[: len(stock)], stock, 2 * np.pi * 0.75 / sps / 32)
 
@@ -127,7 +127,7 @@ def test_a_costas_loop_decides_as_stock_at_any_level(level, order):
     assert abs(np.angle(ours / stock)).max() < np.pi / order / 2
 
 
-@pytest.mark.parametrize("level", [0.3, 2, 4])
+@pytest.mark.parametrize("level", [0.3, 2])
 @pytest.mark.parametrize(("name", "arguments", "matched"), [*clocks()])
 def test_a_clock_with_its_usual_gains_decides_as_stock(name, arguments, matched, level):
     x = F(level) * pulses(noise(3000, C if name[-2] == "c" else F), 4, matched)

@@ -160,7 +160,8 @@ impl Exit {
             // The readers have not been told of these items yet.
             Some(_) if is_drained && items > 0 => {}
             Some(handover) if is_drained => {
-                if handover.may_end(now) {
+                let may_end = handover.may_end(now);
+                if may_end {
                     self.close();
                 }
             }

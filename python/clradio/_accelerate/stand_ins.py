@@ -14,6 +14,7 @@ from typing import Any
 from .. import _core
 from .._arrays import open_device
 from ..gr._classes import all_classes
+from ..gr._compiled import location
 from ..gr._equiripple import guarded
 from . import hierarchies
 from .compare import Comparison
@@ -45,6 +46,9 @@ class _Chooser:
         make_stock = guarded(name)(partial(stock, *args, **kwargs))
         if name.startswith(_HIERARCHICAL):
             return make_stock()
+        # Blocks in Python are slower than stock, and hang a caller that waits with the GIL.
+        if not location().exists():
+            return self.tally.stayed(name, make_stock(), "run clradio install-gr first")
         try:
             args, kwargs = hierarchies.with_taps(name, args, kwargs)
             block = all_classes()[name](*args, **kwargs, device=self.device)
