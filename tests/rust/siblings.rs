@@ -106,8 +106,9 @@ fn scanner(count: usize) -> Vec<Vec<Block>> {
 #[test]
 fn the_launches_do_not_grow_with_the_receivers() {
     for device in private_devices() {
-        // The shorter batch leaves the later filters less than they keep.
-        for samples in [400_000, 20_000] {
+        // The shorter batch leaves the later filters less than they keep. The longer one is not
+        // cut into slices on a slow device.
+        for samples in [170_000, 20_000] {
             let launches = [8, 24].map(|count| {
                 let (mut receivers, x) =
                     (Receivers::new(&device, &scanner(count)), noise(1, samples));

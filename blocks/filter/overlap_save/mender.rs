@@ -16,6 +16,9 @@ use crate::modulation::oscillator::Rotation;
 const MENDED: usize = 1 << 14;
 /// The most steps for a work item, were all its outputs faint. That is rare, so it is many.
 const FAINT_STEPS: usize = 1 << 19;
+/// A launch of nothing but direct sums may take so many times as long as others. Cutting every launch
+/// for that case would slow ordinary signals down, and it stays well under a driver's watchdog.
+const RARITY: usize = 8;
 /// The words of an alarm before its energies, which then start on a line of the cache.
 const ENERGIES: usize = 32;
 /// The work items that look at one frame's level.
@@ -177,7 +180,7 @@ impl Mender {
             &sizes.map(Arg::Count),
             &rotation.args(),
         ];
-        let steps = share * (plain + sums / parts);
+        let steps = share * (plain + sums / parts / RARITY);
         self.kernel.launch_teams(probes.div_ceil(share) * parts, group, steps, &args.concat())
     }
 }
