@@ -291,5 +291,6 @@ def test_x_engine_names_what_is_wrong(dev, tmp_path, caplog):
     arguments = (*dev, False, 1, 1, 2, 1, 0, 4, 16, [])
     with pytest.raises(RuntimeError, match="cannot write"):
         clenabled.clXEngine(*arguments, True, str(tmp_path / "no" / "folder"))
-    run(clenabled.clXEngine(*arguments, internal_synchronizer=True), [noise(400)] * 2, [])
+    with pytest.raises(ValueError, match="input 0 does not start with a sequence number"):
+        run(clenabled.clXEngine(*arguments, internal_synchronizer=True), [noise(400)] * 2, [])
     assert "input 0 does not start with a sequence number" in caplog.text

@@ -6,7 +6,7 @@ import clradio.gr as cl
 import numpy as np
 import pytest
 from flow import cutter, run, sink, source, tag, tags_in
-from gnuradio import gr
+from gnuradio import analog, gr
 from support import assert_close, fir
 
 F = np.float32
@@ -22,32 +22,26 @@ def marks(*stages, x=X, tags=(), most_per_call=4096):
 
 
 @pytest.mark.parametrize("most_per_call", [1, 4096])
-def test_a_gate_tags_the_first_and_the_last_item_that_it_passes(most_per_call):
+def test_a_gate_keeps_tags_with_their_items_and_adds_its_own_as_stock(most_per_call):
     tags = [tag(offset, f"on {offset}") for offset in (3, 12, 25, 31)]
     y, found = marks(cl.pwr_squelch_ff(0, 1, gate=True), tags=tags, most_per_call=most_per_call)
     assert y == [*range(10, 20), *range(30, 33)]
     # The tags of items that are left out go to the next that passes.
     assert found == [
         (0, "on 3"),
-        (0, "squelch_sob"),
+        (1, "squelch_sob"),
         (2, "on 12"),
-        (9, "squelch_eob"),
         (10, "on 25"),
-        (10, "squelch_sob"),
+        (10, "squelch_eob"),
         (11, "on 31"),
-        (12, "squelch_eob"),
+        (11, "squelch_sob"),
     ]
 
 
 def test_without_a_gate_the_tags_frame_each_burst():
     y, found = marks(cl.pwr_squelch_ff(0, 1))
     assert y == list(X)
-    assert found == [
-        (10, "squelch_sob"),
-        (19, "squelch_eob"),
-        (30, "squelch_sob"),
-        (32, "squelch_eob"),
-    ]
+    assert found == marks(analog.pwr_squelch_ff(0, 1))[1] and len(found) == 4
 
 
 def test_the_blocks_after_a_gate_get_its_count_and_its_tags(device):
@@ -55,7 +49,7 @@ def test_the_blocks_after_a_gate_get_its_count_and_its_tags(device):
     stages = [cl.abs_ff(device=device), cl.pwr_squelch_ff(0, 1, 0, True)]
     y, found = marks(*stages, cl.fir_filter_fff(2, taps, device=device), x=np.tile(X, 5000))
     assert_close(y, fir(np.tile(X[X > 0], 5000), taps, 2))
-    assert found[:2] == [(0, "squelch_sob"), (5, "squelch_eob")] and len(found) == 20_000
+    assert found[:2] == [(1, "squelch_sob"), (5, "squelch_eob")] and len(found) == 19_999
 
 
 def test_a_nan_does_not_stay_in_the_squelch():
