@@ -96,6 +96,10 @@ std::vector<neighbour> watched_from(gr::buffer* ring)
     std::map<gr::buffer*, bool> seen;
     std::vector<neighbour> all;
     add_watched(ring, 1, seen, all);
+    // When a head ends, the ring's other readers end with what it then holds. So none is held back.
+    const auto is_head = [](const neighbour& each) { return each.block->name() == "head"; };
+    if (ring->nreaders() > 1 && std::any_of(all.begin(), all.end(), is_head))
+        all.clear();
     return all;
 }
 

@@ -105,6 +105,22 @@ def test_a_list_as_people_type_it(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "146 calling\n145.5 B\n145.5125 C\n",
+        "Site,Frequencies\nA,145.5c,146\nB,145.5125\n",
+        "Name,Frequency\n#1,146\n#2,145.5\n# 145.6 is busy\nB,145.5125\n",
+        "Frequency\n145.5 146\n145.512 500\n",
+        'Frequency,Comment\n146,"PL\n88.5"\n145.5,\n145.5125,\n',
+    ],
+)
+def test_whole_numbers_and_numbered_names_lose_no_row(tmp_path, text):
+    (tmp_path / "list.csv").write_text(text)
+    found = clradio.read_channels(tmp_path / "list.csv", 146e6, 2.4e6)
+    assert sorted(found) == [145.5e6, 145.5125e6, 146e6]
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("Frequency\n7100\n", "7100 could be 7100 Hz or 7.1 MHz"),
@@ -114,6 +130,8 @@ def test_a_list_as_people_type_it(text):
         ("No,Frequency,Tone\n1,n/a,88.5\n2,7.1M,100\n", 'line 2 has "n/a"'),
         ('Frequency,Name\n7.1M,"Net\n7.2M,B\n', "line 2 has a quote that is not closed"),
         ('Frequency,Name\n7.1M,"Net\n7.2M,B"\n7.3M,C\n', "line 2 has a quote that is not closed"),
+        ('Frequency,Name\n7.1M,"Net\n8,B\n', "line 2 has a quote that is not closed"),
+        ("Frequency\n7.100 100\n7.200 101\n", 'line 2 has "7.100 100"'),
         ("Calling 7.1M\n7.2M\n", "line 1 has 7.1 in what seems a title"),
         ("A,7.1M\nName,Frequency\nB,7.2M\n", "line 1 has 7.1 above the header"),
         ("Name,Frequency,Mode\nA,7.1M,FM\nB;7.2M;FM\n", "line 3 has 7.2 outside"),

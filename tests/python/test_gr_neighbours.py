@@ -206,3 +206,38 @@ def test_the_counters_inside_a_region_are_never_behind_its_output(device):
         assert first.nitems_written(0) == second.nitems_read(0) == count
     feed.put(noise(0, F), last=True)
     top.wait()
+
+
+class Join(gr.sync_block):
+    def __init__(self, inputs):
+        super().__init__("join", [F] * inputs, None)
+        self.count = 0
+
+    def work(self, inputs, _):
+        self.count += len(inputs[0])
+        return len(inputs[0])
+
+
+@pytest.mark.parametrize("shape", ["sources", "delay"])
+def test_a_reader_that_ends_with_its_shorter_input_ends_the_run(shape):
+    for _ in range(10):
+        top, join, start = gr.top_block(), Join(2), source(np.ones(9000, F))
+        first, second = (cl.multiply_const_ff(2, device="native") for _ in range(2))
+        top.connect(start, first, (join, 0))
+        if shape == "sources":
+            top.connect(source(np.ones(10_000, F)), second, (join, 1))
+        else:
+            top.connect(start, cl.delay(4, 100, device="native"), second, (join, 1))
+        top.run()
+        assert join.count == 9000
+
+
+@pytest.mark.regions
+def test_a_head_before_a_framer_costs_another_reader_nothing():
+    for _ in range(10):
+        top, end, stage = gr.top_block(), sink(F), cl.multiply_const_ff(2, device="native")
+        join = Join(1)
+        top.connect(source(np.ones(6000, F)), stage, blocks.head(4, 1000), join)
+        top.connect(stage, end)
+        top.run()
+        assert (join.count, len(end.data())) == (1000, 6000)

@@ -73,9 +73,9 @@ def test_a_burst_that_ends_with_a_period_has_its_tag(device):
     top, end, pace = gr.top_block(), sink(F), blocks.throttle(4, 4000)
     pace.set_max_noutput_items(100)
     gate = cl.pwr_squelch_ff(-10, 1, 0, True, device=device)
-    top.connect(source(np.repeat(F([1, 0] * 3), 100)), pace, gate, end)
+    top.connect(source(np.repeat(F([1, 0] * 3 + [1]), 100)), pace, gate, end)
     top.run()
-    assert [offset for offset, key, *_ in tags_in(end) if key == "squelch_eob"] == [99, 199, 299]
+    assert [offset for offset, key, *_ in tags_in(end) if key == "squelch_eob"] == [100, 200, 300]
 
 
 def test_a_selector_gets_no_zeros(device):

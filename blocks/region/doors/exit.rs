@@ -92,12 +92,12 @@ impl Exit {
             (space, self.forsaken) = (free.len() / self.size, done)
         });
         self.fill = ring.capacity.saturating_sub(space);
-        // As the scheduler does, it goes on for any other readers until the ring is full.
+        // As the scheduler does, it goes on for any other readers until the ring is full. They get
+        // all of that at once, in the short time that the region goes on.
+        self.handover.take_if(|_| self.forsaken);
         if (self.forsaken && space == 0) || (self.handover.is_none() && self.is_drained()) {
             self.close();
         }
-        // The others then get what the ring holds, in the short time that the region goes on.
-        self.handover.take_if(|_| self.forsaken);
     }
 
     /// Follows the end of its stream.
@@ -118,7 +118,7 @@ impl Exit {
 
     /// Whether it waits for blocks that can't wake its thread.
     pub fn polls(&self) -> bool {
-        self.blocked && self.handover.is_some()
+        self.blocked && (self.handover.is_some() || self.forsaken)
     }
 
     /// How soon that thread must look at them.

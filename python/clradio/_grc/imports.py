@@ -68,7 +68,7 @@ def _is_enabled(block: Entry) -> bool:
 
 def _is_used(name: str, drawing: Entry) -> bool:
     """In an expression or a snippet, as in `math.pi`."""
-    pattern = re.compile(rf"(?<![\w.]){re.escape(name)}\s*\.")
+    pattern = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
     return any(
         pattern.search(str(value))
         for block in [drawing.get("options") or {}, *drawing["blocks"]]

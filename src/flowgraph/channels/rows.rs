@@ -30,16 +30,23 @@ pub(super) fn split(text: &str, separator: u8) -> Result<Vec<Row>> {
     let mut reader = csv::ReaderBuilder::new();
     reader.has_headers(false).flexible(true).delimiter(separator);
     let mut rows = Vec::new();
-    for record in reader.from_reader(text.as_bytes()).records() {
+    let mut records = reader.from_reader(text.as_bytes()).into_records();
+    while let Some(record) = records.next() {
         let record = record?;
         let start = record.position().map_or(0, |at| at.byte() as usize);
         // A record's position is that of the empty lines before it.
         let empty = text.as_bytes()[start..].iter().take_while(|byte| **byte == b'\n').count();
         let line = record.position().map_or(0, csv::Position::line) + empty as u64;
         // A quoted cell may have several lines, but a quote that is not closed takes in other rows.
+        let end = records.reader().position().byte() as usize;
+        let is_open =
+            text.as_bytes()[start..end].iter().filter(|byte| **byte == b'"').count() % 2 == 1;
         let is_number = |cell: &str| Written::parse(cell).is_some_and(|it| it.is_precise());
         let is_row = |text: &str| {
-            text.split(char::from(separator)).any(|it| is_number(it.trim_matches('"')))
+            let mut cells = text.split(char::from(separator));
+            is_open && !text.trim().is_empty()
+                || text.contains(char::from(separator))
+                    && cells.any(|it| is_number(it.trim_matches('"')))
         };
         ensure!(
             !record.iter().flat_map(|cell| cell.lines().skip(1)).any(is_row),

@@ -41,8 +41,7 @@ fn has_numbers(row: &Row, band: &Band) -> bool {
 }
 
 fn has_frequency(row: &Row, column: usize, band: &Band) -> bool {
-    let is_likely = |it: &Written| it.is_precise() || it.fits(band);
-    in_cell(row.cell(column), band).is_some_and(|numbers| is_likely(&numbers[0]))
+    in_cell(row.cell(column), band).is_some_and(|numbers| numbers[0].is_likely(band))
 }
 
 /// A file may have several tables, each under its own header.
@@ -61,11 +60,16 @@ fn columns(rows: &[Row], band: &Band) -> Vec<Place> {
             let is_lone = is_title && !has_begun && next.is_some_and(|n| rows[n].filled() == 1);
             is_plain || is_lone || is_borne_out && !(is_title && has_begun)
         };
+        // A name such as `#1` starts no comment.
+        let is_numbered =
+            row.cells[0].strip_prefix('#').is_some_and(|it| it.parse::<u32>().is_ok())
+                && matches!(&current, Place::Under(column, _) if column.index > 0);
         places.push(match named.clone().filter(is_header) {
             Some(column) => {
                 current = Place::Under(column, row.cells.len());
                 Place::Skipped
             }
+            None if is_numbered => current.clone(),
             None if row.is_comment() || is_title && has_begun && named.is_some() => Place::Skipped,
             None => current.clone(),
         });
@@ -120,7 +124,7 @@ fn with_header(rows: &[Row], places: &[Place], band: &Band) -> Result<Vec<Writte
             let further =
                 row.cells[index + 1..].iter().filter_map(|it| in_cell(it, band)).flatten();
             numbers.extend(
-                further.filter(|it| it.is_precise() && (it.fits(band) || it.hertz(0) > 300.0)),
+                further.filter(|it| it.fits(band) || it.is_precise() && it.hertz(0) > 300.0),
             );
         }
         numbers.iter_mut().for_each(|number| number.unit = number.unit.or(*unit));

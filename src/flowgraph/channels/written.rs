@@ -33,7 +33,12 @@ impl Written {
         let number = &text[..text.len() - unit.map_or(0, |(unit, _)| unit.len())];
         // A space parts thousands, or else two numbers.
         let is_group = |group: &str| group.split(['.', ',']).next().is_some_and(|it| it.len() == 3);
-        number.split_whitespace().skip(1).all(is_group).then_some(())?;
+        let groups = Vec::from_iter(number.split_whitespace());
+        groups.iter().skip(1).all(|group| is_group(group)).then_some(())?;
+        // After a decimal mark, only digits that lie on a channel raster belong to the number.
+        let is_after_mark = groups.iter().rev().skip(1).any(|group| group.contains(['.', ',']));
+        let is_on_raster = fine_digits(number).is_some_and(|digits| digits.is_multiple_of(125));
+        (!is_after_mark || unit.is_some() || is_on_raster).then_some(())?;
         let mut digits = number.replace(|c: char| c.is_whitespace() || "_'".contains(c), "");
         // A mark that comes twice, or before the other, parts thousands.
         for (mark, other) in [(',', '.'), ('.', ',')] {
@@ -64,6 +69,11 @@ impl Written {
         self.digits.contains('.') || self.digits.len() >= 6
     }
 
+    /// Whether it is precise, or else a whole number of a unit that puts it into the band.
+    pub fn is_likely(&self, band: &Band) -> bool {
+        self.is_precise() || self.fits(band)
+    }
+
     /// Whether any unit that it may have puts it into the band.
     pub fn fits(&self, band: &Band) -> bool {
         [0, 3, 6, 9].into_iter().any(|power| band.contains(&self.hertz(power)))
@@ -74,6 +84,12 @@ impl fmt::Display for Written {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.digits)
     }
+}
+
+/// The second group of decimals in `145.512 500`, which could also be a memory's number.
+fn fine_digits(text: &str) -> Option<u32> {
+    let (first, second) = text.trim().split_once(['.', ','])?.1.split_once(' ')?;
+    (first.len() == 3 && second.len() == 3).then(|| second.parse().ok())?
 }
 
 /// Each word as a number, or `None` for text. A unit belongs to the number before it.
@@ -105,10 +121,13 @@ pub(super) fn in_cell(cell: &str, band: &Band) -> Option<Vec<Written>> {
     if let Some(number) = Written::parse(cell) {
         return Some(vec![number]);
     }
+    fine_digits(cell).is_none().then_some(())?;
     let mut words = words_of(cell).into_iter();
-    let first = words.next()?.filter(Written::is_precise)?;
+    let has_label = words.as_slice().iter().any(Option::is_none);
+    let first = words.next()?.filter(|number| number.is_likely(band))?;
     // Another number may be a tone or a part of the label.
-    let others = words.flatten().filter(|number| number.is_precise());
+    let others =
+        words.flatten().filter(|number| number.is_precise() || !has_label && number.fits(band));
     let is_channel = |number: &Written| number.fits(band) || number.hertz(0) > 300.0;
     Some([first].into_iter().chain(others.filter(is_channel)).collect())
 }
