@@ -730,7 +730,7 @@ class ShortTimeFft(Block):
 
 class SignalSource(Block):
     """y = amplitude · wave + offset. A complex sine or cosine is exp(jφ). The square, triangle and sawtooth run from 0 to 1, and their imaginary part is a quarter of a period later."""
-    def __init__(self, frequency: float, sample_rate: float, waveform: str = ..., amplitude: float = ..., offset: complex = ..., phase: float = ..., *, type: str | None = None) -> None: ...
+    def __init__(self, frequency: float, sample_rate: float, waveform: str = ..., amplitude: float = ..., offset: complex = ..., phase: float = ..., *, type: str | None = None, like_gnuradio: bool | None = None) -> None: ...
     frequency: float
     sample_rate: float
     waveform: str
@@ -738,6 +738,7 @@ class SignalSource(Block):
     offset: complex
     phase: float
     type: Any
+    like_gnuradio: Any
     def set_frequency(self, value: float) -> None: ...
     def set_sample_rate(self, value: float) -> None: ...
     def set_waveform(self, value: str) -> None: ...
