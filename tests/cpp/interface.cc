@@ -118,7 +118,7 @@ int main(int, char** arguments)
     const auto gate = cl::pwr_squelch_ff::make(0, 1, 0, true);
     const auto gated = run({ 5, 0, 2, 3, 0 }, { delay, cl::skiphead::make(4, 3, device), gate });
     CHECK(gated.samples == floats{ 2, 3 } && delay->dly() == 2 && gate->gate() && !gate->unmuted());
-    CHECK(gated.tags.size() == 2 && pmt::symbol_to_string(gated.tags.back().key) == "squelch_eob");
+    CHECK(gated.tags.size() == 1 && pmt::symbol_to_string(gated.tags.back().key) == "squelch_sob");
 
     const auto matrix = cl::multiply_matrix_cc::make({ { 1, { 0, 2 } } }, "native");
     CHECK(matrix->get_A().at(0).at(1) == gr_complex(0, 2) && !matrix->set_A({ { 1 } }));

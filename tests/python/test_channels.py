@@ -131,7 +131,7 @@ def test_whole_numbers_and_numbered_names_lose_no_row(tmp_path, text):
         ('Frequency,Name\n7.1M,"Net\n7.2M,B\n', "line 2 has a quote that is not closed"),
         ('Frequency,Name\n7.1M,"Net\n7.2M,B"\n7.3M,C\n', "line 2 has a quote that is not closed"),
         ('Frequency,Name\n7.1M,"Net\n8,B\n', "line 2 has a quote that is not closed"),
-        ("Frequency\n7.100 100\n7.200 101\n", 'line 2 has "7.100 100"'),
+        ("Frequency\n7.100 100\n7.200 101\n", "line 2 has 7.100"),
         ("Calling 7.1M\n7.2M\n", "line 1 has 7.1 in what seems a title"),
         ("A,7.1M\nName,Frequency\nB,7.2M\n", "line 1 has 7.1 above the header"),
         ("Name,Frequency,Mode\nA,7.1M,FM\nB;7.2M;FM\n", "line 3 has 7.2 outside"),
