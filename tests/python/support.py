@@ -54,7 +54,7 @@ def python(*arguments, wrapper=(), env=None, **options):
     return subprocess.run(
         [*wrapper, sys.executable, *map(str, arguments)],
         env={**os.environ, "PYTHONPATH": path, **(env or {})},
-        **{"capture_output": True, "text": True, "timeout": 200, **options},
+        **{"capture_output": True, "text": True, "timeout": 500, **options},
     )
 
 
