@@ -8,6 +8,7 @@ use crate::common::{
     Complex64, adopt, application_context, assert_close, block, engines, noise, opencl,
     private_devices, widen,
 };
+use crate::drivers::Child;
 
 use crate::method::{assert_each_is_right, loud_and_faint, tapering};
 
@@ -105,10 +106,14 @@ fn scanner(count: usize) -> Vec<Vec<Block>> {
 
 #[test]
 fn the_launches_do_not_grow_with_the_receivers() {
+    // On a slow or busy device, a long launch would be cut into slices.
+    Child::default().with("CLRADIO_LAUNCH_MICROSECONDS", 1 << 30).pass("", count_launches);
+}
+
+fn count_launches() {
     for device in private_devices() {
-        // The shorter batch leaves the later filters less than they keep. The longer one is not
-        // cut into slices on a slow device.
-        for samples in [170_000, 20_000] {
+        // The shorter batch leaves the later filters less than they keep.
+        for samples in [400_000, 20_000] {
             let launches = [8, 24].map(|count| {
                 let (mut receivers, x) =
                     (Receivers::new(&device, &scanner(count)), noise(1, samples));

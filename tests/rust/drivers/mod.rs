@@ -15,7 +15,7 @@ const CASE: &str = "CLRADIO_TEST_CHILD";
 
 /// How to start a child.
 #[derive(Clone, Default)]
-struct Child {
+pub struct Child {
     variables: Vec<(&'static str, String)>,
     wrapper: Option<&'static str>,
 }
@@ -49,7 +49,7 @@ impl Child {
         Self::strict().with("STRICT_DEVICE", device).with("CLRADIO_TEST_DEVICE", device)
     }
 
-    fn with(mut self, variable: &'static str, value: impl ToString) -> Self {
+    pub fn with(mut self, variable: &'static str, value: impl ToString) -> Self {
         self.variables.push((variable, value.to_string()));
         self
     }
@@ -71,7 +71,7 @@ impl Child {
     }
 
     /// The same, for a child that must pass. Returns what it printed.
-    fn pass(&self, case: &str, body: impl FnOnce()) -> Option<String> {
+    pub fn pass(&self, case: &str, body: impl FnOnce()) -> Option<String> {
         let Ending { success, text } = self.run(case, body)?;
         let strict = self.variables.iter().any(|(variable, _)| *variable == "OPENCL_LAYERS");
         assert!(success && strict == text.contains("strict: no rule was broken"), "{case}: {text}");
