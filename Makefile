@@ -37,14 +37,17 @@ demo:
 # time. The test `as_pocl_generates_them_for_users` runs every block without it.
 test quick test-conda test-oldest: export POCL_WORK_GROUP_SPECIALIZATION := 0
 
-# PoCL builds one program at a time in a process, so the suites run side by side.
+# PoCL builds one program at a time in a process, so the suites run side by side. The test of a launch's
+# length needs the cores to itself.
+ALONE := the_heaviest_blocks
 test: gr module
 	cargo test --locked $(WORKSPACE) --exclude clradio-blocks --no-run
 	$(MAKE) --jobs 2 --keep-going --output-sync SIDE_BY_SIDE=1 test-rust test-python
+	cargo test --locked $(WORKSPACE) --test rust -- $(ALONE)
 
 # The core's unit tests need a build of their own, which is quick only without optimisation.
 test-rust:
-	cargo test --locked $(WORKSPACE) --exclude clradio-blocks
+	cargo test --locked $(WORKSPACE) --exclude clradio-blocks -- --skip $(ALONE) --test-threads 4
 	cargo test --locked --package clradio-blocks --lib --config profile.dev.package.clradio-blocks.opt-level=0
 	for example in fm_receiver spectrum; do target/debug/examples/$$example || exit; done
 

@@ -33,17 +33,24 @@ def both(device, *program, **options):
 SEND_PACKETS = """
 import time, pmt
 from packet_loopback_hier import packet_loopback_hier
-top = packet_loopback_hier()
-blocks = {type(block).__name__: block for block in vars(top).values()}
+from gnuradio import blocks
+top, sent, decoded = packet_loopback_hier(), blocks.message_debug(), blocks.message_debug()
+parts = {type(block).__name__: block for block in vars(top).values()}
+top.msg_connect(parts["random_pdu"], "pdus", sent, "store")
+top.msg_connect(parts["packet_rx"], "precrc", decoded, "store")
 top.start()
+# It sends one more by itself, and the last stays in the filters.
 for _ in range(50):
-    blocks["random_pdu"].to_basic_block()._post(pmt.intern("generate"), pmt.PMT_T)
+    parts["random_pdu"].to_basic_block()._post(pmt.intern("generate"), pmt.PMT_T)
 deadline = time.monotonic() + 100
-while blocks["message_debug"].num_messages() < 50 and time.monotonic() < deadline:
+while decoded.num_messages() < 50 and time.monotonic() < deadline:
     time.sleep(0.01)
 top.stop()
 top.wait()
-print("packets:", blocks["message_debug"].num_messages())
+def packets(store):
+    messages = map(store.get_message, range(store.num_messages()))
+    return [bytes(pmt.u8vector_elements(pmt.cdr(message))) for message in messages]
+print("right:", sum(got.startswith(packet) for got, packet in zip(packets(decoded), packets(sent))))
 """
 
 
@@ -75,9 +82,10 @@ def packet_example(tmp_path_factory):
 
 
 def test_gnu_radios_packet_receiver(packet_example, device):
+    """It compares the payloads, since in 3.10.12 stock's decoder drops a byte of each CRC."""
     env = {"GRC_HIER_PATH": str(packet_example)}
     for printed in both(device, packet_example / "send.py", env=env):
-        assert "packets: 50" in printed
+        assert "right: 50" in printed
 
 
 # Debian 12's gr-satellites uses two constants that GNU Radio 3.10 has moved.

@@ -9,6 +9,7 @@ from operator import attrgetter
 
 import clradio
 import pytest
+from clradio._gnuradio import release
 from clradio.gr._classes import all_classes
 from support import ROOT, command, noise, script
 
@@ -80,6 +81,11 @@ def test_the_block_reference_shows_the_real_signatures():
     for section in (ROOT / "docs" / "blocks.md").read_text().split("\n## ")[1:]:
         calls = re.findall(r"^clradio\.([\w.]+)\((.*)\)$", section, re.M)
         for name, arguments in calls:
+            # The page has the defaults of GNU Radio 3.10.0. These two follow the installed one.
+            if name.startswith("gr.agc") and release() >= 7:
+                arguments = arguments.replace("max_gain=65536", "max_gain=0")
+            if name.startswith("gr.fll") and release() >= 11:
+                arguments = arguments.replace("by_energy=False", "by_energy=True")
             assert facts(eval(f"lambda {arguments}: 0")) == facts(attrgetter(name)(clradio)), name
         rows = re.findall(r"^\| `(\w+)`", section, re.M)
         assert rows == list(inspect.signature(getattr(clradio, calls[0][0])).parameters)
