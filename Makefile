@@ -45,10 +45,12 @@ test: gr module
 	$(MAKE) --jobs 2 --keep-going --output-sync SIDE_BY_SIDE=1 test-rust test-python
 	cargo test --locked $(WORKSPACE) --test rust -- $(ALONE)
 
-# The core's unit tests need a build of their own, which is quick only without optimisation.
+# The core's unit tests need a build of their own, which is quick only without optimisation. The
+# unrolled FFT then needs a large stack.
 test-rust:
 	cargo test --locked $(WORKSPACE) --exclude clradio-blocks -- --skip $(ALONE) --test-threads 4
-	cargo test --locked --package clradio-blocks --lib --config profile.dev.package.clradio-blocks.opt-level=0
+	RUST_MIN_STACK=100000000 cargo test --locked --package clradio-blocks --lib \
+		--config profile.dev.package.clradio-blocks.opt-level=0
 	for example in fm_receiver spectrum; do target/debug/examples/$$example || exit; done
 
 test-python:

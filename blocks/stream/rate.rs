@@ -311,8 +311,9 @@ mod tests {
 
     #[test]
     fn a_skewed_ratio_decides_ties_and_never_drifts() {
-        let clock = |ratio| Clock::new(Rate::in_ticks(1 << 37, 1 << 38).tags_scaled_by(ratio));
+        let clock =
+            |ratio| Clock::new(Rate::in_ticks(1_u64 << 37, 1_u64 << 38).tags_scaled_by(ratio));
         assert_eq!([0.4999999, 0.5, 0.5000001].map(|ratio| clock(ratio).tag_output(5)), [2, 3, 3]);
-        assert_eq!(clock(0.4999999).tag_output(1 << 50), 1 << 49);
+        assert_eq!(clock(0.4999999).tag_output(1_u64 << 50), 1_u64 << 49);
     }
 }

@@ -100,10 +100,10 @@ mod tests {
     fn a_header_keeps_its_size_and_states_the_file_s_past_4_gib() {
         for coding in [(PCM, 2), (FLOAT, 4)] {
             let header = |bytes| riff(48e3, coding, 2 * coding.1, bytes, true).unwrap();
-            let (short, long) = (header(800), header(5 << 30));
+            let (short, long) = (header(800), header(5_u64 << 30));
             assert_eq!(short[4..8], (short.len() as u32 - 8 + 800).to_le_bytes());
             assert_eq!((&long[..4], &long[12..16]), (&b"RF64"[..], &b"ds64"[..]));
-            assert_eq!(long[20..28], (short.len() as u64 - 8 + (5 << 30)).to_le_bytes());
+            assert_eq!(long[20..28], (short.len() as u64 - 8 + (5_u64 << 30)).to_le_bytes());
             assert_eq!(long.len(), short.len());
         }
     }

@@ -11,15 +11,16 @@ use crate::fft::lanes::{LANES, Points};
 /// A row in memory: samples, or their real and then their imaginary parts.
 pub(super) type Floats = [[f32; LANES]; 2];
 
-/// A loop of up to 16 rounds, written out, so that its arrays can stay in registers.
+/// A loop of up to 16 rounds, written out, so that its arrays can stay in registers. The count is a
+/// constant, so the compiler drops the other rounds before it inlines their code.
 macro_rules! unroll {
     ($index:ident < $count:expr => $body:expr) => {
         unroll!($index < $count => $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
     };
     ($index:ident < $count:expr => $body:expr; $($n:literal)*) => {{
         $(
-            let $index: usize = std::convert::identity($n);
-            if $index < $count {
+            if const { matches!(usize::checked_sub($count, $n), Some(1..)) } {
+                let $index: usize = std::convert::identity($n);
                 $body;
             }
         )*
@@ -126,8 +127,9 @@ impl<S: Simd> Row<S> {
 
 /// The butterflies whose points are `HALF` apart.
 #[inline(always)]
-fn level<S: Simd, const HALF: usize, const BACK: bool>(v: &mut [Row<S>]) {
-    unroll!(a < v.len() => if a & HALF == 0 && HALF < v.len() {
+fn level<S: Simd, const N: usize, const HALF: usize, const BACK: bool>(v: &mut [Row<S>; N]) {
+    unroll!(pair < if HALF < N { N / 2 } else { 0 } => {
+        let a = pair / HALF * 2 * HALF + pair % HALF;
         let (b, turn) = (a + HALF, a % HALF * 8 / HALF);
         let other = if BACK { v[b].swapped(true).turned(turn).swapped(true) } else { v[b] };
         (v[a], v[b]) = v[a].sum_and_difference(other);
@@ -137,20 +139,20 @@ fn level<S: Simd, const HALF: usize, const BACK: bool>(v: &mut [Row<S>]) {
 
 /// Transforms up to 16 rows, and leaves their order [`reversed`].
 #[inline(always)]
-pub(super) fn forward<S: Simd>(v: &mut [Row<S>]) {
-    level::<S, 8, false>(v);
-    level::<S, 4, false>(v);
-    level::<S, 2, false>(v);
-    level::<S, 1, false>(v);
+pub(super) fn forward<S: Simd, const N: usize>(v: &mut [Row<S>; N]) {
+    level::<S, N, 8, false>(v);
+    level::<S, N, 4, false>(v);
+    level::<S, N, 2, false>(v);
+    level::<S, N, 1, false>(v);
 }
 
 /// Undoes that, but for a factor of their count.
 #[inline(always)]
-pub(super) fn backward<S: Simd>(v: &mut [Row<S>]) {
-    level::<S, 1, true>(v);
-    level::<S, 2, true>(v);
-    level::<S, 4, true>(v);
-    level::<S, 8, true>(v);
+pub(super) fn backward<S: Simd, const N: usize>(v: &mut [Row<S>; N]) {
+    level::<S, N, 1, true>(v);
+    level::<S, N, 2, true>(v);
+    level::<S, N, 4, true>(v);
+    level::<S, N, 8, true>(v);
 }
 
 /// Each shuffle moves one bit of a row's number to its lanes'.
