@@ -166,5 +166,5 @@ pub(super) fn transpose<S: Simd>(v: &mut [Row<S>; LANES]) {
             (v[2 * r].im, v[2 * r + 1].im) = old[r].im.interleave(old[r + 8].im);
         });
     }
-    unroll!(round < 4 => shuffle(v); 0 1 2 3);
+    unroll!(_round < 4 => shuffle(v); 0 1 2 3);
 }
