@@ -195,7 +195,8 @@ fn oclgrind_21_gives_remainders_that_exceed_their_divisor() {
 #[test]
 fn on_rusticl() {
     let child = with_driver("rusticl", "libRusticlOpenCL.so.1").with("RUSTICL_ENABLE", "llvmpipe");
-    child.pass("", || check_all("llvmpipe"));
+    // It compiles a kernel within its first launch, which takes minutes on a busy machine.
+    child.with("CLRADIO_DEADLINE_SECONDS", 900).pass("", || check_all("llvmpipe"));
 }
 
 /// Intel's real GPU driver, in a mode where kernels are queued but do not run.
