@@ -60,7 +60,7 @@ test-python:
 quick: gr
 	CLRADIO_TEST_BLOCK=$(or $(BLOCK),$(error name a block, as in make quick BLOCK=agc)) \
 		CLRADIO_TEST_SEEDS=3 cargo test --locked $(WORKSPACE) --test rust -- conformance::every_block
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --block $(BLOCK)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --block=$(BLOCK)
 
 # The Python tests again, on conda-forge's GNU Radio. It needs micromamba. The tests of gr-satellites
 # are skipped if the channel has no build of it for that GNU Radio.
