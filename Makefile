@@ -18,7 +18,7 @@ WHEEL_FEATURES.dev := --features clradio/futuresdr
 MODULE_PACKAGES.dev := $(WORKSPACE)
 MODULE_PACKAGES.release := --package clradio-gr
 
-.PHONY: demo test test-rust test-rusticl test-python quick test-install test-conda test-oldest test-drivers soak fuzz bench lint wheel gr module packages
+.PHONY: demo test test-rust test-rusticl test-python quick test-install test-conda test-oldest test-drivers test-arm check-systems dist conda-package soak fuzz bench lint wheel gr module packages
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
@@ -101,6 +101,47 @@ test-oldest: packages wheel
 test-drivers: packages wheel
 	scripts/install-packages iproute2
 	scripts/test-drivers $(BIN)/clradio
+
+# conda-forge's Rust comes with the standard libraries of other systems. It needs micromamba.
+CROSS := $(abspath target/cross)
+CROSS_RUST := 1.94.0
+SYSTEMS := x86_64-pc-windows-msvc aarch64-apple-darwin
+ARM := aarch64-unknown-linux-gnu
+CROSS_CARGO := PATH=$(CROSS)/bin:$$PATH CARGO_TARGET_DIR=target/other-systems \
+	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc cargo
+$(CROSS):
+	micromamba create -qy -p $@ -c conda-forge actionlint rust=$(CROSS_RUST) \
+		$(foreach target,$(SYSTEMS) $(ARM),rust-std-$(target)=$(CROSS_RUST))
+
+# Windows and macOS compile, and the workflow that builds their wheels is valid.
+check-systems: | $(CROSS)
+	$(CROSS_CARGO) clippy --locked --ignore-rust-version --workspace --exclude clradio-strict \
+		$(addprefix --target ,$(SYSTEMS)) -- -D warnings
+	$(CROSS)/bin/actionlint .github/workflows/*.yml
+
+# The native engine on an emulated 64-bit Arm processor, which has no OpenCL driver.
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := aarch64-linux-gnu-gcc
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER := qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu
+test-arm: export CLRADIO_TEST_DEVICE := native
+test-arm: | $(CROSS)
+	scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	$(CROSS_CARGO) test --locked --ignore-rust-version --target $(ARM) --lib --test rust --no-fail-fast \
+		$(addprefix --package clradio,-device -runtime -blocks) --package clradio -- $(addprefix --skip ,$(NEED_OPENCL))
+NEED_OPENCL := drivers:: contexts:: kernel:: pool::
+
+# A wheel for Linux since glibc 2.17, and a source package. The wheel is then tried with no Rust at hand.
+dist: .venv/ready
+	rm -rf dist target/clean
+	$(BIN)/pip install --quiet ziglang==0.14.1
+	PATH=$(abspath $(BIN)):$$PATH maturin build --release --locked --sdist --zig --compatibility manylinux2014 --out dist
+	$(SYSTEM_PYTHON) -m venv target/clean
+	target/clean/bin/pip install --quiet --only-binary :all: dist/*.whl
+	PATH=$(abspath target/clean/bin) python tests/python/installed.py
+
+# It needs micromamba.
+conda-package:
+	test -d target/rattler || micromamba create -qy -p $(abspath target/rattler) -c conda-forge rattler-build
+	target/rattler/bin/rattler-build build --experimental --recipe conda --channel conda-forge --output-dir target/conda-package
 
 soak: gr
 	$(BIN)/python tests/python/soak.py --device $(or $(DEVICE),cpu) --minutes $(or $(MINUTES),15)

@@ -8,22 +8,11 @@ use parking_lot::Mutex;
 
 use super::driver::Driver;
 use super::info::Info;
+use super::native::{self, level};
 use super::pool::Pool;
 use super::program::{Program, Programs};
 use super::{MIB, self_test, setting};
 use crate::{Error, Result};
-
-/// Half of the memory that the process can use. A 32-bit process counts on 2 GiB of address space.
-fn native_budget() -> usize {
-    let memory = sysinfo::System::new().map_or(0, |mut system| {
-        system.refresh_memory();
-        let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-        system.total_memory().min(container)
-    });
-    // A system with no /proc reports 0.
-    let memory = if memory == 0 { 4_u64 << 30 } else { memory };
-    (memory.min(isize::MAX as u64) / 2) as usize
-}
 
 /// The default limit on one launch. A desktop freezes during a launch, and some drivers reset the
 /// device after a second or two.
@@ -47,7 +36,7 @@ static OPEN: Mutex<Vec<(Key, Weak<Context>)>> = Mutex::new(Vec::new());
 
 impl Context {
     pub fn native() -> Result<Arc<Self>> {
-        Self::find_or_open((0, 0), || Ok(None))
+        Self::find_or_open((0, 0), || level::check_setting().map(|()| None))
     }
 
     pub fn shared(info: &Info) -> Result<Arc<Self>> {
@@ -85,7 +74,7 @@ impl Context {
         if let (Some(driver), Some(seconds)) = (&driver, deadline) {
             driver.set_deadline(Duration::from_secs(seconds as u64));
         }
-        let default = driver.as_ref().map_or_else(native_budget, |driver| driver.info.memory / 2);
+        let default = driver.as_ref().map_or_else(native::memory, |driver| driver.info.memory) / 2;
         let pool = Pool::new(driver.clone(), chosen.unwrap_or(default));
         let (programs, copier) = Default::default();
         let context = Arc::new(Self { programs, pool, driver, launch_time, copier });

@@ -8,7 +8,7 @@ use opencl3::platform::{Platform, get_platforms};
 
 use super::context::Context;
 use super::info::{Info, failure};
-use super::{naming, self_test, signals, speed};
+use super::{naming, os, self_test, speed};
 use crate::{Error, ErrorKind, Result};
 
 /// A device, or something that was skipped in the search for devices.
@@ -40,7 +40,7 @@ struct Survey {
 }
 
 // PoCL reports no device to some threads when several ask at once, so only one thread ever asks.
-static SURVEY: LazyLock<Survey> = LazyLock::new(|| signals::keeping_handlers(Survey::take));
+static SURVEY: LazyLock<Survey> = LazyLock::new(|| os::keeping_handlers(Survey::take));
 
 impl Survey {
     fn take() -> Self {

@@ -12,8 +12,8 @@ use parking_lot::{Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 use super::event::Event;
 use super::handle::{Handle, Status};
 use super::info::{Info, Maker};
+use super::os;
 use super::queue::{Queue, QueueShared};
-use super::signals;
 use super::slot::Slot;
 use crate::Result;
 
@@ -66,8 +66,8 @@ impl Driver {
             return Err(info.forked());
         }
         let create = || create_context(&[info.device.id()], ptr::null(), None, ptr::null_mut());
-        let raw = signals::keeping_handlers(create)
-            .map_err(|status| info.error("clCreateContext", status))?;
+        let raw =
+            os::keeping_handlers(create).map_err(|status| info.error("clCreateContext", status))?;
         // SAFETY: the call above gave us this reference.
         Self::with_queues(unsafe { Handle::new(raw, release_context) }, info)
     }
@@ -104,6 +104,12 @@ impl Driver {
 
     pub fn check_process(&self) -> Result<()> {
         if self.context.is_inherited() { Err(self.info.forked()) } else { Ok(()) }
+    }
+
+    /// Waits for the kernels that have been launched.
+    pub fn wait_for_kernels(&self) -> Result<()> {
+        let last = self.queues[QueueKind::Compute as usize].lock().last.clone();
+        last.map_or(Ok(()), |(event, _)| event.wait())
     }
 
     /// To be held while a buffer is made or released.

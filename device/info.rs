@@ -6,7 +6,7 @@ use opencl3::device::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{ClError, error_text};
 use opencl3::platform::Platform;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, native};
 
 /// The limits that kernels must fit.
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +60,9 @@ pub(super) struct Info {
     pub driver: String,
     pub kind: &'static str,
     pub unified: bool,
+    /// Whether staging is faster in spite of unified memory, once that has been measured.
+    pub maps_are_slow: Arc<OnceLock<bool>>,
+    /// The bytes that buffers can take, as far as is known.
     pub memory: usize,
     /// Compute units. Drivers count them differently, so they only tell two cards of one name
     /// apart.
@@ -89,11 +92,20 @@ impl Info {
         let group = device.max_work_group_size()?.min(row).max(1);
         let (mut name, vendor) = (device.name()?.trim().to_owned(), device.vendor()?);
         // AMD's own drivers name the chip, such as gfx1030.
-        if device.extensions()?.contains("cl_amd_device_attribute_query")
+        let is_amds_driver = device.extensions()?.contains("cl_amd_device_attribute_query");
+        if is_amds_driver
             && let Some(board) =
                 device.board_name_amd().ok().filter(|board| !board.trim().is_empty())
         {
             name = format!("{} ({name})", board.trim());
+        }
+        // The query is deprecated, so a new driver may refuse it.
+        let unified = device.host_unified_memory().unwrap_or(kind == "cpu");
+        let mut memory = bytes(device.global_mem_size()?);
+        // For an APU those drivers report only what the firmware has set aside, and then go on in the
+        // host's memory. Older releases don't call that unified, but no card of theirs is so small.
+        if is_amds_driver && (unified || memory <= 1 << 30) {
+            memory = memory.max(native::memory() / 2);
         }
         Ok(Self {
             device,
@@ -105,9 +117,9 @@ impl Info {
             driver: device.driver_version()?,
             kind,
             process: std::process::id(),
-            // The query is deprecated, so a new driver may refuse it.
-            unified: device.host_unified_memory().unwrap_or(kind == "cpu"),
-            memory: bytes(device.global_mem_size()?),
+            unified,
+            maps_are_slow: Arc::default(),
+            memory,
             units: device.max_compute_units()?,
             speed: Arc::default(),
             limits: Limits {

@@ -6,6 +6,7 @@
 pub mod banks;
 mod buffer;
 mod cache;
+mod choice;
 mod context;
 mod discovery;
 mod driver;
@@ -22,17 +23,19 @@ mod lent;
 mod merge;
 mod naming;
 pub mod native;
+pub mod os;
 mod pinned;
 mod pool;
 mod program;
 mod queue;
+mod record;
 mod rows;
 mod self_test;
-mod signals;
 mod slot;
 mod speed;
 mod statistics;
 mod transfer;
+mod trial;
 mod tuning;
 
 use std::ffi::c_void;
@@ -41,6 +44,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use buffer::{Buffer, Chunk, Target};
+pub use choice::Choice;
 use context::Context;
 pub use discovery::{Listing, devices};
 pub use error::{Error, ErrorKind, Result};
@@ -55,6 +59,7 @@ pub use pinned::{Loan, Pinned};
 use slot::Placement;
 pub use statistics::Statistics;
 pub use transfer::Download;
+pub use trial::{Run, Workload};
 pub use tuning::{Knob, Tuning};
 
 const MIB: usize = 1 << 20;
@@ -93,6 +98,8 @@ pub struct Device {
     for_siblings: bool,
     /// Whether `auto` chose the device, rather than the user naming it.
     chosen: bool,
+    /// Whether feedback loops with many channels run on the device, rather than on the CPU.
+    runs_loops: bool,
 }
 
 impl Device {
@@ -100,7 +107,7 @@ impl Device {
     ///
     /// | Name | Meaning |
     /// |---|---|
-    /// | `auto` | what `CLRADIO_DEVICE` names, else the fastest working GPU, else `native` |
+    /// | `auto` | what `CLRADIO_DEVICE` names, else for each graph the faster of the best GPU and `native` |
     /// | `gpu`, `cpu` | the fastest OpenCL device of that type |
     /// | `native` | the built-in engine |
     /// | `1:0`, `radeon` | platform and device index, or part of a name |
@@ -138,7 +145,7 @@ impl Device {
                 )));
             }
         };
-        Ok(Self { context, transfer, tuning, for_siblings: false, chosen: false })
+        Ok(Self { context, transfer, tuning, for_siblings: false, chosen: false, runs_loops: true })
     }
 
     /// The same device, with its transfer path forced. The native engine has no transfers.
@@ -185,6 +192,22 @@ impl Device {
     /// Whether `auto` chose the device, so that a block may be moved to another.
     pub fn is_auto(&self) -> bool {
         self.chosen
+    }
+
+    /// The same device as if the user had named it, so that no graph is moved off it.
+    #[must_use]
+    pub fn named(&self) -> Self {
+        Self { chosen: false, ..self.clone() }
+    }
+
+    /// Whether feedback loops with many channels run on the device, rather than on the CPU.
+    pub fn runs_loops(&self) -> bool {
+        self.runs_loops
+    }
+
+    /// Whether a block that was made for one device runs as it would on the other.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.shares_memory_with(other) && self.runs_loops == other.runs_loops
     }
 
     /// Fails if `bytes` of block state in host memory would exceed the memory budget.

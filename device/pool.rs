@@ -58,6 +58,11 @@ impl Pool {
         self.returned.notify_all();
     }
 
+    /// Frees the buffers that nobody has leased.
+    pub fn free_idle(&self) {
+        self.trim_to(0);
+    }
+
     /// Leases at least `bytes` with no command in flight.
     pub fn lease(self: &Arc<Self>, placement: Placement, bytes: usize) -> Result<Lease> {
         let bytes = self.size_for(bytes)?;

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::{Arg, Device, Source, setting, speed};
 use crate::Result;
 
-/// Runs the self-test, and then measures the speed of a device that passes.
+/// Runs the self-test, and then measures the speed and the transfers of a device that passes.
 pub(super) fn run(context: &Arc<Context>) -> Result<()> {
     if setting("CLRADIO_SKIP_SELF_TEST").is_some_and(|value| value != "0") {
         return Ok(());
@@ -26,5 +26,6 @@ pub(super) fn run(context: &Arc<Context>) -> Result<()> {
     if device.fetch(y.freeze())?.wait()? != bytemuck::cast_slice::<f32, u8>(&expected) {
         return Err(info.fault("the self-test kernel gave a wrong answer"));
     }
-    speed::learn(&device)
+    speed::learn(&device)?;
+    device.learn_transfer()
 }

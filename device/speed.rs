@@ -1,4 +1,4 @@
-//! How fast a device is: measured once, and kept on disk. It ranks devices, and sizes launches.
+//! How fast a device is, as measured and kept on disk. It ranks devices, and sizes launches.
 //!
 //! Work is counted in steps. A step is what a FIR filter does for one tap: a load from a cache, and
 //! a multiply-add.
@@ -6,7 +6,8 @@
 use std::time::{Duration, Instant};
 
 use super::info::Info;
-use super::{Arg, Device, Source, cache};
+use super::record::Record;
+use super::{Arg, Device, Source};
 use crate::Result;
 
 const KERNEL: &str = include_str!("speed.cl");
@@ -15,15 +16,17 @@ const STEPS: usize = 256;
 const LONG_ENOUGH: Duration = Duration::from_millis(3);
 /// The search stops at a launch this long, since a longer one might make the driver reset.
 const TOO_LONG: Duration = Duration::from_millis(250);
+/// Drivers let another program keep the device for at least this long.
+const TIME_SLICE: Duration = Duration::from_millis(1);
 const MOST_ITEMS: usize = 1 << 28;
 /// The speed of an old integrated GPU, assumed for a device that has not been measured.
 pub(super) const ASSUMED: f64 = 1e10;
 
-/// The speed in steps per second, if it has ever been measured.
+/// The speed in steps per second, unless a measurement is due.
 pub(super) fn known(info: &Info) -> Option<f64> {
     info.speed.get().copied().or_else(|| {
-        let kept = cache::Entry::new(info, KERNEL).read()?.try_into().ok()?;
-        Some(*info.speed.get_or_init(|| f64::from_le_bytes(kept)))
+        let record = Some(Record::load(info, KERNEL, 1)).filter(|record| !record.is_due())?;
+        Some(*info.speed.get_or_init(|| record.rates()[0]))
     })
 }
 
@@ -31,23 +34,30 @@ pub(super) fn known(info: &Info) -> Option<f64> {
 pub(super) fn learn(device: &Device) -> Result<()> {
     let info = &device.context.opencl()?.info;
     if known(info).is_none() {
-        let speed = measure(device)?;
-        // A cache that can't be written only costs time.
-        let _ =
-            cache::Entry::new(info, KERNEL).write(&info.speed.get_or_init(|| speed).to_le_bytes());
+        let ((group, time), mut record) = (timer(device)?, Record::load(info, KERNEL, 1));
+        record.add(&[search(group, time)?], false);
+        info.speed.get_or_init(|| record.rates()[0]);
     }
     Ok(())
 }
 
-fn measure(device: &Device) -> Result<f64> {
+/// Whether most small launches wait for another program's work.
+pub(super) fn is_busy(device: &Device) -> Result<bool> {
+    let (group, mut time) = timer(device)?;
+    let times = (0..7).map(|_| time(group)).collect::<Result<Vec<_>>>()?;
+    Ok(times.into_iter().filter(|time| *time > TIME_SLICE).count() > 3)
+}
+
+/// The kernel's group size, and a function that times a launch of so many work items.
+fn timer(device: &Device) -> Result<(usize, impl FnMut(usize) -> Result<Duration>)> {
     let source = Source::default().define("STEPS", STEPS).code(KERNEL);
     let mut kernel = device.fit(|limits| device.kernel(&source, limits.group))?;
     let x = device.table(&[[0_f32; 2]; 2 * STEPS])?;
-    search(kernel.group(), |items| {
+    Ok((kernel.group(), move |items| {
         let (mut y, start) = (device.lease(0)?, Instant::now());
         kernel.launch_whole(items, &[Arg::Input(&x), Arg::Output(&y.whole()), Arg::Real(0.5)])?;
         y.freeze().wait().map(|()| start.elapsed())
-    })
+    }))
 }
 
 /// Times ever larger launches, until the time grows with the work. While another program has the

@@ -103,7 +103,8 @@ impl Tuning {
     fn usual_for(info: &Info) -> Self {
         // OpenCL doesn't tell how many registers a work item can have. NVIDIA's have 255.
         let has_registers = info.maker == Some(Maker::Nvidia) && info.kind == "gpu";
-        if has_registers { Self::USUAL.with(Knob::FftPoints, 64) } else { Self::USUAL }
+        let usual = if has_registers { Self::USUAL.with(Knob::FftPoints, 64) } else { Self::USUAL };
+        usual.with(Knob::OtherPath, usize::from(info.maps_are_slow.get() == Some(&true)))
     }
 
     fn entry(info: &Info) -> Entry {

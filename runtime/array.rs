@@ -85,6 +85,16 @@ impl DeviceArray {
         self.is_on(device).then_some(()).ok_or_else(wrong)
     }
 
+    /// The same bytes on any device, by way of the host.
+    pub fn moved_to(self, device: &Device) -> Result<Self> {
+        if self.is_on(device) {
+            return Ok(self);
+        }
+        let upload = |download: Download| device.upload(download.wait()?);
+        let chunks = self.download()?.into_iter().map(upload).collect::<Result<Vec<_>>>()?;
+        Ok(Self::from_chunks(device, chunks))
+    }
+
     /// The same bytes in one contiguous chunk.
     pub fn joined(self) -> Result<Self> {
         let chunk = Fuser::new(&self.device).join(self.pieces.into(), 1)?;

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::item::MAX_ITEM_BYTES;
 use crate::runner::{Destination, Runner, Wire, no_room};
 use crate::stream::Node;
-use crate::{Block, Burst, Control, Device, DeviceArray, Error, Item, Message, Result, Sample};
+use crate::{
+    Block, Burst, Calls, Control, Device, DeviceArray, Error, Item, Message, Result, Sample,
+};
 
 /// The most blocks and inputs in one graph.
 pub const MAX_BLOCKS: usize = 1 << 14;
@@ -60,16 +62,21 @@ pub struct Graph {
     pub(crate) runner: Runner,
     /// The control of each vertex, or `None` for an input.
     pub(crate) controls: Vec<Option<Control>>,
+    /// The device that the graph was given, from which `auto` may move it.
+    pub(crate) requested: Device,
+    pub(crate) is_placed: bool,
     started: bool,
     warns: bool,
 }
 
 impl Graph {
-    /// An empty graph, whose inputs go to `device`.
+    /// An empty graph, whose inputs go to `device`. With `auto`, the first write chooses the faster
+    /// engine for writes of its size.
     pub fn new(device: &Device) -> Self {
         static GRAPHS: AtomicU64 = AtomicU64::new(0);
         let id = GRAPHS.fetch_add(1, Ordering::Relaxed);
-        Self { id, runner: Runner::new(device), controls: Vec::new(), started: false, warns: true }
+        let (runner, controls, requested) = (Runner::new(device), Vec::new(), device.clone());
+        Self { id, runner, controls, requested, is_placed: false, started: false, warns: true }
     }
 
     /// Like [`new`](Self::new), but logs no parameter warnings, for a front end that shows them
@@ -122,6 +129,15 @@ impl Graph {
                 )));
             }
         }
+        self.add_unchecked(device, block, &wires)
+    }
+
+    pub(crate) fn add_unchecked(
+        &mut self,
+        device: &Device,
+        block: &Block,
+        wires: &[Wire],
+    ) -> Result<NodeId> {
         let (control, mut node) = Control::new(block, device)?;
         if block.spec().finds_bursts {
             node.subscribe();
@@ -132,7 +148,7 @@ impl Graph {
             control.disable_warnings()
         }
         self.controls.push(Some(control.clone()));
-        let index = self.runner.add_block(node, &wires, Some(Box::new(control)));
+        let index = self.runner.add_block(node, wires, Some(Box::new(control)));
         Ok(NodeId { graph: self.id, index })
     }
 
@@ -163,6 +179,7 @@ impl Graph {
         if self.runner.node(vertex).is_some() {
             return Err(Error::invalid("only an input of the graph can be written to"));
         }
+        self.place(Some(Calls::Of(size_of_val(samples).div_ceil(self.item(input)?.bytes()))))?;
         let device = self.runner.device().clone();
         for batch in bytemuck::cast_slice(samples).chunks(device.batch_bytes()) {
             let batch = self.runner.guarded(|_| DeviceArray::upload(&device, batch))?;
@@ -178,6 +195,7 @@ impl Graph {
         if !self.runner.sources().contains(&vertex) {
             return Err(Error::invalid("only a block with no input can generate"));
         }
+        self.place(Some(Calls::Of(items)))?;
         self.runner.generate(vertex, items)?;
         self.submit()
     }

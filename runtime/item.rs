@@ -104,6 +104,21 @@ impl SampleType {
         self == other || self == Self::Byte || other == Self::Byte
     }
 
+    /// At least `bytes` of samples that any block takes, for a trial. They are given as floats for
+    /// their alignment.
+    #[doc(hidden)]
+    pub fn noise(self, bytes: usize) -> Vec<f32> {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let word = |_| match self {
+            Self::Real | Self::Complex => 2.0 * rng.f32() - 1.0,
+            // A byte may be a bit, or the index of a symbol.
+            Self::Byte => f32::from_bits(rng.u32(..) & 0x0101_0101),
+            _ => f32::from_bits(rng.u32(..)),
+        };
+        let period = Vec::from_iter((0..bytes.div_ceil(4).clamp(1, 100_003)).map(word));
+        period.repeat(bytes.div_ceil(4 * period.len()))
+    }
+
     /// Converts raw samples of this type to complex float64, with no scaling.
     #[doc(hidden)]
     pub fn decode(self, bytes: &[u8]) -> Vec<Complex64> {

@@ -35,7 +35,7 @@ pub use self::array::DeviceArray;
 pub use self::control::Control;
 pub use self::graph::{AsBlock, Graph, MAX_BLOCKS, NodeId, Port};
 pub use self::item::{Item, Sample, SampleType};
-pub use self::pipeline::{Filled, Input, Output, Pipeline};
+pub use self::pipeline::{Calls, Filled, Input, Outline, Output, Pipeline};
 pub use self::spec::{Block, BlockBuilder, Param, Spec, Stock, suggest};
 pub use self::stream::{Burst, Event, HostTag, Message, Tag};
 pub use self::value::{Datum, Value};

@@ -1,10 +1,12 @@
 //! Holds any block to what every block promises, against its float64 definition.
 
+mod levels;
 mod setter;
 mod siblings;
 
 use clradio_runtime::spec::example;
 use fastrand::Rng;
+pub use levels::check_levels;
 use num_complex::Complex64;
 pub use siblings::check_siblings;
 

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use clradio_device::native::simd::vectorized;
 use clradio_device::native::threads;
 use clradio_device::{Arg, Chunk, Device, Kernel, Source, Target};
 use clradio_runtime::spec::{Declaration, GrcPorts, Recipe, Spec, Stock, arg, example, params};
 use clradio_runtime::stream::{Action, Processor, Rate, Shape, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex64;
 
 use super::map::{self, Maps};
@@ -83,7 +85,7 @@ impl Processor for Finder {
             let x = inputs[0].host::<f32>()?;
             threads::split(outputs[0].host::<[f32; 4]>()?, 1, cells, |start, y| {
                 for (y, map) in y.iter_mut().zip(x[start * cells..].chunks(cells)) {
-                    let (best, sum) = largest_and_sum(map);
+                    let (best, sum) = vectorized!(simd => largest_and_sum(simd, map));
                     let at = map.iter().position(|x| *x == best).unwrap_or(0);
                     let mean = (sum / cells as f64) as f32;
                     *y = [(at / columns) as f32, (at % columns) as f32, best, mean];
@@ -106,8 +108,8 @@ impl Processor for Finder {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn largest_and_sum(x: &[f32]) -> (f32, f64) {
+#[simd]
+fn largest_and_sum<S: Simd>(_: S, x: &[f32]) -> (f32, f64) {
     let (mut best, mut sums) = ([f32::NEG_INFINITY; 16], [0.0; 16]);
     let (rows, rest) = x.as_chunks::<16>();
     for row in rows {

@@ -8,7 +8,6 @@ use clradio_device::native::threads::{self, Prefetcher};
 use clradio_runtime::fusion::{Framer, Framing};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use multiversion::multiversion;
 use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
@@ -80,7 +79,7 @@ impl Native {
             frame.iter_mut().zip(x.iter().step_by(channels)).for_each(|(y, x)| *y = (*x).into());
         }
         if channels > 1 || detrends {
-            level(frame, detrends, window);
+            vectorized!(simd => level(simd, frame, detrends, window));
         }
         padding.fill(Complex32::ZERO);
         points.rotate_left(input_shift);
@@ -88,8 +87,8 @@ impl Native {
 }
 
 /// The mean is taken off in two parts, since its rounding error would add up in the first bin.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn level(frame: &mut [Complex32], detrends: bool, window: &[f32]) {
+#[simd]
+fn level<S: Simd>(_: S, frame: &mut [Complex32], detrends: bool, window: &[f32]) {
     if detrends {
         let (mut sums, count) = ([0.0_f64; 16], frame.len() as f64);
         let (rows, rest) = cast_slice_mut::<_, f32>(frame).as_chunks_mut::<16>();

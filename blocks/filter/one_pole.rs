@@ -4,12 +4,14 @@ use std::any::Any;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
+use clradio_device::native::simd::vectorized;
 use clradio_device::{Chunk, Device, Engine, Source, Target};
 use clradio_runtime::spec::{
     Declaration, Effect, Letter, Method, Recipe, Spec, Stock, arg, example, params, refusal,
 };
 use clradio_runtime::stream::{Action, Processor, Shape, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex64;
 
 use super::scan::{Recursion, Scan};
@@ -183,7 +185,7 @@ impl Processor for Native {
         match &mut self.states[..] {
             [a] => [*a] = narrow_rows(self.block, x, y, [*a]),
             [a, b] => [*a, *b] = narrow_rows(self.block, x, y, [*a, *b]),
-            states => wide_rows(self.block, x, y, states),
+            states => vectorized!(simd => wide_rows(simd, self.block, x, y, states)),
         }
         // In silence a state would decay into the subnormals, which are slow.
         self.states.iter_mut().filter(|state| state.abs() < 1e-60).for_each(|state| *state = 0.0);
@@ -207,8 +209,8 @@ fn narrow_rows<const N: usize>(
     states
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn wide_rows(block: OnePole, x: &[f32], y: &mut [f32], states: &mut [f64]) {
+#[simd]
+fn wide_rows<S: Simd>(_: S, block: OnePole, x: &[f32], y: &mut [f32], states: &mut [f64]) {
     rows(block, x, y, states);
 }
 

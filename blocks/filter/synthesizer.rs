@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use clradio_device::native::simd::vectorized;
 use clradio_device::native::threads;
 use clradio_device::{Arg, Chunk, Device, Kernel, Source, Target};
 use clradio_runtime::composite::Composite;
@@ -10,7 +11,8 @@ use clradio_runtime::spec::{
     Declaration, Effect, Form, MAX_PORTS, Method, Recipe, Spec, Stock, arg, example, params, refuse,
 };
 use clradio_runtime::stream::{Action, Processor, Rate, Shape, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex64;
 
 use super::convolution::MAX_TAPS;
@@ -219,7 +221,7 @@ impl Processor for Running {
         threads::split(outputs[0].host::<[f32; 2]>()?, width, 2 * depth, |start, y| {
             for (y, item) in y.chunks_mut(width).zip(start / width..) {
                 let oldest = item * bank.bins + bank.first_bin(span.first_input + item as u64);
-                weigh(cast_slice(&x[oldest..]), 2 * bank.bins, taps, cast_slice_mut(y));
+                vectorized!(simd => weigh(simd, cast_slice(&x[oldest..]), 2 * bank.bins, taps, cast_slice_mut(y)));
             }
         });
         Ok(())
@@ -227,8 +229,8 @@ impl Processor for Running {
 }
 
 /// Sums the rows of `x`, which are `pitch` apart, times those of `taps` from the last to the first.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn weigh(x: &[f32], pitch: usize, taps: &[f32], y: &mut [f32]) {
+#[simd]
+fn weigh<S: Simd>(_: S, x: &[f32], pitch: usize, taps: &[f32], y: &mut [f32]) {
     y.fill(0.0);
     for (x, taps) in x.chunks(pitch).zip(taps.rchunks(y.len())) {
         y.iter_mut().zip(x).zip(taps).for_each(|((y, x), tap)| *y += x * tap);

@@ -22,8 +22,7 @@ static FLOOR: Op = Op {
 
 static LOG10: Op = Op { name: "log10", source: "", output: Real, native: |x, y| map(x, y, log10) };
 
-/// Without a branch, so that it is vectorised for the instructions that are found at run time.
-/// `wide` fixes its own when it is compiled.
+/// It has no branch, so that the compiler vectorises it.
 #[inline(always)]
 fn log10(x: f32) -> f32 {
     let (normal, shift) = if x < f32::MIN_POSITIVE { (x * 16_777_216.0, 24) } else { (x, 0) };

@@ -1,10 +1,10 @@
 //! Magnitude and argument.
 
-use clradio_device::native::simd::{map, map_wide, zip_wide};
+use clradio_device::native::simd::{map, zip};
+use clradio_device::native::trigonometry;
 use clradio_runtime::fusion::{Formula, Op};
 use clradio_runtime::spec::Spec;
 use num_complex::{Complex32, Complex64};
-use wide::f32x8;
 
 use super::elementwise::Elementwise;
 use super::parts::recipe;
@@ -31,28 +31,20 @@ pub(crate) static ARGUMENT: Op = Op {
     name: "argument",
     source: SOURCE,
     output: Real,
-    native: |x, y| {
-        map_wide(x, y, |a: [Complex32; 8]| {
-            let (re, im) = (
-                f32x8::from_array(a.map(|a| a.re + 0.0)),
-                f32x8::from_array(a.map(|a| a.im + 0.0)),
-            );
-            (re.is_nan() | im.is_nan()).select(f32x8::splat(f32::NAN), im.atan2(re))
-        });
-    },
+    native: |x, y| map(x, y, trigonometry::angle),
 };
 
 static FROM_POLAR: Op = Op {
     name: "from_polar",
     source: SOURCE,
     output: Complex,
-    native: |x, y| {
-        zip_wide(x, y, |magnitude, angle| {
-            let (sin, cos) = angle.sin_cos();
-            [magnitude * cos, magnitude * sin]
-        });
-    },
+    native: |x, y| zip(x, y, from_polar),
 };
+
+#[inline(always)]
+fn from_polar(magnitude: f32, angle: f32) -> Complex32 {
+    magnitude * trigonometry::phasor(angle)
+}
 
 pub(super) static ABSOLUTE: Op =
     Op { name: "fabs", source: "", output: Real, native: |x, y| map(x, y, f32::abs) };

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use clradio_device::native::dot::dot;
+use clradio_device::native::simd::vectorized;
 use clradio_device::native::threads;
 use clradio_device::{Arg, Chunk, Device, Kernel, Limits, Source, Target};
 use clradio_runtime::composite::Composite;
 use clradio_runtime::spec::{Declaration, Letter, Recipe, Spec, Stock, arg, example, params};
 use clradio_runtime::stream::{Action, Processor, Rate, Shape, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex64;
 
 use super::peak::index_of_largest;
@@ -193,7 +195,7 @@ impl Processor for Runner {
                     length / 4 + 1,
                     |start, part| {
                         for (row, frame) in part.chunks_mut(2 * reach).zip(start / (2 * reach)..) {
-                            correlate(sizes, [r, u].map(|x| &x[frame * length..][..length]), row);
+                            vectorized!(simd => correlate(simd, sizes, [r, u].map(|x| &x[frame * length..][..length]), row));
                         }
                     },
                 );
@@ -203,8 +205,8 @@ impl Processor for Runner {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn correlate(sizes: Sizes, [r, u]: [&[f32]; 2], coefficients: &mut [f32]) {
+#[simd]
+fn correlate<S: Simd>(_: S, sizes: Sizes, [r, u]: [&[f32]; 2], coefficients: &mut [f32]) {
     // The energy before each sample.
     let energies = [r, u].map(|x| {
         let running = x.iter().scan(0.0, |sum, x| {

@@ -4,12 +4,14 @@ use std::any::Any;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use clradio_device::native::simd::vectorized;
+use clradio_device::native::trigonometry::phasor;
 use clradio_device::{Chunk, Device, Engine, Source, Target};
 use clradio_runtime::spec::{Declaration, Effect, Recipe, Spec, Stock, arg, example, params};
 use clradio_runtime::stream::{Action, Processor, Shape, Span};
-use multiversion::multiversion;
-use num_complex::Complex64;
-use wide::f32x8;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use num_complex::{Complex32, Complex64};
 
 use super::oscillator;
 use crate::SampleType::{Complex, Real};
@@ -78,7 +80,8 @@ struct Native {
 
 impl Processor for Native {
     fn run(&mut self, _: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
-        modulate(inputs[0].host()?, outputs[0].host()?, self.turns, &mut self.phases);
+        let (x, y) = (inputs[0].host()?, outputs[0].host()?);
+        vectorized!(simd => modulate(simd, x, y, self.turns, &mut self.phases));
         Ok(())
     }
 
@@ -89,12 +92,13 @@ impl Processor for Native {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn modulate(x: &[f32], y: &mut [[f32; 2]], turns: f64, phases: &mut [u64]) {
+#[simd]
+fn modulate<S: Simd>(_: S, x: &[f32], y: &mut [Complex32], turns: f64, phases: &mut [u64]) {
     const HALF_TURN: f64 = (1_u64 << 63) as f64;
+    const RUN: usize = 64;
     let mut channel = 0;
-    for (x, y) in x.chunks(8).zip(y.chunks_mut(8)) {
-        let mut angles = [0.0; 8];
+    for (x, y) in x.chunks(RUN).zip(y.chunks_mut(RUN)) {
+        let mut angles = [0.0; RUN];
         for (angle, x) in angles.iter_mut().zip(x) {
             let step = f64::from(*x) * turns;
             let step = (((step - step.round_ties_even()) * HALF_TURN) as i64 as u64) << 1;
@@ -102,10 +106,8 @@ fn modulate(x: &[f32], y: &mut [[f32; 2]], turns: f64, phases: &mut [u64]) {
             *angle = oscillator::radians(phases[channel]) as f32;
             channel = if channel + 1 == phases.len() { 0 } else { channel + 1 };
         }
-        let (sin, cos) = f32x8::from_array(angles).sin_cos();
-        y.iter_mut()
-            .zip(cos.to_array())
-            .zip(sin.to_array())
-            .for_each(|((y, re), im)| *y = [re, im]);
+        for (y, angle) in y.iter_mut().zip(&angles) {
+            *y = phasor(*angle);
+        }
     }
 }

@@ -3,8 +3,10 @@
 use std::f64::consts::TAU;
 
 use clradio_device::Arg;
+use clradio_device::native::simd::vectorized;
 use clradio_runtime::item::narrow;
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 
 const TURN: f64 = 18_446_744_073_709_551_616.0;
@@ -82,15 +84,15 @@ impl Rotation {
         }
         let first = self.after((begun as u64).wrapping_neg());
         let (head, rest) = samples.split_at_mut((RUN - begun).min(samples.len()));
-        turn(head, &table[begun..], narrow(phasor(first.phase)));
+        vectorized!(simd => turn(simd, head, &table[begun..], narrow(phasor(first.phase))));
         for (run, index) in rest.chunks_mut(RUN).zip(1..) {
-            turn(run, &table, narrow(phasor(first.after(index * RUN as u64).phase)));
+            vectorized!(simd => turn(simd, run, &table, narrow(phasor(first.after(index * RUN as u64).phase))));
         }
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn turn(samples: &mut [Complex32], table: &[Complex32], start: Complex32) {
+#[simd]
+fn turn<S: Simd>(_: S, samples: &mut [Complex32], table: &[Complex32], start: Complex32) {
     samples.iter_mut().zip(table).for_each(|(sample, entry)| *sample *= start * entry);
 }
 

@@ -3,20 +3,43 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use multiversion::multiversion;
 use num_complex::Complex32;
-use wide::f32x8;
 
-/// Evaluates an expression with the processor's best instruction set.
+pub use super::level::level;
+
+/// Evaluates an expression with the instruction set of the [`level`] in use.
 #[macro_export]
 macro_rules! vectorized {
     ($simd:pat => $work:expr) => {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $work)
+        fearless_simd::dispatch!($crate::native::simd::level(), $simd => $work)
     };
 }
 pub use vectorized;
 
-/// The floats in one vector of the processor's best instruction set.
+/// Like [`vectorized`], for scalar code that is inlined into the expression. Such code gains
+/// nothing from the other levels, so it is compiled only twice.
+#[macro_export]
+macro_rules! up_to_avx2 {
+    ($work:expr) => {
+        $crate::native::simd::call_up_to_avx2(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub use up_to_avx2;
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn call_up_to_avx2<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if let Some(avx2) = level().as_avx2() {
+        return avx2.vectorize(work);
+    }
+    work()
+}
+
+/// The floats in one vector of the [`level`] in use.
 pub fn lanes() -> usize {
     fn of<S: Simd>(_: S) -> usize {
         S::f32s::LEN
@@ -25,48 +48,33 @@ pub fn lanes() -> usize {
 }
 
 /// Applies `f` to each element of the first operand.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn map<A: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A) -> Y) {
-    for (y, a) in cast_slice_mut(output).iter_mut().zip(cast_slice(operands[0])) {
-        *y = f(*a);
+    #[simd]
+    fn each<S: Simd, A: Pod, Y>(_: S, a: &[A], y: &mut [Y], f: impl Fn(A) -> Y) {
+        for (y, a) in y.iter_mut().zip(a) {
+            *y = f(*a);
+        }
     }
+    let (a, y) = (cast_slice(operands[0]), cast_slice_mut(output));
+    vectorized!(simd => each(simd, a, y, f))
 }
 
 /// Applies `f` to each pair of elements of the two operands.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn zip<A: Pod, B: Pod, Y: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(A, B) -> Y) {
-    let pairs = cast_slice(operands[0]).iter().zip(cast_slice(operands[1]));
-    for (y, (a, b)) in cast_slice_mut(output).iter_mut().zip(pairs) {
-        *y = f(*a, *b);
+    #[simd]
+    fn each<S: Simd, A: Pod, B: Pod, Y>(
+        _: S,
+        a: &[A],
+        b: &[B],
+        y: &mut [Y],
+        f: impl Fn(A, B) -> Y,
+    ) {
+        for (y, (a, b)) in y.iter_mut().zip(a.iter().zip(b)) {
+            *y = f(*a, *b);
+        }
     }
-}
-
-/// Like [`map`], eight at a time, for functions that the compiler can't vectorise. The last few are
-/// padded, so that a value doesn't depend on where the stream was cut.
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub fn map_wide<A: Pod>(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn([A; 8]) -> f32x8) {
-    let (inputs, last_inputs) = cast_slice::<u8, A>(operands[0]).as_chunks::<8>();
-    let (outputs, last_outputs) = cast_slice_mut::<u8, f32>(output).as_chunks_mut::<8>();
-    for (y, a) in outputs.iter_mut().zip(inputs) {
-        *y = f(*a).to_array();
-    }
-    if !last_inputs.is_empty() {
-        let padded = std::array::from_fn(|i| last_inputs[i % last_inputs.len()]);
-        last_outputs.copy_from_slice(&f(padded).to_array()[..last_inputs.len()]);
-    }
-}
-
-/// Like [`map_wide`], for a function of two reals that gives the parts of a complex sample.
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub fn zip_wide(operands: [&[u8]; 2], output: &mut [u8], f: impl Fn(f32x8, f32x8) -> [f32x8; 2]) {
-    let load = |a: &[f32]| {
-        f32x8::from_array(a.try_into().unwrap_or_else(|_| std::array::from_fn(|i| a[i % a.len()])))
-    };
-    let pairs = cast_slice(operands[0]).chunks(8).zip(cast_slice(operands[1]).chunks(8));
-    for (y, (a, b)) in cast_slice_mut::<u8, [f32; 2]>(output).chunks_mut(8).zip(pairs) {
-        let [re, im] = f(load(a), load(b)).map(f32x8::to_array);
-        y.iter_mut().zip(re).zip(im).for_each(|((y, re), im)| *y = [re, im]);
-    }
+    let (a, b, y) = (cast_slice(operands[0]), cast_slice(operands[1]), cast_slice_mut(output));
+    vectorized!(simd => each(simd, a, b, y, f))
 }
 
 /// y = a · b over the length of `a`, rounded like the scalar product. The compiler's own code would

@@ -40,9 +40,14 @@ fn workers() -> Option<&'static rayon::ThreadPool> {
         .map(|workers| &workers.pool)
 }
 
+/// The threads that share the native engine's work, the caller's included.
+pub fn count() -> usize {
+    workers().map_or(0, rayon::ThreadPool::current_num_threads) + 1
+}
+
 /// Whether there are enough cores for one thread to spin without slowing the others.
 pub fn has_spare_cores() -> bool {
-    workers().is_some_and(|pool| pool.current_num_threads() >= 3)
+    count() >= 4
 }
 
 fn in_parts<T: Send>(

@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use clradio::{Graph, Item, Port, SampleType};
-use clradio_runtime::{Block, Input, Output};
+use clradio_runtime::{Block, Calls, Input, Output};
 use parking_lot::Mutex;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -143,6 +143,8 @@ pub(crate) struct Pipeline {
     /// The control of each block that Python added, without the implicit `stream_to_vector`s.
     controls: Vec<clradio::Control>,
     nodes: Vec<clradio::NodeId>,
+    /// Where device arrays come from and go to, even if `auto` has moved the graph.
+    device: clradio::Device,
 }
 
 /// Blocks with their inputs, each of which may first be grouped into vectors by another block.
@@ -221,6 +223,7 @@ fn assemble(
         pipeline: Mutex::new(clradio_runtime::Pipeline::new(graph, &inputs, &outputs)?),
         controls,
         nodes,
+        device: device.clone(),
     })
 }
 
@@ -295,6 +298,11 @@ impl Pipeline {
         self.lock()?.plan(&bytes, generated).map_err(raise)
     }
 
+    /// Lets `auto` choose for calls of so many items, rather than for the first call's.
+    fn place(&self, py: Python<'_>, items: usize) -> PyResult<()> {
+        py.detach(|| self.lock()?.graph().place(Some(Calls::Of(items))).map_err(raise))
+    }
+
     /// Runs what was planned, and gives each output's bytes. Without `outputs`, the results stay
     /// on the device.
     fn run(
@@ -309,10 +317,19 @@ impl Pipeline {
             let mut pipeline = self.lock()?;
             let count = if outputs.is_some() { 0 } else { pipeline.items()[1].len() };
             let mut arrays = vec![clradio_runtime::DeviceArray::new(pipeline.device()); count];
+            if inputs.iter().any(|source| matches!(source, Source::Device(_))) {
+                pipeline.graph().place(None).map_err(raise)?;
+            }
             let inputs = inputs.iter().map(|source| match source {
-                Source::Device(array) => Input::Device(array.get().0.clone()),
-                Source::Host(memory) => Input::Host(memory.read(), memory.pinned()),
+                Source::Device(array) => match array.get().0.clone() {
+                    array if array.is_on(&self.device) => {
+                        array.moved_to(pipeline.device()).map(Input::Device)
+                    }
+                    array => Ok(Input::Device(array)),
+                },
+                Source::Host(memory) => Ok(Input::Host(memory.read(), memory.pinned())),
             });
+            let inputs = inputs.collect::<clradio::Result<_>>().map_err(raise)?;
             let on_host = outputs.iter_mut().flatten().map(Memory::write_pinned);
             let on_host = on_host.map(|(bytes, pinned)| Output::Host(bytes, pinned));
             let outputs = on_host.chain(arrays.iter_mut().map(Output::Device)).collect();
@@ -323,11 +340,12 @@ impl Pipeline {
                 }
                 interruption.is_none()
             };
-            let made =
-                pipeline.run(inputs.collect(), generated, outputs, &mut go_on).map_err(raise)?;
+            let made = pipeline.run(inputs, generated, outputs, &mut go_on).map_err(raise)?;
+            let arrays =
+                arrays.into_iter().map(|array| array.moved_to(&self.device).map(DeviceBytes));
             Ok((
                 made.iter().map(|it| it.bytes).collect(),
-                arrays.into_iter().map(DeviceBytes).collect(),
+                arrays.collect::<clradio::Result<_>>().map_err(raise)?,
             ))
         });
         interruption.map_or(outcome, Err)
@@ -347,7 +365,7 @@ impl Pipeline {
     }
 
     fn rewind(&self) -> PyResult<bool> {
-        Ok(self.lock()?.runner().rewind())
+        Ok(self.lock()?.rewind())
     }
 
     fn reach(&self) -> PyResult<u64> {

@@ -1,8 +1,8 @@
 //! Runs a step on the CPU.
 
 use clradio_device::native::dot::dot;
+use clradio_device::native::simd::up_to_avx2;
 use clradio_device::{Chunk, Target};
-use multiversion::multiversion;
 
 use super::{Bank, Channels, Pair, Ports, Step};
 use crate::Result;
@@ -69,16 +69,16 @@ pub(super) fn run<S: Step>(
         reaches: Vec::new(),
     };
     let host = match (host.vlen, states.len(), host.floats) {
-        (1, ..=FEW, 1) => alone::<S, 1>(step, states, host, span),
-        (1, ..=FEW, _) => alone::<S, 2>(step, states, host, span),
-        _ => side_by_side(step, states, host, span),
+        (1, ..=FEW, 1) => up_to_avx2!(alone::<S, 1>(step, states, host, span)),
+        (1, ..=FEW, _) => up_to_avx2!(alone::<S, 2>(step, states, host, span)),
+        _ => up_to_avx2!(side_by_side(step, states, host, span)),
     };
     (*wait, *head) = (host.position.saturating_sub(span.inputs), host.head);
     let made = vec![host.made; shape.outputs.len()];
     Ok(RunReport { made, marks: host.marks, reaches: host.reaches, open: 0, messages: Vec::new() })
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[inline(always)]
 fn alone<'a, S: Step, const FLOATS: usize>(
     step: &S,
     states: &mut [f64],
@@ -97,7 +97,7 @@ fn alone<'a, S: Step, const FLOATS: usize>(
 }
 
 /// Steps all channels in turn for each item. The CPU can overlap them, since they are independent.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[inline(always)]
 fn side_by_side<'a, S: Step>(
     step: &S,
     states: &mut [f64],

@@ -3,7 +3,8 @@
 use std::f64::consts::TAU;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use wide::f32x4;
+use clradio_device::native::trigonometry;
+use num_complex::Complex32;
 
 /// A float64 on the native engine. In a kernel it is a float, but some values also carry their
 /// rounding error in a second float: states, numbers made by `from`, and any sum with either.
@@ -200,9 +201,8 @@ impl Real for f64 {
 
     #[inline(always)]
     fn angle(Pair { re, im }: Pair<Self>) -> Self {
-        // The C library's atan2 takes several times as long. Adding zero clears the sign of a zero.
-        let angle = f32x4::splat(im as f32 + 0.0).atan2(f32x4::splat(re as f32 + 0.0));
-        if (re + im).is_nan() { f64::NAN } else { angle.to_array()[0].into() }
+        // The C library's atan2 takes several times as long.
+        trigonometry::angle(Complex32::new(re as f32, im as f32)).into()
     }
 }
 

@@ -54,7 +54,7 @@ impl<S: Step> Running<S> {
         let is_primed = step.preview() == 0;
         let channels =
             Channels { shape, start, states, lines, head: 0, wait, is_primed, pending: None };
-        let is_many = vlen >= FEWEST_CHANNELS || device.is_for_siblings();
+        let is_many = (vlen >= FEWEST_CHANNELS || device.is_for_siblings()) && device.runs_loops();
         let program =
             (is_many && !device.is_native()).then(|| Program::new(&*step, &channels, device));
         let looping =

@@ -1,7 +1,10 @@
 //! A graph as a function from inputs to outputs, for the front ends that own their buffers.
 
+mod outline;
+mod placement;
 mod ports;
 
+pub use self::outline::{Calls, Outline};
 pub use self::ports::{Filled, Input, Output};
 use self::ports::{InputCursor, OutputCursor};
 use crate::runner::{Destination, Runner};
@@ -168,6 +171,22 @@ impl Pipeline {
         outputs: Vec<Output<'_>>,
         go_on: &mut dyn FnMut() -> bool,
     ) -> Result<Vec<Filled>> {
+        let on_gpu = self.graph.requested.uses_staging();
+        let items = |(input, item): (&Input<'_>, Item)| match input {
+            Input::Host(bytes, pinned) if pinned.is_none() || !on_gpu => {
+                Some(bytes.len().div_ceil(item.bytes()))
+            }
+            _ => None,
+        };
+        if !self.graph.is_placed {
+            let [ports, _] = self.items();
+            let most = inputs
+                .iter()
+                .zip(ports)
+                .map(items)
+                .try_fold(generated, |most, items| Some(most.max(items?)));
+            self.graph.place(most.map(Calls::Of))?;
+        }
         let device = self.device().clone();
         // SAFETY: the cursors are dropped in this call, and native work never outlasts its submit.
         let cursor = |input| unsafe { InputCursor::new(input, &device) };
@@ -266,9 +285,17 @@ impl Pipeline {
         Ok(delay)
     }
 
+    /// Resets to the start of a stream, for which `auto` chooses anew. Returns false after a fault,
+    /// or if a block can't be reset.
+    pub fn rewind(&mut self) -> bool {
+        self.graph.is_placed = false;
+        self.runner().rewind()
+    }
+
     /// Advances a new graph as if each input had received `items`, and returns the items that each
     /// output would have had. Outputs are correct after [`reach`](Self::reach) further input items.
     pub fn skip(&mut self, items: u64) -> Result<Vec<u64>> {
+        self.graph.place(Some(Calls::Stream))?;
         self.runner().apply_changes()?;
         let counts = self.runner().skip(items)?;
         Ok(self.graph.runner.outputs().map(|(vertex, _)| counts[vertex]).collect())

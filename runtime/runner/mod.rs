@@ -14,7 +14,6 @@ use clradio_device::{Download, OutputMemory};
 
 pub use self::queue::OutputQueue;
 pub(crate) use self::queue::no_room;
-pub use self::siblings::LOOP_WORK;
 use self::siblings::Stage;
 use crate::fusion::{Fuser, Piece};
 use crate::stream::{Event, Message, Node, Tag};
@@ -175,8 +174,11 @@ impl Runner {
         self.holds_frames = holds;
     }
 
-    /// Moves the inputs to another device, before the first push.
+    /// Moves the inputs to another device, before the first sample.
     pub fn move_inputs_to(&mut self, device: &Device) {
+        if !device.is_like(self.device()) {
+            self.stages.clear();
+        }
         self.fuser = Fuser::new(device);
     }
 

@@ -16,7 +16,7 @@ const FEWEST_TO_SHARE: usize = 3;
 /// A typical block's cost on the native engine, in rough multiply-adds for each input byte.
 const WORK_FOR_A_BYTE: usize = 2;
 /// A feedback loop's cost on the native engine, in rough multiply-adds for each input byte.
-pub const LOOP_WORK: usize = 12;
+const LOOP_WORK: usize = 12;
 
 /// Siblings: blocks of one kind, with the same ports, at one distance from the inputs.
 pub(super) struct Stage {

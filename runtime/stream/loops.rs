@@ -1,7 +1,7 @@
 //! Where feedback loops run, and how loops of one kind share a kernel launch.
 //!
 //! One channel is some 25 times slower on a GPU than on a CPU. So a loop runs on the CPU, unless it
-//! and its siblings have many channels between them.
+//! and its siblings have many channels between them, and no trial has found the CPU faster even so.
 
 use std::sync::atomic::Ordering;
 
@@ -53,7 +53,8 @@ impl Node {
     /// Moves a loop to the CPU or to its device, by the number of `siblings`, itself included.
     pub fn place_among(&mut self, siblings: usize) -> Result<()> {
         let Some(Looping { home, host, .. }) = self.looping() else { return Ok(()) };
-        let is_many = siblings.saturating_mul(self.shape.inputs[0].vlen) >= FEWEST_CHANNELS;
+        let channels = siblings.saturating_mul(self.shape.inputs[0].vlen);
+        let is_many = channels >= FEWEST_CHANNELS && home.runs_loops();
         let mut there = Fuser::new(if is_many { home } else { host });
         self.sibling_status.on_host.store(!is_many, Ordering::Relaxed);
         if there.device.shares_memory_with(self.device()) {

@@ -70,7 +70,7 @@ impl Row {
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    let (device, mut out) = (Device::open(&options.device)?, io::stdout());
+    let (device, mut out) = (Device::open(&options.device)?.named(), io::stdout());
     let setup = Setup::of(&device);
     let mut show = |line: &str| if options.json { Ok(()) } else { writeln!(out, "{line}") };
     show(&setup.to_string())?;

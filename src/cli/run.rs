@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
+use clradio_runtime::Calls;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::inputs::{self, Inputs};
@@ -67,8 +68,11 @@ pub(super) fn run(options: &Options) -> Result<()> {
     }
     flowgraph.warnings.iter().for_each(|warning| warn(warning));
 
-    let device = Device::open(&options.device)?;
-    let (mut pipeline, nodes) = flowgraph.build(&device, &sources)?;
+    let (mut pipeline, nodes) = flowgraph.build(&Device::open(&options.device)?, &sources)?;
+    let is_short = |samples: &u64| *samples < pipeline.device().batch_bytes() as u64;
+    let calls = inputs.remaining().filter(is_short).map(|samples| Calls::Of(samples as usize));
+    pipeline.graph().place(calls.or(Some(Calls::Stream)))?;
+    let device = pipeline.device().clone();
     let history = History { sigmf, detectors: Mutex::new(flowgraph.detectors(&nodes)) };
     let (bar, start) = (progress_bar(inputs.remaining())?, Instant::now());
     let (mut writer, mut samples) = (Writer::new(&targets, sources.len(), &history, piped), 0);

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-use clradio_runtime::Pipeline;
+use clradio_runtime::{Calls, Pipeline};
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use futuresdr::futures::channel::oneshot;
 use futuresdr::runtime::__private::KernelInterface;
@@ -92,11 +92,20 @@ impl<I: CpuBufferReader<Item: Sample>, O: CpuBufferWriter<Item: Sample> + 'stati
     pub fn from_graph(graph: Graph, inputs: &[Port], outputs: &[Port]) -> Result<Self> {
         let mut pipeline = Pipeline::new(graph, inputs, outputs)?;
         pipeline.subscribe_all();
+        let mut inputs = Vec::from_iter(
+            inputs.iter().map(|_| Box::new(Input::<I>::new()) as Box<dyn InputPort>),
+        );
+        let mut outputs = Vec::from_iter(
+            outputs.iter().map(|_| Box::new(Output::<O>::new()) as Box<dyn OutputPort>),
+        );
+        let resident = [
+            inputs.iter_mut().all(|it| !it.is_stock()),
+            outputs.iter_mut().all(|it| !it.is_stock()),
+        ];
+        pipeline.graph().place(Some(Calls::Between(resident)))?;
         let block = Self {
             device: pipeline.device().clone(),
             controls: pipeline.controls(),
-            inputs: inputs.iter().map(|_| Box::new(Input::<I>::new()) as _).collect(),
-            outputs: outputs.iter().map(|_| Box::new(Output::<O>::new()) as _).collect(),
             items: pipeline.items(),
             samples: [
                 vec![sample_of::<I::Item>(); inputs.len()],
@@ -113,6 +122,8 @@ impl<I: CpuBufferReader<Item: Sample>, O: CpuBufferWriter<Item: Sample> + 'stati
             unposted: Vec::new(),
             failure: Arc::default(),
             buffers: PhantomData,
+            inputs,
+            outputs,
         };
         block.check_types(1)?;
         Ok(block)

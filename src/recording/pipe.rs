@@ -3,10 +3,14 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use clradio_device::os;
 
 /// The most that a pipe holds. It ends the reading of a source that is faster than we are.
 const BACKLOG: usize = 1 << 20;
-const PATIENCE_MS: i32 = 50;
+/// How often a waiting read looks whether it is to end.
+const POLLING: Duration = Duration::from_millis(50);
 
 pub(super) struct Pipe {
     file: File,
@@ -25,11 +29,7 @@ impl Pipe {
 
     /// Without the buffer of `io::stdin`, in which samples could lie unseen.
     pub fn stdin() -> io::Result<Self> {
-        #[cfg(unix)]
-        let own = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
-        #[cfg(windows)]
-        let own = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned()?;
-        Ok(Self::new(own.into()))
+        os::standard_input().map(Self::new)
     }
 
     /// The next bytes, which stay to be read. It waits for more until they are `enough`, or the pipe ends.
@@ -51,32 +51,14 @@ impl Pipe {
         self.take(count).read_to_end(&mut bytes).map(|_| bytes)
     }
 
-    /// Whether a read would return, within so many milliseconds.
-    #[cfg(unix)]
-    fn is_ready(&self, milliseconds: i32) -> io::Result<bool> {
-        let fd = std::os::fd::AsRawFd::as_raw_fd(&self.file);
-        let mut wanted = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
-        // SAFETY: the pointer is to one entry, whose file is open.
-        match unsafe { libc::poll(&mut wanted, 1, milliseconds) } {
-            -1 => Err(io::Error::last_os_error()),
-            ready => Ok(ready > 0),
-        }
-    }
-
-    /// There, Ctrl-C reaches the source as well, and its end is ours.
-    #[cfg(not(unix))]
-    fn is_ready(&self, _: i32) -> io::Result<bool> {
-        Ok(true)
-    }
-
     fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Some(end) = self.end else { return self.file.read(buffer) };
         while !end.load(Ordering::SeqCst) {
-            if self.is_ready(PATIENCE_MS)? {
+            if os::wait_for_input(&self.file, POLLING)? {
                 return self.file.read(buffer);
             }
         }
-        if self.late >= BACKLOG || !self.is_ready(0)? {
+        if self.late >= BACKLOG || !os::wait_for_input(&self.file, Duration::ZERO)? {
             return Ok(0);
         }
         self.file.read(buffer).inspect(|count| self.late += count)

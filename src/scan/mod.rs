@@ -6,6 +6,7 @@ mod channel;
 mod columns;
 mod list;
 mod mix;
+mod placement;
 mod source;
 mod timeline;
 
@@ -48,7 +49,7 @@ pub(crate) struct Records {
     /// The frames whose spectra are finite, and those whose are not.
     pub finite: u64,
     pub not_finite: u64,
-    device: Device,
+    pub device: Device,
     /// The input's samples before the run.
     skipped: u64,
 }
@@ -69,6 +70,10 @@ impl Scanner {
         (files, mix): (Transmissions, Option<Mix>),
         device: &Device,
     ) -> Result<Self> {
+        let receiver = |channel: &Channel| channel.receiver(stretch.center, defaults);
+        let mut receivers = Vec::from_iter(channels.iter().flatten().map(receiver));
+        receivers.retain(|receiver| frames.band().contains(&receiver.frequency));
+        let device = &placement::place(device, frames, &receivers)?;
         let finder = channels
             .is_none()
             .then(|| Finder::new(frames, stretch.center, defaults, device))

@@ -10,7 +10,7 @@ import pytest
 from gnuradio import analog, digital, gr
 from loop_cases import matched_filter, once, psk, pulses
 from stock_cases import draw, samples
-from support import ROOT, assert_close, noise, script
+from support import assert_close, noise
 
 C, F = np.complex64, np.float32
 # From so many like loops on, they run on an OpenCL device.
@@ -259,27 +259,6 @@ def test_many_loops_stay_on_the_device_and_a_lone_one_comes_down(opencl, count):
     assert traffic()[1] >= x.nbytes if count == 1 else traffic()[1] < x.nbytes / 10
     expected = clradio.Chain([clradio.Conjugate(), clradio.Agc(1e-4, 1e-4)], "native")(x)
     assert_close(ends[-1].data(), expected.reshape(-1, 1000).sum(1, complex))
-
-
-@pytest.mark.regions
-def test_auto_keeps_a_light_region_off_the_gpu_and_a_name_does_not():
-    code = """
-        import clradio.gr as cl, flow, numpy as np
-        from gnuradio import gr
-        for device, taps in [("auto", 1), ("auto", 300), ("gpu", 1)]:
-            top, end = gr.top_block(), flow.sink()
-            stage = cl.fir_filter_ccf(1, [2 / taps] * taps, device=device)
-            top.connect(flow.source(np.ones(999, "F")), stage, cl.conjugate_cc(device=device), end)
-            top.run()
-            said = "auto keeps it off GeForce" in cl.report(top)
-            print(stage.device().name, said, round(end.data()[-1].real, 3))
-    """
-    layer = ROOT / "target" / "debug" / "deps" / "libstrict.so"
-    if not layer.exists():
-        pytest.skip("the Rust tests build the layer that imitates a GPU")
-    env = {"OPENCL_LAYERS": str(layer), "STRICT_DEVICE": "geforce", "CLRADIO_DEVICE": ""}
-    lines = script(code, env=env).splitlines()
-    assert lines[:3] == ["native True 2.0", *["GeForce RTX 3080 False 2.0"] * 2]
 
 
 def quiet_gardner(make):

@@ -141,6 +141,23 @@ def test_a_weak_station_on_the_spike_is_recorded_whole(tmp_path, name, channels)
     assert all(it["offset"] < 1.03 and 5.5 < it["offset"] + it["seconds"] < 5.7 for it in entries)
 
 
+@pytest.mark.parametrize("channels", ["146M", "auto"])
+@pytest.mark.parametrize(("hertz", "start"), [(0, 0.8), (1, 0.8), (1, 0), (30, 0), (150, 0)])
+def test_a_weak_carrier_that_looks_like_the_spike_is_recorded_from_its_first_word(
+    tmp_path, hertz, start, channels
+):
+    t = times(6, RATE)
+    words = 0.5 * sine(700, t) * sum(keyed(t, at, at + 0.3) for at in np.arange(1, 5, 0.5))
+    x = hiss(t) + 3 + 2 * carrier(hertz, t) * (1 + words) * keyed(t, start - 0.01, 5)
+    scan(tmp_path, x, channels, "--mode", "AM")
+    [entry] = log(tmp_path / "out")
+    assert entry["offset"] < 1.05 and entry["offset"] + entry["seconds"] > 4.8
+    rate, sound = wavfile.read(tmp_path / "out" / entry["file"])
+    for at in np.arange(1.1, 5, 0.5) - entry["offset"]:
+        word = sound[int(at * rate) : int((at + 0.15) * rate)].astype(float)
+        assert amplitude(word, 700, rate) > 0.6 * word.std()
+
+
 @pytest.mark.parametrize("decibels", [-24, -5, -3, 4, 24])
 def test_a_change_of_gain_costs_no_weak_station_and_keeps_its_snr(tmp_path, decibels):
     t = times(4, RATE)

@@ -134,6 +134,9 @@ unsafe extern "C" fn map(
         put(status, imitation::refuse_newer());
         return null_mut();
     }
+    if devices::behind(queue).is_some_and(|device| device.shadows_maps) {
+        imitation::map_through_shadow(buffer);
+    }
     let (order, mut start) =
         (Order { queue, blocking: blocking != 0, count, after, event }, null_mut());
     let command = Command { maps: true, ..using(&[(buffer, true)]) };
@@ -199,6 +202,9 @@ unsafe extern "C" fn launch(
                 queue, kernel, dimensions, offset, global, group, count, after, event
             ))
         };
+        if devices::behind(queue).is_some_and(|device| device.skips_work) && *global != 4 * *group {
+            return below!(clEnqueueMarkerWithWaitList(queue, count, after, event));
+        }
         (0..devices::behind(queue).map_or(0, |device| device.repeats))
             .for_each(|_| _ = enqueue(null_mut()));
         let status = enqueue(event);

@@ -22,6 +22,10 @@ pub struct Device {
     pub units: u32,
     /// How many more times each kernel runs, to take time.
     pub repeats: usize,
+    /// Whether it skips every launch but the self-test's, so that it seems faster than the CPU below.
+    pub skips_work: bool,
+    /// Whether a map copies through a shadow buffer, which takes time.
+    pub shadows_maps: bool,
     /// OpenCL 1.1, with memory that is found only at its first use.
     pub old: bool,
     pub unified: bool,
@@ -42,6 +46,8 @@ const RADEON: Device = Device {
     // Half of what it has.
     units: 36,
     repeats: 0,
+    skips_work: false,
+    shadows_maps: false,
     old: false,
     unified: false,
     group: (256, 256),
@@ -100,6 +106,24 @@ fn named(name: &str) -> Device {
             repeats: 30,
             ..OTHER
         },
+        // An APU under ROCm, which reports only the memory that the firmware has set aside.
+        "apu" => Device {
+            name: "gfx90c",
+            board: Some("AMD Radeon Graphics"),
+            unified: true,
+            memory: (512 * MIB, 2047 * MIB),
+            ..RADEON
+        },
+        "meteor" => Device {
+            name: "Intel(R) Meteor Lake Graphics",
+            vendor: INTEL,
+            unified: true,
+            shadows_maps: true,
+            ..OTHER
+        },
+        "slow" => Device { name: "Imitated slow GPU", repeats: 100, ..OTHER },
+        "middling" => Device { name: "Imitated middling GPU", repeats: 10, ..OTHER },
+        "instant" => Device { name: "Imitated instant GPU", skips_work: true, ..OTHER },
         "geforce" => Device {
             name: "GeForce RTX 3080",
             vendor: ("NVIDIA Corporation", 0x10de),

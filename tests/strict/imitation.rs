@@ -1,9 +1,12 @@
 //! Devices that nobody here has: what they report, and what they refuse.
 
+use std::collections::BTreeMap;
 use std::mem::offset_of;
 use std::ptr::null_mut;
+use std::time::Duration;
 
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use crate::ledger::{Command, LEDGER, Ledger};
 use crate::{Dispatch, ENTRIES, Raw, answer, below, broken, devices, fault};
@@ -89,6 +92,15 @@ pub fn refuses_buffer(flags: u64, bytes: usize) -> Option<i32> {
     }
     (!allocates_late() && !has_room(&LEDGER.lock(), bytes))
         .then_some(CL_MEM_OBJECT_ALLOCATION_FAILURE)
+}
+
+/// Takes the time of a slow copy. A buffer that stays mapped, or that is only tried out, breaks no rule.
+pub fn map_through_shadow(buffer: Raw) {
+    static MAPS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+    if *MAPS.lock().entry(buffer.addr()).and_modify(|count| *count += 1).or_default() == 40 {
+        broken("a stream went through maps that copy");
+    }
+    std::thread::sleep(Duration::from_millis(50));
 }
 
 /// Finds memory for the buffers that a command is the first to use, or gives a status.

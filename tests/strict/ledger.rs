@@ -237,6 +237,8 @@ impl Ledger {
 
 fn digest(command: &Command) -> Option<u64> {
     let (range, _) = command.host.as_ref().filter(|(_, is_source)| *is_source)?;
+    // The hash would slow the transfers of an imitation that is there for its speed.
+    crate::devices::first().is_none_or(|it| it.repeats == 0 && !it.skips_work).then_some(())?;
     let mut hasher = DefaultHasher::new();
     // SAFETY: the application lent this memory until it learns of the transfer's end.
     hasher.write(unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) });

@@ -4,11 +4,13 @@
 
 use std::sync::Arc;
 
+use clradio_device::native::simd::vectorized;
 use clradio_device::native::{simd, threads};
 use clradio_device::{Arg, Chunk, Device, Engine, Source, Target};
 use clradio_runtime::spec::Recipe;
 use clradio_runtime::stream::{Action, Processor, Shape, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
@@ -116,7 +118,7 @@ impl Processor for Native {
                         }
                         self.inverse.process_outofplace_with_scratch(product, lags, scratch);
                         match has_codes {
-                            true => add_powers(lags, y),
+                            true => vectorized!(simd => add_powers(simd, lags, y)),
                             false => y.copy_from_slice(bytemuck::cast_slice(&lags[..delays])),
                         }
                     }
@@ -127,8 +129,8 @@ impl Processor for Native {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn add_powers(x: &[Complex32], sums: &mut [f32]) {
+#[simd]
+fn add_powers<S: Simd>(_: S, x: &[Complex32], sums: &mut [f32]) {
     sums.iter_mut().zip(x).for_each(|(sum, x)| *sum += x.norm_sqr());
 }
 

@@ -2,7 +2,9 @@
 //!
 //! Unlike a mean, that holds in a band that is busy most of the time.
 
-use multiversion::multiversion;
+use clradio_device::native::simd::vectorized;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 
 /// The spectra from which the first floor is taken.
 pub(super) const LEARNING: usize = 128;
@@ -52,7 +54,7 @@ impl Floor {
 
     /// Follows a spectrum, and tells whether any bin is `ratio` times its noise.
     pub fn follow(&mut self, powers: &[f32], ratio: f32) -> bool {
-        follow(&mut self.noise, powers, self.decile, ratio)
+        vectorized!(simd => follow(simd, &mut self.noise, powers, self.decile, ratio))
     }
 
     pub fn of(&self, bin: usize) -> f32 {
@@ -60,8 +62,8 @@ impl Floor {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn follow(noise: &mut [f32], powers: &[f32], decile: f32, ratio: f32) -> bool {
+#[simd]
+fn follow<S: Simd>(_: S, noise: &mut [f32], powers: &[f32], decile: f32, ratio: f32) -> bool {
     let mut any = false;
     for (noise, &power) in noise.iter_mut().zip(powers) {
         let is_loud = power > ratio * *noise;

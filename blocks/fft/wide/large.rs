@@ -8,12 +8,13 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use clradio_device::native::simd::vectorized;
 use clradio_device::native::threads::{self, Prefetcher, StreamingStores};
 use clradio_runtime::item::narrow;
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
-use super::Wide;
-use super::registers::{Floats, Row, reversed, transpose, unroll};
+use super::columns::Columns;
+use super::registers::{self, Row, reversed, transpose, unroll};
 use crate::fft::lanes::{LANES, Points};
 use crate::fft::{TRANSFORM_WORK, root};
 
@@ -22,11 +23,13 @@ const AHEAD: usize = 32;
 /// The parts of the first trip that threads can take.
 const JOBS: usize = 8;
 
+type Floats = registers::Floats<LANES>;
+
 pub(crate) struct Large {
     /// R and C.
     shape: (usize, usize),
-    columns: Wide,
-    rows: Wide,
+    columns: Columns,
+    rows: Columns,
     /// For each bin k of a column, exp(−j2π · kl/N) in lane l.
     turns: Vec<Points>,
     /// For each 16 columns from c on, and each k, exp(−j2π · kc/N).
@@ -50,8 +53,8 @@ impl Large {
         let factors = (0..size / LANES).map(|n| narrow(root(n / rows * LANES * (n % rows), size)));
         Self {
             shape: (rows, size / rows),
-            columns: Wide::of(rows * LANES),
-            rows: Wide::of(size / rows * LANES),
+            columns: Columns::new(rows),
+            rows: Columns::new(size / rows),
             turns: (0..rows).map(|k| Points::from_fn(|l| narrow(root(k * l, size)))).collect(),
             factors: factors.collect(),
         }
@@ -92,7 +95,7 @@ impl Large {
         stored: &mut [&mut [Floats]],
     ) {
         vectorized!(simd => {
-            self.columns.down(simd, columns, false, &mut Prefetcher::default());
+            self.columns.forward(simd, columns, &mut Prefetcher::default());
             if self.factors.len() * size_of::<Floats>() < threads::PAST_THE_CACHE {
                 return store_transposed(simd, self, columns, places, stored, None);
             }
@@ -108,9 +111,7 @@ impl Large {
         while let Some(rows) = rest.split_off_mut(..self.shape.1) {
             let next = cast_slice(&rest[..rest.len().min(self.shape.1)]);
             let ahead = &mut Prefetcher([next, &[]]);
-            vectorized!(simd => for pass in &self.rows.passes {
-                pass.run::<_, false, false>(simd, rows, false, ahead);
-            })
+            vectorized!(simd => self.rows.forward(simd, rows, ahead))
         }
     }
 
@@ -123,10 +124,10 @@ impl Large {
     }
 }
 
-/// Copies 16 columns, from the `first` of so many, as floats.
+/// Copies 16 columns, from the `first` of so many, as floats with the two parts apart.
 #[simd]
 fn gather<S: Simd, T: Pod + Into<f32>>(
-    _simd: S,
+    simd: S,
     Ring { parts, start, zero }: Ring<'_, T>,
     (first, columns): (usize, usize),
     rows: &mut [Floats],
@@ -139,11 +140,12 @@ fn gather<S: Simd, T: Pod + Into<f32>>(
     };
     for (row, floats) in rows.iter_mut().enumerate() {
         threads::prefetch(cast_slice(run(row + AHEAD)));
-        floats
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(run(row))
-            .for_each(|(y, x)| *y = (*x).into() - zero);
+        let mut samples = [[0.0; LANES]; 2];
+        for (y, x) in samples.as_flattened_mut().iter_mut().zip(run(row)) {
+            *y = (*x).into() - zero;
+        }
+        let (re, im) = f32x16::simd_from(simd, samples[0]).deinterleave(samples[1]);
+        *floats = [re.into(), im.into()];
     }
 }
 
@@ -156,24 +158,29 @@ fn store_transposed<S: Simd>(
     stored: &mut [&mut [Floats]],
     streaming: Option<&StreamingStores>,
 ) {
-    let (count, mut v) = (stored.len(), [Row::zero(simd); LANES]);
+    let (count, lanes, mut v) = (stored.len(), S::f32s::LEN, [Row::zero(simd); LANES]);
+    let mut staged = [[[0.0; LANES]; 2]; LANES];
     let factors = plan.factors[in_frame * count..].as_chunks::<LANES>().0;
-    let twiddles = plan.turns.as_chunks::<LANES>().0.iter().zip(factors);
+    let twiddles = cast_slice::<_, [Floats; LANES]>(&plan.turns).iter().zip(factors);
     for (square, (turns, factors)) in twiddles.enumerate() {
         // The columns' bins are in the reversed order.
         let rows = &columns[reversed(square, count)..][..=(LANES - 1) * count];
-        unroll!(r < LANES => {
-            let twiddle = Row::of(simd, &turns[r]).times(Row::splat(simd, factors[r]));
-            v[r] = Row::load(simd, &rows[reversed(r, LANES) * count]).times(twiddle);
-        });
-        transpose(&mut v);
         let target = &mut stored[square][in_stored..][..LANES];
-        let Some(stores) = streaming else {
-            unroll!(r < LANES => target[r] = v[r].floats());
-            continue;
-        };
-        // SAFETY: each row is stored once, and is read only after the caller's fence.
-        unsafe { unroll!(r < LANES => stores.store(&mut target[r], v[r].floats())) }
+        // Streaming stores must fill whole cache lines in turn.
+        let place = if streaming.is_some() { &mut staged } else { &mut *target };
+        for part in 0..(LANES / lanes).pow(2) {
+            let (top, left) = (part * lanes % LANES, part * lanes / LANES * lanes);
+            unroll!(r < S::f32s::LEN => {
+                let twiddle = Row::load(simd, &turns[top + r], left).times(Row::splat(simd, factors[top + r]));
+                v[r] = Row::load(simd, &rows[reversed(top + r, LANES) * count], left).times(twiddle);
+            });
+            transpose(&mut v);
+            unroll!(r < S::f32s::LEN => v[r].store(&mut place[left + r], top));
+        }
+        if let Some(stores) = streaming {
+            // SAFETY: each row is stored once, and is read only after the caller's fence.
+            unsafe { unroll!(r < LANES => stores.store(&mut target[r], staged[r])) }
+        }
     }
 }
 

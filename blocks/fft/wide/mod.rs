@@ -1,22 +1,24 @@
-//! Transforms and convolutions of a power of two, for processors with 16 floats in a vector. RustFFT
-//! uses 8, and is the faster one where there are no more.
+//! Transforms and convolutions of a power of two, with one column in each lane of a vector.
 //!
-//! A frame of N points is M rows of 16. The columns are transformed side by side, with real and
-//! imaginary parts apart, so no value changes its lane. Then each 16 rows are turned and transposed,
-//! and transformed across in registers. A convolution multiplies them there and goes back the same
-//! way, so it never puts the bins in order.
+//! With L floats in a vector, a frame of N points is M rows of L. The columns are transformed side by
+//! side, with real and imaginary parts apart, so no value changes its lane. Then each L rows are
+//! multiplied by their twiddle factors, transposed, and transformed across in registers. A convolution
+//! multiplies them there and goes back the same way, so it never puts the bins in order.
 
+mod columns;
 pub(crate) mod large;
 mod registers;
 
-use bytemuck::{cast_slice, cast_slice_mut};
-use clradio_device::native::simd::{self, vectorized};
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use clradio_device::native::simd;
 use clradio_device::native::threads::Prefetcher;
 use clradio_runtime::item::narrow;
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
+use self::columns::Columns;
 use self::registers::{Floats, Row, backward, forward, reversed, transpose, unroll};
 use super::lanes::{LANES, Points};
 use super::root;
@@ -25,44 +27,55 @@ use super::root;
 const LARGEST: usize = 1 << 17;
 
 pub(crate) struct Wide {
-    /// Those over the columns.
-    passes: Vec<Pass>,
-    /// For each k, exp(−j2π · kl/N) in lane l.
-    turns: Vec<Points>,
+    level: Level,
+    lanes: usize,
+    columns: Columns,
+    /// For each row k, exp(−j2π · kl/N) in lane l.
+    turns: Rows,
 }
 
-struct Pass {
-    radix: usize,
-    /// For each butterfly, one for each of its results.
-    roots: Vec<Complex32>,
+/// Rows of any width, each with its real and then its imaginary parts, in aligned memory.
+pub(crate) struct Rows(Vec<Points>);
+
+impl Rows {
+    fn from_fn(size: usize, lanes: usize, point: impl Fn(usize, usize) -> Complex32) -> Self {
+        let mut memory = vec![Points::zeroed(); size / LANES];
+        for (row, floats) in cast_slice_mut(&mut memory).chunks_mut(2 * lanes).enumerate() {
+            for lane in 0..lanes {
+                Complex32 { re: floats[lane], im: floats[lanes + lane] } = point(row, lane);
+            }
+        }
+        Self(memory)
+    }
+
+    /// In squares of L rows.
+    #[inline(always)]
+    fn squares<const L: usize>(&self) -> &[[Floats<L>; L]] {
+        cast_slice(&self.0)
+    }
 }
 
 impl Wide {
-    /// If it pays.
+    /// If the size suits it.
     pub fn new(size: usize) -> Option<Self> {
-        let fits = size.is_power_of_two() && (LANES * LANES..=LARGEST).contains(&size);
-        (fits && simd::lanes() == LANES).then(|| Self::of(size))
+        if !size.is_power_of_two() || !(LANES * LANES..=LARGEST).contains(&size) {
+            return None;
+        }
+        let (level, lanes) = (simd::level(), simd::lanes());
+        let turns = Rows::from_fn(size, lanes, |k, l| narrow(root(k * l, size)));
+        Some(Self { level, lanes, columns: Columns::new(size / lanes), turns })
     }
 
-    /// On any processor.
-    pub fn of(size: usize) -> Self {
-        let (mut span, mut passes) = (size / LANES, Vec::new());
-        while span > 1 {
-            let radix = if span == 16 || span == 4 { 4 } else { 8 };
-            let roots =
-                (0..span).map(|n| narrow(root(n / radix * reversed(n % radix, radix), span)));
-            passes.push(Pass { radix, roots: roots.collect() });
-            span /= radix;
-        }
-        let turns = (0..size / LANES).map(|k| Points::from_fn(|l| narrow(root(k * l, size))));
-        Self { passes, turns: turns.collect() }
+    /// The most bins that [`fold`](Self::fold) can add up.
+    pub fn most_folds(&self) -> usize {
+        self.lanes
     }
 
     /// A spectrum, as [`convolve`](Self::convolve) takes it.
-    pub fn arrange(&self, spectrum: &[Complex32]) -> Vec<Points> {
-        let count = self.turns.len();
-        let first = |row: usize| row / LANES * LANES + count * reversed(row % LANES, LANES);
-        (0..count).map(|row| Points::from_fn(|lane| spectrum[first(row) + lane])).collect()
+    pub fn arrange(&self, spectrum: &[Complex32]) -> Rows {
+        let (lanes, count) = (self.lanes, spectrum.len() / self.lanes);
+        let first = |row: usize| row / lanes * lanes + count * reversed(row % lanes, lanes);
+        Rows::from_fn(spectrum.len(), lanes, |row, lane| spectrum[first(row) + lane])
     }
 
     /// Spoils `frame`. With `shift`, the halves of the result change places.
@@ -73,194 +86,129 @@ impl Wide {
         [inverse, shift]: [bool; 2],
         ahead: &mut Prefetcher<'_>,
     ) {
-        let (frame, bins) = (cast_slice_mut(frame), cast_slice_mut(bins));
-        vectorized!(simd => {
-            self.down(simd, frame, inverse, ahead);
-            across(simd, self, frame, Then::Store { bins, inverse, shift }, ahead);
-        })
+        self.run(frame, Then::Store { inverse, shift }, bins, ahead);
     }
 
     /// Transforms, multiplies and transforms back, with no scale. Tells whether the samples were finite.
     pub fn convolve(
         &self,
         frame: &mut [Complex32],
-        spectrum: &[Points],
+        spectrum: &Rows,
         ahead: &mut Prefetcher<'_>,
     ) -> bool {
-        let frame = cast_slice_mut(frame);
-        vectorized!(simd => {
-            self.down(simd, frame, false, ahead);
-            let finite = was_finite(frame);
-            across(simd, self, frame, Then::Return(spectrum), ahead);
-            for pass in self.passes[1..].iter().rev() {
-                pass.run::<_, true, false>(simd, frame, false, ahead);
-            }
-            self.passes[0].run::<_, true, true>(simd, frame, false, ahead);
-            finite
-        })
+        self.run(frame, Then::Return(spectrum), &mut [], ahead)
     }
 
-    /// The same up to the products, of which those add up that are `bins.len()` apart. That is at
-    /// least a 16th of the frame, which is spoilt.
+    /// The same up to the products, of which those add up that are `bins.len()` apart. The frame is
+    /// spoilt.
     pub fn fold(
         &self,
         frame: &mut [Complex32],
-        spectrum: &[Points],
+        spectrum: &Rows,
         bins: &mut [Complex32],
         ahead: &mut Prefetcher<'_>,
     ) -> bool {
-        let (frame, bins) = (cast_slice_mut(frame), cast_slice_mut(bins));
-        vectorized!(simd => {
-            self.down(simd, frame, false, ahead);
-            across(simd, self, frame, Then::Fold { spectrum, bins }, ahead);
-            was_finite(frame)
-        })
+        self.run(frame, Then::Fold(spectrum), bins, ahead)
     }
 
-    /// An inverse transform is a forward one between two exchanges of the real and imaginary parts.
-    fn down<S: Simd>(
+    fn run(
+        &self,
+        frame: &mut [Complex32],
+        then: Then<'_>,
+        bins: &mut [Complex32],
+        ahead: &mut Prefetcher<'_>,
+    ) -> bool {
+        /// A vector's length can't be that of an array, unless it becomes a parameter.
+        fn by_lanes<S: Simd>(
+            simd: S,
+            (plan, then): (&Wide, Then<'_>),
+            [frame, bins]: [&mut [Complex32]; 2],
+            ahead: &mut Prefetcher<'_>,
+        ) -> bool {
+            if const { S::f32s::LEN == 16 } {
+                plan.run_in::<S, 16>(simd, cast_slice_mut(frame), then, cast_slice_mut(bins), ahead)
+            } else if const { S::f32s::LEN == 8 } {
+                plan.run_in::<S, 8>(simd, cast_slice_mut(frame), then, cast_slice_mut(bins), ahead)
+            } else {
+                plan.run_in::<S, 4>(simd, cast_slice_mut(frame), then, cast_slice_mut(bins), ahead)
+            }
+        }
+        dispatch!(self.level, simd => by_lanes(simd, (self, then), [frame, bins], ahead))
+    }
+
+    fn run_in<S: Simd, const L: usize>(
         &self,
         simd: S,
-        frame: &mut [Floats],
-        inverse: bool,
+        frame: &mut [Floats<L>],
+        then: Then<'_>,
+        bins: &mut [Floats<L>],
         ahead: &mut Prefetcher<'_>,
-    ) {
-        self.passes[0].run::<S, false, true>(simd, frame, inverse, ahead);
-        self.passes[1..].iter().for_each(|it| it.run::<S, false, false>(simd, frame, false, ahead));
-    }
-}
-
-/// Once the columns are transformed, the first row has their sums.
-fn was_finite(frame: &[Floats]) -> bool {
-    cast_slice::<_, f32>(&frame[..1]).iter().all(|sum| sum.is_finite())
-}
-
-impl Pass {
-    /// The `OUTER` one reads samples, or on the way `BACK` writes them.
-    fn run<S: Simd, const BACK: bool, const OUTER: bool>(
-        &self,
-        simd: S,
-        frame: &mut [Floats],
-        swap: bool,
-        ahead: &mut Prefetcher<'_>,
-    ) {
-        match self.radix {
-            8 => {
-                butterflies::<S, 8, BACK, OUTER>(simd, self.roots.as_chunks().0, frame, swap, ahead)
-            }
-            _ => {
-                butterflies::<S, 4, BACK, OUTER>(simd, self.roots.as_chunks().0, frame, swap, ahead)
-            }
+    ) -> bool {
+        let inverse = matches!(then, Then::Store { inverse: true, .. });
+        self.columns.forward_from_samples(simd, frame, inverse, ahead);
+        // The first row now has the sums of the columns.
+        let was_finite = frame[0].as_flattened().iter().all(|sum| sum.is_finite());
+        across(simd, &self.turns, frame, then, bins, ahead);
+        if let Then::Return(_) = then {
+            self.columns.backward_to_samples(simd, frame, ahead);
         }
-    }
-}
-
-#[simd]
-fn butterflies<S: Simd, const R: usize, const BACK: bool, const OUTER: bool>(
-    simd: S,
-    roots: &[[Complex32; R]],
-    frame: &mut [Floats],
-    swap: bool,
-    ahead: &mut Prefetcher<'_>,
-) {
-    let (stride, mut v) = (roots.len(), [Row::zero(simd); R]);
-    if stride == 1 {
-        for rows in frame.as_chunks_mut::<R>().0 {
-            ahead.fetch(R / 2);
-            unroll!(r < R => v[r] = Row::load(simd, &rows[r]));
-            if BACK {
-                backward(&mut v)
-            } else {
-                forward(&mut v)
-            }
-            unroll!(r < R => rows[r] = v[r].floats());
-        }
-        return;
-    }
-    for mut block in frame.chunks_exact_mut(R * stride) {
-        let mut parts = [const { None }; R];
-        unroll!(r < R => parts[r] = block.split_off_mut(..stride));
-        let parts = parts.map(|part| &mut part.unwrap_or_default()[..stride]);
-        for n in 0..stride {
-            ahead.fetch(R / 2);
-            unroll!(r < R => {
-                v[r] = Row::load(simd, &parts[r][n]);
-                if OUTER && !BACK {
-                    v[r] = v[r].parted().swapped(swap);
-                }
-                if BACK && r > 0 {
-                    v[r] = v[r].times_conjugate(Row::splat(simd, roots[n][r]));
-                }
-            });
-            if BACK {
-                backward(&mut v)
-            } else {
-                forward(&mut v)
-            }
-            unroll!(r < R => {
-                if !BACK && r > 0 {
-                    v[r] = v[r].times(Row::splat(simd, roots[n][r]));
-                }
-                parts[r][n] = if OUTER && BACK { v[r].joined() } else { v[r] }.floats();
-            });
-        }
+        was_finite
     }
 }
 
 /// What becomes of the bins.
+#[derive(Clone, Copy)]
 enum Then<'a> {
-    Store {
-        bins: &'a mut [Floats],
-        inverse: bool,
-        shift: bool,
-    },
-    /// They are multiplied by this, and go back to their rows.
-    Return(&'a [Points]),
-    Fold {
-        spectrum: &'a [Points],
-        bins: &'a mut [Floats],
-    },
+    /// An inverse transform is a forward one between two exchanges of the real and imaginary parts.
+    Store { inverse: bool, shift: bool },
+    /// They are multiplied by this spectrum, and go back to their rows.
+    Return(&'a Rows),
+    /// They are multiplied by this spectrum, and added up.
+    Fold(&'a Rows),
 }
 
 #[simd]
-fn across<S: Simd>(
+fn across<S: Simd, const L: usize>(
     simd: S,
-    plan: &Wide,
-    frame: &mut [Floats],
-    mut then: Then<'_>,
+    turns: &Rows,
+    frame: &mut [Floats<L>],
+    then: Then<'_>,
+    bins: &mut [Floats<L>],
     ahead: &mut Prefetcher<'_>,
 ) {
-    let (squares, mut v) = (plan.turns.len() / LANES, [Row::zero(simd); LANES]);
-    for (square, turns) in plan.turns.as_chunks::<LANES>().0.iter().enumerate() {
-        ahead.fetch(LANES / 2);
+    let (squares, mut v) = (frame.len() / L, [Row::zero(simd); L]);
+    let last = frame.len() / bins.len().max(1) - 1;
+    for (square, turns) in turns.squares::<L>().iter().enumerate() {
+        ahead.fetch((L * L).div_ceil(32));
         // The columns' bins are in the reversed order.
-        let rows = &mut frame[reversed(square, squares)..][..=(LANES - 1) * squares];
-        let row = |r: usize| reversed(r, LANES) * squares;
-        unroll!(r < LANES => v[r] = Row::load(simd, &rows[row(r)]).times(Row::of(simd, &turns[r])));
+        let rows = &mut frame[reversed(square, squares)..][..=(L - 1) * squares];
+        let row = |r: usize| reversed(r, L) * squares;
+        unroll!(r < L => v[r] = Row::load(simd, &rows[row(r)], 0).times(Row::load(simd, &turns[r], 0)));
         transpose(&mut v);
         forward(&mut v);
-        match &mut then {
-            Then::Store { bins, inverse, shift } => unroll!(r < LANES => {
-                bins[square + row(r ^ usize::from(*shift))] = v[r].swapped(*inverse).joined().floats();
+        match then {
+            Then::Store { inverse, shift } => unroll!(r < L => {
+                v[r].swapped(inverse).joined().store(&mut bins[square + row(r ^ usize::from(shift))], 0);
             }),
             // Those that add up are neighbours here, since their order is reversed.
-            Then::Fold { spectrum, bins } => {
-                let spectrum = &spectrum.as_chunks::<LANES>().0[square];
-                let (last, mut sum) = (plan.turns.len() / bins.len() - 1, Row::zero(simd));
-                unroll!(r < LANES => {
-                    let product = v[r].times(Row::of(simd, &spectrum[r]));
+            Then::Fold(spectrum) => {
+                let (spectrum, mut sum) = (&spectrum.squares::<L>()[square], Row::zero(simd));
+                unroll!(r < L => {
+                    let product = v[r].times(Row::load(simd, &spectrum[r], 0));
                     sum = if r & last == 0 { product } else { sum.plus(product) };
                     if r & last == last {
-                        bins[square + row(r & !last)] = sum.joined().floats();
+                        sum.joined().store(&mut bins[square + row(r & !last)], 0);
                     }
                 });
             }
             Then::Return(spectrum) => {
-                let spectrum = &spectrum.as_chunks::<LANES>().0[square];
-                unroll!(r < LANES => v[r] = v[r].times(Row::of(simd, &spectrum[r])));
+                let spectrum = &spectrum.squares::<L>()[square];
+                unroll!(r < L => v[r] = v[r].times(Row::load(simd, &spectrum[r], 0)));
                 backward(&mut v);
                 transpose(&mut v);
-                unroll!(r < LANES => rows[row(r)] = v[r].times_conjugate(Row::of(simd, &turns[r])).floats());
+                unroll!(r < L => {
+                    v[r].times_conjugate(Row::load(simd, &turns[r], 0)).store(&mut rows[row(r)], 0);
+                });
             }
         }
     }
@@ -273,11 +221,10 @@ mod tests {
 
     use super::*;
 
-    /// On any processor, unlike the blocks that use it.
     #[test]
     fn every_size_equals_the_transform_in_float64() {
         for size in (8..=LARGEST.ilog2()).map(|bits| 1 << bits) {
-            let (plan, mut rng) = (Wide::of(size), fastrand::Rng::with_seed(size as u64));
+            let (plan, mut rng) = (Wide::new(size).unwrap(), fastrand::Rng::with_seed(size as u64));
             let x =
                 Vec::from_iter((0..size).map(|_| Complex32::new(rng.f32() - 0.5, rng.f32() - 0.5)));
             let check = |got: &[Complex32], expected: &[num_complex::Complex64]| {
@@ -301,7 +248,7 @@ mod tests {
             check(&y, &back);
 
             bins.iter_mut().zip(&x).for_each(|(bin, gain)| *bin *= widen(*gain));
-            for count in [size / 2, size / 4, size / 8, size / 16] {
+            for count in (1..=plan.most_folds().ilog2()).map(|bits| size >> bits) {
                 let (spectrum, y) = (plan.arrange(&x), &mut y[..count]);
                 assert!(plan.fold(&mut x.clone(), &spectrum, y, &mut Prefetcher::default()));
                 check(

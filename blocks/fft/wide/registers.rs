@@ -2,14 +2,11 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use num_complex::Complex32;
 
-use crate::fft::lanes::{LANES, Points};
-
 /// A row in memory: samples, or their real and then their imaginary parts.
-pub(super) type Floats = [[f32; LANES]; 2];
+pub(super) type Floats<const WIDTH: usize> = [[f32; WIDTH]; 2];
 
 /// A loop of up to 16 rounds, written out, so that its arrays can stay in registers. The count is a
 /// constant, so the compiler drops the other rounds before it inlines their code.
@@ -34,16 +31,17 @@ pub(super) fn reversed(index: usize, count: usize) -> usize {
     index.reverse_bits().rotate_left(count.ilog2())
 }
 
+/// One vector of columns of a row.
 #[derive(Clone, Copy)]
 pub(super) struct Row<S: Simd> {
-    re: f32x16<S>,
-    im: f32x16<S>,
+    re: S::f32s,
+    im: S::f32s,
 }
 
 impl<S: Simd> Row<S> {
     #[inline(always)]
     pub fn splat(simd: S, x: Complex32) -> Self {
-        Self { re: f32x16::splat(simd, x.re), im: f32x16::splat(simd, x.im) }
+        Self { re: S::f32s::splat(simd, x.re), im: S::f32s::splat(simd, x.im) }
     }
 
     #[inline(always)]
@@ -51,20 +49,19 @@ impl<S: Simd> Row<S> {
         Self::splat(simd, Complex32::ZERO)
     }
 
+    /// The columns from `first` on.
     #[inline(always)]
-    pub fn load(simd: S, [re, im]: &Floats) -> Self {
-        Self { re: f32x16::load_array_ref(simd, re), im: f32x16::load_array_ref(simd, im) }
+    pub fn load<const WIDTH: usize>(simd: S, [re, im]: &Floats<WIDTH>, first: usize) -> Self {
+        Self {
+            re: S::f32s::from_slice(simd, &re[first..first + S::f32s::LEN]),
+            im: S::f32s::from_slice(simd, &im[first..first + S::f32s::LEN]),
+        }
     }
 
     #[inline(always)]
-    pub fn of(simd: S, points: &Points) -> Self {
-        let [re, im] = points.load(simd);
-        Self { re, im }
-    }
-
-    #[inline(always)]
-    pub fn floats(self) -> Floats {
-        [self.re.into(), self.im.into()]
+    pub fn store<const WIDTH: usize>(self, [re, im]: &mut Floats<WIDTH>, first: usize) {
+        self.re.store_slice(&mut re[first..first + S::f32s::LEN]);
+        self.im.store_slice(&mut im[first..first + S::f32s::LEN]);
     }
 
     /// Of one that was loaded from samples.
@@ -155,16 +152,17 @@ pub(super) fn backward<S: Simd, const N: usize>(v: &mut [Row<S>; N]) {
     level::<S, N, 8, true>(v);
 }
 
-/// Each shuffle moves one bit of a row's number to its lanes'.
+/// Transposes as many rows as a vector has lanes. Each shuffle moves one bit of a row's number to
+/// its lanes'.
 #[inline(always)]
-pub(super) fn transpose<S: Simd>(v: &mut [Row<S>; LANES]) {
+pub(super) fn transpose<S: Simd, const N: usize>(v: &mut [Row<S>; N]) {
     #[inline(always)]
-    fn shuffle<S: Simd>(v: &mut [Row<S>; LANES]) {
-        let old = *v;
-        unroll!(r < 8 => {
-            (v[2 * r].re, v[2 * r + 1].re) = old[r].re.interleave(old[r + 8].re);
-            (v[2 * r].im, v[2 * r + 1].im) = old[r].im.interleave(old[r + 8].im);
-        });
+    fn shuffle<S: Simd, const N: usize>(v: &mut [Row<S>; N]) {
+        let (old, half) = (*v, S::f32s::LEN / 2);
+        unroll!(r < S::f32s::LEN / 2 => {
+            (v[2 * r].re, v[2 * r + 1].re) = old[r].re.interleave(old[r + half].re);
+            (v[2 * r].im, v[2 * r + 1].im) = old[r].im.interleave(old[r + half].im);
+        }; 0 1 2 3 4 5 6 7);
     }
-    unroll!(_round < 4 => shuffle(v); 0 1 2 3);
+    unroll!(_round < S::f32s::LEN.ilog2() as usize => shuffle(v); 0 1 2 3);
 }

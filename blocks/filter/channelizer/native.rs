@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use bytemuck::cast_slice_mut;
+use clradio_device::native::simd::vectorized;
 use clradio_device::native::threads;
 use clradio_device::{Chunk, Target};
 use clradio_runtime::stream::{Processor, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
@@ -44,7 +46,7 @@ impl Processor for Native {
                 let mut frames = start / size..;
                 for run in part.chunks_mut(RUN.next_multiple_of(size)) {
                     for (frame, m) in run.chunks_exact_mut(size).zip(&mut frames) {
-                        fold(&x[2 * m * bank.decimation..], &self.weights, cast_slice_mut(frame));
+                        vectorized!(simd => fold(simd, &x[2 * m * bank.decimation..], &self.weights, cast_slice_mut(frame)));
                         frame.rotate_right(bank.turn(span.first_output + m as u64));
                     }
                     self.plan.process_with_scratch(run, scratch);
@@ -56,8 +58,8 @@ impl Processor for Native {
 }
 
 /// y[j] = Σ weights[j + q · n] · x[j + q · n], where n is the length of y.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn fold(x: &[f32], weights: &[f32], y: &mut [f32]) {
+#[simd]
+fn fold<S: Simd>(_: S, x: &[f32], weights: &[f32], y: &mut [f32]) {
     const LANES: usize = 32;
     let (width, x) = (y.len(), &x[..weights.len()]);
     let rows = || x.chunks_exact(width).zip(weights.chunks_exact(width));

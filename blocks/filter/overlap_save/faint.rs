@@ -10,8 +10,10 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::cast_slice;
 use clradio_device::native::dot::dot;
+use clradio_device::native::simd::vectorized;
 use clradio_runtime::item::{narrow, widen};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
@@ -158,7 +160,10 @@ impl Summer {
 
     /// Of samples that meet the taps from `first` on.
     fn sum(&self, x: &[Complex32], first: usize) -> Complex32 {
-        let [re, im] = self.parts.each_ref().map(|part| weighted(x, &part[2 * first..]));
+        let [re, im] = self
+            .parts
+            .each_ref()
+            .map(|part| vectorized!(simd => weighted(simd, x, &part[2 * first..])));
         Complex32::new(re[0] - im[1], re[1] + im[0])
     }
 
@@ -181,8 +186,8 @@ impl Summer {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn weighted(x: &[Complex32], weights: &[f32]) -> [f32; 2] {
+#[simd]
+fn weighted<S: Simd>(_: S, x: &[Complex32], weights: &[f32]) -> [f32; 2] {
     dot(cast_slice(x), &weights[..2 * x.len()])
 }
 

@@ -16,8 +16,8 @@ use rustfft::{Fft, FftPlanner};
 
 use super::{Frame, Loaded, Profile, Stretch, Summer, scale_and_spectrum};
 use crate::Result;
-use crate::fft::lanes::{LANES, Points};
-use crate::fft::wide::Wide;
+use crate::fft::lanes::LANES;
+use crate::fft::wide::{Rows, Wide};
 use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
 
@@ -36,7 +36,7 @@ pub(super) struct OverlapSave {
 
 /// Each with the filter's spectrum.
 enum Forward {
-    Wide(Wide, Vec<Points>),
+    Wide(Wide, Rows),
     Any(Arc<dyn Fft<f32>>, Vec<Complex32>),
 }
 
@@ -54,7 +54,8 @@ impl OverlapSave {
             Some((arranged, wide)) => Forward::Wide(wide, arranged),
             None => Forward::Any(planner.plan_fft_forward(size), spectrum),
         };
-        let folds = match block.decimation.gcd(&LANES).min(size) {
+        let most = if let Forward::Wide(wide, _) = &forward { wide.most_folds() } else { LANES };
+        let folds = match block.decimation.gcd(&most).min(size) {
             // Its own way back is faster than RustFFT on half of the points.
             2 if matches!(forward, Forward::Wide(..)) => 1,
             folds => folds,
@@ -191,7 +192,6 @@ mod tests {
     use super::*;
     use crate::SampleType;
 
-    /// The blocks take only one of the two transforms on any one processor.
     #[test]
     fn both_transforms_give_the_sums_at_every_decimation() {
         let mut rng = fastrand::Rng::with_seed(0);
@@ -199,7 +199,7 @@ mod tests {
         for (decimation, length) in (1..=34).chain([64, 96]).zip(100..) {
             let taps = Vec::from_iter((0..length).map(|_| widen(noise())));
             let block = Convolution::of(taps.clone(), SampleType::Complex).decimating(decimation);
-            for wide in [|_| None, |size| Some(Wide::of(size))] {
+            for wide in [|_| None, Wide::new] {
                 let form = OverlapSave::with(&block, 1, wide);
                 let mut x = Vec::from_iter((0..form.size).map(|_| noise()));
                 x[7..length + 120].fill(Complex32::ZERO);

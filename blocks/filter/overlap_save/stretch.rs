@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use clradio_device::native::dot::dot;
-use multiversion::multiversion;
+use clradio_device::native::simd::vectorized;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rustfft::Fft;
 
@@ -55,7 +57,9 @@ impl Stretch<'_> {
         for (points, x) in [before, rest].into_iter().zip(self.parts) {
             let items = x.chunks_exact(self.floats.0);
             match self.floats {
-                (2, 2) => total += scaled(x, scale, cast_slice_mut(points)),
+                (2, 2) => {
+                    total += vectorized!(simd => scaled(simd, x, scale, cast_slice_mut(points)))
+                }
                 (1, 1) => {
                     points.iter_mut().zip(x).for_each(|(point, x)| *point = (scale * x).into())
                 }
@@ -69,7 +73,11 @@ impl Stretch<'_> {
             }
         }
         padding.fill(Complex32::ZERO);
-        if self.floats == (2, 2) { total } else { energy(cast_slice(known)) }
+        if self.floats == (2, 2) {
+            total
+        } else {
+            vectorized!(simd => energy(simd, cast_slice(known)))
+        }
     }
 
     /// Transforms its scaled samples, with zeros for any that are not finite.
@@ -98,7 +106,7 @@ impl Stretch<'_> {
         if !finite {
             self.load(scale, frame);
             frame.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = Complex32::ZERO);
-            total = energy(cast_slice(frame));
+            total = vectorized!(simd => energy(simd, cast_slice(frame)));
             work(frame);
         }
         Loaded { finite, level: (total / frame.len() as f32).sqrt() / scale }
@@ -129,8 +137,8 @@ impl Stretch<'_> {
 const SUMS: usize = 32;
 
 /// Returns the energy of `y`.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn scaled(x: &[f32], scale: f32, y: &mut [f32]) -> f32 {
+#[simd]
+fn scaled<S: Simd>(_: S, x: &[f32], scale: f32, y: &mut [f32]) -> f32 {
     let ((x, last_x), (y, last_y)) = (x.as_chunks::<SUMS>(), y.as_chunks_mut::<SUMS>());
     let mut sums = [0.0; SUMS];
     for (y, x) in y.iter_mut().zip(x) {
@@ -143,7 +151,7 @@ fn scaled(x: &[f32], scale: f32, y: &mut [f32]) -> f32 {
     sums.iter().sum::<f32>() + last_y.iter().map(|y| y * y).sum::<f32>()
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn energy(x: &[f32]) -> f32 {
+#[simd]
+fn energy<S: Simd>(_: S, x: &[f32]) -> f32 {
     dot(x, x).iter().sum()
 }

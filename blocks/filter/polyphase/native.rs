@@ -8,7 +8,6 @@ use clradio_runtime::item::narrow;
 use clradio_runtime::stream::{Processor, Span};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use multiversion::multiversion;
 use num_complex::Complex32;
 
 use super::layout::Polyphase;
@@ -97,10 +96,12 @@ impl Processor for Bank {
                     let (y, places) = (groups.into_remainder(), places(first));
                     match &banks[..] {
                         [bank] => vectorized!(simd => one_by_one(simd, x, y, floats, bank, places)),
-                        _ => interpolated(x, y, floats, banks, places),
+                        _ => vectorized!(simd => interpolated(simd, x, y, floats, banks, places)),
                     }
                 }
-                Weights::Taps(banks) => across_channels(x, y, floats, banks, places(start)),
+                Weights::Taps(banks) => {
+                    vectorized!(simd => across_channels(simd, x, y, floats, banks, places(start)))
+                }
             }
         });
         Ok(())
@@ -149,8 +150,9 @@ fn one_by_one<S: Simd>(
 }
 
 /// For outputs that fall between two phases. The second bank has the taps' slopes.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn interpolated(
+#[simd]
+fn interpolated<S: Simd>(
+    _: S,
     x: &[f32],
     y: &mut [f32],
     floats: [usize; 2],
@@ -166,8 +168,9 @@ fn interpolated(
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn across_channels(
+#[simd]
+fn across_channels<S: Simd>(
+    _: S,
     x: &[f32],
     y: &mut [f32],
     floats: [usize; 2],

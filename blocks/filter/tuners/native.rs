@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use clradio_device::native::simd::vectorized;
 use clradio_device::native::{simd, threads};
 use clradio_device::{Chunk, Device, Target};
 use clradio_runtime::item::narrow;
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
@@ -172,7 +174,7 @@ impl Native {
                     mix(row, start, hop, frames, scratch);
                 }
                 let columns = first..first + rows.len();
-                transpose::store((tile, pitch), &mut job.y, columns, streams && skew == 0);
+                vectorized!(simd => transpose::store(simd, (tile, pitch), &mut job.y, columns, streams && skew == 0));
                 first += rows.len();
             }
         });
@@ -222,7 +224,7 @@ fn fold(
     let mut block = |first: usize, sums: &mut [Complex32]| {
         for fold in first..folds.min(first + BLOCK) {
             let terms = cast_slice(&table[fold * bins..]);
-            evaluate(terms, 2 * folds * bins, row.fraction, cast_slice_mut(response));
+            vectorized!(simd => evaluate(simd, terms, 2 * folds * bins, row.fraction, cast_slice_mut(response)));
             let start = (row.first_bin as usize + fold * bins) % size;
             let before_the_end = bins.min(size - start);
             let multiply = if fold == first { simd::products } else { simd::add_products };
@@ -243,12 +245,11 @@ fn fold(
 }
 
 /// y[i] = Σ terms[i + p · pitch] · x^p
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn evaluate(terms: &[f32], pitch: usize, x: f32, y: &mut [f32]) {
+#[simd]
+fn evaluate<S: Simd>(_: S, terms: &[f32], pitch: usize, x: f32, y: &mut [f32]) {
     const RUN: usize = 64;
-    // Without the instruction, `mul_add` is a slow function.
-    let fused =
-        multiversion::target::target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"));
+    // Without the instruction, `mul_add` is a slow function. On x86 it came with AVX2.
+    let fused = S::f32s::LEN > 4 || cfg!(target_arch = "aarch64");
     let step = |sum: f32, term: f32| if fused { sum.mul_add(x, term) } else { sum * x + term };
     let powers = (0..terms.len().div_ceil(pitch)).rev();
     let (runs, rest) = y.as_chunks_mut::<RUN>();
@@ -284,15 +285,16 @@ fn mix<'a>(
     let (mut first, between) = (phasor(start.phase), phasor(start.step.wrapping_mul(hop as u64)));
     let phasors = phasors.as_chunks_mut().0;
     for (points, y) in frames {
-        spread(&lanes, first, stride, &mut phasors[..y.len().div_ceil(LANES)]);
+        vectorized!(simd => spread(simd, &lanes, first, stride, &mut phasors[..y.len().div_ceil(LANES)]));
         simd::products(&points[..y.len()], phasors.as_flattened(), y);
         first *= between;
     }
 }
 
 /// runs[n] = lanes · first · stride^n
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn spread(
+#[simd]
+fn spread<S: Simd>(
+    _: S,
     lanes: &[Complex32; LANES],
     mut first: Complex64,
     stride: Complex64,

@@ -4,17 +4,19 @@ use std::ops::Range;
 
 use bytemuck::{cast, cast_slice};
 use clradio_device::native::threads;
-use multiversion::multiversion;
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
-use wide::f64x4;
 
 /// The samples in a line of the cache.
 pub(super) const LINE: usize = 8;
 
 /// Stores the lines of a tile as some columns of `y`. With `streams`, each row's first column starts
 /// a line of the cache, and whole ones go straight to memory.
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn store(
+#[simd]
+pub(super) fn store<S: Simd>(
+    simd: S,
     (tile, pitch): (&[Complex32], usize),
     y: &mut [&mut [Complex32]],
     columns: Range<usize>,
@@ -31,10 +33,9 @@ pub(super) fn store(
                 threads::prefetch(cast_slice(&y[columns.clone()]));
             }
             for k in (0..whole.1).step_by(LINE) {
-                let line =
-                    |i: usize| f64x4::from_array(tile[(k + i) * pitch + m..].as_chunks().0[0]);
-                let left = f64x4::transpose([line(0), line(1), line(2), line(3)]);
-                let right = f64x4::transpose([line(4), line(5), line(6), line(7)]);
+                let line = |i: usize| f64x4::from_slice(simd, &tile[(k + i) * pitch + m..][..4]);
+                let left = transposed([line(0), line(1), line(2), line(3)]);
+                let right = transposed([line(4), line(5), line(6), line(7)]);
                 for (row, y) in y[m..m + 4].iter_mut().enumerate() {
                     let place = &mut y[columns.start + k..].as_chunks_mut::<LINE>().0[0];
                     match streams {
@@ -51,4 +52,11 @@ pub(super) fn store(
             y[columns.start + k] = cast(tile[k * pitch + m]);
         }
     }
+}
+
+#[inline(always)]
+fn transposed<S: Simd>([a, b, c, d]: [f64x4<S>; 4]) -> [[f64; 4]; 4] {
+    let (even, odd) = (a.interleave(c), b.interleave(d));
+    let (low, high) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+    [low.0.into(), low.1.into(), high.0.into(), high.1.into()]
 }

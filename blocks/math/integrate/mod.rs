@@ -4,10 +4,12 @@ mod opencl;
 
 use std::sync::Arc;
 
+use clradio_device::native::simd::vectorized;
 use clradio_device::{Chunk, Device, Engine, Target};
 use clradio_runtime::spec::{Declaration, Effect, Letter, Recipe, Spec, arg, example, params};
 use clradio_runtime::stream::{Action, Processor, Rate, Shape, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::Complex64;
 
 use crate::{Item, Result, SampleType};
@@ -113,7 +115,12 @@ impl Processor for Native {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let (width, decimation) = (self.block.width(), self.block.decimation);
         let mut rows = inputs[0].host::<f32>()?;
-        let take = if self.block.maximum { hold_rows } else { add_rows };
+        let take = match self.block.maximum {
+            true => hold_rows,
+            false => {
+                |rows: &[f32], sums: &mut [f64]| vectorized!(simd => add_rows(simd, rows, sums))
+            }
+        };
         let mut missing = decimation - self.block.begun(span);
         for output in outputs[0].host::<f32>()?.chunks_exact_mut(width) {
             let (segment, rest) = rows.split_at(missing * width);
@@ -128,8 +135,8 @@ impl Processor for Native {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn add_rows(mut rows: &[f32], sums: &mut [f64]) {
+#[simd]
+fn add_rows<S: Simd>(_: S, mut rows: &[f32], sums: &mut [f64]) {
     const LANES: usize = 16;
     // Narrow rows go several abreast, or each addition would wait for the one before.
     if LANES.is_multiple_of(sums.len()) && rows.len() >= 4 * LANES {

@@ -1,11 +1,13 @@
 //! The sums of an X-engine on the native engine.
 
 use clradio_device::native::dot::dot;
+use clradio_device::native::simd::vectorized;
 use clradio_device::native::threads;
 use clradio_device::{Chunk, Target};
 use clradio_runtime::item::narrow;
 use clradio_runtime::stream::{Processor, Span};
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 
 use super::layout::Visibilities;
@@ -43,7 +45,7 @@ impl Processor for Sums {
                             *sample = x[(n % count * signals + n / count) * channels + f];
                             *turned = Complex32::new(-sample.im, sample.re);
                         }
-                        add_products([series, turned], count, pairs, totals);
+                        vectorized!(simd => add_products(simd, [series, turned], count, pairs, totals));
                     }
                 });
             });
@@ -61,8 +63,9 @@ impl Processor for Sums {
 
 /// `series` has `count` samples of each signal, and `turned` has them times j. As plain floats, the
 /// dot product of a with b is the real part of Σ a · conj(b), and with jb the imaginary one.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn add_products(
+#[simd]
+fn add_products<S: Simd>(
+    _: S,
     [series, turned]: [&[Complex32]; 2],
     count: usize,
     pairs: &[(usize, usize)],

@@ -1,5 +1,7 @@
 //! The spike that most radios have at 0 Hz. It must open no squelch, and spoil no signal beside it.
 
+use std::ops::Range;
+
 use num_complex::Complex32;
 
 /// The cells to each side of 0 Hz that the spike fills, and those that its skirts may reach.
@@ -60,6 +62,54 @@ impl Motion {
     }
 }
 
+/// Tells a station from an offset by its speech, where its carrier hardly moves or was on from the
+/// start. It compares the cells near 0 Hz with those further out, which cancels a change of gain.
+#[derive(Default)]
+struct Sidebands {
+    /// The usual ratio of the two powers, and the frames in that mean.
+    usual: f32,
+    frames: f32,
+    /// A cumulative sum of the ratio's excess, which never falls below 0.
+    evidence: f32,
+}
+
+impl Sidebands {
+    /// The cells to each side that speech fills most, which reach about 1.4 kHz.
+    const NEAR: usize = 12;
+    /// Noise alone is seldom so far above the usual ratio.
+    const EXCESS: f32 = 1.35;
+    /// A step of the offset or a spark spoils up to three frames, so the evidence needs four.
+    const FRAMES: f32 = 3.5;
+    const MOST_IN_A_FRAME: f32 = 0.3;
+
+    fn is_signal(&self) -> bool {
+        self.evidence > Self::FRAMES
+    }
+
+    fn hear(&mut self, cells: &[f32], zero: usize) {
+        let mean = |distances: Range<usize>| {
+            let below = cells[..zero].iter().rev().take(distances.end).skip(distances.start);
+            let above = cells[zero..].iter().take(distances.end).skip(distances.start);
+            below.chain(above).sum::<f32>() / distances.len() as f32
+        };
+        let ratio = mean(CORE..Self::NEAR) / mean(2 * Self::NEAR..SKIRT);
+        if !ratio.is_finite() {
+            return;
+        }
+        if self.frames >= FIRST_FRAMES as f32 {
+            let excess = (ratio / self.usual.max(1.0) - Self::EXCESS) / Self::MOST_IN_A_FRAME;
+            self.evidence = (self.evidence + excess.min(1.0)).clamp(0.0, Self::FRAMES + 2.0);
+        }
+        if self.evidence > 1.0 {
+            self.usual *= 1.0005;
+        } else {
+            self.frames = (MEMORY / 2.0).min(self.frames + 1.0);
+            let limit = if self.frames > 1.0 { 2.0 * self.usual.max(1.0) } else { ratio };
+            self.usual += (ratio.min(limit) - self.usual) / self.frames;
+        }
+    }
+}
+
 /// What the receivers around 0 Hz have heard in a frame.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 pub(super) enum Centre {
@@ -80,6 +130,7 @@ pub(super) struct Spike {
     /// The core's power in the latest frame.
     pub core: f32,
     motion: Motion,
+    sidebands: Sidebands,
 }
 
 impl Spike {
@@ -96,7 +147,8 @@ impl Spike {
         let earlier = std::mem::replace(&mut self.motion.mean, mean + self.offset);
         let change = (self.motion.mean - earlier).norm_sqr();
         self.motion.hear(self.core, [(self.core - mean.norm_sqr()).max(0.0), change]);
-        if self.motion.is_signal() {
+        self.sidebands.hear(cells, zero);
+        if self.is_signal() {
             return 0.0;
         }
         let ((below, above), most) = (cells.split_at_mut(zero), SKIRT_HEIGHT * change);
@@ -105,11 +157,15 @@ impl Spike {
         (self.core - 4.0 * self.rest.0).max(0.0)
     }
 
+    fn is_signal(&self) -> bool {
+        self.motion.is_signal() || self.sidebands.is_signal()
+    }
+
     /// Takes the mean of the latest frame. A signal counts only until there has been a quiet time,
     /// since its carrier may lie at 0 Hz. The band's floor has changed by the factor `step`.
     pub fn learn(&mut self, mean: Complex32, centre: Centre, step: f32) {
         self.motion.usual *= step;
-        let centre = if self.motion.is_signal() { Centre::Carrier } else { centre };
+        let centre = if self.is_signal() { Centre::Carrier } else { centre };
         let counts = centre == Centre::Quiet || (centre == Centre::Busy && self.rest.1 < KNOWN);
         if !counts || !(mean.norm() + self.core).is_finite() {
             return;

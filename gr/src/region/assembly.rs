@@ -85,11 +85,11 @@ pub(super) struct Layout {
 
 impl Region {
     /// `blocks` is in topological order. `outside` gives the same number to rings that outside
-    /// blocks connect. `skipped_gpu` is the GPU that the region has too little work for. All
+    /// blocks connect. `reason` tells why `auto` has chosen the device. All
     /// regions of a flowgraph share `senders`.
     pub fn new(
         blocks: Vec<Started>,
-        skipped_gpu: Option<Device>,
+        reason: Option<String>,
         senders: &Arc<Senders>,
         outside: impl FnMut(&Ring) -> usize,
     ) -> Self {
@@ -147,7 +147,7 @@ impl Region {
         size_batches(&runner, &mut entries, &mut layout, places.len());
         find_joins(&runner, &mut layout);
         find_loops(&entries, &exits, &mut layout, outside);
-        let record = Arc::new(Record::new(&runner, skipped_gpu, &places, &entries, &exits));
+        let record = Arc::new(Record::new(&runner, reason, &places, &entries, &exits));
         Self {
             state: Mutex::new(WorkerState::new(runner, &places, entries.len(), &layout)),
             exits: exits.into_iter().map(Mutex::new).collect(),

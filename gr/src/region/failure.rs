@@ -6,7 +6,7 @@
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
-use clradio_device::Error;
+use clradio_device::{Error, os};
 
 static UNSEEN: AtomicUsize = AtomicUsize::new(0);
 
@@ -19,7 +19,6 @@ pub(super) struct Failure {
 impl Failure {
     pub fn new(error: Error) -> Self {
         UNSEEN.fetch_add(1, Ordering::SeqCst);
-        #[cfg(unix)]
         register_exit_handler();
         Self { error, seen: false }
     }
@@ -33,7 +32,6 @@ impl Failure {
     }
 }
 
-#[cfg(unix)]
 fn register_exit_handler() {
     /// The process that had the failure. A child that is forked later keeps its own exit status.
     static PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -42,15 +40,10 @@ fn register_exit_handler() {
     extern "C" fn at_exit() {
         if UNSEEN.load(Ordering::SeqCst) > 0 && PROCESS.load(Ordering::SeqCst) == std::process::id()
         {
-            // SAFETY: a null stream flushes all streams, and the process is ending in any case.
-            unsafe {
-                libc::fflush(std::ptr::null_mut());
-                libc::_exit(1);
-            }
+            os::exit_now(1);
         }
     }
 
     PROCESS.store(std::process::id(), Ordering::SeqCst);
-    // SAFETY: the function uses only statics.
-    REGISTERED.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    REGISTERED.call_once(|| os::at_exit(at_exit));
 }

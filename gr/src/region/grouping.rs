@@ -71,17 +71,20 @@ pub(super) fn regions(blocks: Vec<Started>) -> Vec<Region> {
     }
     let roots: Vec<_> = (0..blocks.len()).map(|index| sets.find(index)).collect();
     let mut blocks: Vec<_> = blocks.into_iter().map(Some).collect();
-    let (mut all, senders) = (Vec::new(), Arc::default());
+    let (mut all, mut outsides, senders) = (Vec::new(), Vec::new(), Arc::default());
     for root in (0..roots.len()).filter(|index| roots[*index] == *index) {
         let own = order.iter().filter(|index| roots[**index] == root);
         let others = wirings.iter().zip(&roots).filter(|(_, other)| **other != root);
-        let mut outside = joined_by(others.map(|(wiring, _)| wiring));
-        let mut own: Vec<_> = own.filter_map(|index| blocks[*index].take()).collect();
-        let skipped_gpu =
-            asked[root].as_ref().and_then(|device| placement::place(&mut own, device));
-        all.push(Region::new(own, skipped_gpu, &senders, |ring| outside.find(ring.group)));
+        outsides.push(joined_by(others.map(|(wiring, _)| wiring)));
+        let own: Vec<_> = own.filter_map(|index| blocks[*index].take()).collect();
+        let home = asked[root].take().unwrap_or_else(|| own[0].node.home().clone());
+        all.push((own, home));
     }
-    all
+    let reasons = placement::place(&mut all);
+    let region = |(((own, _), reason), mut outside): (((_, _), _), Sets)| {
+        Region::new(own, reason, &senders, |ring| outside.find(ring.group))
+    };
+    all.into_iter().zip(reasons).zip(outsides).map(region).collect()
 }
 
 fn rings(wiring: &Wiring) -> impl Iterator<Item = &Ring> {

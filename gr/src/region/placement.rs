@@ -1,77 +1,118 @@
-//! Moves a region that `auto` has put on a GPU to the native engine, if it has too little work to
-//! pay for its transfers.
+//! Moves the regions whose device is `auto` to the faster engine.
 
 use std::collections::HashMap;
 
-use clradio_device::Device;
-use clradio_runtime::runner::LOOP_WORK;
-use clradio_runtime::spec::Engines;
-use clradio_runtime::stream::{Action, FEWEST_CHANNELS};
+use clradio_device::{Choice, Device};
+use clradio_runtime::runner::Wire;
+use clradio_runtime::stream::Node;
+use clradio_runtime::{Calls, Outline};
 
 use super::grouping::Started;
+use super::{Member, Wiring};
 
-/// Cost of moving one byte to or from a device, in multiply-adds of the native engine.
-const TRANSFER: f64 = 2.0;
-/// Cost of one GPU-to-CPU round trip, in multiply-adds per sample of a typical live batch.
-const WAIT: f64 = 200.0;
+/// The items in a standalone block's call, with GNU Radio's default rings.
+const STANDALONE_CALL: usize = 4096;
 
-/// Moves the blocks whose device is `auto` to the best device for their region. Returns `home` if
-/// the region has too little work for that GPU. `blocks` is in topological order.
-pub(super) fn place(blocks: &mut [Started], home: &Device) -> Option<Device> {
-    let is_movable = |Started { member, .. }: &Started| {
-        member.control.requested_device().is_auto() && member.spec.engines() != Engines::OpenCl
-    };
-    // A block that has run stays on its device, which holds its state.
-    let running = blocks.iter().find(|block| block.node.clock.inputs > 0);
-    let is_light = !home.is_native()
-        && blocks.iter().all(is_movable)
-        && running.map_or_else(|| gain(blocks) <= 0.0, |one| one.node.home().is_native());
-    let device = if is_light { Device::open("native").ok()? } else { home.clone() };
-    for block in blocks.iter_mut().filter(|block| is_movable(block)) {
-        let Started { member, node, wiring, .. } = block;
-        if node.clock.inputs == 0
-            && !node.home().shares_memory_with(&device)
-            && let Err(error) = member.move_to(&device, node, wiring)
-        {
-            log::warn!("{} stays on {}: {error}", wiring.name, node.home().name());
-        }
-    }
-    is_light.then(|| home.clone())
+/// A region's outline, with the [groups](super::Ring::group) of the rings at its edges.
+#[derive(Default)]
+struct Plan {
+    outline: Outline,
+    entries: Vec<usize>,
+    /// Each with its items for one item of the entries.
+    exits: Vec<(usize, f64)>,
 }
 
-/// The multiply-adds that a GPU would save the CPU, minus the cost of transfers and round trips,
-/// per input item of the region.
-fn gain(blocks: &[Started]) -> f64 {
-    let mut channels = HashMap::<_, usize>::new();
-    for Started { member, node, .. } in blocks.iter().filter(|one| one.node.looping().is_some()) {
-        *channels.entry(member.spec.name).or_default() += node.shape.inputs[0].vlen;
-    }
-    // For each ring: its relative rate, its item size, and its readers outside the region. An entry
-    // always counts as having some.
-    let (mut rings, mut gain) = (HashMap::<usize, (f64, usize, usize)>::new(), 0.0);
-    for Started { member, node, wiring, .. } in blocks {
-        let mut items = 1.0;
-        for (ring, item) in wiring.inputs.iter().zip(&node.shape.inputs) {
-            let (flow, _, readers) =
-                rings.entry(ring.id).or_insert((1.0, item.bytes(), usize::MAX));
-            (items, *readers) = (*flow, readers.saturating_sub(1));
+impl Plan {
+    /// `blocks` is in topological order.
+    fn of<'a>(blocks: impl Iterator<Item = (&'a Member, &'a Wiring)>) -> Self {
+        let (mut plan, mut written) = (Self::default(), Vec::new());
+        // For each ring, its stream and its readers inside the region.
+        let mut rings = HashMap::<usize, (Wire, usize)>::new();
+        for (member, wiring) in blocks {
+            let (block, mut inputs) = (member.control.block(), Vec::new());
+            for (ring, item) in wiring.inputs.iter().zip(block.inputs()) {
+                let (wire, readers) = rings.entry(ring.id).or_insert_with(|| {
+                    plan.entries.push(ring.group);
+                    ((plan.outline.add_input(*item), 0), 0)
+                });
+                *readers += 1;
+                inputs.push(*wire);
+            }
+            let vertex = plan.outline.add_block(block, inputs);
+            rings.extend(
+                wiring.outputs.iter().zip(0..).map(|(ring, port)| (ring.id, ((vertex, port), 0))),
+            );
+            written.extend(&wiring.outputs);
         }
-        for (ring, item) in wiring.outputs.iter().zip(&node.shape.outputs) {
-            rings.insert(ring.id, (items * node.shape.rate.ratio(), item.bytes(), ring.readers));
+        for ring in written.into_iter().filter(|ring| rings[&ring.id].1 < ring.readers) {
+            plan.exits.push((ring.group, plan.outline.add_output(rings[&ring.id].0)));
         }
-        let bytes = node.shape.inputs.first().map_or(0, |item| item.bytes()) as f64;
-        let is_many = channels.get(member.spec.name).is_some_and(|all| *all >= FEWEST_CHANNELS);
-        let runs_on_cpu = node.looping().is_some() && !is_many;
-        gain -= if runs_on_cpu { WAIT } else { 0.0 };
-        gain += items
-            * match node.action {
-                Action::Relabel | Action::Shift => 0.0,
-                // A loop with few channels runs on the CPU, so its samples cross twice.
-                _ if runs_on_cpu => -2.0 * TRANSFER * bytes,
-                _ if is_many => LOOP_WORK as f64 * bytes,
-                _ => node.shape.work,
-            };
+        plan
     }
-    let crossing = rings.values().filter(|(.., readers)| *readers > 0);
-    gain - crossing.map(|(items, bytes, _)| TRANSFER * items * *bytes as f64).sum::<f64>()
+}
+
+/// Places each region, which comes with the device that its blocks asked for. Returns the reason for
+/// each choice that `auto` has made.
+pub(super) fn place(regions: &mut [(Vec<Started>, Device)]) -> Vec<Option<String>> {
+    let plan = |(blocks, _): &(Vec<Started>, _)| {
+        Plan::of(blocks.iter().map(|it| (&*it.member, &it.wiring)))
+    };
+    let plans = Vec::from_iter(regions.iter().map(plan));
+    let place = |(index, (blocks, home)): (usize, &mut (Vec<Started>, Device))| {
+        let is_free = !home.is_native() && blocks.iter().all(|it| it.member.control.is_movable());
+        // A block that has run stays on its device, which holds its state.
+        let running = blocks.iter().find(|block| block.node.clock.inputs > 0);
+        let choice = match running.filter(|_| is_free) {
+            Some(block) => {
+                let reason = "a block has already run there".into();
+                Some(Choice { device: block.node.home().clone(), reason })
+            }
+            None if is_free => plans[index].outline.choose(home, calls(&plans, index, home)).ok(),
+            None => None,
+        };
+        let device = choice.as_ref().map_or(&*home, |choice| &choice.device);
+        for Started { member, node, wiring, .. } in blocks {
+            move_to(device, member, node, wiring);
+        }
+        choice.map(|choice| choice.reason)
+    };
+    regions.iter_mut().enumerate().map(place).collect()
+}
+
+/// Places a block that is in no region.
+pub(super) fn place_alone(member: &Member, node: &mut Node, wiring: &Wiring) {
+    let home = member.control.requested_device();
+    if !home.is_native() && member.control.is_movable() {
+        let mut outline = Outline::default();
+        let block = member.control.block();
+        let inputs = block.inputs().iter().map(|item| (outline.add_input(*item), 0)).collect();
+        let items = STANDALONE_CALL.div_ceil(block.inputs().first().map_or(1, |item| item.vlen));
+        let vertex = outline.add_block(block, inputs);
+        (0..node.shape.outputs.len()).for_each(|port| _ = outline.add_output((vertex, port)));
+        if let Ok(choice) = outline.choose(home, Calls::Of(items)) {
+            move_to(&choice.device, member, node, wiring);
+        }
+    }
+}
+
+/// A region behind another region's decimation, with stock blocks between them, gets only a part
+/// of a batch at a time.
+fn calls(plans: &[Plan], own: usize, gpu: &Device) -> Calls {
+    let others = plans.iter().enumerate().filter(|(index, _)| *index != own);
+    let feeding = others.flat_map(|(_, plan)| {
+        let exits = plan.exits.iter().filter(|(group, _)| plans[own].entries.contains(group));
+        exits.map(|(_, share)| (share * plan.outline.most_items(gpu) as f64).ceil() as usize)
+    });
+    let items = feeding.max().filter(|items| 4 * items < plans[own].outline.most_items(gpu));
+    items.map_or(Calls::Stream, Calls::Of)
+}
+
+fn move_to(device: &Device, member: &Member, node: &mut Node, wiring: &Wiring) {
+    if member.control.is_movable()
+        && node.clock.inputs == 0
+        && !node.home().is_like(device)
+        && let Err(error) = member.move_to(device, node, wiring)
+    {
+        log::warn!("{} stays on {}: {error}", wiring.name, node.home().name());
+    }
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use clradio_device::Device;
 use clradio_runtime::runner::Runner;
 use clradio_runtime::stream::SiblingStatus;
 use parking_lot::Mutex;
@@ -89,7 +88,7 @@ struct Figures {
 impl Record {
     pub fn new(
         runner: &Runner,
-        skipped_gpu: Option<Device>,
+        reason: Option<String>,
         places: &[Place],
         entries: &[Entry],
         exits: &[Exit],
@@ -114,11 +113,7 @@ impl Record {
         let hosted =
             places.iter().filter(|place| !place.member.device().shares_memory_with(&device));
         let lists = [
-            (
-                "Too light to pay for its transfers",
-                skipped_gpu
-                    .map_or(String::new(), |gpu| format!("auto keeps it off {}", gpu.name())),
-            ),
+            ("Chosen by auto", reason.unwrap_or_default()),
             ("Fused", tallied(fused(runner, places))),
             (
                 "On the CPU, with a round trip",

@@ -9,7 +9,7 @@ use clradio_runtime::{Datum, DeviceArray, Event};
 
 use super::controller::MemberController;
 use super::worker::guarded;
-use super::{Member, Wiring};
+use super::{Member, Wiring, placement};
 
 /// What one call did. Offsets count from the call's first item.
 #[derive(Default)]
@@ -40,7 +40,9 @@ pub struct Standalone {
 impl Standalone {
     /// `None` if the block has failed. Only the rings' count, tag delays and multiples are used.
     pub fn start(member: &Arc<Member>, wiring: &Wiring) -> Option<Self> {
-        let (node, mut runner) = (member.prepare(wiring)?, Runner::new(&member.device()));
+        let mut node = member.prepare(wiring)?;
+        placement::place_alone(member, &mut node, wiring);
+        let mut runner = Runner::new(&member.device());
         let inputs =
             Vec::from_iter(node.shape.inputs.iter().map(|item| (runner.add_input(*item), 0)));
         let vertex =

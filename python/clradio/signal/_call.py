@@ -198,6 +198,7 @@ def one(graph: Graph, kind: type[Block], *arguments: Any) -> Port:
 def _in_turn(graph: Graph, parts: Sequence[Any]) -> Any:
     """On the host, with no copy of the parts or of their results."""
     graph._pipeline = pipeline = graph._pipeline or graph._build(parts[:1])
+    pipeline.place(max(map(len, parts)))
     (size,), done = pipeline.plan([sum(part.nbytes for part in parts)], 0), 0
     y = np.empty(*_arrays.shape_of(pipeline.items()[1][0], size))
     for part in parts:

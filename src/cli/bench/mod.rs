@@ -65,7 +65,7 @@ fn chains(options: &Options) -> Result<Vec<(String, Vec<Block>)>> {
 
 pub(super) fn run(options: &Options) -> Result<()> {
     let (chains, mut out) = (chains(options)?, io::stdout());
-    let (device, host) = (Device::open(&options.device)?, Device::open("native")?);
+    let (device, host) = (Device::open(&options.device)?.named(), Device::open("native")?);
     let (mut bench, mut native, name) = (Bench::new(&device)?, Bench::new(&host)?, device.name());
     let mut show = |line: String| if options.json { Ok(()) } else { writeln!(out, "{line}") };
     let cell = |rate: Rate| format!("{:>12.0} ±{:>2.0}%", rate.median / 1e6, 50.0 * rate.spread);

@@ -141,7 +141,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     if progress.samples == 0 {
         return heard.and(Err(anyhow!("no samples came")));
     }
-    let records = &mut scanner.records;
+    let (device, records) = (scanner.records.device.clone(), &mut scanner.records);
     if records.finite == 0 && records.not_finite > 0 {
         bail!("the samples are not finite, or far too large: check --format");
     }

@@ -30,7 +30,7 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    let (mut device, mut out) = (Device::open(&options.device)?.untuned(), io::stdout());
+    let (mut device, mut out) = (Device::open(&options.device)?.named().untuned(), io::stdout());
     let mut outcome = search::Outcome::default();
     if !device.is_native() && !options.reset {
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg:22}")?;

@@ -2,8 +2,10 @@
 //!
 //! A loader reads its settings once, so each of these tests starts itself again as a child process.
 
+mod auto;
 mod choice;
 mod faults;
+mod intel;
 mod launches;
 mod processors;
 mod real;

@@ -1,7 +1,8 @@
-//! The native engine's code for older instruction sets, on processors that QEMU emulates.
+//! The native engine's code for other instruction sets: forced, and on processors that QEMU emulates.
 #![cfg(target_arch = "x86_64")]
 
-use clradio_blocks::conformance::{check_briefly, example};
+use clradio::Device;
+use clradio_blocks::conformance::{check_briefly, check_levels, example};
 use clradio_blocks::registry;
 use clradio_device::native::simd;
 use clradio_runtime::spec::Engines;
@@ -27,6 +28,32 @@ fn every_block_on(processor: &'static str, lanes: usize) {
         ] {
             check_briefly(&block, &native()).unwrap_or_else(|error| panic!("{block:?}: {error}"));
         }
+    });
+}
+
+#[test]
+fn every_level_of_this_processor_agrees_with_the_plain_one() {
+    // The level is the whole process's.
+    Child::default().pass("", || {
+        let specs = registry().iter().filter(|spec| spec.engines() != Engines::OpenCl);
+        let examples =
+            specs.flat_map(|spec| [0, 1].map(|seed| example(spec, seed).unwrap().into()));
+        let transforms = (8..=17).map(|bits| forms::fft(1 << bits));
+        let filters =
+            [1, 2, 4, 8, 16, 24].map(|decimation| forms::fir(700 * decimation, decimation));
+        for block in examples.chain(transforms).chain(filters).chain(forms::of_every_kernel()) {
+            check_levels(&block).unwrap_or_else(|error| panic!("{block:?}: {error}"));
+        }
+    });
+}
+
+#[test]
+fn a_level_is_forced_by_its_name() {
+    let child = |name| Child::default().with("CLRADIO_SIMD", name);
+    child(" Plain").pass("plain", || assert_eq!(simd::lanes(), 4));
+    child("neon").pass("neon", || {
+        let error = Device::open("native").unwrap_err().to_string();
+        assert!(error.contains("CLRADIO_SIMD") && error.contains("plain"), "{error}");
     });
 }
 

@@ -3,18 +3,16 @@
 use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
-use std::time::Instant;
 
-use clradio::{Block, Complex32, Device, ErrorKind, Transfer};
+use clradio::{Block, Complex32, Device};
 use clradio_blocks::conformance::{check_block, check_briefly, example};
 use clradio_blocks::registry;
-use clradio_runtime::DeviceArray;
 
 use super::{Child, folder};
 use crate::common::{Chain, block, noise};
 
 /// Each kind of block, and each form of those that have several kernels.
-fn every_block() -> impl Iterator<Item = Block> {
+pub fn every_block() -> impl Iterator<Item = Block> {
     let examples = registry().iter().map(|spec| example(spec, 0).unwrap().into());
     examples.chain(crate::forms::of_every_kernel())
 }
@@ -198,50 +196,4 @@ fn on_rusticl() {
     let child = with_driver("rusticl", "libRusticlOpenCL.so.1").with("RUSTICL_ENABLE", "llvmpipe");
     // It compiles a kernel within its first launch, which takes minutes on a busy machine.
     child.with("CLRADIO_DEADLINE_SECONDS", 900).pass("", || check_all("llvmpipe"));
-}
-
-/// Intel's real GPU driver, in a mode where kernels are queued but do not run.
-fn intel() -> Child {
-    Child { wrapper: vec!["scripts/with-intel-driver"], ..Child::default() }
-        .with("CLRADIO_SKIP_SELF_TEST", 1)
-}
-
-#[test]
-fn intels_gpu_driver_builds_and_queues_every_block() {
-    intel().pass("every block", || {
-        let device = Device::open("intel").unwrap();
-        for (block, transfer) in
-            every_block().zip([Transfer::Mapped, Transfer::Staged].into_iter().cycle())
-        {
-            // The samples are wrong, and so are the counts of detections, but no call may fail.
-            let problem = check_briefly(&block, &device.clone().with_transfer(transfer)).err();
-            let problem = problem.filter(|p| !p.to_string().contains("a count of detections"));
-            assert!(
-                !problem.as_ref().is_some_and(|p| p.is::<clradio::Error>()),
-                "{block:?}: {problem:?}"
-            );
-        }
-        assert!(device.statistics().launches > 100);
-    });
-    // Its table of mapped buffers has no lock, and transfers search it while others change it.
-    intel().with("MALLOC_PERTURB_", 165).pass("buffers that are replaced", || {
-        let (device, start) = (Device::open("intel").unwrap(), Instant::now());
-        std::thread::scope(|scope| {
-            for transfer in [Transfer::Mapped, Transfer::Staged].repeat(4) {
-                let device = device.clone().with_transfer(transfer);
-                scope.spawn(move || {
-                    let round_trip = || {
-                        let downloads = DeviceArray::upload(&device, &[0; 16_000])?.download()?;
-                        downloads[0].wait().map(drop)
-                    };
-                    while start.elapsed().as_secs() < 3 || device.statistics().allocations < 500 {
-                        assert!(round_trip().err().is_none_or(|e| e.kind() == ErrorKind::Memory));
-                        // This frees every idle buffer.
-                        device.set_memory_budget(0);
-                        device.set_memory_budget(1 << 30);
-                    }
-                });
-            }
-        });
-    });
 }

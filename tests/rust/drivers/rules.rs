@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use clradio::{Complex32, Graph, Item, Transfer};
+use clradio::{Complex32, Device, Graph, Item, Transfer};
 use clradio_device::Pinned;
 use clradio_runtime::{Input, Output, Pipeline};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -14,7 +14,7 @@ use opencl3::memory::*;
 use opencl3::program::Program;
 
 use super::Child;
-use crate::common::{application_context, assert_close, block, noise, opencl, widen};
+use crate::common::{Chain, application_context, assert_close, block, noise, opencl, widen};
 
 const BYTES: usize = 8192;
 
@@ -222,4 +222,34 @@ fn transfers_of_a_users_pool_memory_share_no_page() {
         let expected: Vec<_> = x[5..].iter().step_by(3).copied().collect();
         assert_close(bytemuck::cast_slice::<_, Complex32>(target), &widen(&expected));
     });
+}
+
+#[test]
+fn where_maps_copy_a_stream_is_staged() {
+    let stream = || {
+        let (x, blocks) = (noise(1, 1000), [block("conjugate", [])]);
+        let mut chain = Chain::new(&opencl(), &blocks);
+        let expected = Vec::from_iter(x.iter().map(Complex32::conj));
+        (0..100).for_each(|_| assert_eq!(chain.run::<_, Complex32>(&x), expected));
+    };
+    let child = Child::imitating("meteor").with("CLRADIO_CACHE_DIR", "/dev/null");
+    child.pass("measured", stream);
+    let forced = child.with("CLRADIO_TRANSFER", "mapped").run("forced", stream);
+    assert!(forced.is_none_or(|it| !it.success && it.text.contains("through maps that copy")));
+}
+
+#[test]
+fn an_apu_has_more_memory_than_amds_driver_reports() {
+    let lease = || {
+        let device = Device::open("gpu").unwrap();
+        (0..6).map(|_| device.lease(64 << 20)).collect::<clradio::Result<Vec<_>>>().map(drop)
+    };
+    Child::imitating("apu").pass("by default", || {
+        assert_eq!(Device::open("gpu").unwrap().batch_bytes(), 8 << 20);
+        lease().unwrap();
+    });
+    let reported = Child::imitating("apu").with("CLRADIO_MEMORY_MIB", 256);
+    reported.pass("half of the report", || assert!(lease().is_err()));
+    // Another driver's report is the truth.
+    Child::imitating("small").pass("small", || assert_eq!(opencl().memory_budget(), 32 << 20));
 }
