@@ -5,7 +5,7 @@ SYSTEM_PYTHON ?= /usr/bin/python3
 PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv \
 	cmake g++ gnuradio-dev pybind11-dev python3-dev
 TEST_PACKAGES := clang-format gr-satellites python3-distributed python3-pil python3-scipy rtl-433 direwolf \
-	espeak-ng multimon-ng sox qemu-user oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
+	espeak-ng multimon-ng sox time qemu-user oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
 BIN := .venv/bin
 STRICT := CXXFLAGS='-Wall -Wextra -Werror'
 
@@ -113,21 +113,22 @@ $(CROSS):
 	micromamba create -qy -p $@ -c conda-forge actionlint rust=$(CROSS_RUST) \
 		$(foreach target,$(SYSTEMS) $(ARM),rust-std-$(target)=$(CROSS_RUST))
 
+# Cargo.lock holds pest at 2.8, since later releases need a C compiler for each system.
 # Windows and macOS compile, and the workflow that builds their wheels is valid.
 check-systems: | $(CROSS)
-	$(CROSS_CARGO) clippy --locked --ignore-rust-version --workspace --exclude clradio-strict \
+	$(CROSS_CARGO) clippy --locked --workspace --exclude clradio-strict \
 		$(addprefix --target ,$(SYSTEMS)) -- -D warnings
 	$(CROSS)/bin/actionlint .github/workflows/*.yml
 
 # The native engine on an emulated 64-bit Arm processor, which has no OpenCL driver.
 test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := aarch64-linux-gnu-gcc
 test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER := qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu
-test-arm: export CLRADIO_TEST_DEVICE := native
+test-arm: export CLRADIO_TEST_SEEDS ?= 2
+test-arm: ARM_TEST = $(CROSS_CARGO) test --locked --target $(ARM) $(addprefix --package clradio,-device -runtime -blocks) --package clradio
 test-arm: | $(CROSS)
 	scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-	$(CROSS_CARGO) test --locked --ignore-rust-version --target $(ARM) --lib --test rust --no-fail-fast \
-		$(addprefix --package clradio,-device -runtime -blocks) --package clradio -- $(addprefix --skip ,$(NEED_OPENCL))
-NEED_OPENCL := drivers:: contexts:: kernel:: pool::
+	$(ARM_TEST) --lib -- --skip kernel:: --skip pool::
+	$(ARM_TEST) --test rust -- on_the_native_engine
 
 # A wheel for Linux since glibc 2.17, and a source package. The wheel is then tried with no Rust at hand.
 dist: .venv/ready

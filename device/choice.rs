@@ -2,13 +2,16 @@
 //! path of a GPU that shares the host's memory.
 
 use super::native::{self, level, threads};
-use super::trial::{Run, Workload, rates};
+use super::trial::{Loops, Run, Workload, rates};
 use super::{Device, MIB, Transfer};
 use crate::Result;
 
 /// A GPU must be so many times as fast as the native engine, which has less delay and takes less of
 /// the processor on a slow stream. The same holds for the staged path against the mapped one.
 const MARGIN: f64 = 1.1;
+/// The margin where a stream's loops run on the CPU. Each batch then waits for round trips, which at
+/// a live rate take more of the processor than the filters that they save.
+const MARGIN_WITH_ROUND_TRIPS: f64 = 2.0;
 
 /// Where a workload is to run.
 pub struct Choice {
@@ -24,11 +27,18 @@ impl Device {
     /// loops on the CPU. If it fails everywhere, that is this GPU, where the user then gets the error.
     pub fn choose(&self, mut workload: Workload<'_>) -> Result<Choice> {
         let mut candidates = vec![Self::open("native")?, self.named()];
-        candidates.extend(workload.has_loops.then(|| Self { runs_loops: false, ..self.named() }));
+        candidates.extend(
+            (workload.loops == Loops::Many).then(|| Self { runs_loops: false, ..self.named() }),
+        );
         let host = (native::processor(), level::name(), threads::count(), cfg!(debug_assertions));
         workload.signature += &format!("{host:?} {:?} {:?}", self.tuning, self.transfer);
         let rates = rates(self, &workload, &candidates)?;
-        let score = |index: &usize| rates[*index] * if *index == 0 { MARGIN } else { 1.0 };
+        let margin = |index: usize| match (index, workload.loops) {
+            (0, _) => 1.0,
+            (1, Loops::Few) | (2, _) if workload.is_stream => MARGIN_WITH_ROUND_TRIPS,
+            _ => MARGIN,
+        };
+        let score = |index: &usize| rates[*index] / margin(*index);
         let working = (0..rates.len()).filter(|index| rates[*index] > 0.0);
         let best = working.max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(1);
         let names =
@@ -60,7 +70,7 @@ impl Device {
         };
         let (signature, items) = ("transfers".into(), samples.len());
         let workload =
-            Workload { signature, items, is_stream: false, has_loops: false, prepare: &prepare };
+            Workload { signature, items, is_stream: false, loops: Loops::None, prepare: &prepare };
         let paths = [Transfer::Mapped, Transfer::Staged].map(|it| self.clone().with_transfer(it));
         let rates = rates(self, &workload, &paths)?;
         info.maps_are_slow.get_or_init(|| rates[1] > MARGIN * rates[0]);

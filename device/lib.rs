@@ -59,7 +59,7 @@ pub use pinned::{Loan, Pinned};
 use slot::Placement;
 pub use statistics::Statistics;
 pub use transfer::Download;
-pub use trial::{Run, Workload};
+pub use trial::{Loops, Run, Workload};
 pub use tuning::{Knob, Tuning};
 
 const MIB: usize = 1 << 20;
@@ -187,6 +187,11 @@ impl Device {
     /// Whether this is the built-in CPU engine.
     pub fn is_native(&self) -> bool {
         self.context.driver.is_none()
+    }
+
+    /// Whether this is a card with memory of its own.
+    pub fn is_discrete(&self) -> bool {
+        self.context.is_discrete()
     }
 
     /// Whether `auto` chose the device, so that a block may be moved to another.

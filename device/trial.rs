@@ -18,6 +18,17 @@ pub type Run<'a> = Box<dyn FnMut(usize) -> Result<usize> + 'a>;
 /// Sets a workload up on a device.
 pub type Prepare<'a> = &'a dyn Fn(&Device) -> Result<Run<'a>>;
 
+/// A workload's feedback loops.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loops {
+    /// It has none.
+    None,
+    /// Some have so few channels that they run on the CPU in any case.
+    Few,
+    /// A GPU can run them.
+    Many,
+}
+
 /// What is to be timed.
 pub struct Workload<'a> {
     /// Equal for workloads that take about as long on every device.
@@ -26,8 +37,8 @@ pub struct Workload<'a> {
     pub items: usize,
     /// Whether a run may as well be shorter, as in a stream.
     pub is_stream: bool,
-    /// Whether it has enough feedback loops for a GPU to run them.
-    pub has_loops: bool,
+    /// Its feedback loops.
+    pub loops: Loops,
     /// Sets it up.
     pub prepare: Prepare<'a>,
 }

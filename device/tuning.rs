@@ -43,7 +43,8 @@ knobs! {
     FormulaRun "formula_run" = [4, 1, 16];
     /// The most work items in a group of an FFT.
     FftGroup "fft_group" = [256, 128, 512, 64];
-    /// An FFT's largest radix, apart from primes. A butterfly lives in one work item's registers.
+    /// An FFT's largest radix, apart from primes, and unless a work item holds more points anyway. A
+    /// butterfly lives in one work item's registers.
     FftRadix "fft_radix" = [16, 8, 32];
     /// The most FFT points in a work item's registers, where more save a pass through global
     /// memory.
@@ -101,9 +102,16 @@ impl Tuning {
 
     /// The tuning of a device that has not been tuned.
     fn usual_for(info: &Info) -> Self {
-        // OpenCL doesn't tell how many registers a work item can have. NVIDIA's have 255.
-        let has_registers = info.maker == Some(Maker::Nvidia) && info.kind == "gpu";
-        let usual = if has_registers { Self::USUAL.with(Knob::FftPoints, 64) } else { Self::USUAL };
+        // OpenCL doesn't tell how many registers a work item can have. NVIDIA's and AMD's have 255.
+        // Intel's have 64 at a SIMD width of 16, and those of other small GPUs have no more.
+        let usual = match (info.kind, info.maker) {
+            ("gpu", Some(Maker::Nvidia)) => Self::USUAL.with(Knob::FftPoints, 64),
+            ("gpu", Some(Maker::Intel) | None) => Self::USUAL
+                .with(Knob::FftPoints, 16)
+                .with(Knob::FftRadix, 8)
+                .with(Knob::DirectRun, 5),
+            _ => Self::USUAL,
+        };
         usual.with(Knob::OtherPath, usize::from(info.maps_are_slow.get() == Some(&true)))
     }
 

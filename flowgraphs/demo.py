@@ -18,6 +18,8 @@ AUDIO = np.array(filter.firdes.low_pass(1, 1, 0.08, 0.019))
 CENTER = 0.1
 # The samples that are loaded and compared, and those that are timed, by repeating them.
 LOADED, TIMED = 1 << 21, 1 << 27
+# The items in each ring. With the default rings, waking the file's threads would be the limit.
+RING = 1 << 19
 # Each format's type, zero and full scale.
 FORMATS: dict[str, tuple[str, float, float]] = {
     "cu8": ("u1", 127.5, 127.5),
@@ -80,10 +82,10 @@ def error(path: str, stages: list[Any], expected: Any) -> float:
 
 
 def rate(path: str, stages: list[Any]) -> float:
-    top = gr.top_block()
-    top.connect(
-        blocks.file_source(8, path, True), blocks.head(8, TIMED), *stages, blocks.null_sink(4)
-    )
+    top, chain = gr.top_block(), [blocks.file_source(8, path, True), blocks.head(8, TIMED), *stages]
+    for block in chain:
+        block.set_min_output_buffer(RING)
+    top.connect(*chain, blocks.null_sink(4))
     start = time.perf_counter()
     top.run()
     return TIMED / (time.perf_counter() - start)
@@ -100,6 +102,7 @@ def main() -> None:
         parser.error(f"cannot use {options.input}: {problem}")
     usable = [clradio.Device(found["id"]) for found in clradio.devices() if not found["problem"]]
     expected = reference(samples)
+    gr.logging().set_default_level(gr.log_levels.warn)
 
     print("Translating filter, quadrature demodulator and audio filter, fed from a file")
     print(f"{'MS/s':>8}  {'error':>8}  blocks")

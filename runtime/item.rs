@@ -104,21 +104,6 @@ impl SampleType {
         self == other || self == Self::Byte || other == Self::Byte
     }
 
-    /// At least `bytes` of samples that any block takes, for a trial. They are given as floats for
-    /// their alignment.
-    #[doc(hidden)]
-    pub fn noise(self, bytes: usize) -> Vec<f32> {
-        let mut rng = fastrand::Rng::with_seed(0);
-        let word = |_| match self {
-            Self::Real | Self::Complex => 2.0 * rng.f32() - 1.0,
-            // A byte may be a bit, or the index of a symbol.
-            Self::Byte => f32::from_bits(rng.u32(..) & 0x0101_0101),
-            _ => f32::from_bits(rng.u32(..)),
-        };
-        let period = Vec::from_iter((0..bytes.div_ceil(4).clamp(1, 100_003)).map(word));
-        period.repeat(bytes.div_ceil(4 * period.len()))
-    }
-
     /// Converts raw samples of this type to complex float64, with no scaling.
     #[doc(hidden)]
     pub fn decode(self, bytes: &[u8]) -> Vec<Complex64> {
@@ -167,6 +152,23 @@ pub struct Item {
 }
 
 impl Item {
+    /// At least so many items that any block takes, for a trial. They are floats for their alignment.
+    #[doc(hidden)]
+    pub fn noise(self, items: usize) -> Vec<f32> {
+        let (mut rng, words) = (fastrand::Rng::with_seed(0), (items * self.bytes()).div_ceil(4));
+        let word = |_| match self.sample_type {
+            // A byte may be a bit, or the index of a symbol. In GNU Radio, longer items of bytes
+            // are those of a block that takes any type.
+            SampleType::Byte if !self.vlen.is_multiple_of(4) => {
+                f32::from_bits(rng.u32(..) & 0x0101_0101)
+            }
+            SampleType::Byte | SampleType::Real | SampleType::Complex => 2.0 * rng.f32() - 1.0,
+            _ => f32::from_bits(rng.u32(..)),
+        };
+        let period = Vec::from_iter((0..words.clamp(1, 100_003)).map(word));
+        period.repeat(words.div_ceil(period.len()))
+    }
+
     /// One real sample.
     pub const REAL: Self = Self::new(SampleType::Real, 1);
     /// One complex sample.

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use num_complex::Complex64;
 use num_integer::Integer;
 
 use super::root;
@@ -52,10 +53,14 @@ struct Code {
 }
 
 impl Code {
-    /// Names an expression.
+    /// Names a complex expression.
     fn value(&mut self, expression: String) -> String {
+        self.named("float2", expression)
+    }
+
+    fn named(&mut self, kind: &str, expression: String) -> String {
         let name = format!("t{}", self.lines.len());
-        self.lines.push(format!("    const float2 {name} = {expression};\n"));
+        self.lines.push(format!("    const {kind} {name} = {expression};\n"));
         name
     }
 
@@ -109,18 +114,29 @@ impl Code {
         };
         let (sums, differences) = (pairs('+'), pairs('-'));
         let mut outputs = vec![self.value(format!("{} + {}", x[0], sums.join(" + "))); size];
-        for k in 1..=half {
-            let weighted = |terms: &[String], weight: &dyn Fn(usize) -> f64| {
-                let products = terms
-                    .iter()
-                    .zip(1..)
-                    .map(|(term, i)| format!("{} * {term}", literal(weight(i * k))));
-                products.collect::<Vec<_>>().join(" + ")
-            };
-            let even = self.value(format!("{} + {}", x[0], weighted(&sums, &|m| root(m, size).re)));
-            let odd = self.value(weighted(&differences, &|m| root(m, size).im));
-            outputs[k] = self.value(format!("{even} + (float2)(-{odd}.y, {odd}.x)"));
-            outputs[size - k] = self.value(format!("{even} - (float2)(-{odd}.y, {odd}.x)"));
+        // All real parts come first. Half of the terms are then done with, which frees their registers.
+        let [re, im] =
+            [("x", "y", ['-', '+']), ("y", "x", ['+', '-'])].map(|(own, other, signs)| {
+                let mut parts = vec![String::new(); size];
+                for k in 1..=half {
+                    let weighted = |terms: &[String], part, weight: fn(Complex64) -> f64| {
+                        let product = |(term, i): (_, usize)| {
+                            format!("{} * {term}.{part}", literal(weight(root(i * k, size))))
+                        };
+                        Vec::from_iter(terms.iter().zip(1..).map(product)).join(" + ")
+                    };
+                    let even = self.named(
+                        "float",
+                        format!("{}.{own} + {}", x[0], weighted(&sums, own, |w| w.re)),
+                    );
+                    let odd = self.named("float", weighted(&differences, other, |w| w.im));
+                    [parts[k], parts[size - k]] =
+                        signs.map(|sign| self.named("float", format!("{even} {sign} {odd}")));
+                }
+                parts
+            });
+        for k in 1..size {
+            outputs[k] = self.value(format!("(float2)({}, {})", re[k], im[k]));
         }
         outputs
     }

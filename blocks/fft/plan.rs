@@ -3,7 +3,7 @@
 use clradio_device::{Knob, Limits, Tuning};
 
 /// The points in a work item's registers, for each part of a stage.
-const POINTS: usize = 16;
+pub(super) const POINTS: usize = 16;
 const PRIMES: [usize; 11] = [31, 29, 23, 19, 17, 13, 11, 7, 5, 3, 2];
 /// In a strided stage, a group takes at least 32 bytes of each row, and if it can a whole cache line.
 const MIN_COLUMNS: usize = 4;
@@ -56,7 +56,8 @@ impl Stage {
         // One butterfly has no halves.
         let parts = if length <= LARGEST_RADIX { parts.min(2) } else { parts };
         let room = (capacity(limits).max(whole * parts) / length).max(1);
-        let points = if parts > 1 { (whole * parts / limits.group).min(LARGEST_RADIX) } else { 0 };
+        let points = if parts > 1 { whole * parts } else { length } / limits.group;
+        let points = points.min(LARGEST_RADIX);
         let largest =
             factors(length)?.into_iter().fold(tuning[Knob::FftRadix].max(points), usize::max);
         let radices = radices(length, largest)?;
@@ -97,10 +98,12 @@ pub(crate) fn stages(size: usize, limits: Limits, tuning: &Tuning) -> Option<Vec
         let mut splits = (2..=primes.len()).map(|count| balance(&primes, count));
         splits.find(|lengths| lengths.iter().all(|length| fits(*length, columns)))
     };
-    let lengths = match fits(size, 1) {
+    let mut lengths = match fits(size, 1) {
         true => vec![size],
         false => split(tuning[Knob::FftColumns]).or_else(|| split(MIN_COLUMNS))?,
     };
+    // A large prime's butterfly needs the most registers, and the first stage has no roots to hold.
+    lengths.sort_by_key(|length| PRIMES.iter().all(|prime| *prime <= POINTS || length % prime > 0));
     let mut done = 1;
     let stage = |&length: &usize| {
         done *= length;
@@ -121,6 +124,14 @@ pub(crate) fn rereading(size: usize, limits: Limits, tuning: &Tuning) -> Option<
 /// fewer points, and sums beside them, and spread evenly over a GPU's schedulers.
 pub(crate) fn summing(size: usize, limits: Limits, tuning: &Tuning) -> Option<Vec<Stage>> {
     let mut stages = stages(size, limits, tuning)?;
+    // Few registers don't hold the sums beside a large prime's butterfly, so that gets its own stage.
+    if let ([_], Some(&prime)) = (&stages[..], factors(size)?.first())
+        && tuning[Knob::FftPoints] <= POINTS
+        && (POINTS + 1..size).contains(&prime)
+    {
+        let stage = |length, done| Stage::new(length, done, true, limits, tuning);
+        stages = vec![stage(prime, 1)?, stage(size / prime, prime)?];
+    }
     let alone = stages.iter_mut().filter(|stage| stage.columns == 1);
     alone.for_each(|stage| stage.threads = stage.threads.next_power_of_two());
     Some(stages)

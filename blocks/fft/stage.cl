@@ -33,8 +33,8 @@ typedef float2 Cell;
 // Chooses the column that this item works on, and its rank there. Neighbouring items take either
 // neighbouring columns or neighbouring ranks: whichever lie side by side in global memory.
 #define TAKE_PLACE(by_column)                                                                     \
-    column = by_column ? get_local_id(0) % COLUMNS : get_local_id(0) / THREADS;                   \
-    rank = by_column ? get_local_id(0) / COLUMNS : get_local_id(0) % THREADS;                     \
+    column = by_column ? ITEM % COLUMNS : ITEM / THREADS;                                         \
+    rank = by_column ? ITEM / COLUMNS : ITEM % THREADS;                                           \
     frame = (GROUP_ID * COLUMNS + column) / ACROSS;                                               \
     across = (GROUP_ID * COLUMNS + column) % ACROSS;
 
@@ -108,6 +108,14 @@ typedef float2 Cell;
 #else
 #define IN_SCRATCH(frame) (frame)
 #define DELIVER(n, value) store_point(ends, own, n, value)
+#endif
+
+// A compiler keeps all that the terms share, such as roots and addresses, in registers. Where those
+// are few, a 0 that it can't foresee makes it work them out again for each term.
+#if defined(SUMMING) && FEW_REGISTERS
+#define ITEM ((uint)get_local_id(0) + (term >> 30))
+#else
+#define ITEM get_local_id(0)
 #endif
 
 // Columns past the last frame work on that one again, and store nothing.

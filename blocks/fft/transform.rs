@@ -92,6 +92,7 @@ impl Transform {
                 .define("CHIRP", chirp.len())
                 .flag("FROM_ENDS", index == 0)
                 .flag("TO_ENDS", index + 1 == chain.len())
+                .flag("FEW_REGISTERS", device.tuning[Knob::FftPoints] <= plan::POINTS)
                 .flag("CONVOLVES", spectrum.is_some());
             let kernel = device.kernel(&source, stage.threads * stage.columns)?;
             Ok(Step { stage: stage.clone(), kernel, roots: device.table(&passes.roots)? })

@@ -47,7 +47,8 @@ INLINE float2 filtered(__global const float *newest, __global const float *rows,
     __global const float *x = newest - ((uint)whole + TAPS - 1) * FLOATS;
     rows += (bank * (ARMS + 1) + (uint)arm) * TAPS * FLOATS;
     float2 first = 0.0f, second = 0.0f;
-    for (uint k = 0; k < TAPS * FLOATS; k += FLOATS) {
+    // Unrolled whole, it would overfill an Intel GPU's registers.
+    _Pragma("unroll 8") for (uint k = 0; k < TAPS * FLOATS; k += FLOATS) {
         first += LOAD(x + k) * rows[k];
         if (ROUNDING == 0.0f) second += LOAD(x + k) * rows[k + TAPS * FLOATS];
     }

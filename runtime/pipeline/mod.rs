@@ -115,19 +115,26 @@ impl Pipeline {
     }
 
     /// A batch size, in items of each input or source block, that keeps every port's transfer
-    /// moderate.
+    /// moderate. So it does the streams between blocks, where those take the host's memory.
     pub fn batch_items(&mut self) -> Result<usize> {
         let sizes = Vec::from_iter(self.items()[0].iter().map(|item| item.bytes()));
         let batch = self.device().batch_bytes();
         let widest = sizes.iter().max().copied().unwrap_or(8).max(sizes.iter().sum::<usize>() / 4);
         let mut items = (batch / widest).max(1);
-        let mut made = |items: usize| -> Result<usize> {
-            let bytes = Vec::from_iter(sizes.iter().map(|size| size * items));
-            Ok(self.plan(&bytes, items)?.iter().sum())
+        self.runner().apply_changes()?;
+        let (runner, on_host) = (&self.graph.runner, !self.device().is_discrete());
+        let made = |items: usize| {
+            let fed = Vec::from_iter(
+                self.inputs.iter().zip(&sizes).map(|(input, size)| (*input, size * items)),
+            );
+            let inner =
+                runner.predict_streams(&fed, items).into_iter().flatten().filter(|_| on_host);
+            let outputs = runner.predict(&fed, items).into_iter().fold(0, usize::saturating_add);
+            inner.map(|bytes| bytes.saturating_mul(2)).fold(outputs, usize::max)
         };
         // The output of the first item, such as a delay's zeros, comes with any batch size.
-        let least = made(1)?;
-        while items > 1 && made(items)?.saturating_sub(least) > 4 * batch {
+        let least = made(1);
+        while items > 1 && made(items).saturating_sub(least) > 4 * batch {
             items /= 2;
         }
         Ok((items / self.frame_items()).max(1) * self.frame_items())

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use clradio_device::{Choice, Run, Workload};
+use clradio_device::{Choice, Loops, Run, Workload};
 
 use super::{Input, Output, Pipeline};
 use crate::runner::{Destination, Wire};
+use crate::spec::Engines;
 use crate::stream::FEWEST_CHANNELS;
 use crate::{Block, Device, DeviceArray, Graph, Item, Result};
 
@@ -86,10 +87,9 @@ impl Outline {
             let reason = format!("{items} items at a time don't pay for a trip to {}", gpu.name());
             return Ok(Choice { device: Device::open("native")?, reason });
         }
-        let (signature, has_loops) =
-            (format!("{resident:?}{}", self.signature()), self.has_many_loops());
+        let (signature, loops) = (format!("{resident:?}{}", self.signature()), self.loops());
         let prepare = |device: &Device| self.trial(device, items, resident);
-        gpu.choose(Workload { signature, items, is_stream, has_loops, prepare: &prepare })
+        gpu.choose(Workload { signature, items, is_stream, loops, prepare: &prepare })
     }
 
     fn inputs(&self) -> impl Iterator<Item = (usize, Item)> {
@@ -118,13 +118,18 @@ impl Outline {
         text
     }
 
-    fn has_many_loops(&self) -> bool {
+    fn loops(&self) -> Loops {
         let mut channels = HashMap::<_, usize>::new();
-        for (block, _) in self.blocks().filter(|(block, _)| block.shape.recursive) {
+        for (block, _) in self.blocks().filter(|(block, _)| block.spec().engines() == Engines::Loop)
+        {
             *channels.entry(block.kind()).or_default() +=
                 block.inputs().first().map_or(0, |it| it.vlen);
         }
-        channels.into_values().any(|count| count >= FEWEST_CHANNELS)
+        match channels.into_values().max() {
+            None => Loops::None,
+            Some(..FEWEST_CHANNELS) => Loops::Few,
+            Some(_) => Loops::Many,
+        }
     }
 
     /// A copy of the graph that runs on noise, with up to `most` items in a call.
@@ -140,8 +145,7 @@ impl Outline {
         let (inputs, items): (Vec<_>, Vec<_>) = self.inputs().unzip();
         let mut pipeline = Pipeline { sources: graph.runner.sources(), graph, inputs };
         let frame = pipeline.frame_items();
-        let noise =
-            |item: &Item| item.sample_type.noise(most.next_multiple_of(frame) * item.bytes());
+        let noise = |item: &Item| item.noise(most.next_multiple_of(frame));
         let (noise, mut results) =
             (Vec::from_iter(items.iter().map(noise)), Vec::<Vec<f32>>::new());
         let upload = |noise: &Vec<f32>| DeviceArray::upload(device, bytemuck::cast_slice(noise));

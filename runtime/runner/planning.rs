@@ -19,6 +19,12 @@ impl Runner {
     /// The most bytes that each output would hold after the source blocks made `generated` items.
     /// `fed` pairs an input's vertex with the bytes that it would get.
     pub fn predict(&self, fed: &[(usize, usize)], generated: usize) -> Vec<usize> {
+        let (given, all) = (self.predict_streams(fed, generated), self.outputs.iter());
+        all.map(|it| given[it.wire.0][it.wire.1].saturating_add(it.queue.bytes())).collect()
+    }
+
+    /// Likewise, the most bytes that each port of each vertex would give.
+    pub fn predict_streams(&self, fed: &[(usize, usize)], generated: usize) -> Vec<Vec<usize>> {
         let mut given: Vec<Vec<usize>> = Vec::new();
         for (index, vertex) in self.vertices.iter().enumerate() {
             let coming: Vec<_> =
@@ -37,8 +43,7 @@ impl Runner {
                 }
             });
         }
-        let all = self.outputs.iter();
-        all.map(|it| given[it.wire.0][it.wire.1].saturating_add(it.queue.bytes())).collect()
+        given
     }
 
     /// For each vertex, the input items that it may take without overfilling a buffer downstream.

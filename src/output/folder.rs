@@ -16,7 +16,7 @@ use crate::flowgraph::Stream;
 const LONGEST_PAUSE: f64 = 0.01;
 /// There may be more channels than a process can have open files, so each gathers its bytes: so many,
 /// or its share of the second number.
-const GATHERED: (usize, usize) = (64 << 10, 64 << 20);
+const GATHERED: (usize, usize) = (64 << 10, 16 << 20);
 /// Many programs read a WAV file's length as a signed number, so a longer channel goes on in a new file.
 pub(super) const MOST_BYTES: u64 = (1 << 31) - (1 << 20);
 

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use clradio_blocks::receive::{Bank, Frame, Frames, Receiver};
-use clradio_device::{Run, Workload};
+use clradio_device::{Loops, Run, Workload};
 
-use crate::Device;
+use crate::{Device, Item};
 
 /// In the trial, one of so many receivers is open.
 const OPEN: usize = 16;
@@ -14,7 +14,7 @@ pub(super) fn place(device: &Device, frames: Frames, receivers: &[Receiver]) -> 
         return Ok(device.clone());
     }
     let bytes = frames.hop() * frames.sample_type.bytes();
-    let noise = frames.sample_type.noise(bytes);
+    let noise = Item::new(frames.sample_type, 1).noise(frames.hop());
     let prepare = |device: &Device| -> crate::Result<Run<'_>> {
         let (mut bank, device, noise) = (Bank::new(frames, true, device)?, device.clone(), &noise);
         for (index, receiver) in receivers.iter().enumerate() {
@@ -33,6 +33,6 @@ pub(super) fn place(device: &Device, frames: Frames, receivers: &[Receiver]) -> 
     let rates: f64 = receivers.iter().map(|receiver| receiver.rate).sum();
     let signature = format!("scan {:?} {}", frames.sample_type, rates.log2().round());
     let (items, prepare) = (frames.hop(), &prepare);
-    let workload = Workload { signature, items, is_stream: false, has_loops: false, prepare };
+    let workload = Workload { signature, items, is_stream: false, loops: Loops::None, prepare };
     Ok(device.choose(workload)?.device)
 }

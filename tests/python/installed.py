@@ -1,4 +1,4 @@
-"""Runs the README's NumPy and command examples on an installed package, with only NumPy beside it."""
+"""Runs the README's NumPy and command examples on an installed package. It needs only NumPy."""
 
 import os
 import re

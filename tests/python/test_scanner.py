@@ -191,3 +191,13 @@ def test_the_stock_tone_squelch_opens_for_the_same_tones_as_stock(tone):
     assert np.array_equal(ours.data(), stock.data()) and np.any(stock.data())
     places = [[(tag.offset, str(tag.key)) for tag in sink.tags()] for sink in (ours, stock)]
     assert places[0] == places[1]
+
+
+@pytest.mark.parametrize("words", [["run", "scanner", "--set"], ["scan", "--channels"]])
+def test_a_thousand_channels_fit_256_mib(tmp_path, words):
+    np.random.default_rng(0).integers(100, 156, 12_000_000, np.uint8).tofile(tmp_path / "x.cu8")
+    (tmp_path / "list.csv").write_text("\n".join(str(145_000_000 + 2000 * n) for n in range(1000)))
+    channels = "channels=list.csv" if words[0] == "run" else "list.csv"
+    facts = ["x.cu8", "--rate", "2.4M", "--frequency", "146M", "--device", "native", "-o", "out/"]
+    result = command(*words, channels, *facts, cwd=tmp_path, wrapper=["time", "--format", "%M"])
+    assert result.returncode == 0 and int(result.stderr.split()[-1]) < 256 << 10, result.stderr

@@ -137,3 +137,10 @@ fn each_value_that_tuning_can_choose() {
         }
     }
 }
+
+#[test]
+fn each_form_on_the_native_engine() {
+    for block in crate::forms::of_every_kernel() {
+        check_briefly(&block, &native()).unwrap_or_else(|problem| panic!("{block:?}: {problem}"));
+    }
+}

@@ -20,13 +20,15 @@ struct Pass {
 }
 
 impl Columns {
-    /// For a power of two of rows, from 16 up.
-    pub fn new(rows: usize) -> Self {
+    /// For a power of two of rows, from 16 up. The transforms of each `left` neighbouring rows, which
+    /// would come last, are left to the caller.
+    pub fn new(rows: usize, left: usize) -> Self {
         let (mut span, mut passes) = (rows, Vec::new());
         // Radix 8 overfills the 16 registers of AVX2, where radix 4 is about a tenth faster.
         let prefers_4 = simd::lanes() == 8;
-        while span > 1 {
-            let radix = if span == 16 || span == 4 || (prefers_4 && span != 8) { 4 } else { 8 };
+        while span > left {
+            let rest = span / left;
+            let radix = if rest == 16 || rest == 4 || (prefers_4 && rest != 8) { 4 } else { 8 };
             let roots =
                 (0..span).map(|n| narrow(root(n / radix * reversed(n % radix, radix), span)));
             passes.push(Pass { radix, roots: roots.collect() });

@@ -53,8 +53,8 @@ impl Large {
         let factors = (0..size / LANES).map(|n| narrow(root(n / rows * LANES * (n % rows), size)));
         Self {
             shape: (rows, size / rows),
-            columns: Columns::new(rows),
-            rows: Columns::new(size / rows),
+            columns: Columns::new(rows, 1),
+            rows: Columns::new(size / rows, 1),
             turns: (0..rows).map(|k| Points::from_fn(|l| narrow(root(k * l, size)))).collect(),
             factors: factors.collect(),
         }

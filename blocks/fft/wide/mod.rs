@@ -2,10 +2,10 @@
 //!
 //! With L floats in a vector, a frame of N points is M rows of L. The columns are transformed side by
 //! side, with real and imaginary parts apart, so no value changes its lane. Then each L rows are
-//! multiplied by their twiddle factors, transposed, and transformed across in registers. A convolution
-//! multiplies them there and goes back the same way, so it never puts the bins in order.
+//! multiplied by their twiddle factors, transposed, and transformed across in registers.
 
 mod columns;
+mod convolver;
 pub(crate) mod large;
 mod registers;
 
@@ -19,12 +19,33 @@ use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
 use self::columns::Columns;
-use self::registers::{Floats, Row, backward, forward, reversed, transpose, unroll};
+pub(crate) use self::convolver::Convolver;
+use self::registers::{Floats, Row, forward, reversed, transpose, unroll};
 use super::lanes::{LANES, Points};
 use super::root;
 
 /// Beyond this, its strides leave the cache.
 const LARGEST: usize = 1 << 17;
+
+/// Calls `$plan.run_in` with the length of the vectors as a parameter. An associated constant can't
+/// be the length of an array.
+macro_rules! by_lanes {
+    ($S:ident, $plan:ident, $($argument:expr),*) => {
+        if const { $S::f32s::LEN == 16 } {
+            $plan.run_in::<$S, 16>($($argument),*)
+        } else if const { $S::f32s::LEN == 8 } {
+            $plan.run_in::<$S, 8>($($argument),*)
+        } else {
+            $plan.run_in::<$S, 4>($($argument),*)
+        }
+    };
+}
+use by_lanes;
+
+/// Whether [`Wide`] and [`Convolver`] take a size.
+fn suits(size: usize) -> bool {
+    size.is_power_of_two() && (LANES * LANES..=LARGEST).contains(&size)
+}
 
 pub(crate) struct Wide {
     level: Level,
@@ -58,12 +79,10 @@ impl Rows {
 impl Wide {
     /// If the size suits it.
     pub fn new(size: usize) -> Option<Self> {
-        if !size.is_power_of_two() || !(LANES * LANES..=LARGEST).contains(&size) {
-            return None;
-        }
+        suits(size).then_some(())?;
         let (level, lanes) = (simd::level(), simd::lanes());
         let turns = Rows::from_fn(size, lanes, |k, l| narrow(root(k * l, size)));
-        Some(Self { level, lanes, columns: Columns::new(size / lanes), turns })
+        Some(Self { level, lanes, columns: Columns::new(size / lanes, 1), turns })
     }
 
     /// The most bins that [`fold`](Self::fold) can add up.
@@ -71,7 +90,7 @@ impl Wide {
         self.lanes
     }
 
-    /// A spectrum, as [`convolve`](Self::convolve) takes it.
+    /// A spectrum, as [`fold`](Self::fold) takes it.
     pub fn arrange(&self, spectrum: &[Complex32]) -> Rows {
         let (lanes, count) = (self.lanes, spectrum.len() / self.lanes);
         let first = |row: usize| row / lanes * lanes + count * reversed(row % lanes, lanes);
@@ -89,18 +108,8 @@ impl Wide {
         self.run(frame, Then::Store { inverse, shift }, bins, ahead);
     }
 
-    /// Transforms, multiplies and transforms back, with no scale. Tells whether the samples were finite.
-    pub fn convolve(
-        &self,
-        frame: &mut [Complex32],
-        spectrum: &Rows,
-        ahead: &mut Prefetcher<'_>,
-    ) -> bool {
-        self.run(frame, Then::Return(spectrum), &mut [], ahead)
-    }
-
-    /// The same up to the products, of which those add up that are `bins.len()` apart. The frame is
-    /// spoilt.
+    /// Transforms, multiplies, and adds up the products that are `bins.len()` apart. The frame is
+    /// spoilt. Tells whether its samples were finite.
     pub fn fold(
         &self,
         frame: &mut [Complex32],
@@ -118,22 +127,15 @@ impl Wide {
         bins: &mut [Complex32],
         ahead: &mut Prefetcher<'_>,
     ) -> bool {
-        /// A vector's length can't be that of an array, unless it becomes a parameter.
-        fn by_lanes<S: Simd>(
+        fn at<S: Simd>(
             simd: S,
             (plan, then): (&Wide, Then<'_>),
             [frame, bins]: [&mut [Complex32]; 2],
             ahead: &mut Prefetcher<'_>,
         ) -> bool {
-            if const { S::f32s::LEN == 16 } {
-                plan.run_in::<S, 16>(simd, cast_slice_mut(frame), then, cast_slice_mut(bins), ahead)
-            } else if const { S::f32s::LEN == 8 } {
-                plan.run_in::<S, 8>(simd, cast_slice_mut(frame), then, cast_slice_mut(bins), ahead)
-            } else {
-                plan.run_in::<S, 4>(simd, cast_slice_mut(frame), then, cast_slice_mut(bins), ahead)
-            }
+            by_lanes!(S, plan, simd, cast_slice_mut(frame), then, cast_slice_mut(bins), ahead)
         }
-        dispatch!(self.level, simd => by_lanes(simd, (self, then), [frame, bins], ahead))
+        dispatch!(self.level, simd => at(simd, (self, then), [frame, bins], ahead))
     }
 
     fn run_in<S: Simd, const L: usize>(
@@ -146,13 +148,9 @@ impl Wide {
     ) -> bool {
         let inverse = matches!(then, Then::Store { inverse: true, .. });
         self.columns.forward_from_samples(simd, frame, inverse, ahead);
-        // The first row now has the sums of the columns.
-        let was_finite = frame[0].as_flattened().iter().all(|sum| sum.is_finite());
         across(simd, &self.turns, frame, then, bins, ahead);
-        if let Then::Return(_) = then {
-            self.columns.backward_to_samples(simd, frame, ahead);
-        }
-        was_finite
+        // The first row has the sums of the columns.
+        frame[0].as_flattened().iter().all(|sum| sum.is_finite())
     }
 }
 
@@ -161,8 +159,6 @@ impl Wide {
 enum Then<'a> {
     /// An inverse transform is a forward one between two exchanges of the real and imaginary parts.
     Store { inverse: bool, shift: bool },
-    /// They are multiplied by this spectrum, and go back to their rows.
-    Return(&'a Rows),
     /// They are multiplied by this spectrum, and added up.
     Fold(&'a Rows),
 }
@@ -171,17 +167,17 @@ enum Then<'a> {
 fn across<S: Simd, const L: usize>(
     simd: S,
     turns: &Rows,
-    frame: &mut [Floats<L>],
+    frame: &[Floats<L>],
     then: Then<'_>,
     bins: &mut [Floats<L>],
     ahead: &mut Prefetcher<'_>,
 ) {
     let (squares, mut v) = (frame.len() / L, [Row::zero(simd); L]);
-    let last = frame.len() / bins.len().max(1) - 1;
+    let last = frame.len() / bins.len() - 1;
     for (square, turns) in turns.squares::<L>().iter().enumerate() {
         ahead.fetch((L * L).div_ceil(32));
         // The columns' bins are in the reversed order.
-        let rows = &mut frame[reversed(square, squares)..][..=(L - 1) * squares];
+        let rows = &frame[reversed(square, squares)..][..=(L - 1) * squares];
         let row = |r: usize| reversed(r, L) * squares;
         unroll!(r < L => v[r] = Row::load(simd, &rows[row(r)], 0).times(Row::load(simd, &turns[r], 0)));
         transpose(&mut v);
@@ -199,15 +195,6 @@ fn across<S: Simd, const L: usize>(
                     if r & last == last {
                         sum.joined().store(&mut bins[square + row(r & !last)], 0);
                     }
-                });
-            }
-            Then::Return(spectrum) => {
-                let spectrum = &spectrum.squares::<L>()[square];
-                unroll!(r < L => v[r] = v[r].times(Row::load(simd, &spectrum[r], 0)));
-                backward(&mut v);
-                transpose(&mut v);
-                unroll!(r < L => {
-                    v[r].times_conjugate(Row::load(simd, &turns[r], 0)).store(&mut rows[row(r)], 0);
                 });
             }
         }
@@ -259,7 +246,11 @@ mod tests {
 
             planner.plan_fft_inverse(size).process(&mut bins);
             y.copy_from_slice(&x);
-            assert!(plan.convolve(&mut y, &plan.arrange(&x), &mut Prefetcher::default()));
+            match Convolver::new(&x) {
+                Some(plan) => assert!(plan.convolve(&mut y, &mut Prefetcher::default())),
+                None if size < 1024 => continue,
+                None => panic!("there is no convolution of {size}"),
+            }
             check(&y, &bins);
         }
     }

@@ -59,22 +59,36 @@ impl Processor for Native {
 
 /// y[j] = Σ weights[j + q · n] · x[j + q · n], where n is the length of y.
 #[simd]
-fn fold<S: Simd>(_: S, x: &[f32], weights: &[f32], y: &mut [f32]) {
-    const LANES: usize = 32;
+fn fold<S: Simd>(simd: S, x: &[f32], weights: &[f32], y: &mut [f32]) {
     let (width, x) = (y.len(), &x[..weights.len()]);
-    let rows = || x.chunks_exact(width).zip(weights.chunks_exact(width));
-    let (runs, rest) = y.as_chunks_mut::<LANES>();
-    for (run, first) in runs.iter_mut().zip((0..).step_by(LANES)) {
-        let mut sums = [0.0; LANES];
-        for (x, weights) in rows() {
-            let (x, weights) = (&x[first..][..LANES], &weights[first..][..LANES]);
-            sums = std::array::from_fn(|i| sums[i] + x[i] * weights[i]);
+    let done = fold_runs::<S, 4>(simd, x, weights, 0, y);
+    let done = fold_runs::<S, 1>(simd, x, weights, done, y);
+    for (j, y) in y.iter_mut().enumerate().skip(done) {
+        *y = x[j..].iter().zip(&weights[j..]).step_by(width).map(|(x, weight)| x * weight).sum();
+    }
+}
+
+/// The same for whole runs of so many vectors, from `first` on. Returns where they end.
+#[inline(always)]
+fn fold_runs<S: Simd, const VECTORS: usize>(
+    simd: S,
+    x: &[f32],
+    weights: &[f32],
+    mut first: usize,
+    y: &mut [f32],
+) -> usize {
+    let (lanes, run) = (S::f32s::LEN, VECTORS * S::f32s::LEN);
+    while first + run <= y.len() {
+        let (mut sums, mut at) = ([S::f32s::splat(simd, 0.0); VECTORS], first);
+        while let (Some(x), Some(weights)) = (x.get(at..at + run), weights.get(at..at + run)) {
+            for (n, sum) in sums.iter_mut().enumerate() {
+                let weights = S::f32s::from_slice(simd, &weights[n * lanes..][..lanes]);
+                *sum = S::f32s::from_slice(simd, &x[n * lanes..][..lanes]).mul_add(weights, *sum);
+            }
+            at += y.len();
         }
-        *run = sums;
+        y[first..].chunks_exact_mut(lanes).zip(sums).for_each(|(y, sum)| sum.store_slice(y));
+        first += run;
     }
-    rest.fill(0.0);
-    for (x, weights) in rows().take_while(|_| !width.is_multiple_of(LANES)) {
-        let pairs = x[width - rest.len()..].iter().zip(&weights[width - rest.len()..]);
-        rest.iter_mut().zip(pairs).for_each(|(sum, (x, weight))| *sum += x * weight);
-    }
+    first
 }

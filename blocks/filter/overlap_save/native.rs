@@ -17,7 +17,7 @@ use rustfft::{Fft, FftPlanner};
 use super::{Frame, Loaded, Profile, Stretch, Summer, scale_and_spectrum};
 use crate::Result;
 use crate::fft::lanes::LANES;
-use crate::fft::wide::{Rows, Wide};
+use crate::fft::wide::{Convolver, Rows, Wide};
 use crate::filter::convolution::{Convolution, Form};
 use crate::modulation::oscillator::Rotation;
 
@@ -36,30 +36,36 @@ pub(super) struct OverlapSave {
 
 /// Each with the filter's spectrum.
 enum Forward {
-    Wide(Wide, Rows),
+    /// It goes back too.
+    Whole(Convolver),
+    Wide(Rows, Wide),
     Any(Arc<dyn Fft<f32>>, Vec<Complex32>),
 }
 
 impl OverlapSave {
     pub fn new(block: &Convolution, vlen: usize) -> Self {
-        Self::with(block, vlen, Wide::new)
+        Self::with(block, vlen, true)
     }
 
-    fn with(block: &Convolution, vlen: usize, wide: fn(usize) -> Option<Wide>) -> Self {
+    /// With `is_own` it takes our own transforms, at the sizes that they have.
+    fn with(block: &Convolution, vlen: usize, is_own: bool) -> Self {
         // A long filter takes more overlap rather than leave the cache.
         let size = (block.length() * if block.length() < 2048 { 5 } else { 3 }).next_power_of_two();
         let (scale, spectrum) = scale_and_spectrum(block, size, block.length() - 1);
         let mut planner = FftPlanner::new();
-        let forward = match wide(size).map(|wide| (wide.arrange(&spectrum), wide)) {
-            Some((arranged, wide)) => Forward::Wide(wide, arranged),
-            None => Forward::Any(planner.plan_fft_forward(size), spectrum),
+        let folds = |most: usize| block.decimation.gcd(&most).min(size);
+        // The convolver's way back is faster than RustFFT on half of the points.
+        let whole = || (folds(LANES) <= 2).then(|| Convolver::new(&spectrum)).flatten();
+        let folded = || {
+            Wide::new(size).map(|wide| {
+                (folds(wide.most_folds()), Forward::Wide(wide.arrange(&spectrum), wide))
+            })
         };
-        let most = if let Forward::Wide(wide, _) = &forward { wide.most_folds() } else { LANES };
-        let folds = match block.decimation.gcd(&most).min(size) {
-            // Its own way back is faster than RustFFT on half of the points.
-            2 if matches!(forward, Forward::Wide(..)) => 1,
-            folds => folds,
-        };
+        let own =
+            is_own.then(|| whole().map(|it| (1, Forward::Whole(it))).or_else(folded)).flatten();
+        let (folds, forward) = own.unwrap_or_else(|| {
+            (folds(LANES), Forward::Any(planner.plan_fft_forward(size), spectrum))
+        });
         let inverse = planner.plan_fft_inverse(size / folds);
         let profile = Profile::new(&block.given);
         let summer = Summer::new(block.reversed_taps(), profile, size);
@@ -70,7 +76,7 @@ impl OverlapSave {
     fn room(&self) -> usize {
         let back = self.inverse.len() + self.inverse.get_outofplace_scratch_len();
         match &self.forward {
-            Forward::Wide(..) if self.folds == 1 => 0,
+            Forward::Whole(_) => 0,
             Forward::Wide(..) => back,
             Forward::Any(forward, _) => back + self.size + forward.get_outofplace_scratch_len(),
         }
@@ -84,12 +90,12 @@ impl OverlapSave {
         scratch: &mut [Complex32],
         ahead: &mut Prefetcher<'_>,
     ) -> Loaded {
-        if let (Forward::Wide(plan, spectrum), 1) = (&self.forward, self.folds) {
-            return x.process(self.scale, frame, |frame| plan.convolve(frame, spectrum, ahead));
-        }
-        let (folded, scratch) = scratch.split_at_mut(self.inverse.len());
+        let (folded, scratch) = scratch.split_at_mut(self.inverse.len().min(scratch.len()));
         let loaded = match &self.forward {
-            Forward::Wide(plan, spectrum) => {
+            Forward::Whole(plan) => {
+                return x.process(self.scale, frame, |frame| plan.convolve(frame, ahead));
+            }
+            Forward::Wide(spectrum, plan) => {
                 x.process(self.scale, frame, |frame| plan.fold(frame, spectrum, folded, ahead))
             }
             Forward::Any(forward, spectrum) => {
@@ -199,8 +205,8 @@ mod tests {
         for (decimation, length) in (1..=34).chain([64, 96]).zip(100..) {
             let taps = Vec::from_iter((0..length).map(|_| widen(noise())));
             let block = Convolution::of(taps.clone(), SampleType::Complex).decimating(decimation);
-            for wide in [|_| None, Wide::new] {
-                let form = OverlapSave::with(&block, 1, wide);
+            for is_own in [false, true] {
+                let form = OverlapSave::with(&block, 1, is_own);
                 let mut x = Vec::from_iter((0..form.size).map(|_| noise()));
                 x[7..length + 120].fill(Complex32::ZERO);
                 x[form.size - 130].im = f32::NAN;

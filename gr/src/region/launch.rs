@@ -118,8 +118,13 @@ impl Region {
         // SAFETY: the exit stays locked until its queue has been pulled into this same memory, and
         // the rest has been detached.
         unsafe { state.runner.submit_into(&mut memory) }?;
-        let released = self.pull_outputs(state)?;
+        let mut released = self.pull_outputs(state)?;
         let made = released.iter().any(|queue| queue.bytes() > 0);
+        // Output that must wait is computed with no lock, while another thread delivers earlier output.
+        for (exit, queue) in self.exits.iter().zip(&mut released).filter(|_| single.is_none()) {
+            let is_blocked = exit.lock().blocked;
+            is_blocked.then(|| queue.detach()).transpose()?;
+        }
         let mut exits =
             single.map_or_else(|| self.exits.iter().map(|it| it.lock()).collect(), |it| vec![it]);
         let ends =

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use clradio::{Complex32, Device};
-use clradio_device::{Run, Workload};
+use clradio_device::{Loops, Run, Workload};
 
 use super::Child;
 use crate::common::{Chain, assert_close, block, native, noise, widen};
@@ -32,7 +32,8 @@ fn choose(signature: &str, milliseconds: [&[u64]; 3]) -> (usize, bool) {
         }))
     };
     let (signature, prepare) = (signature.into(), &prepare);
-    let workload = Workload { signature, items: 1000, is_stream: true, has_loops: true, prepare };
+    let workload =
+        Workload { signature, items: 1000, is_stream: true, loops: Loops::Many, prepare };
     let choice = Device::open("auto").unwrap().choose(workload).unwrap();
     assert!(choice.reason.contains("on native") && choice.reason.contains("GeForce"));
     (index(&choice.device), has_run.get())

@@ -7,11 +7,12 @@ use std::time::Instant;
 use clradio::{Block, Complex32, Device, ErrorKind, Transfer, Value};
 use clradio_blocks::conformance::check_briefly;
 use clradio_blocks::registry;
+use clradio_device::Knob;
 use clradio_runtime::DeviceArray;
 
 use super::real::every_block;
 use super::{Child, folder};
-use crate::common::{Chain, block};
+use crate::common::{Chain, block, opencl};
 use crate::forms::{fft, fir, taps};
 
 const WRAPPER: &str = "scripts/with-intel-driver";
@@ -23,6 +24,23 @@ fn intel(child: Child) -> Child {
     Child { wrapper: vec![WRAPPER], ..child }.with("CLRADIO_SKIP_SELF_TEST", 1)
 }
 
+/// A search for two satellite codes.
+fn search(size: usize) -> Block {
+    let (codes, rate) = (("codes", taps(2 * size)), ("sample_rate", (1000 * size).into()));
+    let rows = [("dopplers", 3.into()), ("spacing", 500.into())];
+    block(
+        "ambiguity",
+        [
+            codes,
+            rate,
+            rows[0].clone(),
+            rows[1].clone(),
+            ("length", size.into()),
+            ("averages", 10.into()),
+        ],
+    )
+}
+
 /// Chains at the sizes that users run, which the blocks' random examples are too small for.
 fn large_chains() -> Vec<Vec<Block>> {
     let spectrum = |size: usize| {
@@ -32,21 +50,6 @@ fn large_chains() -> Vec<Vec<Block>> {
             block("magnitude_squared", [vlen.clone()]),
             block("integrate", [("decimation", 64.into()), ("type", "real".into()), vlen]),
         ]
-    };
-    let search = |size: usize| {
-        let (codes, rate) = (("codes", taps(2 * size)), ("sample_rate", (1000 * size).into()));
-        let rows = [("dopplers", 3.into()), ("spacing", 500.into())];
-        block(
-            "ambiguity",
-            [
-                codes,
-                rate,
-                rows[0].clone(),
-                rows[1].clone(),
-                ("length", size.into()),
-                ("averages", 10.into()),
-            ],
-        )
     };
     let tuning = |rate: f64| [("frequencies", taps(64)), ("sample_rate", rate.into())];
     let [frequencies, rate] = tuning(1e7);
@@ -62,7 +65,8 @@ fn large_chains() -> Vec<Vec<Block>> {
         )
     };
     let alone = [
-        search(2048),
+        search(2046),
+        search(4096),
         search(4092),
         search(8184),
         tuners,
@@ -77,10 +81,11 @@ fn large_chains() -> Vec<Vec<Block>> {
 
 #[test]
 fn the_driver_builds_and_queues_every_block_and_no_kernel_spills() {
-    let sources = tempfile::tempdir().unwrap();
+    let sources = folder("intel-sources");
     // With no cache, the layer sees every source.
     let child = intel(Child::strict()).with("CLRADIO_CACHE_DIR", "/dev/null");
-    let ran = child.with("STRICT_SOURCES", sources.path().display()).pass("", || {
+    let ran = child.with("STRICT_SOURCES", &sources).pass("", || {
+        std::fs::remove_dir_all(&sources).and_then(|()| std::fs::create_dir(&sources)).unwrap();
         let device = Device::open("intel").unwrap().for_siblings(true);
         for (block, transfer) in
             every_block().zip([Transfer::Mapped, Transfer::Staged].into_iter().cycle())
@@ -100,7 +105,8 @@ fn the_driver_builds_and_queues_every_block_and_no_kernel_spills() {
         assert!(device.statistics().launches > 100);
     });
     if ran.is_some() {
-        let files = Vec::from_iter(sources.path().read_dir().unwrap().map(|it| it.unwrap().path()));
+        let files =
+            Vec::from_iter(Path::new(&sources).read_dir().unwrap().map(|it| it.unwrap().path()));
         assert!(files.len() > registry().len());
         let problems = Vec::from_iter(
             files.iter().flat_map(|file| CHIPS.map(|chip| spill(file, chip))).flatten(),
@@ -137,7 +143,20 @@ fn spill(file: &Path, chip: &str) -> Option<String> {
     let source = std::fs::read_to_string(file).unwrap();
     let defines = Vec::from_iter(source.lines().map_while(|line| line.strip_prefix("#define ")));
     let buffers = Vec::from_iter(buffers.split_whitespace().take(7)).join(" ");
-    Some(format!("{} spills {buffers}: {defines:?}", output.display()))
+    Some(format!("{} spills on {chip}, {buffers}: {defines:?}", file.display()))
+}
+
+#[test]
+fn the_plans_for_few_registers_are_right() {
+    let device = opencl();
+    let knobs = [(Knob::FftPoints, 16), (Knob::FftRadix, 8), (Knob::DirectRun, 5)];
+    let device = device
+        .tuned(knobs.into_iter().fold(device.tuning(), |all, (knob, value)| all.with(knob, value)));
+    for block in
+        [search(2046), search(2048), fft(2048), fft(8184), fft(8192), fir(31, 1), fir(256, 1)]
+    {
+        check_briefly(&block, &device).unwrap_or_else(|problem| panic!("{block:?}: {problem}"));
+    }
 }
 
 #[test]

@@ -1,0 +1,107 @@
+"""`auto` beside the better of the GPU and the native engine, in GNU Radio and from NumPy.
+
+A case is a workload or a case of receivers, as in the other benchmarks, or a chain of
+host_workloads.py with the power of two of its calls, as in fm^16. With a live rate, as in fm@2.4,
+the figure is the cores in use, and otherwise MS/s.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import runpy
+import time
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import clradio
+import clradio.gr
+import numpy as np
+from gnuradio import blocks, gr
+from gnuradio_receivers import PERIOD, number_in, receivers
+from gnuradio_workloads import WORKLOADS, Noise
+from host_workloads import CHAINS, NOISE, rate
+
+CASES = [*WORKLOADS, "scanner8", "scanner32", "scanner128", "levelled8", "levelled128"]
+CASES += ["fm@2.4", "scanner32@2.4"]
+CASES += [f"{name}^{power}" for name in CHAINS for power in (14, 18, 22)]
+
+
+def make(name: str) -> Any:
+    return attrgetter(name)(clradio.gr)
+
+
+def in_gnuradio(case: str, shapes: dict[str, Any], seconds: float) -> tuple[float, str]:
+    """The figure, and the report's reason."""
+    (shape, _, live), top, head = case.partition("@"), gr.top_block(), Noise()
+    if live:
+        source, head = head, blocks.throttle(8, float(live) * 1e6)
+        head.set_max_noutput_items(PERIOD)
+        top.connect(source, head)
+    if connect := shapes.get(shape.rstrip("0123456789")):
+        offsets = np.random.default_rng(0).uniform(-3.6e6, 3.6e6, number_in(shape))
+        connect(clradio.gr, top, head, offsets.tolist())
+    else:
+        for chain in [WORKLOADS[shape](make)] if shape in WORKLOADS else receivers(make, shape)[0]:
+            ports = chain[-1].output_signature()
+            sink = blocks.null_sink(ports.sizeof_stream_item(0))
+            top.connect(head, *chain)
+            for port in range(ports.max_streams()):
+                top.connect((chain[-1], port), (sink, port))
+
+    def after_a_step() -> tuple[int, float]:
+        """Input is taken in batches, so an interval starts and ends with one."""
+        count = head.nitems_written(0)
+        while head.nitems_written(0) == count:
+            time.sleep(0.001)
+        return head.nitems_written(0), time.perf_counter()
+
+    top.start()
+    while head.nitems_written(0) < (float(live) * 1e6 if live else Noise.FILL + (2 << 20)):
+        time.sleep(0.01)
+    time.sleep(seconds / 2)
+    (first, start), used = after_a_step(), time.process_time()
+    time.sleep(seconds)
+    (last, end), used = after_a_step(), time.process_time() - used
+    top.stop()
+    top.wait()
+    reasons = re.findall(r"Chosen by auto: (.*)", clradio.gr.report(top))
+    return (used if live else (last - first) / 1e6) / (end - start), "; ".join(sorted(set(reasons)))
+
+
+def from_numpy(case: str, seconds: float) -> tuple[float, str]:
+    name, power = case.split("^")
+    chain, x = clradio.Chain(CHAINS[name]()), NOISE[: 1 << int(power)]
+    out = np.empty_like(chain(x), shape=len(x) + 4096)
+    return rate(partial(chain, x, out=out), len(x), seconds / 30), ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", default=CASES)
+    parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
+    parser.add_argument(
+        "--shapes",
+        metavar="FILE",
+        help="a script whose SHAPES maps names to a function (module, top, source, offsets)",
+    )
+    options = parser.parse_args()
+    shapes = runpy.run_path(options.shapes)["SHAPES"] if options.shapes else {}
+    gr.logging().set_default_level(gr.log_levels.err)
+    gpu = clradio.Device("gpu")
+    print(f"{gpu.name}\n{'':15}{'native':>9}{'gpu':>9}{'auto':>9}  of the better")
+    for case in options.cases:
+        figures = []
+        for name in ("native", "gpu", "auto"):
+            os.environ["CLRADIO_DEVICE"] = name
+            measure = from_numpy if "^" in case else partial(in_gnuradio, shapes=shapes)
+            figure, reason = measure(case, seconds=options.seconds)
+            figures.append(figure)
+        share = min(figures[:2]) / figure if "@" in case else figure / max(figures[:2])
+        print(f"{case:15}{''.join(f'{x:9.4g}' for x in figures)}{share:6.2f}  {reason}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
