@@ -97,9 +97,10 @@ test-oldest: packages wheel
 	$(OLDEST)/bin/python -m pip check
 	$(OLDEST)/bin/python -m pytest tests/python/test_numpy.py tests/python/test_signal.py tests/python/test_warnings.py
 
-# Every block on conda-forge's OpenCL drivers. It needs micromamba.
+# Every block on conda-forge's OpenCL drivers, and on those of newer Debian releases. It needs micromamba.
 test-drivers: packages wheel
 	scripts/install-packages iproute2
+	scripts/test-newer-drivers $(WORKSPACE)
 	scripts/test-drivers $(BIN)/clradio
 
 # conda-forge's Rust comes with the standard libraries of other systems. It needs micromamba.
@@ -164,6 +165,7 @@ bench: gr
 	$(BIN)/clradio bench --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_receivers.py --device $(or $(DEVICE),auto)
+	-$(BIN)/python benches/auto.py
 	$(BIN)/python benches/tuners.py
 	$(BIN)/python benches/receiver_bank.py shortwave
 	$(BIN)/python benches/signal_functions.py

@@ -18,10 +18,11 @@ pub(crate) mod transform;
 pub(crate) mod wide;
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use clradio_runtime::item::narrow;
 use num_complex::{Complex32, Complex64};
-use rustfft::FftPlanner;
+use rustfft::{Fft, FftDirection, FftPlanner, FftPlannerAvx, FftPlannerScalar};
 
 /// Roughly the multiply-adds of a transform on the native engine, for each sample.
 pub(crate) const TRANSFORM_WORK: usize = 40;
@@ -37,4 +38,14 @@ pub(crate) fn convolution_spectrum(mut response: Vec<Complex64>, size: usize) ->
     response.resize(size, Complex64::ZERO);
     FftPlanner::new().plan_fft_forward(size).process(&mut response);
     response.into_iter().map(|bin| narrow(bin / size as f64)).collect()
+}
+
+/// RustFFT's plan for a run of frames, in which each frame is rounded alike however long the run is.
+/// With SSE and NEON its short transforms take frames in pairs, and round an odd last one otherwise.
+pub(crate) fn plan_for_runs(size: usize, direction: FftDirection) -> Arc<dyn Fft<f32>> {
+    const LONGEST_PAIRED: usize = 32;
+    match size <= LONGEST_PAIRED && FftPlannerAvx::<f32>::new().is_err() {
+        true => FftPlannerScalar::new().plan_fft(size, direction),
+        false => FftPlanner::new().plan_fft(size, direction),
+    }
 }

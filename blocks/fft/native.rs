@@ -9,7 +9,7 @@ use clradio_runtime::fusion::{Framer, Framing};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
-use rustfft::{FftDirection, FftPlanner};
+use rustfft::FftDirection;
 
 use super::frames::Fft;
 use super::wide::Wide;
@@ -27,7 +27,7 @@ enum Plan {
 impl Native {
     pub fn new(block: &Fft) -> Self {
         let direction = if block.forward { FftDirection::Forward } else { FftDirection::Inverse };
-        let any = || Plan::Any(FftPlanner::new().plan_fft(block.size, direction));
+        let any = || Plan::Any(super::plan_for_runs(block.size, direction));
         Self { block: block.clone(), plan: Wide::new(block.size).map_or_else(any, Plan::Wide) }
     }
 

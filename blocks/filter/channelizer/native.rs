@@ -10,10 +10,11 @@ use clradio_runtime::stream::{Processor, Span};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
+use rustfft::{Fft, FftDirection};
 
 use super::bank::Bank;
 use crate::Result;
+use crate::fft::plan_for_runs;
 
 /// Frames are transformed in runs of about this many samples, which stay in the cache.
 const RUN: usize = 2048;
@@ -31,7 +32,7 @@ impl Native {
         Self {
             bank: bank.clone(),
             weights,
-            plan: FftPlanner::new().plan_fft_forward(bank.channels),
+            plan: plan_for_runs(bank.channels, FftDirection::Forward),
         }
     }
 }

@@ -79,6 +79,33 @@ fn large_chains() -> Vec<Vec<Block>> {
     alone.map(|block| vec![block]).into_iter().chain([1024, 4096, 8192].map(spectrum)).collect()
 }
 
+fn queue_every_block() {
+    let device = Device::open("intel").unwrap().for_siblings(true);
+    for (block, transfer) in
+        every_block().zip([Transfer::Mapped, Transfer::Staged].into_iter().cycle())
+    {
+        block.recipe.action(&device).unwrap();
+        // The samples are wrong, and so are the counts of detections, but no call may fail.
+        let problem = check_briefly(&block, &device.clone().with_transfer(transfer)).err();
+        let problem = problem.filter(|p| !p.to_string().contains("a count of detections"));
+        assert!(
+            !problem.as_ref().is_some_and(|p| p.is::<clradio::Error>()),
+            "{block:?}: {problem:?}"
+        );
+    }
+    for blocks in large_chains() {
+        Chain::new(&device, &blocks).run::<_, u8>(&vec![Complex32::ONE; 1 << 20]);
+    }
+    assert!(device.statistics().launches > 100);
+}
+
+#[test]
+#[ignore = "scripts/test-newer-drivers supplies the driver"]
+fn with_the_newest_driver() {
+    assert!(clradio::devices()[0].driver.starts_with("Intel(R) OpenCL Graphics"));
+    queue_every_block();
+}
+
 #[test]
 fn the_driver_builds_and_queues_every_block_and_no_kernel_spills() {
     let sources = folder("intel-sources");
@@ -86,23 +113,7 @@ fn the_driver_builds_and_queues_every_block_and_no_kernel_spills() {
     let child = intel(Child::strict()).with("CLRADIO_CACHE_DIR", "/dev/null");
     let ran = child.with("STRICT_SOURCES", &sources).pass("", || {
         std::fs::remove_dir_all(&sources).and_then(|()| std::fs::create_dir(&sources)).unwrap();
-        let device = Device::open("intel").unwrap().for_siblings(true);
-        for (block, transfer) in
-            every_block().zip([Transfer::Mapped, Transfer::Staged].into_iter().cycle())
-        {
-            block.recipe.action(&device).unwrap();
-            // The samples are wrong, and so are the counts of detections, but no call may fail.
-            let problem = check_briefly(&block, &device.clone().with_transfer(transfer)).err();
-            let problem = problem.filter(|p| !p.to_string().contains("a count of detections"));
-            assert!(
-                !problem.as_ref().is_some_and(|p| p.is::<clradio::Error>()),
-                "{block:?}: {problem:?}"
-            );
-        }
-        for blocks in large_chains() {
-            Chain::new(&device, &blocks).run::<_, u8>(&vec![Complex32::ONE; 1 << 20]);
-        }
-        assert!(device.statistics().launches > 100);
+        queue_every_block();
     });
     if ran.is_some() {
         let files =

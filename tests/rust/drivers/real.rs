@@ -197,3 +197,21 @@ fn on_rusticl() {
     // It compiles a kernel within its first launch, which takes minutes on a busy machine.
     child.with("CLRADIO_DEADLINE_SECONDS", 900).pass("", || check_all("llvmpipe"));
 }
+
+/// Each brings an LLVM of its own.
+#[test]
+#[ignore = "scripts/test-newer-drivers supplies the drivers"]
+fn on_rusticl_and_pocl_in_one_process() {
+    let listed = Vec::from_iter(clradio::devices().into_iter().filter(|it| it.kind == "cpu"));
+    println!("{listed:#?}");
+    assert!(listed.len() == 2 && listed.iter().any(|it| it.driver.starts_with("rusticl 25")));
+    std::thread::scope(|scope| {
+        for device in listed.iter().map(|it| Device::open(&it.id).unwrap()) {
+            scope.spawn(move || {
+                for block in every_block() {
+                    check_briefly(&block, &device).unwrap_or_else(|it| panic!("{block:?}: {it}"));
+                }
+            });
+        }
+    });
+}
