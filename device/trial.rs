@@ -12,6 +12,8 @@ use crate::Result;
 /// A run of this length is followed by a larger one only while the rate still grows.
 const LONG_ENOUGH: Duration = Duration::from_millis(4);
 const TOO_LONG: Duration = Duration::from_millis(60);
+/// Runs of one size are not repeated beyond this time.
+const FEWER_RUNS: Duration = Duration::from_millis(600);
 
 /// Processes about so many items, and returns how many it has processed.
 pub type Run<'a> = Box<dyn FnMut(usize) -> Result<usize> + 'a>;
@@ -99,12 +101,15 @@ fn search(
     for items in [64, 16, 4, 1].map(|part| most.div_ceil(part)) {
         // The first run of a size builds kernels and fills the pool.
         time(items)?;
-        let mut runs = [time(items)?, time(items)?, time(items)?];
+        let mut runs = vec![time(items)?];
+        while runs.len() < 3 && runs.iter().map(|run| run.1).sum::<Duration>() < FEWER_RUNS {
+            runs.push(time(items)?);
+        }
         let rate = |(done, time): (usize, Duration)| done as f64 / time.as_secs_f64().max(1e-9);
         runs.sort_by(|a, b| rate(*b).total_cmp(&rate(*a)));
         let (best, has_grown) = (rate(runs[0]), rate(runs[0]) > 1.15 * timing.rate);
         if best > timing.rate || !is_stream {
-            timing = Timing { rate: best, is_steady: best < 1.3 * rate(runs[1]) };
+            timing = Timing { rate: best, is_steady: best < 1.3 * rate(runs[runs.len() / 2]) };
         }
         if runs[0].1 > if has_grown { TOO_LONG } else { LONG_ENOUGH } {
             break;

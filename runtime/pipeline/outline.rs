@@ -28,52 +28,74 @@ pub enum Calls {
     Of(usize),
 }
 
-enum Vertex {
-    Input(Item),
-    Block(Box<Block>, Vec<Wire>),
+/// An input or a block.
+struct Vertex {
+    block: Option<(Block, Vec<Wire>)>,
+    outputs: Vec<Item>,
+    /// The items that it takes, for one item of the fastest input.
+    taken: f64,
+    /// The same for all vertices whose rates depend on each other.
+    group: usize,
+}
+
+impl Vertex {
+    fn made(&self) -> f64 {
+        self.taken * self.block.as_ref().map_or(1.0, |(block, _)| block.shape.rate.ratio())
+    }
 }
 
 /// Vertices count as in a [`Runner`](crate::runner::Runner).
 #[derive(Default)]
 pub struct Outline {
-    /// Each with its output items for one item of the inputs.
-    vertices: Vec<(Vertex, f64)>,
+    vertices: Vec<Vertex>,
     outputs: Vec<Wire>,
-    /// The multiply-adds for one item of the inputs.
-    work: f64,
 }
 
 impl Outline {
     /// Adds an input, and returns its vertex.
     pub fn add_input(&mut self, item: Item) -> usize {
-        self.vertices.push((Vertex::Input(item), 1.0));
-        self.vertices.len() - 1
+        let group = self.vertices.len();
+        self.vertices.push(Vertex { block: None, outputs: vec![item], taken: 1.0, group });
+        group
     }
 
     /// Adds a block, and returns its vertex.
     pub fn add_block(&mut self, block: Block, inputs: Vec<Wire>) -> usize {
-        let taken = inputs.first().map_or(1.0, |(from, _)| self.vertices[*from].1);
-        self.work += taken * block.shape.work;
-        let made = taken * block.shape.rate.ratio();
-        self.vertices.push((Vertex::Block(block.into(), inputs), made));
-        self.vertices.len() - 1
+        let index = self.vertices.len();
+        let feeding = inputs.iter().map(|(from, _)| &self.vertices[*from]);
+        let slowest = feeding.min_by(|a, b| a.made().total_cmp(&b.made()));
+        let (taken, group) = slowest.map_or((1.0, index), |it| (it.made(), it.group));
+        // Where streams join, the others slow down to that one's rate.
+        for (from, _) in &inputs {
+            let (other, factor) = (self.vertices[*from].group, taken / self.vertices[*from].made());
+            if other != group {
+                for vertex in self.vertices.iter_mut().filter(|vertex| vertex.group == other) {
+                    (vertex.taken, vertex.group) = (vertex.taken * factor, group);
+                }
+            }
+        }
+        let outputs = block.outputs().into();
+        self.vertices.push(Vertex { block: Some((block, inputs)), outputs, taken, group });
+        index
     }
 
-    /// Adds an output, and returns its items for one item of the inputs.
+    /// Adds an output, and returns its items for one item of the fastest input.
     pub fn add_output(&mut self, wire: Wire) -> f64 {
         self.outputs.push(wire);
-        self.vertices[wire.0].1
+        self.vertices[wire.0].made()
     }
 
-    /// The items in a trial's longest run, which keep its inputs and its outputs moderate.
+    /// The items in a trial's longest run, which keep its transfers and its streams moderate.
     pub fn most_items(&self, gpu: &Device) -> usize {
-        let bytes = |(vertex, port): Wire| match &self.vertices[vertex] {
-            (Vertex::Input(item), _) => item.bytes() as f64,
-            (Vertex::Block(block, _), made) => made * block.outputs()[port].bytes() as f64,
-        };
-        let inputs: f64 = self.inputs().map(|(_, item)| item.bytes() as f64).sum();
-        let outputs: f64 = self.outputs.iter().copied().map(bytes).sum();
-        ((BATCHES * gpu.batch_bytes()) as f64 / inputs.max(outputs).max(1.0)).ceil() as usize
+        let bytes =
+            |vertex: &Vertex, port: usize| vertex.made() * vertex.outputs[port].bytes() as f64;
+        let inputs =
+            self.vertices.iter().filter(|it| it.block.is_none()).map(|it| bytes(it, 0)).sum();
+        let outputs =
+            self.outputs.iter().map(|(from, port)| bytes(&self.vertices[*from], *port)).sum();
+        let streams = self.vertices.iter().map(|it| bytes(it, 0));
+        let largest = streams.chain([inputs, outputs]).fold(1.0, f64::max);
+        ((BATCHES * gpu.batch_bytes()) as f64 / largest).ceil() as usize
     }
 
     /// Whether the graph is faster on `gpu` or on the native engine.
@@ -83,7 +105,8 @@ impl Outline {
             Calls::Between(resident) => (self.most_items(gpu), true, resident),
             Calls::Of(items) => (items.min(self.most_items(gpu)), false, [false; 2]),
         };
-        if self.work * (items as f64) < ROUND_TRIP {
+        let work: f64 = self.blocks().map(|(block, _, taken)| taken * block.shape.work).sum();
+        if work * (items as f64) < ROUND_TRIP {
             let reason = format!("{items} items at a time don't pay for a trip to {}", gpu.name());
             return Ok(Choice { device: Device::open("native")?, reason });
         }
@@ -92,25 +115,26 @@ impl Outline {
         gpu.choose(Workload { signature, items, is_stream, loops, prepare: &prepare })
     }
 
-    fn inputs(&self) -> impl Iterator<Item = (usize, Item)> {
-        self.vertices.iter().enumerate().filter_map(|(index, (vertex, _))| match vertex {
-            Vertex::Input(item) => Some((index, *item)),
-            Vertex::Block(..) => None,
-        })
+    /// Each with its inputs, and with the items that it takes.
+    fn blocks(&self) -> impl Iterator<Item = (&Block, &Vec<Wire>, f64)> {
+        self.vertices
+            .iter()
+            .filter_map(|it| it.block.as_ref().map(|(block, inputs)| (block, inputs, it.taken)))
     }
 
-    fn blocks(&self) -> impl Iterator<Item = (&Block, &Vec<Wire>)> {
-        self.vertices.iter().filter_map(|(vertex, _)| match vertex {
-            Vertex::Input(_) => None,
-            Vertex::Block(block, inputs) => Some((&**block, inputs)),
-        })
+    /// The items for which each block gives an output, unless that needs far more than `most`. A
+    /// shorter run might only gather samples, and seem fast.
+    fn shortest_run(&self, most: usize) -> usize {
+        let each =
+            self.blocks().map(|(block, _, taken)| (taken * block.shape.rate.ratio()).recip());
+        each.filter(|items| *items <= 4.0 * most as f64).fold(1.0, f64::max).round() as usize
     }
 
     /// It leaves out values such as frequencies, and rounds sizes, so that similar graphs share a trial.
     fn signature(&self) -> String {
         let (mut text, rounded) =
             (format!("{:?}", self.outputs), |x: f64| (2.0 * x.log2()).round());
-        for (block, inputs) in self.blocks() {
+        for (block, inputs, _) in self.blocks() {
             let (kind, shape) = (block.kind(), &block.shape);
             let sizes = [shape.work, shape.rate.ratio(), shape.history as f64].map(rounded);
             let _ = write!(text, "{kind}{inputs:?}{:?}{:?}{sizes:?}", shape.inputs, shape.outputs);
@@ -120,7 +144,8 @@ impl Outline {
 
     fn loops(&self) -> Loops {
         let mut channels = HashMap::<_, usize>::new();
-        for (block, _) in self.blocks().filter(|(block, _)| block.spec().engines() == Engines::Loop)
+        for (block, ..) in
+            self.blocks().filter(|(block, ..)| block.spec().engines() == Engines::Loop)
         {
             *channels.entry(block.kind()).or_default() +=
                 block.inputs().first().map_or(0, |it| it.vlen);
@@ -135,26 +160,40 @@ impl Outline {
     /// A copy of the graph that runs on noise, with up to `most` items in a call.
     fn trial(&self, device: &Device, most: usize, resident: [bool; 2]) -> Result<Run<'static>> {
         let mut graph = Graph::without_warnings(device);
-        for (vertex, _) in &self.vertices {
-            match vertex {
-                Vertex::Input(item) => drop(graph.input(*item)?),
-                Vertex::Block(block, inputs) => drop(graph.add_unchecked(device, block, inputs)?),
+        // The vertex of each input and of each source block, with its share of a run's items.
+        let (mut inputs, mut sources) = (Vec::new(), Vec::new());
+        for (index, Vertex { block, outputs, taken, .. }) in self.vertices.iter().enumerate() {
+            match block {
+                None => inputs.push((graph.input(outputs[0]).map(|_| index)?, *taken, outputs[0])),
+                Some((block, wires)) => {
+                    graph.add_unchecked(device, block, wires)?;
+                    sources.extend(wires.is_empty().then_some((index, *taken)));
+                }
             }
         }
         self.outputs.iter().for_each(|wire| _ = graph.runner.add_output(*wire, Destination::Host));
-        let (inputs, items): (Vec<_>, Vec<_>) = self.inputs().unzip();
-        let mut pipeline = Pipeline { sources: graph.runner.sources(), graph, inputs };
-        let frame = pipeline.frame_items();
-        let noise = |item: &Item| item.noise(most.next_multiple_of(frame));
-        let (noise, mut results) =
-            (Vec::from_iter(items.iter().map(noise)), Vec::<Vec<f32>>::new());
+        let mut pipeline =
+            Pipeline { graph, inputs: inputs.iter().map(|it| it.0).collect(), sources: Vec::new() };
+        let step = pipeline.frame_items().max(self.shortest_run(self.most_items(device)));
+        let part = move |items: usize, share: f64| {
+            (items.next_multiple_of(step) as f64 * share).ceil() as usize
+        };
+        let noise =
+            Vec::from_iter(inputs.iter().map(|(_, share, item)| item.noise(part(most, *share))));
         let upload = |noise: &Vec<f32>| DeviceArray::upload(device, bytemuck::cast_slice(noise));
         let uploaded =
             noise.iter().filter(|_| resident[0]).map(upload).collect::<Result<Vec<_>>>()?;
+        let mut results = Vec::<Vec<f32>>::new();
         Ok(Box::new(move |count| {
-            let count = count.next_multiple_of(frame);
-            let given = Vec::from_iter(items.iter().map(|item| count * item.bytes()));
-            let made = pipeline.plan(&given, count)?;
+            let given = Vec::from_iter(
+                inputs.iter().map(|(_, share, item)| part(count, *share) * item.bytes()),
+            );
+            let generated = sources.iter().map(|(_, share)| part(count, *share));
+            let made = pipeline.plan(&given, generated.clone().max().unwrap_or(0))?;
+            sources
+                .iter()
+                .zip(generated)
+                .try_for_each(|((source, _), items)| pipeline.runner().generate(*source, items))?;
             let inputs =
                 given.into_iter().enumerate().map(|(port, bytes)| match uploaded.get(port) {
                     Some(array) => Input::Device(array.clone().split_to(bytes)),
@@ -170,7 +209,9 @@ impl Outline {
                     result.resize(result.len().max(bytes.div_ceil(4)), 0.0);
                     Output::Host(&mut bytemuck::cast_slice_mut(result)[..bytes], None)
                 });
-            pipeline.run(inputs.collect(), count, outputs.collect(), &mut || true).map(|_| count)
+            pipeline
+                .run(inputs.collect(), 0, outputs.collect(), &mut || true)
+                .map(|_| part(count, 1.0))
         }))
     }
 }

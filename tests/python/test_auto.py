@@ -56,6 +56,25 @@ def test_a_heavy_region_stays_on_a_fast_gpu(on):
     assert script(code, env=on("instant")).splitlines()[0] == INSTANT
 
 
+@pytest.mark.regions
+def test_a_trial_feeds_joined_streams_at_their_own_rates(on):
+    code = """
+        import clradio, clradio.gr as cl, flow, numpy as np
+        from gnuradio import analog, gr
+        top, add, device = gr.top_block(), cl.add_cc(), clradio.Device("auto")
+        device.memory_budget = 512 << 20
+        mixer, wave = cl.multiply_cc(), cl.sig_source_c(1, analog.GR_COS_WAVE, 0.1, 1)
+        top.connect(flow.source(np.ones(99, "F")), cl.interp_fir_filter_ccf(300, [1] * 900), add)
+        top.connect(flow.source(np.ones(9999, "F")), (add, 1))
+        top.connect(add, cl.keep_one_in_n(8, 50), mixer, flow.sink())
+        top.connect(wave, (mixer, 1))
+        top.run()
+        print(cl.report(top))
+    """
+    text = script(code, env=on("instant"))
+    assert f"items/s on {INSTANT}" in text and "failure" not in text
+
+
 def test_a_chain_chooses_by_the_size_of_its_first_call(on):
     code = """
         import clradio, numpy as np

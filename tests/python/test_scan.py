@@ -158,6 +158,19 @@ def test_a_weak_carrier_that_looks_like_the_spike_is_recorded_from_its_first_wor
         assert amplitude(word, 700, rate) > 0.6 * word.std()
 
 
+@pytest.mark.parametrize("change", ["the gain falls", "the offset drifts"])
+def test_noise_at_the_centre_is_no_station_when(tmp_path, change):
+    t = times(20, RATE)
+    hertz = np.abs(np.fft.fftfreq(len(t), 1 / RATE))
+    flicker = np.fft.ifft(np.fft.fft(hiss(t, 1)) * np.sqrt(300 / np.maximum(hertz, 30)))
+    if change == "the gain falls":
+        band = np.where(t < 3, hiss(t) + 30, hiss(t) / 2 + 24) + flicker
+    else:
+        band = hiss(t, 5) + 30 + 3 * sine(0.05, t)
+    scan(tmp_path, band, "146M")
+    assert not (tmp_path / "out" / "log.jsonl").exists() or log(tmp_path / "out") == []
+
+
 @pytest.mark.parametrize("decibels", [-24, -5, -3, 4, 24])
 def test_a_change_of_gain_costs_no_weak_station_and_keeps_its_snr(tmp_path, decibels):
     t = times(4, RATE)

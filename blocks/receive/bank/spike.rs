@@ -28,7 +28,7 @@ const SKIRT_HEIGHT: f32 = 0.1;
 struct Motion {
     /// The previous frame's mean, with the offset.
     mean: Complex32,
-    /// The upper quartile of the motion with no signal, and the frames so far.
+    /// The lower quartile of the motion with no signal, and the frames so far.
     usual: f32,
     frames: usize,
     /// The frames in a row that were not constant, and those whose mean has changed.
@@ -42,8 +42,10 @@ impl Motion {
     }
 
     /// Takes the core's power, what of it is not constant, and the power of the mean's change.
+    /// Noise beats with what is left of the offset, and spreads the second to both sides of 0.
     fn hear(&mut self, core: f32, powers: [f32; 2]) {
-        let (sum, least) = (powers[0] + powers[1], (MOVING.0 * self.usual).max(MOVING.1 * core));
+        let sum = powers[0].abs() + powers[1];
+        let least = (MOVING.0 * self.usual).max(MOVING.1 * core);
         self.frames = self.frames.saturating_add(usize::from(sum > 0.0));
         if self.frames <= FIRST_FRAMES {
             // The first frame has no mean before it.
@@ -146,7 +148,7 @@ impl Spike {
         }
         let earlier = std::mem::replace(&mut self.motion.mean, mean + self.offset);
         let change = (self.motion.mean - earlier).norm_sqr();
-        self.motion.hear(self.core, [(self.core - mean.norm_sqr()).max(0.0), change]);
+        self.motion.hear(self.core, [self.core - mean.norm_sqr(), change]);
         self.sidebands.hear(cells, zero);
         if self.is_signal() {
             return 0.0;
@@ -165,6 +167,10 @@ impl Spike {
     /// since its carrier may lie at 0 Hz. The band's floor has changed by the factor `step`.
     pub fn learn(&mut self, mean: Complex32, centre: Centre, step: f32) {
         self.motion.usual *= step;
+        // A radio's own noise near 0 Hz doesn't follow its gain.
+        if step != 1.0 {
+            self.sidebands = Sidebands::default();
+        }
         let centre = if self.is_signal() { Centre::Carrier } else { centre };
         let counts = centre == Centre::Quiet || (centre == Centre::Busy && self.rest.1 < KNOWN);
         if !counts || !(mean.norm() + self.core).is_finite() {
