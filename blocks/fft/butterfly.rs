@@ -114,22 +114,21 @@ impl Code {
         };
         let (sums, differences) = (pairs('+'), pairs('-'));
         let mut outputs = vec![self.value(format!("{} + {}", x[0], sums.join(" + "))); size];
-        // All real parts come first. Half of the terms are then done with, which frees their registers.
+        // Each loop over the bins is the last use of a quarter of the terms, which frees their
+        // registers. Intel's compiler keeps this order, and would otherwise spill.
         let [re, im] =
             [("x", "y", ['-', '+']), ("y", "x", ['+', '-'])].map(|(own, other, signs)| {
-                let mut parts = vec![String::new(); size];
-                for k in 1..=half {
-                    let weighted = |terms: &[String], part, weight: fn(Complex64) -> f64| {
-                        let product = |(term, i): (_, usize)| {
-                            format!("{} * {term}.{part}", literal(weight(root(i * k, size))))
-                        };
-                        Vec::from_iter(terms.iter().zip(1..).map(product)).join(" + ")
+                let weighted = |k: usize, terms: &[String], part, weight: fn(Complex64) -> f64| {
+                    let product = |(term, i): (_, usize)| {
+                        format!("{} * {term}.{part}", literal(weight(root(i * k, size))))
                     };
-                    let even = self.named(
-                        "float",
-                        format!("{}.{own} + {}", x[0], weighted(&sums, own, |w| w.re)),
-                    );
-                    let odd = self.named("float", weighted(&differences, other, |w| w.im));
+                    Vec::from_iter(terms.iter().zip(1..).map(product)).join(" + ")
+                };
+                let even = |k| format!("{}.{own} + {}", x[0], weighted(k, &sums, own, |w| w.re));
+                let evens = Vec::from_iter((1..=half).map(|k| self.named("float", even(k))));
+                let mut parts = vec![String::new(); size];
+                for (even, k) in evens.iter().zip(1..) {
+                    let odd = self.named("float", weighted(k, &differences, other, |w| w.im));
                     [parts[k], parts[size - k]] =
                         signs.map(|sign| self.named("float", format!("{even} {sign} {odd}")));
                 }

@@ -130,7 +130,9 @@ pub(crate) fn summing(size: usize, limits: Limits, tuning: &Tuning) -> Option<Ve
         && (POINTS + 1..size).contains(&prime)
     {
         let stage = |length, done| Stage::new(length, done, true, limits, tuning);
-        stages = vec![stage(prime, 1)?, stage(size / prime, prime)?];
+        let mut last = stage(size / prime, prime)?;
+        last.threads = last.threads.next_power_of_two().min(limits.group / last.columns);
+        stages = vec![stage(prime, 1)?, last];
     }
     let alone = stages.iter_mut().filter(|stage| stage.columns == 1);
     alone.for_each(|stage| stage.threads = stage.threads.next_power_of_two());

@@ -65,6 +65,7 @@ fn large_chains() -> Vec<Vec<Block>> {
         )
     };
     let alone = [
+        search(1023),
         search(2046),
         search(4096),
         search(4092),
@@ -72,6 +73,7 @@ fn large_chains() -> Vec<Vec<Block>> {
         tuners,
         bank("NFM"),
         bank("WFM"),
+        fft(1023),
         fft(1 << 20),
         fir(1000, 1),
         fir(401, 40),
