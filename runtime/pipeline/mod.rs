@@ -20,6 +20,8 @@ pub struct Pipeline {
     /// The vertex of each input.
     inputs: Vec<usize>,
     sources: Vec<usize>,
+    /// In bytes. A trial uses the larger batches of the front end that it stands for.
+    least_batch: usize,
 }
 
 impl Pipeline {
@@ -41,7 +43,7 @@ impl Pipeline {
         if outputs.is_empty() || graph.runner.outputs().len() < outputs.len() {
             return Err(Error::invalid("a graph needs outputs, and none of them twice"));
         }
-        Ok(Self { sources: graph.runner.sources(), graph, inputs })
+        Ok(Self { sources: graph.runner.sources(), graph, inputs, least_batch: 0 })
     }
 
     /// The graph, for its messages and bursts.
@@ -236,9 +238,10 @@ impl Pipeline {
         outputs: &[OutputCursor<'_>],
     ) -> (usize, Vec<usize>) {
         let device = self.device();
+        let batch = |bytes| device.batch_bytes_for(bytes).max(self.least_batch);
         let transfers = inputs.iter().filter_map(InputCursor::host_bytes);
         let transfers = transfers.chain(outputs.iter().filter_map(OutputCursor::host_bytes));
-        let batches = (transfers.map(|bytes| bytes.div_ceil(device.batch_bytes_for(bytes))))
+        let batches = (transfers.map(|bytes| bytes.div_ceil(batch(bytes))))
             .chain(inputs.iter().map(|input| input.bytes().div_ceil(device.launch_bytes())))
             .fold((8 * generated).div_ceil(device.launch_bytes()).max(1), usize::max);
         // Cut at whole pages, so that no sample is split.

@@ -13,7 +13,7 @@ use crate::{Block, Device, DeviceArray, Graph, Item, Result};
 
 /// The multiply-adds that the native engine does in the time of a GPU's fastest round trip.
 const ROUND_TRIP: f64 = 1e6;
-/// The batches in a trial's longest run, so that their transfers overlap.
+/// The usual batches in a trial's longest run, so that their transfers overlap. Two large ones do.
 const BATCHES: usize = 4;
 
 /// How a front end hands its input over.
@@ -49,9 +49,19 @@ impl Vertex {
 pub struct Outline {
     vertices: Vec<Vertex>,
     outputs: Vec<Wire>,
+    batch_rule: Option<fn(&Device, usize) -> usize>,
 }
 
 impl Outline {
+    /// For a front end whose batch size, in bytes, depends on the number of blocks.
+    pub fn with_batches(rule: fn(&Device, usize) -> usize) -> Self {
+        Self { batch_rule: Some(rule), ..Self::default() }
+    }
+
+    fn batch_bytes(&self, device: &Device) -> usize {
+        self.batch_rule.map_or(device.batch_bytes(), |rule| rule(device, self.blocks().count()))
+    }
+
     /// Adds an input, and returns its vertex.
     pub fn add_input(&mut self, item: Item) -> usize {
         let group = self.vertices.len();
@@ -95,7 +105,8 @@ impl Outline {
             self.outputs.iter().map(|(from, port)| bytes(&self.vertices[*from], *port)).sum();
         let streams = self.vertices.iter().map(|it| bytes(it, 0));
         let largest = streams.chain([inputs, outputs]).fold(1.0, f64::max);
-        ((BATCHES * gpu.batch_bytes()) as f64 / largest).ceil() as usize
+        let total = (BATCHES * gpu.batch_bytes()).max(2 * self.batch_bytes(gpu));
+        (total as f64 / largest).ceil() as usize
     }
 
     /// Whether the graph is faster on `gpu` or on the native engine.
@@ -172,8 +183,12 @@ impl Outline {
             }
         }
         self.outputs.iter().for_each(|wire| _ = graph.runner.add_output(*wire, Destination::Host));
-        let mut pipeline =
-            Pipeline { graph, inputs: inputs.iter().map(|it| it.0).collect(), sources: Vec::new() };
+        let mut pipeline = Pipeline {
+            graph,
+            inputs: inputs.iter().map(|it| it.0).collect(),
+            sources: Vec::new(),
+            least_batch: self.batch_bytes(device),
+        };
         let step = pipeline.frame_items().max(self.shortest_run(self.most_items(device)));
         let part = move |items: usize, share: f64| {
             (items.next_multiple_of(step) as f64 * share).ceil() as usize

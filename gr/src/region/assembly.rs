@@ -215,10 +215,8 @@ fn open_exits(
     exits
 }
 
-/// Sizes each entry's and source's batch so that no entry or exit carries more than the device's
-/// batch size. More than four entries, or exits, share four times that size.
-fn size_batches(runner: &Runner, entries: &mut [Entry], layout: &mut Layout, blocks: usize) {
-    let device = runner.device();
+/// The batch size of a region of so many blocks.
+pub(super) fn batch_bytes(device: &Device, blocks: usize) -> usize {
     let (larger, largest) =
         (!device.is_native() && blocks >= MANY_BLOCKS[0], blocks >= MANY_BLOCKS[1]);
     let scale = if largest && device.uses_staging() {
@@ -228,7 +226,13 @@ fn size_batches(runner: &Runner, entries: &mut [Entry], layout: &mut Layout, blo
     } else {
         1
     };
-    let bytes = (scale * device.batch_bytes()).min(device.launch_bytes().max(device.batch_bytes()));
+    (scale * device.batch_bytes()).min(device.launch_bytes().max(device.batch_bytes()))
+}
+
+/// Sizes each entry's and source's batch so that no entry or exit carries more than the region's
+/// batch size. More than four entries, or exits, share four times that size.
+fn size_batches(runner: &Runner, entries: &mut [Entry], layout: &mut Layout, blocks: usize) {
+    let bytes = batch_bytes(runner.device(), blocks);
     let share = |size: usize, ports: usize| (bytes / size / ports.div_ceil(4).max(1)).max(1);
     let exit = |wire: Wire| match runner.output_of(wire) {
         Some(_) => {

@@ -7,6 +7,7 @@ use clradio_runtime::runner::Wire;
 use clradio_runtime::stream::Node;
 use clradio_runtime::{Calls, Outline};
 
+use super::assembly::batch_bytes;
 use super::grouping::Started;
 use super::{Member, Wiring};
 
@@ -25,7 +26,8 @@ struct Plan {
 impl Plan {
     /// `blocks` is in topological order.
     fn of<'a>(blocks: impl Iterator<Item = (&'a Member, &'a Wiring)>) -> Self {
-        let (mut plan, mut written) = (Self::default(), Vec::new());
+        let outline = Outline::with_batches(batch_bytes);
+        let (mut plan, mut written) = (Self { outline, ..Self::default() }, Vec::new());
         // For each ring, its stream and its readers inside the region.
         let mut rings = HashMap::<usize, (Wire, usize)>::new();
         for (member, wiring) in blocks {
