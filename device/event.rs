@@ -137,7 +137,13 @@ impl Event {
         let start = Instant::now();
         while let Some(Self(unfinished)) = self.unfinished()? {
             let Some(left) = limit.checked_sub(start.elapsed()) else { return Ok(false) };
-            let only_polls = unfinished.queue.shared.info.spins_for_callbacks();
+            let info = &unfinished.queue.shared.info;
+            if start.elapsed() < info.busy_wait() && unfinished.waited.load(Ordering::Relaxed) == 0
+            {
+                std::thread::yield_now();
+                continue;
+            }
+            let only_polls = info.spins_for_callbacks();
             let shortest = if only_polls { SHORTEST_ONLY_POLL } else { SHORTEST_POLL };
             let sleep = (start.elapsed() / 4).clamp(shortest, LONGEST_POLL).min(left);
             if only_polls {

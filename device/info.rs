@@ -1,6 +1,7 @@
 //! What a driver says about a device.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use opencl3::device::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{ClError, error_text};
@@ -139,7 +140,13 @@ impl Info {
     /// Whether its driver watches an event that has a callback from a thread that doesn't sleep. A
     /// queue with a low throttle hint would help only where Intel's driver can wait in the kernel.
     pub fn spins_for_callbacks(&self) -> bool {
-        self.maker == Some(Maker::Intel) && self.kind == "gpu"
+        matches!(self.maker, Some(Maker::Intel | Maker::Nvidia)) && self.kind == "gpu"
+    }
+
+    /// How long a wait polls before its first sleep. NVIDIA's cards often finish a batch in less
+    /// time than the shortest sleep takes.
+    pub fn busy_wait(&self) -> Duration {
+        Duration::from_micros(if self.maker == Some(Maker::Nvidia) { 250 } else { 0 })
     }
 
     /// A driver's fault, with the device and driver that a bug report needs.

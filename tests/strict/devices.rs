@@ -10,6 +10,7 @@ use crate::{Raw, below};
 const MIB: usize = 1 << 20;
 const AMD: (&str, u32) = ("Advanced Micro Devices, Inc.", 0x1002);
 const INTEL: (&str, u32) = ("Intel(R) Corporation", 0x8086);
+const NVIDIA: (&str, u32) = ("NVIDIA Corporation", 0x10de);
 
 #[derive(Clone, Copy)]
 pub struct Device {
@@ -57,7 +58,7 @@ const RADEON: Device = Device {
 
 impl Device {
     pub fn spins_for_callbacks(&self) -> bool {
-        self.vendor == INTEL && self.kind == CL_DEVICE_TYPE_GPU
+        [INTEL, NVIDIA].contains(&self.vendor) && self.kind == CL_DEVICE_TYPE_GPU
     }
 }
 
@@ -124,12 +125,7 @@ fn named(name: &str) -> Device {
         "slow" => Device { name: "Imitated slow GPU", repeats: 100, ..OTHER },
         "middling" => Device { name: "Imitated middling GPU", repeats: 10, ..OTHER },
         "instant" => Device { name: "Imitated instant GPU", skips_work: true, ..OTHER },
-        "geforce" => Device {
-            name: "GeForce RTX 3080",
-            vendor: ("NVIDIA Corporation", 0x10de),
-            units: 68,
-            ..OTHER
-        },
+        "geforce" => Device { name: "GeForce RTX 3080", vendor: NVIDIA, units: 68, ..OTHER },
         "ryzen" => Device {
             name: "pthread-AMD Ryzen 7 5800H with Radeon Graphics",
             vendor: ("AuthenticAMD", 0x1022),
