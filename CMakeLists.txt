@@ -31,8 +31,8 @@ add_custom_target(clradio-core
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL VERBATIM)
 
-add_library(gnuradio-clradio SHARED gr/lib/block.cc gr/lib/library.cc gr/lib/neighbours.cc
-  gr/lib/rings.cc gr/lib/values.cc)
+add_library(gnuradio-clradio SHARED gr/lib/adapter.cc gr/lib/block.cc gr/lib/forms.cc
+  gr/lib/library.cc gr/lib/neighbours.cc gr/lib/rings.cc gr/lib/values.cc)
 add_dependencies(gnuradio-clradio clradio-core)
 target_compile_features(gnuradio-clradio PUBLIC cxx_std_17)
 target_compile_definitions(gnuradio-clradio PRIVATE CLRADIO_LIBRARY)

@@ -2,8 +2,9 @@
 
 #include "table.h"
 
-#include <gnuradio/clradio/forms.h>
 #include <gnuradio/logger.h>
+
+#include <dlfcn.h>
 
 extern "C" const gr::clradio::abi::table* clradio_core();
 
@@ -23,16 +24,15 @@ static void write_log(uint32_t level, const char* text)
 const abi::table& abi::core()
 {
     static const table* const linked = [] {
+        // Under `clradio accelerate` the process has a core already.
+        const auto preloaded = dlsym(RTLD_DEFAULT, "clradio_preloaded_core");
+        const auto shared = preloaded ? reinterpret_cast<const table* (*)()>(preloaded)() : nullptr;
+        if (shared && shared->version == version)
+            return shared;
         clradio_core()->set_logger(write_log);
         return clradio_core();
     }();
     return *linked;
-}
-
-pmt::pmt_t forms::weights(gr::fft::window::win_type window, int64_t length, double param)
-{
-    const bool fits = length > 1 && length <= 1 << 20;
-    return to_pmt(fits ? gr::fft::window::build(window, length | 1, param) : std::vector<float>());
 }
 
 } // namespace gr::clradio

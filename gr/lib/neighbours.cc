@@ -1,7 +1,7 @@
 #include "neighbours.h"
 
 #include <gnuradio/block_registry.h>
-#include <gnuradio/clradio/block.h>
+#include <gnuradio/clradio/adapter.h>
 
 #include <boost/core/demangle.hpp>
 
@@ -89,7 +89,7 @@ double portion_of(gr::buffer* ring, std::map<gr::buffer*, double>& known)
 
 } // namespace
 
-bool is_ours(const block_sptr& other) { return dynamic_cast<block*>(other.get()) != nullptr; }
+bool is_ours(const block_sptr& other) { return dynamic_cast<adapter*>(other.get()) != nullptr; }
 
 std::vector<neighbour> watched_from(gr::buffer* ring)
 {

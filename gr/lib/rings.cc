@@ -2,8 +2,6 @@
 
 #include "values.h"
 
-#include <gnuradio/clradio/block.h>
-
 #include <boost/thread/thread.hpp>
 
 #include <set>

@@ -15,7 +15,7 @@ namespace clradio {
 namespace abi {
 
 // It changes with any type in this file.
-constexpr static const uint32_t version = 3;
+constexpr static const uint32_t version = 4;
 
 // After a failure, the reply has the message.
 enum class status : uint32_t {
@@ -208,6 +208,8 @@ struct table {
     // It replies with a list of texts.
     void (*failures)(numbers, reply);
     void (*set_logger)(logger);
+    // Stops all regions, so that none calls the driver while the process exits.
+    void (*halt)();
 };
 
 }  // namespace abi

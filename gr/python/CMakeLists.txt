@@ -9,8 +9,8 @@ if(NOT "${GNURADIO_WANTED}." MATCHES "^${Gnuradio_VERSION_MAJOR}\\.${Gnuradio_VE
   message(FATAL_ERROR "Found the headers of GNU Radio ${Gnuradio_VERSION}, but Python has ${GNURADIO_WANTED}")
 endif()
 
-pybind11_add_module(_block NO_EXTRAS module.cc ../lib/block.cc ../lib/neighbours.cc ../lib/rings.cc
-  ../lib/values.cc)
+pybind11_add_module(_block NO_EXTRAS module.cc ../lib/adapter.cc ../lib/block.cc
+  ../lib/neighbours.cc ../lib/rings.cc ../lib/values.cc)
 target_compile_features(_block PRIVATE cxx_std_17)
 target_include_directories(_block PRIVATE ../include ../lib)
 # Modules share types only if pybind11 gives them the same id. It holds the compiler's name and ABI,

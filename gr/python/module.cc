@@ -22,7 +22,7 @@ public:
     using block::numbers_in;
 
     python_block(const std::string& name, uintptr_t address)
-        : block(name, member(reinterpret_cast<abi::member*>(address), abi::core().release))
+        : block({ name, member(reinterpret_cast<abi::member*>(address), abi::core().release) })
     {
     }
 };

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use crate::{Datum, Handle};
 
 /// It changes with any type in this file.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The type of a value.
 #[derive(Clone, Copy)]
@@ -227,6 +227,8 @@ pub struct Table {
     /// It replies with a list of texts.
     pub(crate) failures: extern "C" fn(Numbers, Reply),
     pub(crate) set_logger: extern "C" fn(Logger),
+    /// Stops all regions, so that none calls the driver while the process exits.
+    pub(crate) halt: extern "C" fn(),
 }
 
 impl Window {

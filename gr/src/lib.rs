@@ -22,10 +22,14 @@ macro_rules! sources {
     ($($path:literal),*) => { &[$(($path, include_str!(concat!("../", $path)))),*] };
 }
 
-/// The files from which Python's module is built, each with its path.
+/// The files from which Python's module and the preloaded library are built, each with its path.
 pub const MODULE_SOURCES: &[(&str, &str)] = sources![
+    "include/gnuradio/clradio/adapter.h",
     "include/gnuradio/clradio/block.h",
+    "include/gnuradio/clradio/forms.h",
+    "lib/adapter.cc",
     "lib/block.cc",
+    "lib/forms.cc",
     "lib/neighbours.cc",
     "lib/neighbours.h",
     "lib/rings.cc",
@@ -33,6 +37,16 @@ pub const MODULE_SOURCES: &[(&str, &str)] = sources![
     "lib/table.h",
     "lib/values.cc",
     "lib/values.h",
+    "preload/CMakeLists.txt",
+    "preload/connections.cc",
+    "preload/control_loop.cc",
+    "preload/exports.map",
+    "preload/process.cc",
+    "preload/process.h",
+    "preload/stand_in.cc",
+    "preload/stand_in.h",
+    "preload/watch.cc",
+    "preload/watch.h",
     "python/CMakeLists.txt",
     "python/module.cc"
 ];
@@ -82,6 +96,7 @@ pub extern "C" fn clradio_core() -> &'static Table {
         report,
         failures,
         set_logger,
+        halt,
     }
 }
 
@@ -242,6 +257,10 @@ extern "C" fn failures(numbers: Numbers, reply: Reply) {
     answer(reply, || {
         Ok(Datum::List(region::members(numbers.read()).into_iter().filter_map(message).collect()))
     });
+}
+
+extern "C" fn halt() {
+    caught(region::halt_all);
 }
 
 struct Logger(abi::Logger);

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from . import _gnuradio
+from ._accelerate.compiled.library import IS_SUPPORTED
 
 _DESCRIPTIONS = {
     "install-gr": "Build the C++ block for this Python's GNU Radio, and add it to Companion.",
@@ -55,11 +56,16 @@ def main(command: str, arguments: list[str]) -> int:
 def _build() -> str:
     """Return what went wrong."""
     try:
-        from .gr._build import BuildError, build
+        from .gr._build import BuildError, build, build_preloaded_library
     except ImportError as error:
         return f"{sys.executable} has no GNU Radio 3.10 (the package gnuradio): {error}"
     try:
         print(f"The C++ block is {build()}")
     except (BuildError, OSError) as error:
         return f"the C++ block was not built, so the blocks run in Python: {error}"
+    try:
+        if IS_SUPPORTED:
+            print(f"The library for compiled programs is {build_preloaded_library()}")
+    except (BuildError, OSError) as error:
+        return f"the library for compiled programs was not built: {error}"
     return ""

@@ -50,7 +50,7 @@ def test_a_missing_tool_is_named_with_its_package(tmp_path):
 
 def test_a_damaged_module_is_not_used_and_is_built_again(tmp_path):
     env = {"CLRADIO_GR_DIR": tmp_path}
-    where = "from clradio.gr._compiled import location as l; l().parent.mkdir(); print(l(), end='')"
+    where = "from clradio._locations import block as l; l().parent.mkdir(); print(l(), end='')"
     with open(python("-c", where, env=env).stdout, "wb") as file:
         file.write(b"not a library")
     result = python("-c", EXAMPLE, env=env)

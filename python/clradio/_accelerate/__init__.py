@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .. import _gnuradio
 from .._core import Device
 
 
@@ -25,6 +26,11 @@ def accelerate(
         compare: Whether each block's stock twin runs beside it, on the same input. The summary
             then names the blocks whose counts, tags or values differed, and where.
     """
+    from .compiled import library
+
+    _gnuradio.check()
+    # Before GNU Radio's libraries of blocks, whose functions it replaces.
+    library.load()
     from .stand_ins import install
 
     install(device, [exclude] if isinstance(exclude, str) else list(exclude), report, compare)

@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 import argparse
+import os
+import subprocess
 import sys
-from contextlib import redirect_stdout
+from typing import NoReturn
 
 from .. import _gnuradio
-from .._core import DeviceError
+from .._core import Device, DeviceError
 from . import accelerate, program
+from .compiled import launch, library
+
+_BUILD = """
+import sys
+from clradio.gr import _build
+try:
+    getattr(_build, sys.argv[1])()
+except (_build.BuildError, OSError) as error:
+    sys.exit(f"clradio: it was not built: {error}")
+"""
 
 
 def main(arguments: list[str]) -> int:
@@ -37,7 +49,7 @@ def main(arguments: list[str]) -> int:
         "-m", dest="is_module", action="store_true", help="PROGRAM is a module, as for python -m"
     )
     parser.add_argument(
-        "program", metavar="PROGRAM", help="in Python: a file, or a command on PATH"
+        "program", metavar="PROGRAM", help="in Python or compiled: a file, or a command on PATH"
     )
     rest = parser.add_argument(
         "args", nargs=argparse.REMAINDER, metavar="...", help="its own arguments"
@@ -52,8 +64,10 @@ def main(arguments: list[str]) -> int:
         # blocks when they are imported, so a module is looked up last.
         found = None if options.is_module else program.from_file(options.program, given)
         _gnuradio.check()
-        _build_if_missing()
         names = [name for each in options.exclude for name in each.split(",") if name.strip()]
+        if isinstance(found, program.Executable):
+            _run_compiled(found, options, names)
+        _build_if_missing(with_block=True)
         accelerate(options.device, names, options.report, options.compare)
         found = found or program.from_module(options.program, given)
     except (DeviceError, ImportError, OSError, ValueError) as error:
@@ -63,16 +77,40 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _build_if_missing() -> None:
-    """Without the C++ block, a program would be slower than before."""
-    from ..gr._build import BuildError, build
-    from ..gr._compiled import location
+def _run_compiled(
+    found: program.Executable, options: argparse.Namespace, patterns: list[str]
+) -> NoReturn:
+    from .._locations import preloaded_library
 
-    if not location().exists():
-        print("clradio: building the C++ block, once", file=sys.stderr)
-        try:
-            # The program's standard output may carry samples.
-            with redirect_stdout(sys.stderr):
-                build()
-        except (BuildError, OSError) as error:
-            print(f"clradio: it was not built: {error}", file=sys.stderr)
+    launch.check(found.path)
+    excluded: set[str] = set()
+    if patterns:
+        from .stand_ins import matching
+
+        excluded = matching(patterns)
+    _build_if_missing(with_block=options.compare)
+    if not (path := preloaded_library()).exists():
+        raise ValueError("a compiled program needs that library")
+
+    def check_device() -> None:
+        # Opening a device takes time, and `auto` always finds one.
+        if options.device != "auto" or "CLRADIO_DEVICE" in os.environ:
+            Device(options.device)
+
+    settings = library.Settings(options.device, excluded, options.report, options.compare)
+    launch.run(found.path, found.argv, path, settings, check_device)
+
+
+def _build_if_missing(with_block: bool) -> None:
+    """Without the C++ block, a Python program would be slower than before."""
+    from .. import _locations
+
+    missing = ["build"] if with_block and not _locations.block().exists() else []
+    if library.IS_SUPPORTED and not _locations.preloaded_library().exists():
+        missing.append("build_preloaded_library")
+    for function in missing:
+        # The build imports GNU Radio's blocks, which this process must not do before it loads the
+        # library. The program's standard output may carry samples.
+        command = [sys.executable, "-c", _BUILD, function]
+        if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2).returncode:
+            break

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from .compiled import library
+
 _PRIVATE = ContextVar("private", default=False)
 is_private = _PRIVATE.get
 
@@ -14,6 +16,7 @@ is_private = _PRIVATE.get
 def private() -> Iterator[None]:
     token = _PRIVATE.set(True)
     try:
-        yield
+        with library.bypassed():
+            yield
     finally:
         _PRIVATE.reset(token)

@@ -1,4 +1,4 @@
-"""Finds the program that `clradio accelerate` was given, and runs it as Python would."""
+"""Finds the program that `clradio accelerate` was given, and runs a Python one as Python would."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-_ONLY_PYTHON = "and clradio accelerate runs only Python programs"
+_ONLY_PROGRAMS = "and clradio accelerate runs only Python programs and compiled ones"
 
 
 class Program(NamedTuple):
@@ -29,8 +29,16 @@ class Program(NamedTuple):
         exec(self.code, vars(self.main))
 
 
-def from_file(name: str, arguments: list[str]) -> Program:
+class Executable(NamedTuple):
+    """A compiled program."""
+
+    path: str
+    argv: list[str]
+
+
+def from_file(name: str, arguments: list[str]) -> Program | Executable:
     """For a script, a folder or archive with a `__main__.py`, or a command on `PATH`."""
+    argv = [name, *arguments]
     if name.lower().endswith(".grc"):
         raise ValueError(f"{name} is a drawing: run grcc first, or use clradio convert")
     finder = pkgutil.get_importer(name)
@@ -41,6 +49,9 @@ def from_file(name: str, arguments: list[str]) -> Program:
             raise ValueError(f"there is no program {name}, here or on PATH")
         name = found
     path, main = os.path.abspath(name), ModuleType("__main__")
+    with open(path, "rb") as file:
+        if file.read(4) == b"\x7fELF":
+            return Executable(path, argv)
     main.__file__ = path
     if name.endswith(".pyc"):
         loader: Any = SourcelessFileLoader("__main__", path)
@@ -66,7 +77,7 @@ def from_module(name: str, arguments: list[str]) -> Program:
 def _from_spec(spec: ModuleSpec) -> tuple[CodeType, ModuleType]:
     loader: Any = spec.loader
     if not (code := loader.get_code(spec.name)):
-        raise ValueError(f"{spec.name} is a compiled module, {_ONLY_PYTHON}")
+        raise ValueError(f"{spec.name} is a compiled module, which can only be imported")
     main = ModuleType("__main__")
     main.__file__, main.__spec__, main.__package__ = spec.origin, spec, spec.parent
     main.__loader__ = loader
@@ -76,14 +87,14 @@ def _from_spec(spec: ModuleSpec) -> tuple[CodeType, ModuleType]:
 def _compiled(path: str) -> CodeType:
     source = Path(path).read_bytes()
     if b"\0" in source:
-        raise ValueError(f"{path} is a compiled program or other binary file, {_ONLY_PYTHON}")
+        raise ValueError(f"{path} is a binary file, but no compiled program for Linux")
     first, _, rest = source.partition(b"\n")
     # pip starts a script with `#!/bin/sh` and `'''exec'` if the interpreter's path is long.
     is_python = path.endswith(".py") or b"python" in first or rest.startswith(b"'''exec'")
     if first.startswith(b"#!") and not is_python:
         interpreter = first[2:].decode(errors="replace").strip()
         raise ValueError(
-            f"{path} is a script for {interpreter}, {_ONLY_PYTHON}. "
+            f"{path} is a script for {interpreter}, {_ONLY_PROGRAMS}. "
             "If the script starts one, put `clradio accelerate` into that line."
         )
     try:

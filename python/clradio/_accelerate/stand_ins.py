@@ -11,13 +11,13 @@ from functools import cache, partial, reduce, wraps
 from types import ModuleType
 from typing import Any
 
-from .. import _core
+from .. import _core, _locations
 from .._arrays import open_device
 from ..gr._classes import all_classes
-from ..gr._compiled import location
 from ..gr._equiripple import guarded
 from . import hierarchies
 from .compare import Comparison
+from .compiled import library
 from .private import is_private, private
 from .tally import Tally
 
@@ -35,6 +35,10 @@ class _Chooser:
         self.is_comparing = False
 
     def make(self, name: str, stock: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        with library.bypassed():
+            return self._choose(name, stock, args, kwargs)
+
+    def _choose(self, name: str, stock: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         if is_private():
             return stock(*args, **kwargs)
         if name in self.excluded or _WITHIN_EXCEPTED.get():
@@ -47,7 +51,7 @@ class _Chooser:
         if name.startswith(_HIERARCHICAL):
             return make_stock()
         # Blocks in Python are slower than stock, and hang a caller that waits with the GIL.
-        if not location().exists():
+        if not _locations.block().exists():
             return self.tally.stayed(name, make_stock(), "run clradio install-gr first")
         try:
             args, kwargs = hierarchies.with_taps(name, args, kwargs)
@@ -62,18 +66,29 @@ class _Chooser:
         return self.tally.stayed(name, make_stock(), why)
 
 
-def install(device: _core.Device | str, patterns: list[str], report: bool, compare: bool) -> None:
-    opened, excluded = open_device(device), set()
+def matching(patterns: list[str]) -> set[str]:
+    """The constructors that `--except` names."""
+    excluded = set()
     for pattern in patterns:
         # A name may have its module, as in `blocks.copy`.
         short = pattern.strip().lower().rpartition(".")[2]
-        found = {name for name in _stock() if fnmatchcase(name.rpartition(".")[2], short)}
+        found = {
+            name for name in stock_constructors() if fnmatchcase(name.rpartition(".")[2], short)
+        }
         if not found:
-            near = difflib.get_close_matches(short, _stock(), 1)
+            near = difflib.get_close_matches(short, stock_constructors(), 1)
             hint = "".join(f"; the nearest is {name!r}" for name in near)
             raise ValueError(f"clradio replaces no constructor {pattern!r}{hint}")
-        classes = [_stock()[name] for name in found]
-        excluded |= {name for name, stock in _stock().items() if stock in classes}
+        classes = [stock_constructors()[name] for name in found]
+        excluded |= {name for name, stock in stock_constructors().items() if stock in classes}
+    return excluded
+
+
+def install(device: _core.Device | str, patterns: list[str], report: bool, compare: bool) -> None:
+    opened, excluded = open_device(device), matching(patterns)
+    name = device if isinstance(device, str) else opened.name
+    # The tally's report on a flowgraph has the library's blocks too.
+    library.configure(library.Settings(name, excluded, report=False, compare=compare))
     if compare:
         _comparison()
     chooser = _installed()
@@ -87,7 +102,7 @@ def _comparison() -> Comparison:
 
 
 @cache
-def _stock() -> dict[str, Any]:
+def stock_constructors() -> dict[str, Any]:
     """GNU Radio's own constructors, by our names for them."""
     from gnuradio import analog, blocks, digital, fft, filter
 
@@ -103,7 +118,8 @@ def _installed() -> _Chooser:
     chooser = _Chooser()
     # Several names may be of one class.
     stand_ins = {
-        id(stock): _stand_in(chooser, name, stock) for name, stock in reversed(_stock().items())
+        id(stock): _stand_in(chooser, name, stock)
+        for name, stock in reversed(stock_constructors().items())
     }
     for key, module in list(sys.modules.items()):
         if key.partition(".")[0] != "clradio" and isinstance(module, ModuleType):
@@ -124,7 +140,8 @@ def _stand_in(chooser: _Chooser, name: str, stock: Any) -> Any:
     def call(cls: Any, *args: Any, **kwargs: Any) -> Any:
         if cls is stand_in:
             return chooser.make(name, stock, args, kwargs)
-        block = base.__call__(cls, *args, **kwargs)
+        with library.bypassed():
+            block = base.__call__(cls, *args, **kwargs)
         why = f"{cls.__name__} is derived from it"
         return block if name.startswith(_HIERARCHICAL) else chooser.tally.stayed(name, block, why)
 

@@ -6,7 +6,6 @@ import atexit
 import os
 import sys
 import weakref
-from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -14,32 +13,27 @@ from typing import Any
 from gnuradio import gr
 
 from ..gr import report
+from .compiled import library
 from .private import is_private
-
-# So many kinds and causes are told.
-_SHOWN = 12
+from .summary import NO_SUCH_BLOCK, Summary
 
 
 class Tally:
     def __init__(self) -> None:
         self.with_regions = False
-        self._moved: Counter[str] = Counter()
-        self._stayed: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        # The blocks that have been counted.
-        self._known: set[int] = set()
+        self._summary = Summary()
         self._tops: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._regions: dict[int, str] = {}
 
     def moved(self, name: str, block: Any) -> Any:
-        self._moved[name] += 1
-        self._known.add(block.gateway.unique_id())
+        self._summary.moved[name] += 1
+        self._summary.known.add(block.gateway.unique_id())
         return block
 
     def stayed(self, name: str, block: Any, why: str) -> Any:
-        self._stayed[why][name] += 1
+        self._summary.stayed[why][name] += 1
         # A hierarchical one's parts are counted as they come.
         if isinstance(block, gr.gr_python.basic_block):
-            self._known.add(block.unique_id())
+            self._summary.known.add(block.unique_id())
         return block
 
     def watch(self) -> None:
@@ -66,29 +60,20 @@ class Tally:
         for point in points:
             block = point[0] if isinstance(point, (tuple, list)) else point
             # Sources and sinks are where they must be, and so is a program's own Python.
-            if isinstance(block, gr.gr_python.basic_block) and block.unique_id() not in self._known:
+            is_plain = isinstance(block, gr.gr_python.basic_block)
+            if is_plain and block.unique_id() not in self._summary.known:
                 sides = block.input_signature(), block.output_signature()
                 if all(side.max_streams() for side in sides):
-                    self.stayed(block.name(), block, "clradio has no such block")
+                    self.stayed(block.name(), block, NO_SUCH_BLOCK)
 
     def _describe(self, top: Any) -> None:
         if self.with_regions:
-            self._regions[top.unique_id()] = report(top)
+            self._summary.regions[top.unique_id()] = report(top)
 
     def _tell(self, process: int) -> None:
         if os.getpid() != process or not sys.stderr:
             return
         for top in list(self._tops):
             self._describe(top)
-        moved = sum(self._moved.values())
-        lines = [f"{moved} blocks moved: {_listed(self._moved)}" if moved else "no block moved"]
-        lines += [f"stayed stock: {_listed(names)} ({why})" for why, names in self._stayed.items()]
-        told = "".join(f"clradio: {line}\n" for line in lines[:_SHOWN])
-        if len(lines) > _SHOWN:
-            told += f"clradio: and for {len(lines) - _SHOWN} more causes\n"
-        print(told, *self._regions.values(), sep="", end="", file=sys.stderr)
-
-
-def _listed(names: Counter[str]) -> str:
-    words = [f"{n} x {name}" if n > 1 else name for name, n in names.most_common(2 * _SHOWN)]
-    return ", ".join(words) + ", and more" * (len(names) > len(words))
+        library.add_notes_to(self._summary)
+        print(self._summary.text(), end="", file=sys.stderr)

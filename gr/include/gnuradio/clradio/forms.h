@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gnuradio/analog/sig_source_waveform.h>
-#include <gnuradio/clradio/block.h>
+#include <gnuradio/clradio/adapter.h>
 #include <gnuradio/digital/interpolating_resampler_type.h>
 #include <gnuradio/digital/timing_error_detector_type.h>
 #include <gnuradio/fft/window.h>

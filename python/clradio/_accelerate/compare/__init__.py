@@ -3,7 +3,8 @@
 The program's flowgraph only gains sinks, which copy each block's inputs and outputs (`taps`). A
 twin runs in a flowgraph of its own (`trial`), so a twin that ends or stalls can't end the program.
 `watch` follows one block through its setters and restarts, `judges` compares two streams, and
-`rules` says how far each kind of block may differ.
+`rules` says how far each kind of block may differ. `remote` does the same for the blocks that
+compiled code has made, in a process of its own.
 """
 
 from __future__ import annotations
@@ -31,8 +32,8 @@ class Comparison:
         atexit.register(self._tell, os.getpid())
 
     def add(self, name: str, block: Any, stock: Any, args: Any, kwargs: Any) -> None:
-        recipe = Recipe(name, block, stock, args, kwargs)
-        self._watches[block.unique_id()] = Watch(block, recipe, self._results)
+        recipe = Recipe(name, type(block), block.device(), stock, args, kwargs)
+        self._watches[block.unique_id()] = Watch.of(block, recipe, self._results)
 
     def _tell(self, process: int) -> None:
         if os.getpid() != process:

@@ -27,9 +27,11 @@ _MOST_MESSAGES = 32
 
 
 class Recipe:
-    def __init__(self, name: str, block: Any, stock: Any, args: Any, kwargs: Any) -> None:
-        self.name, self.kind = name, type(block)
-        self._stock, self._device = stock, block.device()
+    def __init__(
+        self, name: str, kind: Any, device: Any, stock: Any, args: Any, kwargs: Any
+    ) -> None:
+        self.name, self.kind = name, kind
+        self._stock, self._device = stock, device
         self._args = [_unshared(value) for value in args]
         self._kwargs = {key: _unshared(value) for key, value in kwargs.items()}
         # The latest call of each setter and the latest message of each form, oldest first.

@@ -54,10 +54,11 @@ class Results:
                 if self._causes[cause] <= _MOST_PER_CAUSE:
                     self._examples[cause].append(block.label)
 
-    def lines(self) -> list[str]:
+    def lines(self, remark: str = "") -> list[str]:
+        """`remark` follows the word "blocks"."""
         with self._lock:
             verdict = f"{self._differing or 'none'} differed"
-            blocks = f"{self._blocks} block{'s' * (self._blocks != 1)}"
+            blocks = f"{self._blocks} block{'s' * (self._blocks != 1)}{remark}"
             lines = [f"compared {blocks} with stock, on {self._items:,} items: {verdict}"]
             for block, texts in self._differences.items():
                 lines += [f"differs: {block.label}", *(f"    {text}" for text in texts)]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gnuradio import gr
 
 from ...gr import _lifetime
+from ..compiled import library
 from ..private import is_private
 from .backlog import Piece
 from .ends import Sink
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from .watch import Watch
 
 # Packages whose sources lose samples if they are made to wait.
-_LIVE = {"audio", "funcube", "iio", "limesdr", "network", "osmosdr", "soapy", "uhd", "zeromq"}
+LIVE = {"audio", "funcube", "iio", "limesdr", "network", "osmosdr", "soapy", "uhd", "zeromq"}
 _wirings: weakref.WeakValueDictionary[int, _Wiring] = weakref.WeakValueDictionary()
 # GNU Radio owns only the C++ half of a Python block, and may still run one that was disconnected.
 _running: set[_Tap] = set()
@@ -100,8 +101,10 @@ class _Wiring:
         self._plain = {}
         for point in points:
             block = point[0] if isinstance(point, (tuple, list)) and point else point
-            if not _LIVE.isdisjoint(type(block).__module__.split(".")):
-                self.has_live_source |= not block.input_signature().max_streams()
+            is_live = not LIVE.isdisjoint(type(block).__module__.split("."))
+            if is_live and not block.input_signature().max_streams():
+                self.has_live_source = True
+                library.note_live_source()
             inner = block.gateway if isinstance(block, gr.gateway.gateway_block) else block
             if isinstance(inner, gr.gr_python.block):
                 self._plain[inner.unique_id()] = inner

@@ -13,6 +13,7 @@ import threading
 import time
 import traceback
 from collections import Counter
+from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any
 
@@ -33,10 +34,18 @@ _LIBRARIES = (os.path.dirname(os.path.dirname(os.path.dirname(__file__))), *gnur
 
 
 class Watch:
-    def __init__(self, block: Any, recipe: Recipe, results: Results) -> None:
-        self._id: int = block.unique_id()
+    def __init__(
+        self,
+        recipe: Recipe,
+        results: Results,
+        origin: str,
+        has_live_source: Callable[[], bool],
+        ending: Callable[[Counter[Port]], Callable[[], bool]],
+    ) -> None:
+        """`ending` gets each port's items at the end. Its result tells if that end was early."""
         self._recipe, self._results = recipe, results
-        self._origin, self._record = _origin(), Record(recipe.name)
+        self._origin, self._record = origin, Record(recipe.name)
+        self._has_live_source, self._ending = has_live_source, ending
         self._lock = threading.RLock()
         # The item size of each connected port.
         self._ports: dict[Port, int] = {}
@@ -47,8 +56,19 @@ class Watch:
         # What ended the first trial.
         self._event = ""
         self._is_given_up = False
-        self._follow_setters(block)
-        self._follow_messages(block)
+
+    @staticmethod
+    def of(block: Any, recipe: Recipe, results: Results) -> Watch:
+        """Watches a block that Python has made in this process."""
+        number = block.unique_id()
+
+        def ending(items: Counter[Port]) -> Callable[[], bool]:
+            return partial(was_cut_short, taps.flat_edges(), number, items)
+
+        watch = Watch(recipe, results, _origin(), taps.has_live_source, ending)
+        watch._follow_setters(block)
+        watch._follow_messages(block)
+        return watch
 
     def attach(self, port: Port, size: int, alias: str) -> None:
         with self._lock:
@@ -68,6 +88,16 @@ class Watch:
                 self._event = event
             if self._trial:
                 self._trial.close()
+
+    def note_call(self, setter: str, values: list[Any]) -> None:
+        with self._lock:
+            self._recipe.add_call(setter, values)
+            self.interrupt(setter)
+
+    def note_message(self, port: Any, message: Any) -> None:
+        with self._lock:
+            self._recipe.add_message(port, message)
+            self.interrupt(f"a message to {port}")
 
     def note_unlock(self) -> None:
         with self._lock:
@@ -90,19 +120,19 @@ class Watch:
             if self._trial and not self._trial.is_closed:
                 self._trial.end(port)
 
-    def has_room(self, port: Port) -> bool:
+    def has_room(self, port: Port, seconds: float = POLL) -> bool:
         """Waits a moment for the twin, so that memory stays bounded and every item is compared."""
         with self._lock:
             trial = self._trial
             if not trial or trial.has_room(port):
                 return True
-            if taps.has_live_source():
+            if self._has_live_source():
                 self._results.left_out(self._record, "in part, so as not to delay a live source")
                 self.interrupt("a gap")
                 return True
             if time.monotonic() > trial.last_progress + PATIENCE:
                 trial.unblock()
-            return trial.changed.wait_for(partial(trial.has_room, port), POLL)
+            return trial.changed.wait_for(partial(trial.has_room, port), seconds)
 
     def put(self, port: Port, piece: Piece) -> None:
         with self._lock:
@@ -133,7 +163,7 @@ class Watch:
             self._results,
             self._record,
             since=self._event and f" after {self._event} ({near})",
-            ending=lambda: partial(was_cut_short, taps.flat_edges(), self._id, self._items.copy()),
+            ending=lambda: self._ending(self._items.copy()),
         )
 
     def _follow_setters(self, block: Any) -> None:
@@ -145,14 +175,12 @@ class Watch:
                 # The taps go on meanwhile: the setter may wait for the block's thread.
                 self.interrupt(name)
                 result = setter(*args, **kwargs)
-                with self._lock:
-                    self._recipe.add_call(name, [*args, *kwargs.values()])
-                    self.interrupt(name)
+                self.note_call(name, [*args, *kwargs.values()])
                 return result
 
             return call
 
-        own = [each.name for each in block._declared.methods if each.name.startswith(_SETTERS)]
+        own = [each.name for each in block._declared.methods if is_setter(each.name)]
         vars(block).update({name: followed(name) for name in [*own, *_INHERITED_SETTERS]})
         block._watch = self
 
@@ -166,9 +194,7 @@ class Watch:
         )
 
         def _on_message(message: Any) -> None:
-            with self._lock:
-                self._recipe.add_message(port, message)
-                self.interrupt(f"a message to {name}")
+            self.note_message(port, message)
             handle_message(message)
 
         # A block in Python is asked for its handler by name.
@@ -181,6 +207,10 @@ class _Core:
 
     def __init__(self, member: Any) -> None:
         self._member = member
+
+
+def is_setter(method: str) -> bool:
+    return method.startswith(_SETTERS)
 
 
 def _origin() -> str:
