@@ -71,20 +71,27 @@ bool add_watched(gr::buffer* ring, double rate, std::map<gr::buffer*, bool>& see
     return seen[ring] = all.size() > earlier;
 }
 
-double portion_of(gr::buffer* ring, std::map<gr::buffer*, double>& known)
+// The most items that a ring's writer makes in a call, if `waiting` tells what each input holds.
+template <class Waiting>
+double call_size(gr::buffer* ring, Waiting waiting)
 {
-    if (known.count(ring))
-        return known[ring];
     const auto writer = ring->link();
     const auto detail = writer->detail();
     double items = ring->bufsize() / 2;
     if (writer->is_set_max_noutput_items())
         items = std::min<double>(items, writer->max_noutput_items());
     for (int port = 0; port < detail->ninputs(); port++) {
-        const auto taken = portion_of(detail->input(port)->buffer().get(), known);
+        const auto taken = waiting(detail->input(port)->buffer().get());
         items = std::min(items, taken * writer->relative_rate());
     }
-    return known[ring] = std::max<double>(items, writer->output_multiple());
+    return std::max<double>(items, writer->output_multiple());
+}
+
+double portion_of(gr::buffer* ring, std::map<gr::buffer*, double>& known)
+{
+    if (!known.count(ring))
+        known[ring] = call_size(ring, [&](gr::buffer* input) { return portion_of(input, known); });
+    return known[ring];
 }
 
 } // namespace
@@ -130,10 +137,16 @@ std::vector<neighbour> reached_from(gr::buffer* ring)
     return has_messages ? all : std::vector<neighbour>();
 }
 
-size_t stock_portion(gr::buffer* ring)
+size_t stock_portion(gr::buffer* ring, const std::vector<neighbour>& watched)
 {
+    double freed = 0;
+    for (const auto& each : watched) {
+        if (each.reader->buffer().get() == ring && each.block->relative_rate() > 0)
+            freed = std::max(freed, each.block->output_multiple() / each.block->relative_rate());
+    }
+    const auto when_backed_up = call_size(ring, [](gr::buffer* input) { return input->bufsize(); });
     std::map<gr::buffer*, double> known;
-    return std::lround(portion_of(ring, known));
+    return std::lround(std::max(portion_of(ring, known), std::min(freed, when_backed_up)));
 }
 
 } // namespace gr::clradio

@@ -28,7 +28,8 @@ std::vector<neighbour> watched_from(gr::buffer* ring);
 std::vector<neighbour> reached_from(gr::buffer* ring);
 
 // The most items that stock blocks would write to a ring at once: each makes at most half of its
-// own ring in a call.
-size_t stock_portion(gr::buffer* ring);
+// own ring in a call. A watched reader that takes more for one output frees that much at once, and
+// a stock writer then refills it from the input that has gathered.
+size_t stock_portion(gr::buffer* ring, const std::vector<neighbour>& watched);
 
 } // namespace gr::clradio

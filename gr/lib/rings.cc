@@ -271,7 +271,7 @@ void rings::start(const abi::member* core)
         all.back().multiple = d_owner.output_multiple();
         all.back().watched = own.neighbours.size();
         all.back().reached = reached.size();
-        all.back().portion = own.neighbours.empty() ? 0 : stock_portion(ring);
+        all.back().portion = own.neighbours.empty() ? 0 : stock_portion(ring, own.neighbours);
         own.neighbours.insert(own.neighbours.end(), reached.begin(), reached.end());
     }
     const auto name = d_owner.alias();
