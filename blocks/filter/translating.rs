@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use clradio_runtime::composite::Composite;
 use clradio_runtime::spec::{
     Declaration, Effect, Letter, Recipe, Spec, Stock, arg, example, params, refuse,
 };
@@ -10,13 +11,14 @@ use num_complex::Complex64;
 use super::convolution::{self, Convolution};
 use super::fir;
 use crate::modulation::oscillator;
-use crate::{Result, SampleType};
+use crate::{Item, Result, SampleType};
 
 params! {
     struct Params {
         taps: Vec<Complex64> = convolution::taps(),
         decimation: usize = convolution::decimation(),
-        kind: SampleType = sample_type(),
+        /// The type of the input samples. Integers are not scaled.
+        kind: SampleType = type_among(&["real", "complex", "s16"]).or("complex"),
         taps_type: &'static str = convolution::taps_type(),
         /// f, the frequency that moves to 0 Hz.
         center_freq: f64 = real().tunable(),
@@ -30,6 +32,7 @@ params! {
 
 pub(crate) fn spec() -> Spec {
     let (c, f) = (Letter::C, Letter::F);
+    let s = Letter { letter: 's', name: "s16", ..f };
     let stock = |types: (Letter, Letter)| {
         let arguments = [
             arg::int("decimation"),
@@ -52,14 +55,17 @@ pub(crate) fn spec() -> Spec {
         name: "translating_fir_filter",
         doc: "y[m] = Σ h[k] · u[mD − k], where u[n] = x[n] · exp(−j2π(n + c)f/fs), and c is \
               the filter's centre, (taps − 1)/2. Each sample of a vector is filtered alone.",
-        stock: [&[(c, c), (c, f), (f, c), (f, f)].map(stock)[..], &[by_fft()]].concat(),
+        stock: [&[(c, c), (c, f), (f, c), (f, f), (s, c), (s, f)].map(stock)[..], &[by_fft()]]
+            .concat(),
         recipe,
         example: |rng| {
-            let tuning = vec![
+            let mut tuning = vec![
                 ("center_freq", (2e6 * example::real(rng)).into()),
                 ("sample_rate", 2.4e6.into()),
             ];
-            [fir::example_on_vectors(rng), tuning, vec![("centred", rng.bool().into())]].concat()
+            let (filter, centred) = (fir::example_on_vectors(rng), rng.bool());
+            tuning.extend((rng.usize(..4) == 0).then(|| ("type", "s16".into())));
+            [filter, tuning, vec![("centred", centred.into())]].concat()
         },
     }
     .with_warning(warning)
@@ -99,11 +105,19 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     if sample_rate == 0.0 {
         return Err(refuse!(params.sample_rate, "must not be 0"));
     }
-    let filter =
-        Convolution::new(convolution::or_zero(&params.taps), params.taps_type, params.kind);
-    Ok(filter
+    let kind = if params.kind == SampleType::S16 { SampleType::Real } else { params.kind };
+    let filter = Convolution::new(convolution::or_zero(&params.taps), params.taps_type, kind)
         .decimating(params.decimation)
         .mixing(frequency, sample_rate)
         .centred(params.centred)
-        .for_vectors(params.vlen))
+        .for_vectors(params.vlen);
+    if kind == params.kind {
+        return Ok(filter);
+    }
+    let (shape, item) = (filter.shape(), Item::new(params.kind, params.vlen));
+    let mut parts = Composite::new(vec![item], shape.rate, shape.history);
+    let samples = parts.block(crate::builder("to_real"), &[parts.input(0)])?;
+    let output = parts.part(filter, &[samples]);
+    parts.tune(output);
+    parts.done(vec![output])
 }

@@ -4,6 +4,7 @@ pub(crate) mod agc;
 pub(crate) mod fast_agc;
 pub(crate) mod feedforward_agc;
 mod gate;
+pub(crate) mod mute;
 pub(crate) mod power_squelch;
 pub(crate) mod rail;
 pub(crate) mod rms;

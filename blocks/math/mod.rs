@@ -7,6 +7,7 @@ pub(crate) mod constant;
 pub(crate) mod custom;
 pub(crate) mod elementwise;
 pub(crate) mod from_complex;
+pub(crate) mod integer_arithmetic;
 pub(crate) mod integers;
 pub(crate) mod integrate;
 pub(crate) mod log10;

@@ -1,6 +1,7 @@
 //! Oscillators, modulators and demodulators.
 
 pub(crate) mod decoder;
+pub(crate) mod differential_coding;
 pub(crate) mod frequency_modulator;
 pub(crate) mod mapper;
 pub(crate) mod modems;

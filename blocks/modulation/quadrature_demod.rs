@@ -8,7 +8,7 @@ use clradio_runtime::spec::{Declaration, Effect, Recipe, Spec, Stock, arg, examp
 use clradio_runtime::stream::{Action, Processor, Shape, Span};
 use num_complex::Complex64;
 
-use crate::SampleType::{Complex, Real};
+use crate::SampleType::{self, Complex, Real};
 use crate::math::arithmetic::MULTIPLY;
 use crate::math::conjugate::product_with_conjugate;
 use crate::math::polar::{ARGUMENT, angle};
@@ -56,7 +56,8 @@ impl Recipe for Differential {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
-        Ok(Action::process(Discriminator {
+        Ok(Action::process(WithPrevious {
+            kind: Complex,
             formula: product_with_conjugate(),
             fuser: Fuser::new(device),
         }))
@@ -93,7 +94,7 @@ impl Recipe for QuadratureDemod {
         let formula = product_with_conjugate()
             .map(&ARGUMENT)
             .zip(MULTIPLY.on(Real), Formula::real(self.gain));
-        Ok(Action::Process(Box::new(Discriminator { formula, fuser: Fuser::new(device) })))
+        Ok(Action::process(WithPrevious { formula, kind: Complex, fuser: Fuser::new(device) }))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -109,15 +110,16 @@ impl Recipe for QuadratureDemod {
 }
 
 /// An element-wise formula of the stream and of itself one item earlier.
-struct Discriminator {
-    formula: Formula,
-    fuser: Fuser,
+pub(super) struct WithPrevious {
+    pub formula: Formula,
+    pub kind: SampleType,
+    pub fuser: Fuser,
 }
 
-impl Processor for Discriminator {
+impl Processor for WithPrevious {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let bytes = inputs[0].bytes() / (span.inputs + 1) * span.inputs;
-        let operands = [(inputs[0].suffix(bytes), Complex), (inputs[0].slice(0, bytes), Complex)];
+        let operands = [inputs[0].suffix(bytes), inputs[0].slice(0, bytes)].map(|x| (x, self.kind));
         self.fuser.compute(&self.formula, &operands, &mut outputs[0])
     }
 }

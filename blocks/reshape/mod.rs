@@ -6,5 +6,6 @@ pub(crate) mod interleave;
 pub(crate) mod pick;
 pub(crate) mod skip_head;
 pub(crate) mod streams;
+pub(crate) mod swap_bytes;
 pub(crate) mod valve;
 pub(crate) mod vector;

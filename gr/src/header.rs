@@ -112,6 +112,7 @@ fn cpp_type(form: Form) -> &'static str {
         Form::Constellation | Form::Decisions => "forms::constellation",
         Form::Detector => "gr::digital::ted_type",
         Form::Interpolator => "gr::digital::ir_type",
+        Form::Coding => "gr::digital::diff_coding_type",
         Form::Complexes => "std::vector<gr_complex>",
         Form::RealRows => "std::vector<std::vector<float>>",
         Form::ComplexRows => "std::vector<std::vector<gr_complex>>",

@@ -4,7 +4,7 @@
 from typing import Any
 from numpy.typing import ArrayLike
 from ._block import Block
-__all__ = ['Absolute', 'AdaptiveSquelch', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'Ambiguity', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'Beamformer', 'BinarySlicer', 'BurstDetector', 'Cfar', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyMatrix', 'OnePole', 'Peak', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'ReceiverBank', 'Repeat', 'Resampler', 'Rms', 'Rotator', 'ShortTimeFft', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneDecoder', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
+__all__ = ['Absolute', 'AdaptiveSquelch', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'Ambiguity', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'Beamformer', 'BinarySlicer', 'BurstDetector', 'Cfar', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialDecoder', 'DifferentialEncoder', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyIntegers', 'MultiplyMatrix', 'Mute', 'OnePole', 'Peak', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'ReceiverBank', 'Repeat', 'Resampler', 'ResizeIntegers', 'Rms', 'Rotator', 'ShortTimeFft', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SwapBytes', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneDecoder', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
 
 class Absolute(Block):
     """y = |x|, of real samples."""
@@ -281,6 +281,21 @@ class Delay(Block):
     type: Any
     vlen: Any
     def set_delay(self, value: int) -> None: ...
+
+class DifferentialDecoder(Block):
+    """y[n] = (x[n] − x[n − 1]) mod M, for bytes, and for each sample of a vector alone."""
+    def __init__(self, modulus: int, nrzi: bool = ..., *, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
+    modulus: int
+    nrzi: bool
+    vlen: Any
+    like_gnuradio: Any
+
+class DifferentialEncoder(Block):
+    """y[n] = (x[n] + y[n − 1]) mod M, for bytes, and for each sample of a vector alone."""
+    def __init__(self, modulus: int, nrzi: bool = ..., *, vlen: int | None = None) -> None: ...
+    modulus: int
+    nrzi: bool
+    vlen: Any
 
 class DifferentialPhasor(Block):
     """y[n] = x[n] · conj(x[n − 1]), for each sample of a vector alone."""
@@ -561,6 +576,14 @@ class MultiplyConst(Block):
     vlen: Any
     def set_k(self, value: ArrayLike) -> None: ...
 
+class MultiplyIntegers(Block):
+    """y = x · k, for integers. A product beyond the type's range wraps around."""
+    def __init__(self, k: int, type: str, *, vlen: int | None = None) -> None: ...
+    k: int
+    type: str
+    vlen: Any
+    def set_k(self, value: int) -> None: ...
+
 class MultiplyMatrix(Block):
     """yᵢ = Σ A[i][k] · xₖ, with an output for each row of A and an input for each column."""
     def __init__(self, matrix: ArrayLike, inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
@@ -569,6 +592,14 @@ class MultiplyMatrix(Block):
     type: Any
     vlen: Any
     def set_matrix(self, value: ArrayLike) -> None: ...
+
+class Mute(Block):
+    """y = 0 while it is muted, and otherwise y = x."""
+    def __init__(self, mute: bool = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    mute: bool
+    type: Any
+    vlen: Any
+    def set_mute(self, value: bool) -> None: ...
 
 class OnePole(Block):
     """y[n] = α · x[n] + (1 − α) · y[n − 1], for each sample of a vector alone."""
@@ -733,6 +764,12 @@ class Resampler(Block):
     vlen: Any
     def set_taps(self, value: ArrayLike) -> None: ...
 
+class ResizeIntegers(Block):
+    """Converts between 8 and 16 bits at the same full scale: y = 256 · x for s8, and x/256, rounded down, for s16."""
+    def __init__(self, type: str, *, vlen: int | None = None) -> None: ...
+    type: str
+    vlen: Any
+
 class Rms(Block):
     """y[n]² = α · |x[n]|² + (1 − α) · y[n − 1]², for each sample of a vector alone."""
     def __init__(self, alpha: float = ..., *, type: str | None = None, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
@@ -842,6 +879,11 @@ class SubtractConst(Block):
     type: Any
     vlen: Any
     def set_k(self, value: ArrayLike) -> None: ...
+
+class SwapBytes(Block):
+    """Reverses the bytes of each item, which turns big-endian into little-endian and back."""
+    def __init__(self, *, vlen: int | None = None) -> None: ...
+    vlen: Any
 
 class SymbolMapper(Block):
     """y[nD + k] = points[x[n] · D + k], for bytes x. A byte past the table gives zeros."""

@@ -48,7 +48,7 @@ class Constructor:
     inputs: tuple[int, int] | None
     min_outputs: int | None
     max_outputs: int | None
-    message_port: str | None
+    message_ports: list[str]
     arguments: list[Argument]
     methods: list[Method]
     callbacks: list[tuple[str, list[str]]]

@@ -44,7 +44,7 @@ pub(crate) struct Constructor {
     inputs: Option<(usize, usize)>,
     min_outputs: Option<usize>,
     max_outputs: Option<usize>,
-    message_port: Option<&'static str>,
+    message_ports: Vec<&'static str>,
     arguments: Vec<Py<Argument>>,
     methods: Vec<Py<Method>>,
     /// Each method that changes just one argument, with that argument.
@@ -108,6 +108,7 @@ fn spelling(form: Form) -> (&'static str, &'static str) {
         Form::Decisions => ("decisions", "digital.constellation"),
         Form::Detector => ("detector", "int"),
         Form::Interpolator => ("interpolator", "int"),
+        Form::Coding => ("coding", "int"),
         Form::Complexes => ("complexes", "list[complex]"),
         Form::RealRows => ("real_rows", "list[list[float]]"),
         Form::ComplexRows => ("complex_rows", "list[list[complex]]"),
@@ -178,7 +179,7 @@ fn constructor(py: Python<'_>, stock: &clradio_runtime::Stock) -> PyResult<Py<Co
         inputs: stock.inputs,
         min_outputs: stock.min_outputs,
         max_outputs: stock.max_outputs,
-        message_port: stock.message_port,
+        message_ports: stock.message_ports().collect(),
         callbacks: stock
             .callbacks()
             .into_iter()

@@ -96,7 +96,7 @@ def planted_setters():
     right = plant("add_const_cc", set_k=lambda self, k: right.set_k(self, -k))
     adder = blocks.add_const_cc(1)
     fed(adder, [lambda *_: adder.set_k(5)], 200_000)
-    plant("rotator_cc", _on_message=lambda *_: None)
+    watch.handler_of = lambda *_: lambda _: None
     rotator = blocks.rotator_cc(0.1)
     # The replica's handler is the C++ one, which must be deaf too.
     all_classes()["rotator_cc"].to_basic_block = deaf(all_classes()["rotator_cc"].to_basic_block)

@@ -12,7 +12,7 @@ from scipy import signal
 from support import TOLERANCE, low_pass, noise
 
 C, F = np.complex64, np.float32
-TYPES = {"c": C, "f": F, "b": np.uint8, "d": np.float64}
+TYPES = {"c": C, "f": F, "b": np.uint8, "d": np.float64, "s": np.int16, "i": np.int32}
 CASES = {}
 FAINTEST, LOUDEST = 1e-4, 3e4
 
@@ -284,8 +284,33 @@ cases("char_to_float")(lambda rng: scaled(rng, np.int8, F, 50.0))
 cases("short_to_float")(lambda rng: scaled(rng, np.int16, F, 50.0))
 cases("int_to_float")(lambda rng: scaled(rng, np.int32, F, 50.0))
 cases("uchar_to_float")(lambda rng: Case({}, [np.uint8], [F]))
+cases("char_to_short")(lambda rng: Case(vlen(rng), [np.int8], [np.int16]))
+cases("short_to_char")(lambda rng: Case(vlen(rng), [np.int16], [np.int8]))
+cases("endian_swap")(
+    lambda rng: Case({"item_size_bytes": 8 >> rng.seed % 4}, [np.uint8], [np.uint8])
+)
 cases("binary_slicer_fb")(lambda rng, x, y: Case({}, [x], [y]))
 cases("diff_phasor_cc")(lambda rng, x, y: Case({}, [x], [y]))
+
+
+@cases("multiply_const_ii multiply_const_ss")
+def _(rng, x, y):
+    first, second = (whole(rng, np.iinfo(x).min, np.iinfo(x).max) for _ in range(2))
+    return Case({"k": first, **vlen(rng)}, [x], [y], {"set_k": [second]}, ("k",))
+
+
+@cases("mute_cc mute_ff mute_ii mute_ss")
+def _(rng, x, y):
+    mute = rng.seed % 2 == 1
+    case = Case({"mute": mute}, [x], [y], {"set_mute": [not mute]}, ("mute",))
+    case.messages = {"set_mute": pmt.from_bool(not mute)}
+    return case
+
+
+@cases("diff_decoder_bb diff_encoder_bb")
+def _(rng, x, y):
+    modulus, nrzi = [(3, 0), (2, 1), (2, 0), (4, 0), (whole(rng, 1, 256), 0)][rng.seed % 5]
+    return Case({"modulus": modulus, "nrzi": digital.diff_coding_type(nrzi)}, [x], [y])
 
 
 @cases("rail_ff")
@@ -447,14 +472,15 @@ def _(rng, *types):
 
 @cases(
     "freq_xlating_fir_filter_ccc freq_xlating_fir_filter_ccf "
-    "freq_xlating_fir_filter_fcc freq_xlating_fir_filter_fcf"
+    "freq_xlating_fir_filter_fcc freq_xlating_fir_filter_fcf "
+    "freq_xlating_fir_filter_scc freq_xlating_fir_filter_scf"
 )
 def _(rng, *types):
     case = with_taps(rng, *types, decimation=int(rng.choice([1, 2, 5])))
-    case.arguments |= {"center_freq": rng.uniform(-4e4, 4e4), "sampling_freq": 1e6}
-    case.setters["set_center_freq"] = [rng.uniform(-4e4, 4e4)]
-    case.messages = {"freq": pair("freq", rng.uniform(-4e4, 4e4))}
-    # The stock oscillator drifts.
+    # The stock oscillator drifts, and its first phase is a float32 of up to many turns.
+    case.arguments |= {"center_freq": rng.uniform(-2e4, 2e4), "sampling_freq": 1e6}
+    case.setters["set_center_freq"] = [rng.uniform(-2e4, 2e4)]
+    case.messages = {"freq": pair("freq", rng.uniform(-2e4, 2e4))}
     case.getters, case.items = ("taps", "center_freq"), 300
     return case
 

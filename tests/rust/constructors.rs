@@ -61,7 +61,8 @@ impl Still {
     }
 
     fn handle_message(&self, message: Datum) -> std::result::Result<(), String> {
-        self.stock.handle_message(self, &message).map_err(|error| error.to_string())
+        let port = self.stock.message_ports().next().unwrap_or("none");
+        self.stock.handle_message(self, port, &message).map_err(|error| error.to_string())
     }
 }
 
@@ -112,7 +113,9 @@ fn every_constructor_and_method_takes_typical_values_and_survives_any() {
             );
         }
         for datum in &odd {
-            let _ = block.handle_message(datum.clone());
+            for port in stock.message_ports() {
+                let _ = stock.handle_message(&block, port, datum);
+            }
             for index in 0..values.len() {
                 let mut values = values.clone();
                 values[index] = datum.clone();

@@ -184,12 +184,9 @@ impl Member {
 
     /// The names of its message inputs, and of its message outputs.
     pub fn message_ports(&self) -> [Vec<&'static str>; 2] {
-        let own = self.stock.and_then(|stock| stock.message_port);
+        let own = self.stock.into_iter().flat_map(Stock::message_ports);
         let sync = self.requests.lock().alignment.map(|_| Alignment::PORT);
-        [
-            own.into_iter().chain([Self::COMMANDS]).collect(),
-            sync.into_iter().chain([Self::MESSAGES]).collect(),
-        ]
+        [own.chain([Self::COMMANDS]).collect(), sync.into_iter().chain([Self::MESSAGES]).collect()]
     }
 
     /// The message port on which a block's message is published, and the value to publish.
@@ -240,7 +237,7 @@ impl Member {
     pub fn handle_message(&self, port: &str, message: &Datum) {
         let outcome = match port {
             Self::COMMANDS => controller::handle_command(self, message),
-            _ => self.declaration().and_then(|stock| stock.handle_message(self, message)),
+            _ => self.declaration().and_then(|stock| stock.handle_message(self, port, message)),
         };
         if let Err(error) = outcome {
             log::warn!("{} ignores a message on {port}: {error}", self.name());

@@ -152,7 +152,7 @@ def _types(stock: _Definition, own: _Definition, name: str) -> dict[str, str]:
     """Our option for each stock one. Where that is a word, ours has its letter."""
     choices, pairs = own.options("type"), {}
     for option in stock.options(name):
-        letter = {"complex": "c", "float": "f"}.get(option)
+        letter = {"complex": "c", "float": "f", "int": "i", "short": "s"}.get(option)
         alike = [each for each in choices if letter and each.lstrip("b").startswith(letter)]
         if option in choices or alike:
             pairs[option] = option if option in choices else alike[0]

@@ -7,7 +7,7 @@ from typing import Any
 ELEMENTS = {"ints": "int", "reals": "float", "doubles": "double", "complexes": "gr_complex"}
 ROWS = {"real_rows": "reals", "complex_rows": "complexes"}
 SCOPES = {"waveform": "gr::analog::", "window": "gr::fft::window::", "tag_policy": "gr::block::"}
-SCOPES |= {"detector": "gr::digital::", "interpolator": "gr::digital::"}
+SCOPES |= {"detector": "gr::digital::", "interpolator": "gr::digital::", "coding": "gr::digital::"}
 ARITHMETIC = (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.Load)
 OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.UAdd, ast.USub)
 

@@ -46,6 +46,7 @@ _CONSTANTS = {
         ]
     ],
     "interpolator": [f"digital.IR_{name}" for name in ("MMSE_8TAP", "PFB_NO_MF", "PFB_MF")],
+    "coding": ["digital.DIFF_DIFFERENTIAL", "digital.DIFF_NRZI"],
     "tag_policy": [f"gr.TPP_{name}" for name in ("ALL_TO_ALL", "ONE_TO_ONE", "CUSTOM", "DONT")],
 }
 # Other constructors have these ids.
@@ -56,19 +57,21 @@ _COMMON_DOCS = {
 _CAPITALS = re.compile(
     "fft|fir|iir|dc|[nbw]*fm|pfb|snr|agc.?|am|ctcss|[fp]ll|mm|mmse|rms|[rt]x|sos|vco"
 )
+_LETTERS = r"(.*_v?)(b[bcf]|[cf]b|ii|ss|sc[cf]|[cf]{2}d|[cf]{1,3})"
 _ITEM_SIZE = "${type.size} * ${vlen}"
 
 
 def definitions() -> list[Entry]:
     families: dict[str, dict[str, _core.Constructor]] = defaultdict(dict)
-    specs = {}
+    specs: dict[str, _core.Spec] = {}
     for spec in _core.catalogue():
         for constructor in spec.constructors:
             if constructor.name.startswith(_ALIASES):
                 continue
-            match = re.fullmatch(r"(.*_v?)(b[cf]|[cf]b|[cf]{2}d|[cf]{1,3})", constructor.name)
+            match = re.fullmatch(_LETTERS, constructor.name)
             stem, letters = match.groups() if match else (constructor.name, "")
-            families[stem][letters], specs[stem] = constructor, spec
+            families[stem][letters] = constructor
+            specs.setdefault(stem, spec)
     return [_Family(specs[stem], stem, members).definition() for stem, members in families.items()]
 
 
@@ -108,8 +111,7 @@ class _Family:
         if declared.max_outputs:
             fields.insert(0, field("num_outputs", "int", 2, hide="part"))
             checks.append(f"${{ 1 <= num_outputs <= {declared.max_outputs} }}")
-        if declared.message_port:
-            inputs.append(message(declared.message_port))
+        inputs += map(message, declared.message_ports)
         inputs.append({**message("set"), "hide": "${ not message_ports }"})
         outputs.append({**message("messages"), "hide": "${ not message_ports }"})
         return {
@@ -204,7 +206,7 @@ class _Family:
             ]
         if len(self.members) == 1:
             return []
-        words = {"c": "complex", "f": "float", "b": "byte", "d": "double"}
+        words = {"c": "complex", "f": "float", "b": "byte", "d": "double", "i": "int", "s": "short"}
         labels = {
             letters: " to ".join(words[letter] for letter in letters[:2]).capitalize()
             + "".join(f", {words[letter]} taps" for letter in letters[2:])

@@ -40,6 +40,7 @@ blocks_add_const_vxx add_const const=k vlen:1
 blocks_add_const_vxx add_const_v const=k vlen:*
 blocks_add_xx add
 blocks_char_to_float char_to_float
+blocks_char_to_short char_to_short
 blocks_complex_to_arg complex_to_arg
 blocks_complex_to_float complex_to_float
 blocks_complex_to_imag complex_to_imag
@@ -54,6 +55,9 @@ blocks_copy copy showports:*
 blocks_deinterleave deinterleave num_streams=num_outputs
 blocks_delay delay num_ports=num_inputs showports:*
 blocks_divide_xx divide
+blocks_endian_swap endian_swap type:complex !item_size_bytes:8
+blocks_endian_swap endian_swap type:s32 !item_size_bytes:4
+blocks_endian_swap endian_swap type:s16 !item_size_bytes:2
 blocks_float_to_char float_to_char
 blocks_float_to_complex float_to_complex
 blocks_float_to_int float_to_int
@@ -73,10 +77,12 @@ blocks_multiply_const_vxx multiply_const_v const=k vlen:*
 blocks_multiply_const_xx multiply_const const=k
 blocks_multiply_matrix_xx multiply_matrix
 blocks_multiply_xx multiply
+blocks_mute_xx mute
 blocks_nlog10_ff nlog10
 blocks_repeat repeat interp=repeat
 blocks_rms_xx rms
 blocks_rotator_cc rotator tag_inc_update=tag_inc_updates
+blocks_short_to_char short_to_char
 blocks_short_to_float short_to_float
 blocks_skiphead skiphead num_items=nitems_to_skip
 blocks_stream_to_vector stream_to_vector num_items=nitems_per_block
@@ -95,6 +101,14 @@ digital_chunks_to_symbols_xx chunks_to_symbols in_type:byte out_type=type dimens
 digital_clock_recovery_mm_xx clock_recovery_mm
 digital_constellation_decoder_cb constellation_decoder
 digital_costas_loop_cc costas_loop w=loop_bw
+digital_diff_decoder_bb diff_decoder coding:digital.DIFF_DIFFERENTIAL \
+    !nrzi:digital.DIFF_DIFFERENTIAL
+digital_diff_decoder_bb diff_decoder coding:digital.DIFF_NRZI modulus:* \
+    !nrzi:digital.DIFF_NRZI !modulus:2
+digital_diff_encoder_bb diff_encoder coding:digital.DIFF_DIFFERENTIAL \
+    !nrzi:digital.DIFF_DIFFERENTIAL
+digital_diff_encoder_bb diff_encoder coding:digital.DIFF_NRZI modulus:* \
+    !nrzi:digital.DIFF_NRZI !modulus:2
 digital_diff_phasor_cc diff_phasor
 digital_fll_band_edge_cc fll_band_edge type:cc w=bandwidth
 digital_pfb_clock_sync_xxx pfb_clock_sync max_dev=max_rate_deviation

@@ -34,10 +34,11 @@ def _method(declared: _core.Method) -> Any:
         try:
             # `bind_partial` names a wrong keyword, where `bind` would name the missing argument.
             signature.bind_partial(*args, **kwargs)
-            values = signature.bind(*args, **kwargs).arguments.values()
+            bound = signature.bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{declared.name}{signature}: {error}") from None
-        return self._call(declared, list(values))
+        bound.apply_defaults()
+        return self._call(declared, list(bound.arguments.values()))
 
     own = Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)
     method.__name__, method.__doc__ = declared.name, declared.doc
@@ -66,8 +67,9 @@ def _make_class(spec: _core.Spec, declared: _core.Constructor) -> type[StockBloc
     }
     if any(each.supplied and each.supplied[0] == "taps" for each in declared.arguments):
         members["create_taps"] = staticmethod(design_of(declared.name))
-    if (port := declared.message_port) and port.startswith("set_"):
-        members[f"MSG_PORT_NAME_{port.upper()}"] = port
+    for port in declared.message_ports:
+        if port.startswith("set_"):
+            members[f"MSG_PORT_NAME_{port.upper()}"] = port
     return type(name, (StockBlock,), members)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -34,8 +35,7 @@ class PythonBlock(gr.basic_block):
         inputs, outputs = self._member.message_ports()
         for port in inputs:
             self.message_port_register_in(pmt.intern(port))
-            handler = self._on_command if port == "set" else self._on_message
-            self.set_msg_handler(pmt.intern(port), handler)
+            set_handler(self, port, handler_of(self._member, port))
         for port in outputs:
             self.message_port_register_out(pmt.intern(port))
 
@@ -44,13 +44,6 @@ class PythonBlock(gr.basic_block):
 
     def out_sig(self) -> Any:
         return _signature(*self._member.ports()[1])
-
-    def _on_message(self, message: Any) -> None:
-        """Handle a message on the stock block's own port."""
-        self._member.handle_message(self._member.message_ports()[0][0], _plain(message))
-
-    def _on_command(self, message: Any) -> None:
-        self._member.handle_message("set", _plain(message))
 
     def start(self) -> bool:
         return PythonBlock.stop(self)
@@ -105,6 +98,18 @@ class PythonBlock(gr.basic_block):
         for name, message in messages:
             gateway.message_port_pub(pmt.intern(name), _pmt(message))
         return _CALLED_PRODUCE
+
+
+def handler_of(member: _core.Member, port: str) -> Callable[[Any], None]:
+    """A block keeps its handlers, so a handler holds only the member and not the block."""
+    return lambda message: member.handle_message(port, _plain(message))
+
+
+def set_handler(block: Any, port: str, handler: Callable[[Any], None]) -> None:
+    """GNU Radio asks a block in Python for each handler by its name."""
+    handler.__name__ = f"_on_{port}"
+    setattr(block, handler.__name__, handler)
+    block.set_msg_handler(pmt.intern(port), handler)
 
 
 def _signature(fewest: int, most: int, sizes: list[int]) -> Any:

@@ -18,6 +18,7 @@ from ._block import Block
 from ._log import log
 
 _LONGEST_WINDOW = 1 << 20
+_ENUMERATIONS = ("waveform", "window", "tag_policy", "detector", "interpolator", "coding")
 
 
 class ArgumentError(ValueError, IndexError, RuntimeError):
@@ -99,7 +100,7 @@ def _plain(owner: str, argument: _core.Argument, value: Any) -> Any:
         if isinstance(value, Sized) and getattr(value, "ndim", 1) > 0:
             problem = f"must be one {argument.annotation}, not a {type(value).__name__}"
             raise TypeError(f"{owner}: {argument.name} {problem}")
-    elif argument.form in ("waveform", "window", "tag_policy", "detector", "interpolator"):
+    elif argument.form in _ENUMERATIONS:
         return int(value)
     elif argument.form == "constellation" and hasattr(value, "decision_maker_v"):
         return _constellation.nearest_points(owner, value)

@@ -44,6 +44,8 @@ pub enum Form {
     Detector,
     /// The integer of one of GNU Radio's interpolating resamplers.
     Interpolator,
+    /// The integer of one of GNU Radio's differential codings.
+    Coding,
     /// The integer of one of GNU Radio's tag policies, which the front end gives its block.
     TagPolicy,
 }
@@ -72,9 +74,12 @@ impl Form {
         };
         match self {
             Self::Flag => datum.real().map(|x| Datum::Flag(x != 0.0)),
-            Self::Int | Self::Waveform | Self::Window | Self::Detector | Self::Interpolator => {
-                datum.integer().map(Datum::Integer)
-            }
+            Self::Int
+            | Self::Waveform
+            | Self::Window
+            | Self::Detector
+            | Self::Interpolator
+            | Self::Coding => datum.integer().map(Datum::Integer),
             // Policies beyond the custom policy are internal to GNU Radio.
             Self::TagPolicy => datum.integer().map(|policy| Datum::Integer(policy.clamp(0, 3))),
             Self::Real => datum.real().map(Datum::from),
@@ -109,6 +114,7 @@ impl Form {
             | Self::Window
             | Self::Detector
             | Self::Interpolator
+            | Self::Coding
             | Self::TagPolicy => "one int",
             Self::Real => "one float",
             Self::Complex => "one complex",

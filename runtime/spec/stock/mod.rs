@@ -32,8 +32,6 @@ pub struct Stock {
     pub arguments: Vec<Argument>,
     /// Its getters and setters.
     pub methods: Vec<Method>,
-    /// The name of its message port, which [`Stock::handle_message`] serves.
-    pub message_port: Option<&'static str>,
     /// Tag keys, each with the setter that is called with such a tag's value, at the tagged item.
     pub tag_setters: Vec<(&'static str, &'static str)>,
     /// A parameter and a tag key. After any setter, the first output is tagged with the parameter.
@@ -50,7 +48,8 @@ pub struct Stock {
     /// Edits the parameters after each argument has been translated. It gets the constructor's
     /// name.
     adjust: fn(&str, &mut Settings) -> Result<()>,
-    listen: Listener,
+    /// Its message ports, each with the function that handles its messages.
+    listeners: Vec<(&'static str, Listener)>,
 }
 
 impl Stock {
@@ -92,9 +91,22 @@ impl Stock {
         method.call(block, &self.name, values)
     }
 
-    /// Handles a message on the block's message port.
-    pub fn handle_message(&self, block: &dyn RunningBlock, message: &Datum) -> Result<()> {
-        (self.listen)(self, block, message)
+    /// The names of its message inputs.
+    pub fn message_ports(&self) -> impl Iterator<Item = &'static str> {
+        self.listeners.iter().map(|(port, _)| *port)
+    }
+
+    /// Handles a message on one of the block's message ports.
+    pub fn handle_message(
+        &self,
+        block: &dyn RunningBlock,
+        port: &str,
+        message: &Datum,
+    ) -> Result<()> {
+        match self.listeners.iter().find(|(known, _)| *known == port) {
+            Some((_, listen)) => listen(self, block, message),
+            None => Err(Error::invalid(format!("{} has no message port {port:?}", self.name))),
+        }
     }
 
     /// A constructor with these arguments, and no methods or message port.
@@ -107,7 +119,6 @@ impl Stock {
             max_outputs: None,
             arguments: arguments.into(),
             methods: Vec::new(),
-            message_port: None,
             tag_setters: Vec::new(),
             announces: None,
             delay_unit: None,
@@ -115,7 +126,7 @@ impl Stock {
             routes_tags: None,
             sockets: None,
             adjust: |_, _| Ok(()),
-            listen: |stock, _, _| Err(Error::invalid(format!("{} takes no messages", stock.name))),
+            listeners: Vec::new(),
         }
     }
 
@@ -164,8 +175,9 @@ impl Stock {
     }
 
     /// Adds a message port, with the function that handles its messages.
-    pub fn listens(self, port: &'static str, listen: Listener) -> Self {
-        Self { message_port: Some(port), listen, ..self }
+    pub fn listens(mut self, port: &'static str, listen: Listener) -> Self {
+        self.listeners.push((port, listen));
+        self
     }
 
     /// Calls the setter `method` with the value of each input tag that has this key.

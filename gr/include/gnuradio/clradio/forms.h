@@ -3,6 +3,7 @@
 
 #include <gnuradio/analog/sig_source_waveform.h>
 #include <gnuradio/clradio/block.h>
+#include <gnuradio/digital/diff_coding_type.h>
 #include <gnuradio/digital/interpolating_resampler_type.h>
 #include <gnuradio/digital/timing_error_detector_type.h>
 #include <gnuradio/fft/window.h>

@@ -13,12 +13,13 @@ import threading
 import time
 import traceback
 from collections import Counter
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 import gnuradio
 import pmt
 
+from ...gr._fallback import handler_of, set_handler
 from . import taps
 from .backlog import Piece
 from .ending import was_cut_short
@@ -48,7 +49,8 @@ class Watch:
         self._event = ""
         self._is_given_up = False
         self._follow_setters(block)
-        self._follow_messages(block)
+        for port in block._declared.message_ports:
+            self._follow_messages(block, port)
 
     def attach(self, port: Port, size: int, alias: str) -> None:
         with self._lock:
@@ -156,31 +158,16 @@ class Watch:
         vars(block).update({name: followed(name) for name in [*own, *_INHERITED_SETTERS]})
         block._watch = self
 
-    def _follow_messages(self, block: Any) -> None:
-        if not (name := block._declared.message_port):
-            return
-        # The C++ block keeps the handler, which therefore must not keep the block.
-        port, handle_message = (
-            pmt.intern(name),
-            partial(type(block)._on_message, _Core(block._member)),
-        )
+    def _follow_messages(self, block: Any, port: str) -> None:
+        handle_message = handler_of(block._member, port)
 
-        def _on_message(message: Any) -> None:
+        def on_message(message: Any) -> None:
             with self._lock:
-                self._recipe.add_message(port, message)
-                self.interrupt(f"a message to {name}")
+                self._recipe.add_message(pmt.intern(port), message)
+                self.interrupt(f"a message to {port}")
             handle_message(message)
 
-        # A block in Python is asked for its handler by name.
-        block._on_message = _on_message
-        block.set_msg_handler(port, _on_message)
-
-
-class _Core:
-    """All of a block that its message handler needs."""
-
-    def __init__(self, member: Any) -> None:
-        self._member = member
+        set_handler(block, port, on_message)
 
 
 def _origin() -> str:
