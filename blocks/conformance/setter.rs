@@ -16,6 +16,12 @@ pub(super) struct Change {
 
 impl Trial<'_> {
     pub(super) fn follows_a_setter(&mut self) -> Verdict<()> {
+        // A new frequency turns the signal and not the noise, so no one rotation would fit both.
+        if self.block.get("noise_voltage").is_ok_and(|voltage| *voltage != 0.into()) {
+            let quiet = self.block.with(vec![("noise_voltage", 0.into())])?;
+            return Trial::new(&quiet, self.device, self.rng.fork(), self.items)?
+                .follows_a_setter();
+        }
         let Some((param, value, new)) = other_setting(self.block, &mut self.rng)? else {
             return Ok(());
         };
@@ -29,9 +35,9 @@ impl Trial<'_> {
     fn follows(&mut self, change: &Change, new: &Block) -> Verdict<()> {
         let outputs = self.run(true, Some(change))?;
         self.check_change(&outputs, change, new)?;
-        let is_resampler =
-            new.kind().ends_with("resampler") && new.shape.rate != self.block.shape.rate;
-        if is_resampler && change.param.name != "taps" {
+        let is_resampler = resamples(new) && new.shape.rate != self.block.shape.rate;
+        // A channel model's resampler is checked as a block of its own.
+        if is_resampler && !["taps", "epsilon"].contains(&change.param.name) {
             self.check_resampler(change, new)?;
         }
         if is_resampler || new.shape.recursive {
@@ -58,9 +64,11 @@ impl Trial<'_> {
         let (name, action) = (change.param.name, self.block.recipe.action(self.device)?);
         let is_state =
             action.processor().is_some_and(|it| it.readings().iter().any(|it| it.0 == name));
-        // A state, such as a gain, is set only for a vector's first channel. `timing` and `period`
-        // correct a clock that is running.
-        if (is_state && new.outputs()[0].vlen > 1) || ["timing", "period"].contains(&name) {
+        // A state, such as a gain, is set only for a vector's first channel. `timing`, `period`
+        // and `rotation` correct a loop that is running.
+        if (is_state && new.outputs()[0].vlen > 1)
+            || ["timing", "period", "rotation"].contains(&name)
+        {
             return Ok(());
         }
         let change = Change { param: change.param, value: change.value.clone(), item: 0 };
@@ -143,7 +151,7 @@ impl Trial<'_> {
                 }
                 let short = samples(rate.outputs((change.item + unknown) as u64)) - cut;
                 follows(&after[cut..], own_course.max(mixed).max(short))?;
-            } else if new.kind().ends_with("resampler") {
+            } else if resamples(new) {
                 // `check_resampler` has the values from here on.
                 follows(tail, tail.len())?;
                 let ratio = new_rate.interpolation as f64 / new_rate.decimation as f64;
@@ -165,6 +173,10 @@ impl Trial<'_> {
         }
         Ok(())
     }
+}
+
+fn resamples(block: &Block) -> bool {
+    block.kind().ends_with("resampler") || block.kind() == "channel_model"
 }
 
 /// Compares the counts, and the values from `skip` on.

@@ -9,9 +9,11 @@ use super::{Trial, Verdict, reach, within_tolerance};
 use crate::{Block, Device, Graph, Item, SampleType};
 
 /// The blocks whose launches don't merge.
-const ALONE: [&str; 7] = [
+const ALONE: [&str; 8] = [
     // A user's kernel has no merged form.
     "custom_kernel",
+    // The host makes its noise, which each block uploads for itself.
+    "channel_model",
     // These wait for the device in each run, since the host decides on what it has computed.
     "cfar",
     "burst_detector",

@@ -113,6 +113,16 @@ pub(crate) fn nearest(points: &[Complex64], x: Complex64) -> usize {
         .unwrap_or(0)
 }
 
+/// The nearest point to x has the least bias − Re(point · conj(x)). That leaves out the power of x,
+/// which would drown the rest in a loud sample.
+pub(crate) fn biases(points: &[Complex64], dimension: usize) -> Vec<f64> {
+    let powers = points.chunks(dimension).map(|point| point.iter().map(Complex64::norm_sqr).sum());
+    let least = powers.clone().fold(f64::INFINITY, f64::min);
+    // Points on one circle get one bias, or their rounding would decide for a faint sample.
+    let bias = |power: f64| if power - least > 1e-6 * least { (power - least) / 2.0 } else { 0.0 };
+    powers.map(bias).collect()
+}
+
 struct Decoder {
     points: Vec<Complex64>,
     /// One for each point.
@@ -122,19 +132,13 @@ struct Decoder {
 }
 
 impl Decoder {
-    /// For each point, its bias and its symbol, and then its samples. The nearest point to x has the
-    /// least bias − Re(point · conj(x)). That leaves out the power of x, which would drown the rest
-    /// in a loud sample.
+    /// For each point, its [bias](biases) and its symbol, and then its samples.
     fn table(&self) -> Vec<Complex32> {
-        let points = self.points.chunks(self.dimension);
-        let power = |point: &[Complex64]| point.iter().map(Complex64::norm_sqr).sum::<f64>();
-        let least = points.clone().map(power).fold(f64::INFINITY, f64::min);
-        let row = |(point, symbol): (&[Complex64], &f64)| {
-            // Points on one circle get one bias, or their rounding would decide for a faint sample.
-            let excess = Some(power(point) - least).filter(|excess| *excess > 1e-6 * least);
-            [&[Complex64::new(excess.unwrap_or(0.0) / 2.0, *symbol)], point].concat()
+        let heads = biases(&self.points, self.dimension).into_iter().zip(&self.symbols);
+        let row = |((bias, symbol), point): ((f64, &f64), &[Complex64])| {
+            [&[Complex64::new(bias, *symbol)], point].concat()
         };
-        points.zip(&self.symbols).flat_map(row).map(narrow).collect()
+        heads.zip(self.points.chunks(self.dimension)).flat_map(row).map(narrow).collect()
     }
 
     /// For each output, the places of its samples in a stream of so many.

@@ -53,7 +53,7 @@ pub(crate) fn encoder() -> Spec {
     Declaration::<Encoding> {
         name: "differential_encoder",
         doc: "y[n] = (x[n] + y[n − 1]) mod M, for bytes, and for each sample of a vector alone.",
-        stock: vec![stock("diff_encoder_bb")],
+        stock: vec![stock("diff_encoder_bb", "coding")],
         recipe: |params| {
             let code = Code::new(params.block, params.modulus, params.nrzi, params.vlen)?;
             Ok(Arc::new(Encoder(code)))
@@ -79,7 +79,7 @@ pub(crate) fn decoder() -> Spec {
     Declaration::<Decoding> {
         name: "differential_decoder",
         doc: "y[n] = (x[n] − x[n − 1]) mod M, for bytes, and for each sample of a vector alone.",
-        stock: vec![stock("diff_decoder_bb").fix("like_gnuradio", true)],
+        stock: vec![stock("diff_decoder_bb", "nrzi").fix("like_gnuradio", true)],
         recipe: |params| {
             let code = Code::new(params.block, params.modulus, params.nrzi, params.vlen)?;
             let wrap = if params.like_gnuradio { 1 << 32 } else { 0 };
@@ -90,16 +90,16 @@ pub(crate) fn decoder() -> Spec {
     .into()
 }
 
-fn stock(name: &str) -> Stock {
-    let coding = arg::of(Form::Coding, "nrzi").or(0).translated(|coding| match coding.integer() {
-        Some(number @ (0 | 1)) => Ok(vec![("nrzi", (number == 1).into())]),
-        _ => Err(no_coding(coding)),
-    });
+/// `keyword` names the coding, as each stock block does in Python.
+fn stock(name: &str, keyword: &'static str) -> Stock {
+    let coding = arg::of(Form::Coding, keyword).sets("nrzi").or(0).translated(is_nrzi);
     Stock::new(name, [arg::int("modulus").starts("2"), coding, arg::vlen().ours()])
 }
 
-fn no_coding(coding: &Datum) -> Error {
-    Error::invalid(format!("nrzi must be DIFF_DIFFERENTIAL or DIFF_NRZI, not {coding}"))
+fn is_nrzi(coding: &Datum) -> Result<Settings> {
+    let known = coding.integer().filter(|number| (0..=1).contains(number));
+    let problem = || format!("the coding must be DIFF_DIFFERENTIAL or DIFF_NRZI, not {coding}");
+    Ok(vec![("nrzi", (known.ok_or_else(|| Error::invalid(problem()))? == 1).into())])
 }
 
 fn example(rng: &mut Rng) -> Settings {

@@ -1,5 +1,7 @@
 //! Oscillators, modulators and demodulators.
 
+pub(crate) mod channel_model;
+pub(crate) mod cyclic_prefixer;
 pub(crate) mod decoder;
 pub(crate) mod differential_coding;
 pub(crate) mod frequency_modulator;

@@ -94,12 +94,18 @@ impl Carrier {
     /// Follows an error, and gives the three states to any further outputs.
     #[inline(always)]
     pub fn follow<R: Real>(&self, error: R, states: &mut [R], ports: &mut impl Ports<R>) {
+        self.advance(error, states);
+        (0..3).for_each(|index| ports.give(1 + index, [states[index]]));
+    }
+
+    /// Takes one step on an error.
+    #[inline(always)]
+    pub fn advance<R: Real>(&self, error: R, states: &mut [R]) {
         let error = error.finite_or(R::zero());
         let frequency = states[0] + error * self.gains.beta;
         states[1] = (states[1] + frequency + error * self.gains.alpha).within_a_turn();
         states[0] = frequency.at_most(self.limits.1).at_least(self.limits.0);
         states[2] = error;
-        (0..3).for_each(|index| ports.give(1 + index, [states[index]]));
     }
 
     /// The frequency and the phase after an error, for definitions.

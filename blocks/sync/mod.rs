@@ -4,6 +4,7 @@ pub(crate) mod band_edge;
 mod carrier;
 pub(crate) mod clock;
 pub(crate) mod clock_recovery;
+pub(crate) mod constellation_receiver;
 pub(crate) mod costas;
 mod detector;
 pub(crate) mod pll;

@@ -132,6 +132,9 @@ struct host_calls {
         tag_t tag;
         tag.key = to_pmt(parts[0]);
         tag.value = to_pmt(parts[1]);
+        // A whole number is a packet's length, which stock blocks read as a long.
+        if (pmt::is_uint64(tag.value))
+            tag.value = pmt::from_long(pmt::to_uint64(tag.value));
         tag.srcid = to_pmt(parts[2]);
         add_tag(block, port, item, tag);
     }

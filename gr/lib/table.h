@@ -15,7 +15,7 @@ namespace clradio {
 namespace abi {
 
 // It changes with any type in this file.
-constexpr static const uint32_t version = 3;
+constexpr static const uint32_t version = 4;
 
 // After a failure, the reply has the message.
 enum class status : uint32_t {
@@ -75,7 +75,7 @@ struct ports {
     const size_t *sizes;
     size_t count;
     // The list ends with a null pointer.
-    const char *messages[3];
+    const char *messages[5];
 };
 
 // Its pointers last as long as the block's handle.

@@ -1,5 +1,9 @@
 #include "values.h"
 
+#include <gnuradio/clradio/forms.h>
+#include <gnuradio/digital/constellation.h>
+
+#include <any>
 #include <stdexcept>
 
 namespace gr::clradio {
@@ -35,6 +39,20 @@ std::vector<number> numbers_of(const pmt::pmt_t& vector)
     CLRADIO_TRY(s64)
 #undef CLRADIO_TRY
     return pmt::c64vector_elements(vector);
+}
+
+// The points of a constellation in a message, if it decides by the nearest one. Otherwise none.
+std::vector<number> points_of(const pmt::pmt_t& value)
+{
+    // Older releases of GNU Radio hold a boost::any, whose cast is found by its argument.
+    using std::any_cast;
+    const auto held = pmt::any_ref(value);
+    const auto constellation = any_cast<digital::constellation_sptr>(&held);
+    try {
+        return widened(constellation ? forms::constellation(*constellation) : forms::constellation());
+    } catch (const std::invalid_argument&) {
+        return {};
+    }
 }
 
 std::vector<pmt::pmt_t> elements_of(const pmt::pmt_t& value)
@@ -85,8 +103,8 @@ lent::lent(const pmt::pmt_t& value, int depth)
         const auto text = pmt::symbol_to_string(value);
         d_text.assign(text.begin(), text.end());
         d_value = { kind::text, 0, 0, 0, d_text.data(), d_text.size() };
-    } else if (pmt::is_uniform_vector(value)) {
-        d_numbers = numbers_of(value);
+    } else if (pmt::is_uniform_vector(value) || pmt::is_any(value)) {
+        d_numbers = pmt::is_any(value) ? points_of(value) : numbers_of(value);
         d_value = { kind::numbers, 0, 0, 0, d_numbers.data(), d_numbers.size() };
     } else if (pmt::is_dict(value) || pmt::is_tuple(value) || pmt::is_vector(value)) {
         hold(kind::list, elements_of(value), depth);

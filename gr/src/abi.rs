@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use crate::{Datum, Handle};
 
 /// It changes with any type in this file.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The type of a value.
 #[derive(Clone, Copy)]
@@ -169,7 +169,7 @@ pub struct Ports {
     pub sizes: *const usize,
     pub count: usize,
     /// The list ends with a null pointer.
-    pub messages: [*const c_char; 3],
+    pub messages: [*const c_char; 5],
 }
 
 /// Its pointers last as long as the block's handle.

@@ -25,6 +25,7 @@ macro_rules! sources {
 /// The files from which Python's module is built, each with its path.
 pub const MODULE_SOURCES: &[(&str, &str)] = sources![
     "include/gnuradio/clradio/block.h",
+    "include/gnuradio/clradio/forms.h",
     "lib/block.cc",
     "lib/neighbours.cc",
     "lib/neighbours.h",
@@ -133,7 +134,8 @@ extern "C" fn describe(
         let name = |index| {
             message_ports[side].get(index).map_or(std::ptr::null(), |it: &CString| it.as_ptr())
         };
-        let (count, messages) = (sizes.len(), std::array::from_fn(name));
+        let (count, mut messages): (_, [_; _]) = (sizes.len(), std::array::from_fn(name));
+        messages[messages.len() - 1] = std::ptr::null();
         abi::Ports { fewest: *fewest, most: *most, sizes: sizes.as_ptr(), count, messages }
     });
     Description {

@@ -4,7 +4,7 @@
 from typing import Any
 from numpy.typing import ArrayLike
 from ._block import Block
-__all__ = ['Absolute', 'AdaptiveSquelch', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'Ambiguity', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'Beamformer', 'BinarySlicer', 'BurstDetector', 'Cfar', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'Correlator', 'CostasLoop', 'CustomKernel', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialDecoder', 'DifferentialEncoder', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyIntegers', 'MultiplyMatrix', 'Mute', 'OnePole', 'Peak', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'ReceiverBank', 'Repeat', 'Resampler', 'ResizeIntegers', 'Rms', 'Rotator', 'ShortTimeFft', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SwapBytes', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneDecoder', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
+__all__ = ['Absolute', 'AdaptiveSquelch', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'Ambiguity', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'Beamformer', 'BinarySlicer', 'BurstDetector', 'Cfar', 'ChannelModel', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'ConstellationReceiver', 'Correlator', 'CostasLoop', 'CustomKernel', 'CyclicPrefixer', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialDecoder', 'DifferentialEncoder', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyIntegers', 'MultiplyMatrix', 'Mute', 'OnePole', 'Peak', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'ReceiverBank', 'Repeat', 'Resampler', 'ResizeIntegers', 'Rms', 'Rotator', 'Selector', 'ShortTimeFft', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SwapBytes', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneDecoder', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
 
 class Absolute(Block):
     """y = |x|, of real samples."""
@@ -167,6 +167,20 @@ class Cfar(Block):
     vlen: Any
     def set_threshold(self, value: float) -> None: ...
 
+class ChannelModel(Block):
+    """Resamples as `mmse_resampler` does, filters, shifts the frequency, and adds Gaussian noise."""
+    def __init__(self, noise_voltage: float = ..., frequency_offset: float = ..., epsilon: float = ..., taps: ArrayLike = ..., noise_seed: float = ..., *, like_gnuradio: bool | None = None) -> None: ...
+    noise_voltage: float
+    frequency_offset: float
+    epsilon: float
+    taps: Any
+    noise_seed: float
+    like_gnuradio: Any
+    def set_noise_voltage(self, value: float) -> None: ...
+    def set_frequency_offset(self, value: float) -> None: ...
+    def set_epsilon(self, value: float) -> None: ...
+    def set_taps(self, value: ArrayLike) -> None: ...
+
 class Channelizer(Block):
     """Splits a stream into M channels. Channel c is mixed down from c · fs/M, filtered and decimated by M/oversample_rate. So with 4 channels, 0, +fs/4, fs/2 and −fs/4 come out in that order."""
     def __init__(self, channels: int, taps: ArrayLike = ..., oversample_rate: float = ..., channel_map: ArrayLike = ..., vector_output: bool = ..., outputs: int = ..., align_first: bool = ...) -> None: ...
@@ -214,6 +228,30 @@ class ConstellationDecoder(Block):
     def set_symbols(self, value: ArrayLike) -> None: ...
     def set_dimension(self, value: int) -> None: ...
 
+class ConstellationReceiver(Block):
+    """A byte with the number of the point nearest to x · exp(j · phase). A second-order loop steers the phase by the angle to that point. Further outputs give the loop's error, phase and frequency, and the turned sample. Each sample of a vector has its own loop, and `phase` and `frequency` then read and set the first."""
+    def __init__(self, points: ArrayLike, loop_bw: float, min_freq: float = ..., max_freq: float = ..., damping: float = ..., gains: ArrayLike = ..., phase: float = ..., frequency: float = ..., outputs: int = ..., *, rotation: float | None = None, vlen: int | None = None) -> None: ...
+    points: Any
+    loop_bw: float
+    min_freq: float
+    max_freq: float
+    damping: float
+    gains: Any
+    phase: float
+    frequency: float
+    outputs: int
+    rotation: Any
+    vlen: Any
+    def set_points(self, value: ArrayLike) -> None: ...
+    def set_loop_bw(self, value: float) -> None: ...
+    def set_min_freq(self, value: float) -> None: ...
+    def set_max_freq(self, value: float) -> None: ...
+    def set_damping(self, value: float) -> None: ...
+    def set_gains(self, value: ArrayLike) -> None: ...
+    def set_phase(self, value: float) -> None: ...
+    def set_frequency(self, value: float) -> None: ...
+    def set_rotation(self, value: float) -> None: ...
+
 class Correlator(Block):
     """The mean of x₁[n + τ] · conj(x₀[n]), taken circularly over frames of N samples. Output 0 is the lag τ of its peak, to a fraction of a sample, and positive if x₁ comes later. Output 1 is its complex value there. Output 2 is a vector of its values at whole lags, with lag 0 at index ⌊N/2⌋."""
     def __init__(self, size: int, averages: int = ..., outputs: int = ...) -> None: ...
@@ -256,6 +294,14 @@ class CustomKernel(Block):
     parameters: Any
     def set_source(self, value: str) -> None: ...
     def set_parameters(self, value: ArrayLike) -> None: ...
+
+class CyclicPrefixer(Block):
+    """Turns vectors into a stream of OFDM symbols, each after a copy of its last samples."""
+    def __init__(self, prefixes: ArrayLike, rolloff: int = ..., *, length_tag: str | None = None, vlen: int | None = None) -> None: ...
+    prefixes: Any
+    rolloff: int
+    length_tag: Any
+    vlen: Any
 
 class DcBlocker(Block):
     """Subtracts from the delayed input its mean over D items, taken twice in a row, or four times in the long form."""
@@ -785,6 +831,21 @@ class Rotator(Block):
     phase_inc: float
     vlen: Any
     def set_phase_inc(self, value: float) -> None: ...
+
+class Selector(Block):
+    """Passes one input to one output. Each other input loses as many items, and the other outputs get none."""
+    def __init__(self, inputs: int = ..., outputs: int = ..., input_index: int = ..., output_index: int = ..., enabled: bool = ..., *, type: str | None = None, vlen: int | None = None, like_gnuradio: bool | None = None) -> None: ...
+    inputs: int
+    outputs: int
+    input_index: int
+    output_index: int
+    enabled: bool
+    type: Any
+    vlen: Any
+    like_gnuradio: Any
+    def set_input_index(self, value: int) -> None: ...
+    def set_output_index(self, value: int) -> None: ...
+    def set_enabled(self, value: bool) -> None: ...
 
 class ShortTimeFft(Block):
     """Y[m][k] = Σ w[n] · x[mH + n] · exp(−j2πkn/N), over n below L. Each sample of an input vector is a channel, and an output vector has the bins of each in turn."""

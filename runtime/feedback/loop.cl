@@ -4,7 +4,7 @@
 // `blocks` has a row for each block, and `lanes` a row for each channel. Offsets count floats.
 
 typedef struct {
-    uint items, room, x[2], y[4];
+    uint items, room, x[2], y[6];
     Fine constants[CONSTANTS];
 } Block;
 
@@ -23,6 +23,7 @@ typedef struct {
 #define EARLIER(items) LOAD(samples + (HISTORY + position - (items)) * vlen * FLOATS)
 #define SECOND READ(float, x)[second + position]
 #define GIVE(port, floats, part) WRITE(float, y)[places[port] + (made * vlen + channel) * floats + part]
+#define GIVE_BYTE WRITE(uchar, y)[4 * places[0] + made * vlen + channel]
 #define MARK(site) NOTE(made * 4 + site)
 // A step adds at most two words to `marks`. A tag is one word: its output item and its site, which
 // identifies the key. A reach (see stream/reach.rs) is a word with site 3, and then the input item.
@@ -86,7 +87,7 @@ KERNEL run(PLACE, INPUT(x), INPUT(blocks), INPUT(rows), OUTPUT(y), OUTPUT(lanes)
     const uint channel = GLOBAL_ID % vlen, items = block->items, room = block->room;
     __global const float *samples = READ(float, x) + block->x[0] + channel * FLOATS;
     uint position = lane->position, made = lane->made, marks = lane->marks;
-    const uint second = block->x[1], places[] = {block->y[0], block->y[1], block->y[2], block->y[3]};
+    const uint second = block->x[1], places[] = {block->y[0], block->y[1], block->y[2], block->y[3], block->y[4]};
     uint taken = 0;
     int reach = -1;
     BEGIN

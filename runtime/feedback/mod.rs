@@ -25,6 +25,9 @@ use crate::spec::field::{self, Field};
 use crate::stream::{Action, Shape};
 use crate::{Device, Result, SampleType, Value};
 
+/// Room for a loop's outputs. It is even, so that what follows it in loop.cl's `Block` is aligned.
+const OUTPUTS: usize = 6;
+
 /// One number that a loop keeps from step to step.
 #[derive(Clone, Copy)]
 pub struct State {
@@ -72,7 +75,8 @@ pub trait Step: Send + Sync + 'static {
     /// Whether the step calls [`Ports::filter_delay_line`].
     const HAS_LINE: bool = false;
 
-    /// The block's shape, with up to two inputs and four outputs of real or complex samples.
+    /// The block's shape, with up to two inputs and five outputs of real or complex samples. The
+    /// first output may have bytes instead.
     fn shape(&self) -> Shape;
 
     /// The states of one channel. There must be at least one.
@@ -147,6 +151,9 @@ pub trait Ports<R: Real> {
     /// Writes a real (`N` = 1) or complex (`N` = 2) sample to an output, if the block has that
     /// output.
     fn give<const N: usize>(&mut self, port: usize, parts: [R; N]);
+
+    /// Writes a whole number from 0 to 255 to the first output, which has bytes.
+    fn give_byte(&mut self, value: R);
 
     /// Drops this step's outputs unless `flag` is true. Not for vectors.
     fn keep(&mut self, flag: R::Flag);

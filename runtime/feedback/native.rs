@@ -4,9 +4,9 @@ use clradio_device::native::dot::dot;
 use clradio_device::native::simd::up_to_avx2;
 use clradio_device::{Chunk, Target};
 
-use super::{Bank, Channels, Pair, Ports, Step};
-use crate::Result;
+use super::{Bank, Channels, OUTPUTS, Pair, Ports, Step};
 use crate::stream::{RunReport, Span};
+use crate::{Result, SampleType};
 
 /// Up to this many states are copied to a local array, so that they can stay in registers.
 const FEW: usize = 20;
@@ -15,7 +15,9 @@ struct Host<'a> {
     /// The first input, from the oldest item of the history on.
     x: &'a [f32],
     second: &'a [f32],
-    y: [&'a mut [f32]; 4],
+    y: [&'a mut [f32]; OUTPUTS],
+    /// The first output, if it has bytes.
+    bytes: &'a mut [u8],
     bank: &'a Bank,
     lines: &'a mut [f32],
     floats: usize,
@@ -44,15 +46,19 @@ pub(super) fn run<S: Step>(
     inputs: &[Chunk],
     outputs: &mut [Target<'_>],
 ) -> Result<RunReport> {
-    let mut y: [&mut [f32]; 4] = Default::default();
-    for (y, output) in y.iter_mut().zip(outputs.iter_mut()) {
-        *y = output.host()?;
-    }
     let Channels { shape, states, lines, head, wait, .. } = channels;
+    let (mut y, mut bytes): ([&mut [f32]; OUTPUTS], &mut [u8]) = Default::default();
+    for ((y, output), item) in y.iter_mut().zip(outputs.iter_mut()).zip(&shape.outputs) {
+        match item.sample_type {
+            SampleType::Byte => bytes = output.host()?,
+            _ => *y = output.host()?,
+        }
+    }
     let host = Host {
         x: inputs[0].host()?,
         second: inputs.get(1).map_or(Ok(&[][..]), Chunk::host)?,
         y,
+        bytes,
         bank: step.bank(),
         lines,
         floats: shape.inputs[0].sample_type.floats(),
@@ -182,6 +188,11 @@ impl Ports<f64> for Host<'_> {
         if let Some(item) = item {
             *item = parts.map(|part| part as f32);
         }
+    }
+
+    #[inline(always)]
+    fn give_byte(&mut self, value: f64) {
+        self.bytes[self.made * self.vlen + self.channel] = value as u8;
     }
 
     #[inline(always)]

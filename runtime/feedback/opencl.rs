@@ -11,7 +11,7 @@ use clradio_device::{Arg, Chunk, Device, Download, Kernel, Source};
 use sha2::{Digest, Sha256};
 
 use super::trace::Trace;
-use super::{Channels, Step};
+use super::{Channels, OUTPUTS, Step};
 use crate::fusion::{Fuser, Piece};
 use crate::stream::{Outputs, RunReport, Shape};
 use crate::{Error, ErrorKind, Result};
@@ -155,7 +155,7 @@ pub(super) fn run(
     {
         let places = (0..2)
             .map(|port| inputs.get(port).copied())
-            .chain((0..4).map(|port| start(block, port)));
+            .chain((0..OUTPUTS).map(|port| start(block, port)));
         blocks.extend([share.items as u32, share.room as u32]);
         blocks.extend(places.map(|bytes| bytes.unwrap_or(0) as u32 / 4));
         let constants = &programs[block].trace.constants;
@@ -165,7 +165,7 @@ pub(super) fn run(
         share.channels.store(&mut lanes);
     }
     let starts: Vec<Vec<_>> = (0..shares.len())
-        .map(|block| (0..4).filter_map(|port| start(block, port)).collect())
+        .map(|block| (0..OUTPUTS).filter_map(|port| start(block, port)).collect())
         .collect();
 
     let (vlen, Program { kernel, trace, rows, operations, .. }) =

@@ -264,6 +264,10 @@ impl Ports<Traced> for Tracer {
         }
     }
 
+    fn give_byte(&mut self, value: Traced) {
+        statement(format_args!("GIVE_BYTE = (uchar){value}"));
+    }
+
     fn keep(&mut self, Flag(flag): Flag) {
         statement(format_args!("kept = v{flag}"));
     }

@@ -134,17 +134,20 @@ impl Runner {
         let mut all: Vec<bool> = Vec::new();
         for Vertex { node, inputs, closed, to_generate, .. } in &self.vertices {
             let is_drained = |(port, (from, _)): (usize, &Wire)| {
-                all[*from] && node.as_ref().is_some_and(|node| node.pending(port) == 0)
+                let is_empty = |node: &Node| node.waits_for(port) && node.pending(port) == 0;
+                all[*from] && node.as_ref().is_some_and(is_empty)
             };
             // Another input may still owe a tag for an item that the block has taken.
-            let taken = node.as_ref().map_or(0, |node| node.taken());
-            let has_its_tags = |&(from, port): &Wire| {
-                all[from] || self.vertices[from].outlets[port].settled >= taken
+            let settled = |&(from, port): &Wire| match all[from] {
+                true => u64::MAX,
+                false => self.vertices[from].outlets[port].settled,
             };
+            let has_its_tags =
+                |node: &Node| node.settled_input(inputs.iter().map(settled)) >= node.taken();
             all.push(if inputs.is_empty() {
                 *closed && *to_generate == 0
             } else {
-                inputs.iter().enumerate().any(is_drained) && inputs.iter().all(has_its_tags)
+                inputs.iter().enumerate().any(is_drained) && node.as_ref().is_some_and(has_its_tags)
             });
         }
         all

@@ -4,7 +4,7 @@ use super::siblings::Stage;
 use super::{Runner, Vertex};
 use crate::Result;
 use crate::fusion::Piece;
-use crate::stream::{Event, Outputs};
+use crate::stream::{Event, Node, Outputs};
 
 /// The next run of one vertex.
 pub(super) struct Run {
@@ -132,10 +132,15 @@ impl Runner {
             return Ok(Run { vertex, items: 0, settled: u64::MAX });
         };
         self.latest = vertex;
-        let settled = inputs.iter().map(|&(from, port)| earlier[from].outlets[port].settled);
-        let settled = settled.min().filter(|_| self.holds_for_tags).unwrap_or(u64::MAX);
+        let settled = |node: &Node| {
+            let each = inputs.iter().map(|&(from, port)| earlier[from].outlets[port].settled);
+            if self.holds_for_tags { node.settled_input(each) } else { u64::MAX }
+        };
         let most =
-            controller.as_mut().map_or(Ok(usize::MAX), |it| it.prepare_run(node, settled))?;
+            controller.as_mut().map_or(Ok(usize::MAX), |it| it.prepare_run(node, settled(node)))?;
+        // A setter may have selected another input.
+        let settled = settled(node);
+        node.drop_owed_items()?;
         // A block of variable rate can take an item only once all that item's tags have arrived.
         let tagged =
             if node.shape.has_variable_rate() { node.items_before(settled) } else { usize::MAX };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clradio_device::{Chunk, Device, Target};
 
-use super::{DetectedBursts, Gather, Looping, SharedWork};
+use super::{DetectedBursts, Gather, Looping, Selection, SharedWork, Tag};
 use crate::fusion::{Deferred, Formula, Framer, Piece};
 use crate::{Datum, Error, Result};
 
@@ -20,6 +20,8 @@ pub enum Action {
     Relabel,
     /// Each input passes to its output, with zeros inserted or items dropped as the rate says.
     Shift,
+    /// One input passes to one output.
+    Select(Selection),
     /// Deinterleaves the input. Each plane of the [`Gather`] is an output.
     Split(Gather),
     /// Each output is a formula of the inputs' elements, which can fuse with its neighbours'.
@@ -175,6 +177,12 @@ pub trait Processor: Any + Send {
     /// `Some` for a feedback loop, whose [`run`](Self::run) serves only the native engine.
     fn looping(&self) -> Option<&Looping> {
         None
+    }
+
+    /// Sees each tag of the next run's items before it is passed on, and may change it. With a
+    /// variable rate, these are the tags of the run's first item.
+    fn read_tag(&mut self, _tag: &mut Tag) -> Result<()> {
+        Ok(())
     }
 
     /// Called after each run. A block of variable rate, or with tags of its own, must return a

@@ -33,6 +33,13 @@ pub enum Tag {
         /// The name of the block that made the tag, if the tag records it.
         source: Option<Arc<str>>,
     },
+    /// The length of a packet, which a block has changed.
+    Length {
+        /// The key that the stream's packets use.
+        key: Arc<str>,
+        /// The items in the packet.
+        items: u64,
+    },
     /// A burst detector's tag.
     Burst(Burst),
 }
@@ -51,15 +58,17 @@ impl Tag {
         match self {
             Self::Host(tag) => tag.value(),
             Self::Own { value, .. } => value.clone(),
+            Self::Length { items, .. } => Datum::Integer((*items).into()),
             Self::Burst(burst) => burst.datum(),
         }
     }
 
     /// The key of a tag that a block made.
-    pub fn own_key(&self) -> Option<&'static str> {
+    pub fn own_key(&self) -> Option<&str> {
         match self {
             Self::Host(_) => None,
             Self::Own { key, .. } => Some(key),
+            Self::Length { key, .. } => Some(key),
             Self::Burst(_) => Some(Burst::KEY),
         }
     }

@@ -98,7 +98,7 @@ impl Node {
     pub fn available_with(&self, coming: &[usize]) -> usize {
         let bytes =
             |port| self.waiting(port).saturating_add(coming.get(port).copied().unwrap_or(0));
-        let ports = self.shape.inputs.iter().enumerate();
+        let ports = self.shape.inputs.iter().enumerate().filter(|(port, _)| self.waits_for(*port));
         ports.map(|(port, item)| bytes(port) / item.bytes()).min().unwrap_or(0) - self.held()
     }
 
@@ -237,6 +237,9 @@ impl Node {
         let end = self.taken() + items as u64;
         let Self { shape, fuser, clock, progress, action, queues, history, output_memory, .. } =
             self;
+        if let Action::Process(processor) = action {
+            progress.tags_before(end).try_for_each(|tag| processor.read_tag(tag))?;
+        }
         progress.pass_on(shape, clock, end);
         let mut take = |items: usize, fuser: &mut Fuser| -> Result<Vec<Vec<Piece>>> {
             let ports = queues.iter_mut().zip(&shape.inputs);
@@ -262,6 +265,7 @@ impl Node {
                 }
                 outputs
             }
+            &mut Action::Select(selection) => self.select(selection, items)?,
             Action::Split(gather) => {
                 let pieces = take(items, fuser)?.concat();
                 let planes = gather.split(&fuser.join(pieces, 1)?, items)?;
@@ -309,6 +313,7 @@ impl Node {
             self.clock.set_phase(shape.rate.phase());
         }
         self.shape = shape;
+        self.cancel_owed_items();
         match (&mut self.action, action) {
             (Action::Parts(old), Action::Parts(new)) => old.retune(new, set),
             (Action::Process(old), Action::Process(mut new)) => {

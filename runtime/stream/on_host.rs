@@ -11,7 +11,7 @@ use std::any::Any;
 
 use clradio_device::{Chunk, Device, Target};
 
-use super::{Action, Processor, Readings, RunReport, SharedWork, Span};
+use super::{Action, Processor, Readings, RunReport, SharedWork, Span, Tag};
 use crate::Result;
 
 struct OnHost {
@@ -98,6 +98,10 @@ impl Processor for OnHost {
 
     fn shared_work(&self, device: &Device) -> Option<Box<dyn SharedWork>> {
         self.native.shared_work(device)
+    }
+
+    fn read_tag(&mut self, tag: &mut Tag) -> Result<()> {
+        self.native.read_tag(tag)
     }
 
     fn report(&mut self) -> Option<RunReport> {

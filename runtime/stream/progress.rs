@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 
 use super::reach::Reaches;
+use super::selection::Lag;
 use super::{Burst, Clock, Count, DetectedBursts, Event, Message, RunReport, Shape, Tag, Tagging};
 use crate::Datum;
 
@@ -17,6 +18,8 @@ pub struct Progress {
     /// How many of the latest output items the block itself may still tag.
     open: u64,
     reaches: Reaches,
+    /// For each input of a selector.
+    pub(super) lags: Vec<Lag>,
     /// The clock when the counts were 0.
     origin: Clock,
     /// Tags on input items that have not been taken, sorted by offset.
@@ -37,6 +40,7 @@ impl Progress {
             made: vec![0; shape.outputs.len()],
             open: 0,
             reaches: Reaches::default(),
+            lags: vec![Lag::default(); shape.selection.map_or(0, |_| shape.inputs.len())],
             origin,
             waiting: VecDeque::new(),
             early: Vec::new(),
@@ -63,7 +67,8 @@ impl Progress {
 
     /// Queues a tag that has arrived on an input.
     pub fn receive(&mut self, mut event: Event) {
-        event.offset += self.tagging.delays.get(event.port).unwrap_or(&0);
+        event.offset +=
+            self.tagging.delays.get(event.port).unwrap_or(&0) + self.cancelled(event.port);
         let place = self.waiting.partition_point(|other| other.offset <= event.offset);
         self.waiting.insert(place, event);
     }
@@ -71,6 +76,22 @@ impl Progress {
     /// The tags on input items that have not been taken, sorted by offset.
     pub fn waiting(&self) -> impl Iterator<Item = &Event> {
         self.waiting.iter()
+    }
+
+    /// Those of the items before `end`.
+    pub(super) fn tags_before(&mut self, end: u64) -> impl Iterator<Item = &mut Tag> {
+        self.waiting.iter_mut().take_while(move |it| it.offset < end).map(|it| &mut it.tag)
+    }
+
+    /// See [`Lag::cancelled`]. It is 0 for any block but a selector.
+    pub(super) fn cancelled(&self, port: usize) -> u64 {
+        self.lags.get(port).map_or(0, |lag| lag.cancelled)
+    }
+
+    /// Moves the waiting tags of one input by so many items.
+    pub(super) fn postpone_tags(&mut self, port: usize, items: u64) {
+        self.waiting.iter_mut().filter(|it| it.port == port).for_each(|it| it.offset += items);
+        self.waiting.make_contiguous().sort_by_key(|event| event.offset);
     }
 
     /// Sends a message, if someone has subscribed.
@@ -156,7 +177,10 @@ impl Progress {
             if shape.rate.skips(self.origin.inputs + offset) {
                 continue;
             }
-            for port in 0..self.made.len() {
+            let is_selected = |port: &usize| {
+                shape.selection.is_none_or(|it| (it.input, it.output) == (input, Some(*port)))
+            };
+            for port in (0..self.made.len()).filter(is_selected) {
                 if self.tagging.routes.as_ref().is_none_or(|routes| routes(input, port)) {
                     let offset = self.place(shape, clock, port, offset);
                     let list = match shape.count(port) {

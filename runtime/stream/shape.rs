@@ -1,6 +1,6 @@
 //! A block's ports, rate and history.
 
-use super::Rate;
+use super::{Rate, Selection};
 use crate::Item;
 
 /// How many items an output gives.
@@ -54,6 +54,8 @@ pub struct Shape {
     pub work: f64,
     /// For a block whose samples decide which output item gets a tag, as in clock recovery.
     pub placing: Option<Placing>,
+    /// For a selector, the ports that it connects.
+    pub selection: Option<Selection>,
     /// The signal's delay from input to output, in input items. A vector of consecutive items has
     /// the time of its first item.
     pub delay: f64,
@@ -85,6 +87,7 @@ impl Shape {
             phase: None,
             work,
             placing: None,
+            selection: None,
             delay: 0.0,
         }
     }
@@ -106,6 +109,12 @@ impl Shape {
     pub fn at_most(mut self, output: usize) -> Self {
         self.bounded.push(output);
         self
+    }
+
+    /// For a selector, whose setters decide which output gets items.
+    pub fn selecting(self, selection: Selection) -> Self {
+        let bounded = (0..self.outputs.len()).collect();
+        Self { selection: Some(selection), bounded, work: 0.0, ..self }
     }
 
     /// Whether the rate is exact or only an upper bound for this output.
@@ -165,7 +174,7 @@ impl Shape {
 
     /// The most items, at least one, that take at most `bytes` on every output.
     pub fn items_within_outputs(&self, bytes: usize) -> usize {
-        fit(&self.outputs, bytes)
+        fit(if self.selection.is_some() { &self.outputs[..1] } else { &self.outputs }, bytes)
     }
 }
 

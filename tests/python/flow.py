@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 import pmt
-from gnuradio import analog, blocks, digital, fft, filter, gr
+from gnuradio import analog, blocks, channels, digital, fft, filter, gr
 from support import wait_until
 
 LETTERS = {"complex64": "c", "float32": "f", "int32": "i", "int16": "s", "int8": "b", "uint8": "b"}
@@ -13,7 +13,7 @@ LETTERS = {"complex64": "c", "float32": "f", "int32": "i", "int16": "s", "int8":
 
 def stock(name):
     """A stock constructor, such as `add_cc` or `pfb.channelizer_ccf`."""
-    modules = (blocks, fft, filter, analog, digital)
+    modules = (blocks, fft, filter, analog, digital, channels)
     return next(attrgetter(name)(m) for m in modules if hasattr(m, name.partition(".")[0]))
 
 

@@ -142,6 +142,35 @@ def _(rng, *_):
     )
 
 
+@cases("constellation_receiver_cb")
+def _(rng, x, y):
+    kind = ["bpsk", "qpsk", "8psk", "16qam", "dqpsk"][rng.seed % 5]
+    constellation = getattr(digital, f"constellation_{kind}")().base()
+    points = np.array(constellation.points())
+    # Only the points of PSK are found at any level.
+    level = 1 if kind == "16qam" else rng.level
+    normalization = digital.constellation.NO_NORMALIZATION
+    renumbered = digital.constellation_calcdist(points[::-1], [], 1, 1, normalization).as_pmt()
+
+    def symbols(noise):
+        sent = np.random.default_rng(0).choice(points, len(noise))
+        turns = np.exp(0.1j + 0.004j * np.arange(len(noise)))
+        return (level * (sent * turns + 0.06 * noise / rng.level)).astype(C)
+
+    arguments = {"constellation": constellation, "loop_bw": rng.uniform(0.03, 0.06)}
+    case = Case(arguments | {"fmin": -0.2, "fmax": 0.1}, [x], [y, F, F, F, C], signal=symbols)
+    # With two to four outputs, the stock block writes only the first.
+    case.outputs = case.outputs[: 1 if rng.seed == 4 else 5]
+    case.setters, case.getters = CARRIER_SETTERS | {"phase_error_tracking": [0.5]}, CARRIER_GETTERS
+    case.messages = {"set_constellation": renumbered, "rotate_phase": pmt.from_double(-np.pi)}
+    case.commands = [tag(100, "rotate_phase", np.pi), tag(177, "set_constellation")]
+    case.commands[1].value = renumbered
+    # Stock runs its loop up to each waiting tag, even past the end of its call, and later over those
+    # items again. It takes a power of two in one call.
+    case.items = 512
+    return case
+
+
 @cases("pll_refout_cc pll_freqdet_cf pll_carriertracking_cc")
 def _(rng, x, y):
     def carrier(x):

@@ -3,6 +3,7 @@
 import operator
 import zlib
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pmt
@@ -46,6 +47,8 @@ class Case:
     # Those whose effect on the stock block is defined only while it runs, or only before.
     only_midway: tuple = ()
     only_before: tuple = ()
+    # Those that need more than one change of one stream, and have tests of their own.
+    tested_apart: tuple = ()
     # Whether a second run can agree, which it can't if stock's state depends on a lost tail.
     restarts: bool = True
     level: float = 1
@@ -263,6 +266,17 @@ def _(rng):
     return case
 
 
+@cases("selector")
+def _(rng):
+    """test_gr_selector.py switches between ports."""
+    setters = {"set_enabled": [False], "set_input_index": [0], "set_output_index": [0]}
+    getters, inputs = ("enabled", "input_index", "output_index"), 1 + 2 * (rng.seed % 2)
+    case = of_bytes(rng, inputs, 1, setters, getters, input_index=inputs // 2, output_index=0)
+    case.messages = {"en": pmt.PMT_F, "iindex": pair("index", 0), "oindex": pair("index", 0)}
+    case.tested_apart = (*setters, *case.messages)
+    return case
+
+
 @cases("keep_m_in_n")
 def _(rng):
     n = int(rng.choice([3, 10, 50]))
@@ -307,10 +321,13 @@ def _(rng, x, y):
     return case
 
 
-@cases("diff_decoder_bb diff_encoder_bb")
-def _(rng, x, y):
+def differential(rng, keyword):
     modulus, nrzi = [(3, 0), (2, 1), (2, 0), (4, 0), (whole(rng, 1, 256), 0)][rng.seed % 5]
-    return Case({"modulus": modulus, "nrzi": digital.diff_coding_type(nrzi)}, [x], [y])
+    return Case({"modulus": modulus, keyword: digital.diff_coding_type(nrzi)}, [np.uint8], [np.uint8])
+
+
+cases("diff_decoder_bb")(lambda rng, *_: differential(rng, "nrzi"))
+cases("diff_encoder_bb")(lambda rng, *_: differential(rng, "coding"))
 
 
 @cases("rail_ff")
@@ -360,6 +377,57 @@ def _(rng, x, y):
     kinds = [make for kind, make in constellations(rng).items() if kind != "two_dimensions"]
     first, second = (kinds[n]().base() for n in rng.integers(len(kinds), size=2))
     return Case({"constellation": first}, [x], [y], {"set_constellation": [second]})
+
+
+@cases("ofdm_cyclic_prefixer")
+def _(rng):
+    size, in_packets = whole(rng, 12, 70), rng.seed % 2 == 0
+    prefixes = rng.integers(6, size, 3, endpoint=True).tolist()
+    arguments = {
+        "input_size": size,
+        "output_size": [size + prefixes[0], prefixes[:1], prefixes, prefixes][rng.seed % 4],
+        "rolloff_len": [5, 0, 6, 3, 0][rng.seed % 5],
+        "len_tag_key": "length" * in_packets,
+    }
+    case = Case(arguments, [C], [C], items=120)
+    if in_packets:
+        starts = [0, *np.unique(rng.integers(1, case.items, 20)).tolist(), case.items]
+        case.commands = [tag(a, "length", b - a) for a, b in zip(starts, starts[1:])]
+    # With several prefixes, stock puts a tag as if all were as long as one of them.
+    slack = case.items * int(np.ptp(prefixes)) * (rng.seed % 4 > 1)
+    case.tags_agree = partial(prefixed_tags_agree, slack)
+    return case
+
+
+def prefixed_tags_agree(slack, ours, stock):
+    """Stock drops each tag's source, and outside packets it gives the tag a second time."""
+    lengths = [[each for each in tags if each[1] == "length"] for tags in (ours, stock)]
+    once = [(*each[:3], each[1] != "length") for each in stock if not each[3]]
+    return lengths[0] == lengths[1] and nearly_the_same(slack, ours, once)
+
+
+@cases("channel_model")
+def _(rng):
+    arguments = {
+        "noise_voltage": rng.uniform() * rng.level,
+        # The stock oscillator drifts.
+        "frequency_offset": rng.uniform(-9e-3, 9e-3),
+        "epsilon": [1.0, rng.uniform(0.9, 1.1)][coin(rng)],
+        "taps": numbers(rng, C, whole(rng, 1, 5)),
+        "noise_seed": [0, 42, -7][rng.seed % 3],
+        "block_tags": rng.seed % 4 == 3,
+    }
+    setters = {
+        "set_noise_voltage": [0.5 * rng.level],
+        "set_frequency_offset": [rng.uniform(-9e-3, 9e-3)],
+        "set_taps": [numbers(rng, C, len(arguments["taps"]))],
+        "set_timing_offset": [1.25],
+    }
+    getters = ("noise_voltage", "frequency_offset", "taps", "timing_offset")
+    case = Case(arguments, [C], [C], setters, getters, False, 40, items=1000, restarts=False)
+    # Stock's noise and oscillator run ahead of the signal, so a setter's place is not defined.
+    case.only_before, case.retimes = tuple(setters), ("set_timing_offset",)
+    return case
 
 
 @cases("feedforward_agc_cc")

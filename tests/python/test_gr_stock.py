@@ -15,12 +15,13 @@ import flow
 import numpy as np
 import pytest
 from flow import Feed, attach_sinks, cutter, post, source, tag, tags_in, wait_until_taken
-from gnuradio import analog, blocks, digital, fft, filter, gr
+from gnuradio import analog, blocks, channels, digital, fft, filter, gr
 from loop_cases import CASES
 from stock_cases import draw, samples, vlen_at
 from support import assert_close, wait_until
 
-COMMON = {*dir(gr.sync_decimator), *dir(gr.sync_interpolator), *dir(gr.hier_block2)}
+HIERARCHIES = gr.hier_block2, gr.gr_python.hier_block2_pb
+COMMON = {m for each in (gr.sync_decimator, gr.sync_interpolator, *HIERARCHIES) for m in dir(each)}
 
 
 def seeds(device, on_native):
@@ -145,7 +146,7 @@ def changes(case, stock):
         if hasattr(stock, setter)
     }
     messages = [(port, partial(send, port, message)) for port, message in case.messages.items()]
-    return [*setters.items(), *messages]
+    return [each for each in (*setters.items(), *messages) if each[0] not in case.tested_apart]
 
 
 def until_followed(change, getters, block):
@@ -173,7 +174,7 @@ def test_each_setter_and_message(name, device):
                 if not is_message and name != "repeat":
                     compare_getters(case, ours, stock, key)
                 pair = [next(whole_runs(case, block)) for block in (ours, stock)]
-                compare(case, *pair, tags=not (name.startswith("mmse") and key in case.retimes))
+                compare(case, *pair, tags=not (name.startswith(("mmse", "channel")) and key in case.retimes))
             if key in case.only_midway or not (is_message or key in case.only_before):
                 show("seed", seed, key, "midway", case=case)
                 if is_message:
@@ -192,7 +193,7 @@ def test_every_setter_and_message_port_has_a_case(name):
     stock = both(name, case, "native")[1]
     setters = {m for m in dir(type(stock)) if m.startswith("set_") and m not in COMMON}
     assert setters <= set(case.setters)
-    if not isinstance(stock, gr.hier_block2):
+    if not isinstance(stock, HIERARCHIES):
         ports = set(str(stock.message_ports_in())[2:-1].split())
         assert ports - {"system"} == set(case.messages)
 
@@ -206,7 +207,7 @@ def stock_arguments(make):
             return stock_arguments(method)[1:]
     found = re.findall(
         r", (\w+): (?:[^=,]|, (?!\w+:))*(?:= (.*?)(?=, \w+:|\) ->))?",
-        make.__init__.__doc__.splitlines()[0],
+        next(line for line in make.__init__.__doc__.splitlines() if "(self" in line),
     )
     return [
         (name, eval(re.sub(r"<.*: (\d+)>", r"\1", default)) if default else inspect.Parameter.empty)
@@ -232,7 +233,7 @@ def test_arguments_methods_and_ports_are_the_stock_ones(name):
     assert [
         m for m in dir(type(stock)) if m[0] != "_" and m not in COMMON and not hasattr(ours, m)
     ] == []
-    if not isinstance(stock, gr.hier_block2):
+    if not isinstance(stock, HIERARCHIES):
         ports = [set(str(each.message_ports_in())[2:-1].split()) for each in (ours, stock)]
         assert ports[0] == ports[1] | {"set"}
         # The first ignores further inputs. Ours of the second refuses them at the start.
@@ -271,7 +272,7 @@ def test_setters_take_the_stock_keywords_and_no_strange_one(name):
 
 
 def test_every_stock_name_has_a_case():
-    modules = (blocks, fft, filter, analog, digital)
+    modules = (blocks, fft, filter, analog, digital, channels)
     stock = {
         name for name in clradio.gr.__all__ if any(hasattr(module, name) for module in modules)
     }

@@ -211,9 +211,9 @@ impl Case {
                 let (before, items) = (bytes.len(), if is_last { most } else { choose(most) });
                 bytes.resize(before + items * size, 0);
                 let pulled = runner.pull(output, &mut bytes[before..])?.into_iter();
-                tags.extend(
-                    pulled.map(|(item, tag)| (before / size + item, tag.own_key(), tag.value())),
-                );
+                tags.extend(pulled.map(|(item, tag)| {
+                    (before / size + item, tag.own_key().map(String::from), tag.value())
+                }));
                 runner.set_destination(output, DESTINATIONS[choose(usize::MAX) % 4]);
                 assert!(!is_last || runner.held(output) == 0, "output is held after the end");
             }
@@ -243,11 +243,11 @@ impl Case {
             // Tags from different inputs reach one item in no fixed order.
             let [x, y] = [&a.1, &b.1].map(|tags| {
                 let mut tags = tags.clone();
-                tags.sort_by_key(|(item, key, value)| (*item, *key, value.integer()));
+                tags.sort_by_key(|(item, key, value)| (*item, key.clone(), value.integer()));
                 tags
             });
             let differ =
-                |(x, y): &(&Tagged, &Tagged)| (x.0, x.1) != (y.0, y.1) || !agree(&x.2, &y.2);
+                |(x, y): &(&Tagged, &Tagged)| (x.0, &x.1) != (y.0, &y.1) || !agree(&x.2, &y.2);
             if let pair @ (_, Some(_)) | pair @ (false, _) =
                 (x.len() == y.len(), x.iter().zip(&y).find(differ))
             {
@@ -286,7 +286,7 @@ const DESTINATIONS: [Destination; 4] =
     [Destination::Host, Destination::Heap, Destination::Device, Destination::Deferred];
 
 /// A tag's offset, key and value.
-type Tagged = (usize, Option<&'static str>, Datum);
+type Tagged = (usize, Option<String>, Datum);
 
 struct Outcome {
     /// The bytes and the tags of every stream.

@@ -42,6 +42,8 @@ pub(super) struct Region {
     pub record: Arc<Record>,
     /// Whether a timer will wake the worker soon, so that new input need not wake it.
     pub expecting: AtomicBool,
+    /// Whether a selector's setter may have freed input that waits in the runner.
+    pub must_resubmit: AtomicBool,
 }
 
 /// One member of a region, with its rings and its vertex in the runner.
@@ -156,6 +158,7 @@ impl Region {
             layout,
             record,
             expecting: AtomicBool::new(false),
+            must_resubmit: false.into(),
         }
     }
 

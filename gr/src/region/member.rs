@@ -204,7 +204,10 @@ impl Member {
         let arguments = self.stock.iter().flat_map(|stock| &stock.arguments);
         let mut policies = arguments.filter(|argument| argument.form == Form::TagPolicy);
         let asked = policies.find_map(|argument| self.extra(argument.name).integer());
-        asked.map(|policy| policy as u32).or(self.requests.lock().alignment.map(|_| 0))
+        let flag = self.stock.and_then(|stock| stock.drops_tags);
+        let drops = flag.is_some_and(|name| self.extra(name) == true.into())
+            || self.requests.lock().alignment.is_some();
+        asked.map(|policy| policy as u32).or(drops.then_some(0))
     }
 
     /// The device on which the block runs.
@@ -230,7 +233,15 @@ impl Member {
 
     /// Calls one of the stock block's methods.
     pub fn call(&self, method: &str, arguments: &[Datum]) -> Result<Datum> {
-        controller::call(self, method, arguments)
+        controller::call(self, method, arguments).inspect(|_| self.wake_selector())
+    }
+
+    /// A selector's new input may have items waiting, and no room for more to wake the region.
+    fn wake_selector(&self) {
+        if self.control.has_changes() && self.control.block().shape.selection.is_some() {
+            let worker = self.state.lock().worker.clone();
+            worker.into_iter().for_each(|(worker, _)| worker.resubmit());
+        }
     }
 
     /// Handles a message. An invalid one is logged, and the stream goes on.
@@ -242,6 +253,7 @@ impl Member {
         if let Err(error) = outcome {
             log::warn!("{} ignores a message on {port}: {error}", self.name());
         }
+        self.wake_selector();
     }
 
     /// Has `set_<name>` called with the value of each tag `key` on input 0, at that tag's item.

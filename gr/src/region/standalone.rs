@@ -78,7 +78,8 @@ impl Standalone {
             (queue.bytes() + held) / queue.item_bytes() >= self.multiple
         };
         let node = self.runner.node(self.pushed.len());
-        let is_empty = port < self.pushed.len() && node.is_some_and(|node| node.pending(port) == 0);
+        let is_empty = port < self.pushed.len()
+            && node.is_some_and(|node| node.waits_for(port) && node.pending(port) == 0);
         usize::from(is_empty && !self.queues.iter().enumerate().any(can_leave))
     }
 

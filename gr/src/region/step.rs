@@ -118,6 +118,9 @@ impl Region {
         self.expecting.store(false, Ordering::SeqCst);
         let mut moved = self.deliver(state, now)?;
         moved |= self.hold_frames(state, &mut alarm)?;
+        if self.must_resubmit.swap(false, Ordering::SeqCst) {
+            moved |= self.submit(state)?.1;
+        }
         let exit_states = self.read_exits(state, now);
         self.update_flow_control(state, &exit_states, &mut alarm);
         let to_generate = self.allow(state, &exit_states, now)?;

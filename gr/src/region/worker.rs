@@ -129,6 +129,12 @@ impl Worker {
         wait.then(|| self.thread.lock().take().map(JoinHandle::join));
     }
 
+    /// Has the runner run the input that waits in it, although no more has come.
+    pub fn resubmit(&self) {
+        self.region.must_resubmit.store(true, Ordering::SeqCst);
+        self.notify();
+    }
+
     fn notify(&self) {
         *self.notified.lock() = true;
         self.wakeup.notify_one();

@@ -89,12 +89,12 @@ def _comparison() -> Comparison:
 @cache
 def _stock() -> dict[str, Any]:
     """GNU Radio's own constructors, by our names for them."""
-    from gnuradio import analog, blocks, digital, fft, filter
+    from gnuradio import analog, blocks, channels, digital, fft, filter
 
     def find(name: str, module: Any) -> Any:
         return reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
 
-    modules = (analog, blocks, digital, fft, filter)
+    modules = (analog, blocks, channels, digital, fft, filter)
     return {name: find(name, m) for name in all_classes() for m in modules if find(name, m)}
 
 

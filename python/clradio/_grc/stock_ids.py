@@ -82,6 +82,7 @@ blocks_nlog10_ff nlog10
 blocks_repeat repeat interp=repeat
 blocks_rms_xx rms
 blocks_rotator_cc rotator tag_inc_update=tag_inc_updates
+blocks_selector selector showports:*
 blocks_short_to_char short_to_char
 blocks_short_to_float short_to_float
 blocks_skiphead skiphead num_items=nitems_to_skip
@@ -94,23 +95,27 @@ blocks_vco_c vco samp_rate=sampling_rate !type:c
 blocks_vco_f vco samp_rate=sampling_rate !type:f
 blocks_vector_to_stream vector_to_stream num_items=nitems_per_block
 blocks_vector_to_streams vector_to_streams num_streams=nstreams
+channels_channel_model channel_model freq_offset=frequency_offset seed=noise_seed
 dc_blocker_xx dc_blocker length=D
 digital_binary_slicer_fb binary_slicer
 digital_chunks_to_symbols_xx chunks_to_symbols in_type:byte out_type=type dimension=D \
     num_ports=num_inputs
 digital_clock_recovery_mm_xx clock_recovery_mm
 digital_constellation_decoder_cb constellation_decoder
+digital_constellation_receiver_cb constellation_receiver showports:*
 digital_costas_loop_cc costas_loop w=loop_bw
 digital_diff_decoder_bb diff_decoder coding:digital.DIFF_DIFFERENTIAL \
     !nrzi:digital.DIFF_DIFFERENTIAL
 digital_diff_decoder_bb diff_decoder coding:digital.DIFF_NRZI modulus:* \
     !nrzi:digital.DIFF_NRZI !modulus:2
 digital_diff_encoder_bb diff_encoder coding:digital.DIFF_DIFFERENTIAL \
-    !nrzi:digital.DIFF_DIFFERENTIAL
+    !coding:digital.DIFF_DIFFERENTIAL
 digital_diff_encoder_bb diff_encoder coding:digital.DIFF_NRZI modulus:* \
-    !nrzi:digital.DIFF_NRZI !modulus:2
+    !coding:digital.DIFF_NRZI !modulus:2
 digital_diff_phasor_cc diff_phasor
 digital_fll_band_edge_cc fll_band_edge type:cc w=bandwidth
+digital_ofdm_cyclic_prefixer ofdm_cyclic_prefixer cp_len=output_size rolloff=rolloff_len \
+    tagname=len_tag_key
 digital_pfb_clock_sync_xxx pfb_clock_sync max_dev=max_rate_deviation
 digital_symbol_sync_xx symbol_sync ted_type=detector_type constellation=slicer \
     damping=damping_factor max_dev=max_deviation resamp_type=interp_type nfilters=n_filters \

@@ -89,7 +89,7 @@ class PythonBlock(gr.basic_block):
             return WORK_DONE
         consumed, produced, placed, messages = done
         for port, item, tag in placed:
-            parts = map(_pmt, tag) if isinstance(tag, list) else (tag.key, tag.value, tag.srcid)
+            parts = map(_tag_part, tag) if isinstance(tag, list) else (tag.key, tag.value, tag.srcid)
             gateway.add_item_tag(port, gateway.nitems_written(port) + item, *parts)
         for port, items in enumerate(consumed):
             gateway.consume(port, items)
@@ -134,6 +134,11 @@ def _plain(value: Any) -> Any:
         return nested(pmt.to_python(value))
     except (ValueError, TypeError, RuntimeError):
         return None
+
+
+def _tag_part(value: Any) -> Any:
+    """A whole number is a packet's length, which stock blocks read as a long."""
+    return pmt.from_long(value) if type(value) is int else _pmt(value)
 
 
 def _pmt(value: Any) -> Any:

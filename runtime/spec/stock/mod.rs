@@ -42,6 +42,8 @@ pub struct Stock {
     pub resumes: bool,
     /// Under the custom tag policy, whether an input's tags go to an output.
     pub routes_tags: Option<fn(&Block, usize, usize) -> bool>,
+    /// The [extra](Argument::extra) flag that makes the block drop all tags.
+    pub drops_tags: Option<&'static str>,
     /// The inputs and outputs that GNU Radio Companion draws. The default is one for each of the
     /// block's ports, with `vlen` samples.
     pub sockets: Option<[Vec<GrcPorts>; 2]>,
@@ -124,6 +126,7 @@ impl Stock {
             delay_unit: None,
             resumes: false,
             routes_tags: None,
+            drops_tags: None,
             sockets: None,
             adjust: |_, _| Ok(()),
             listeners: Vec::new(),
@@ -204,6 +207,11 @@ impl Stock {
     /// Sets the custom tag policy, which tells whether tags pass from an input to an output.
     pub fn routes_tags(self, route: fn(&Block, usize, usize) -> bool) -> Self {
         Self { routes_tags: Some(route), ..self }
+    }
+
+    /// Names the extra flag that makes the block drop all tags.
+    pub fn drops_tags_with(self, flag: &'static str) -> Self {
+        Self { drops_tags: Some(flag), ..self }
     }
 
     /// Lets the number of inputs follow what is connected, within these limits.

@@ -23,6 +23,8 @@ _AS_ARGUMENTS = {
 }
 # The same for messages, by their ports.
 _MESSAGES_AS_ARGUMENTS = {"dly": "delay", "interpolation": "repeat", "msg_in": "resamp_ratio"}
+# A selector refuses these until it is connected, so both blocks get them as arguments instead.
+_ONLY_AS_ARGUMENTS = {"set_input_index": "input_index", "set_output_index": "output_index"}
 _MOST_MESSAGES = 32
 
 
@@ -42,6 +44,9 @@ class Recipe:
         return other
 
     def add_call(self, setter: str, values: list[Any]) -> None:
+        if name := _ONLY_AS_ARGUMENTS.get(setter):
+            self._args, self._kwargs = self._with({name: values[0]})
+            return
         self._calls.pop(setter, None)
         self._calls[setter] = list(map(_unshared, values))
 
@@ -78,9 +83,12 @@ class Recipe:
         return {name: given[name] for name in given.keys() & self.kind.__signature__.parameters}
 
     def _for_stock(self) -> tuple[list[Any], dict[str, Any]]:
+        return self._with(self._latest_arguments())
+
+    def _with(self, changed: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         args, kwargs = list(self._args), dict(self._kwargs)
         names = list(self.kind.__signature__.parameters)
-        for name, value in self._latest_arguments().items():
+        for name, value in changed.items():
             if names.index(name) < len(args):
                 args[names.index(name)] = value
             else:

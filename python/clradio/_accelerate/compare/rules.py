@@ -166,6 +166,17 @@ def _adjusted(rule: Rule, kind: str, name: str, given: dict[str, Any], twin: Any
         if rule.dtype is np.float32:
             return change(absolute=1e-2 * abs(given["amplitude"]), longest=_LONGEST / 8)
         return change(relative=1e-4, phase_drift=math.pi * _DRIFT)
+    if kind == "cyclic_prefixer":
+        # Stock gives each tag twice outside packets, and misplaces tags among several prefixes.
+        slack = -1 if np.size(given["output_size"]) > 1 else 0
+        # It drops a last packet that is not complete.
+        tail = _LONGEST if given["len_tag_key"] else 0
+        return change(of_input=1e-6, stock_repeats_tags=True, tag_slack=slack, tail=tail)
+    if kind == "channel_model":
+        # Stock's interpolator has 128 steps between two samples, and its oscillator drifts.
+        tail = math.ceil(32 / given["epsilon"])
+        rule = change(of_input=4e-2 * _gain(given["taps"]), of_peak=1e-5, longest=_LONGEST / 8)
+        return replace(rule, drifts=True, tail=tail, shortfall=2, unsound_end=2, tag_slack=1)
     if kind == "from_magnitude_and_argument":
         return change(relative=1e-4)
     return _loop(rule, kind, name, given, twin)
@@ -236,6 +247,9 @@ def _loop(rule: Rule, kind: str, name: str, given: dict[str, Any], twin: Any) ->
         order = given["order"]
         is_locked = partial(_has_carrier, order)
         return change(loop=Loop(partial(_decided_otherwise, order), is_locked, decides=True))
+    if kind == "constellation_receiver":
+        # Its bytes don't show whether it is in lock.
+        return change(loop=Loop(np.not_equal, is_locked=lambda _: False))
     if kind == "band_edge_fll":
         # It sets the frequency, and leaves the phase free.
         loop = Loop(

@@ -28,7 +28,7 @@ from .results import Record, Results
 from .taps import Port
 from .trial import PATIENCE, POLL, Trial
 
-_SETTERS = ("set_", "update_", "advance_loop", "phase_wrap", "frequency_limit")
+_SETTERS = ("set_", "update_", "advance_loop", "phase_wrap", "phase_error", "frequency_limit")
 _INHERITED_SETTERS = ("declare_sample_delay", "set_tag_propagation_policy")
 _LIBRARIES = (os.path.dirname(os.path.dirname(os.path.dirname(__file__))), *gnuradio.__path__)
 
