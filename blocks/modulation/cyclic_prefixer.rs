@@ -33,8 +33,8 @@ params! {
 
 pub(crate) fn spec() -> Spec {
     let prefixes = arg::of(Form::Ints, "output_size").sets("prefixes").starts("[16]").documented(
-        "A list of the prefixes' lengths, which take turns. One number, in no list, is the length \
-         of a symbol with its prefix.",
+        "A list of the prefixes' lengths, which take turns. In a Python program, a number that is \
+         in no list is the length of a symbol with its prefix.",
     );
     let arguments = [
         arg::int("input_size").sets("vlen").starts("64"),

@@ -18,7 +18,7 @@ use num_complex::{Complex32, Complex64};
 use super::quadrature_demod::WithPrevious;
 use crate::SampleType::{self, Byte, Complex, S32};
 use crate::filter::scan::{Recursion, Scan};
-use crate::{Datum, Error, Item, Result};
+use crate::{Datum, Item, Result};
 
 const fn op(name: &'static str, output: SampleType, native: fn([&[u8]; 2], &mut [u8])) -> Op {
     Op { name, source: include_str!("differential_decoder.cl"), output, native }
@@ -92,14 +92,21 @@ pub(crate) fn decoder() -> Spec {
 
 /// `keyword` names the coding, as each stock block does in Python.
 fn stock(name: &str, keyword: &'static str) -> Stock {
-    let coding = arg::of(Form::Coding, keyword).sets("nrzi").or(0).translated(is_nrzi);
+    let coding = arg::of(Form::Coding, keyword).sets("nrzi").or(0);
     Stock::new(name, [arg::int("modulus").starts("2"), coding, arg::vlen().ours()])
+        .adjusted(with_flag)
 }
 
-fn is_nrzi(coding: &Datum) -> Result<Settings> {
-    let known = coding.integer().filter(|number| (0..=1).contains(number));
-    let problem = || format!("the coding must be DIFF_DIFFERENTIAL or DIFF_NRZI, not {coding}");
-    Ok(vec![("nrzi", (known.ok_or_else(|| Error::invalid(problem()))? == 1).into())])
+/// Turns the number of GNU Radio's coding into the flag.
+fn with_flag(name: &str, settings: &mut Settings) -> Result<()> {
+    for (_, coding) in settings.iter_mut().filter(|(param, _)| *param == "nrzi") {
+        let Some(number @ (0 | 1)) = Datum::from(coding.clone()).integer() else {
+            let problem = format!("must be DIFF_DIFFERENTIAL or DIFF_NRZI, not {coding}");
+            return Err(refusal(name, "the coding", &problem));
+        };
+        *coding = (number == 1).into();
+    }
+    Ok(())
 }
 
 fn example(rng: &mut Rng) -> Settings {

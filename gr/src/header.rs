@@ -136,6 +136,9 @@ fn default(argument: &Argument) -> Option<String> {
         Datum::Integer(whole) => format!("{kind}({whole})"),
         Datum::Number(number) => format!("{kind}({:?})", number.re),
         Datum::Text(text) => format!("{kind}({text:?})"),
+        Datum::Numbers(list) if !list.is_empty() => {
+            format!("{kind}{{{}}}", listed(list.iter().map(|x| format!("{:?}f", x.re))))
+        }
         _ => format!("{kind}()"),
     })
 }

@@ -53,8 +53,9 @@ for block in blocks:
             wires += [(add("blocks_null_source", **size(port)), head), (head, port)]
     for port in block.active_sources:
         if port.domain == "stream":
-            # A detector finds nothing in silence.
-            end = add("blocks_null_sink", "quiet" if "cfar" in block.key else "end", **size(port))
+            # A detector finds nothing in silence, and a selector feeds only one output.
+            is_quiet = "cfar" in block.key or ("selector" in block.key and port.key != "0")
+            end = add("blocks_null_sink", "quiet" if is_quiet else "end", **size(port))
             if any(sink.domain == "stream" for sink in block.sinks):
                 wires.append((port, end))
             else:

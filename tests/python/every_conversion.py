@@ -16,6 +16,7 @@ forth, back = (Converter(entries, to_stock, None) for to_stock in (False, True))
 # Where the stock definitions have no default that works alone.
 NEEDED = {"taps": "[1, 2]", "fftaps": "[1]", "fbtaps": "[1]", "symbol_table": "[1, -1]"}
 NEEDED |= {"gain": "1", "order": "2", "sps": "4", "omega": "4", "in_type": "byte"}
+NEEDED |= {"input_size": "64", "cp_len": "16"}
 
 
 def block(name, key, state="enabled", **values):

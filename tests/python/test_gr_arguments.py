@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from flow import chain, stock
 from gnuradio.filter import optfir, pfb
+from stock_cases import TYPES
 from support import assert_close, fir, noise, python
 from test_gr_stock import CASES, draw
 
@@ -21,7 +22,7 @@ def test_a_filter_may_have_no_taps_until_a_setter(name, device):
     more = (0, 1) if "xlating" in name else ()
     block = getattr(cl, name)(2, [], *more, device=device)
     assert block.taps() == []
-    x, dtype = noise(100, C if name[-3] == "c" else F), C if name[-2] == "c" else F
+    x, dtype = noise(100, TYPES[name[-3]]), TYPES[name[-2]]
     assert list(chain(x, block, dtype=dtype)) == [0] * 50
     block.set_taps([1, 2, 3])
     assert_close(chain(x, block, dtype=dtype), fir(x, [1, 2, 3], 2))

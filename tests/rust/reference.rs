@@ -16,11 +16,16 @@ fn row(param: &Param) -> String {
     let default = match &param.default {
         None => "required".into(),
         Some(Value::List(list)) if list.is_empty() => "none".into(),
+        Some(Value::List(list)) => listed(list),
         Some(value) => value.to_string(),
     };
     let mark = if param.settable { "*" } else { "" };
     let doc = param.doc.replace('|', "\\|");
     format!("| `{}`{mark} | {default} | {} | {doc} |\n", param.name, param.allowed())
+}
+
+fn listed(numbers: &[num_complex::Complex64]) -> String {
+    format!("[{}]", Vec::from_iter(numbers.iter().map(|x| Value::from(*x).to_string())).join(", "))
 }
 
 /// In Python it follows the samples that come in, unless it is given by name.
@@ -34,7 +39,7 @@ fn argument(name: &str, default: Option<Datum>) -> String {
         None => name.into(),
         Some(Datum::Nothing) => format!("{name}=None"),
         Some(Datum::Flag(flag)) => format!("{name}={}", if flag { "True" } else { "False" }),
-        Some(Datum::Numbers(list)) if list.is_empty() => format!("{name}=[]"),
+        Some(Datum::Numbers(list)) => format!("{name}={}", listed(&list)),
         Some(Datum::Text(text)) => format!("{name}={text:?}"),
         Some(value) => format!("{name}={value}"),
     }
