@@ -75,7 +75,7 @@ struct ports {
     const size_t *sizes;
     size_t count;
     // The list ends with a null pointer.
-    const char *messages[3];
+    const char *messages[5];
 };
 
 // Its pointers last as long as the block's handle.

@@ -169,7 +169,7 @@ pub struct Ports {
     pub sizes: *const usize,
     pub count: usize,
     /// The list ends with a null pointer.
-    pub messages: [*const c_char; 3],
+    pub messages: [*const c_char; 5],
 }
 
 /// Its pointers last as long as the block's handle.

@@ -148,7 +148,8 @@ extern "C" fn describe(
         let name = |index| {
             message_ports[side].get(index).map_or(std::ptr::null(), |it: &CString| it.as_ptr())
         };
-        let (count, messages) = (sizes.len(), std::array::from_fn(name));
+        let (count, mut messages): (_, [_; _]) = (sizes.len(), std::array::from_fn(name));
+        messages[messages.len() - 1] = std::ptr::null();
         abi::Ports { fewest: *fewest, most: *most, sizes: sizes.as_ptr(), count, messages }
     });
     Description {

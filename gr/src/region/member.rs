@@ -184,12 +184,9 @@ impl Member {
 
     /// The names of its message inputs, and of its message outputs.
     pub fn message_ports(&self) -> [Vec<&'static str>; 2] {
-        let own = self.stock.and_then(|stock| stock.message_port);
+        let own = self.stock.into_iter().flat_map(Stock::message_ports);
         let sync = self.requests.lock().alignment.map(|_| Alignment::PORT);
-        [
-            own.into_iter().chain([Self::COMMANDS]).collect(),
-            sync.into_iter().chain([Self::MESSAGES]).collect(),
-        ]
+        [own.chain([Self::COMMANDS]).collect(), sync.into_iter().chain([Self::MESSAGES]).collect()]
     }
 
     /// The message port on which a block's message is published, and the value to publish.
@@ -207,7 +204,10 @@ impl Member {
         let arguments = self.stock.iter().flat_map(|stock| &stock.arguments);
         let mut policies = arguments.filter(|argument| argument.form == Form::TagPolicy);
         let asked = policies.find_map(|argument| self.extra(argument.name).integer());
-        asked.map(|policy| policy as u32).or(self.requests.lock().alignment.map(|_| 0))
+        let flag = self.stock.and_then(|stock| stock.drops_tags);
+        let drops = flag.is_some_and(|name| self.extra(name) == true.into())
+            || self.requests.lock().alignment.is_some();
+        asked.map(|policy| policy as u32).or(drops.then_some(0))
     }
 
     /// The device on which the block runs.
@@ -233,18 +233,27 @@ impl Member {
 
     /// Calls one of the stock block's methods.
     pub fn call(&self, method: &str, arguments: &[Datum]) -> Result<Datum> {
-        controller::call(self, method, arguments)
+        controller::call(self, method, arguments).inspect(|_| self.wake_selector())
+    }
+
+    /// A selector's new input may have items waiting, and no room for more to wake the region.
+    fn wake_selector(&self) {
+        if self.control.has_changes() && self.control.block().shape.selection.is_some() {
+            let worker = self.state.lock().worker.clone();
+            worker.into_iter().for_each(|(worker, _)| worker.resubmit());
+        }
     }
 
     /// Handles a message. An invalid one is logged, and the stream goes on.
     pub fn handle_message(&self, port: &str, message: &Datum) {
         let outcome = match port {
             Self::COMMANDS => controller::handle_command(self, message),
-            _ => self.declaration().and_then(|stock| stock.handle_message(self, message)),
+            _ => self.declaration().and_then(|stock| stock.handle_message(self, port, message)),
         };
         if let Err(error) = outcome {
             log::warn!("{} ignores a message on {port}: {error}", self.name());
         }
+        self.wake_selector();
     }
 
     /// Has `set_<name>` called with the value of each tag `key` on input 0, at that tag's item.

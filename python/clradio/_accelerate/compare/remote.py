@@ -121,7 +121,7 @@ class Remote:
             block.settled().note_call(str(name), _arguments(declared[str(name)], values))
 
     def _on_message(self, number: Any, port: Any, message: Any) -> None:
-        if str(port) == self._block(number).declared.message_port:
+        if str(port) in self._block(number).declared.message_ports:
             self._block(number).settled().note_message(port, message)
 
     def _on_begin(self, number: Any, port: Any, size: Any, is_midway: Any) -> None:
@@ -189,6 +189,7 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "doubles": lambda values: [each.real for each in values],
     "constellation": _constellation,
     "decisions": _constellation,
+    "coding": digital.diff_coding_type,
     "detector": digital.ted_type,
     "interpolator": digital.ir_type,
     "waveform": type(analog.GR_SIN_WAVE),
