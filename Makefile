@@ -18,7 +18,7 @@ WHEEL_FEATURES.dev := --features clradio/futuresdr
 MODULE_PACKAGES.dev := $(WORKSPACE)
 MODULE_PACKAGES.release := --package clradio-gr
 
-.PHONY: demo test test-rust test-rusticl test-python quick test-install test-conda test-oldest test-drivers test-arm check-systems dist conda-package soak fuzz bench lint wheel gr module packages
+.PHONY: demo test test-rust test-rusticl test-python quick test-install test-conda test-oldest test-drivers test-programs test-arm check-systems dist conda-package soak fuzz bench lint wheel gr module packages
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
@@ -102,6 +102,11 @@ test-drivers: packages wheel
 	scripts/install-packages iproute2
 	scripts/test-newer-drivers $(WORKSPACE)
 	scripts/test-drivers $(BIN)/clradio
+
+# Debian's gqrx and gnss-sdr, on stock blocks and under `clradio accelerate`: their results, and their CPU time.
+test-programs: gr
+	scripts/install-packages gqrx-sdr gnss-sdr pulseaudio pulseaudio-utils xdotool xvfb
+	CLRADIO_TEST_DEVICE=$(or $(DEVICE),auto) $(BIN)/pytest --capture no tests/programs
 
 # conda-forge's Rust comes with the standard libraries of other systems. It needs micromamba.
 CROSS := $(abspath target/cross)
@@ -189,7 +194,7 @@ lint: packages .venv/ready
 packages:
 	scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)
 
-# The C++ block for Python.
+# The C++ block for Python, and the library that `clradio accelerate` preloads.
 gr: packages wheel
 	$(STRICT) $(BIN)/clradio install-gr --into target/definitions
 

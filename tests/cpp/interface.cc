@@ -86,9 +86,26 @@ struct custom_copy : gr::sync_block {
     }
 };
 
-int main(int, char** arguments)
+// Under `clradio accelerate` the stock filter becomes ours too.
+static void print_regions(const std::string& device)
+{
+    const auto top = gr::make_top_block("test");
+    const auto filter = gr::filter::fir_filter_fff::make(1, { 1 });
+    const auto level = cl::abs_ff::make(device);
+    top->connect(gr::blocks::vector_source_f::make({ 1, 2 }), 0, filter, 0);
+    top->connect(filter, 0, level, 0);
+    top->connect(level, 0, gr::blocks::vector_sink_f::make(), 0);
+    top->run();
+    std::cout << cl::report(top);
+}
+
+int main(int count, char** arguments)
 {
     const std::string device = arguments[1];
+    if (count > 2) {
+        print_regions(device);
+        return 0;
+    }
     floats x, taps{ 0.5, 0.25, -1 };
     for (int n = 0; n < 200'000; n++)
         x.push_back(std::sin(1e-4 * n * n));

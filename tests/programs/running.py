@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-DEVICE = os.environ.get("DEVICE", "auto")
-RUNS = int(os.environ.get("RUNS", 3))
+DEVICE = os.environ.get("CLRADIO_TEST_DEVICE", "auto")
+RUNS = 3
 # The options of `clradio accelerate`, or None for stock.
 Options = Sequence[str] | None
 SIDES: tuple[Options, Options] = (None, [])

@@ -220,7 +220,7 @@ def test_the_function_reaches_names_that_were_imported_before():
         (["missing.py"], "missing.py"),
         (["-m", "no_such.module"], "no_such"),
         (["-m", "email"], "no module email.__main__"),
-        ([sys.executable], "is a compiled program"),
+        ([sys.executable], "does not link GNU Radio"),
         (["drawing.grc"], "run grcc first"),
     ],
 )

@@ -5,16 +5,16 @@ import shutil
 import subprocess
 
 import pytest
-from support import OPENCL, ROOT, build_with_cmake
+from support import OPENCL, ROOT, build_with_cmake, command
 
 
 def built(source, name, folder):
     return build_with_cmake(shutil.copytree(ROOT / source, folder / "source")) / name
 
 
-def run(*command, **env):
+def run(*words, **env):
     return subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | env, timeout=200
+        words, capture_output=True, text=True, env=os.environ | env, timeout=200
     )
 
 
@@ -47,5 +47,9 @@ def test_it_needs_no_python(eight_blocks):
 
 
 def test_the_classes_beside_stock_ones(tmp_path):
-    result = run(built("tests/cpp", "interface", tmp_path), OPENCL)
+    program = built("tests/cpp", "interface", tmp_path)
+    result = run(program, OPENCL)
     assert result.returncode == 0, result
+    # Blocks of two cores could not share a region.
+    result = command("accelerate", "--device", "native", program, "native", "regions")
+    assert result.stdout.startswith("Region 1 on native: fir_filter, absolute\n"), result

@@ -1,7 +1,10 @@
 """`clradio install-gr`, and life without it."""
 
+import shutil
+
 import clradio.gr as cl
 import pytest
+from clradio import _locations
 from gnuradio import gr
 from support import ROOT, command, python
 
@@ -53,6 +56,8 @@ def test_a_damaged_module_is_not_used_and_is_built_again(tmp_path):
     where = "from clradio._locations import block as l; l().parent.mkdir(); print(l(), end='')"
     with open(python("-c", where, env=env).stdout, "wb") as file:
         file.write(b"not a library")
+    library = _locations.preloaded_library().parent
+    shutil.copytree(library, tmp_path / library.name)
     result = python("-c", EXAMPLE, env=env)
     assert result.stdout.startswith("True In no region") and "install-gr" in result.stderr
     result = command("install-gr", "--into", tmp_path / "grc", env=env)
