@@ -32,7 +32,8 @@ std::vector<block_sptr> subscribers(gr::block& sender)
     return all;
 }
 
-// The blocks of these modules give the same stream however it is cut into calls.
+// The blocks of these modules give the same stream however it is cut into calls. So do gqrx's
+// displays, level controls and sound sinks, whose classes are in no namespace.
 bool is_indifferent(gr::block& other)
 {
     const auto type = boost::core::demangle(typeid(other).name());
@@ -41,7 +42,9 @@ bool is_indifferent(gr::block& other)
         if (type.rfind("gr::" + module + "::", 0) == 0)
             return subscribers(other).empty();
     }
-    return false;
+    const std::set<std::string> in_gqrx{ "pa_sink",  "portaudio_sink", "rx_agc_cc", "rx_fft_c",
+                                         "rx_fft_f", "rx_meter_c",     "rx_nb_cc" };
+    return in_gqrx.count(type) && subscribers(other).empty();
 }
 
 // Adds the inputs to watch downstream of a ring (see watched_from). Returns whether there are any.

@@ -97,7 +97,9 @@ def recording() -> Iterator[Path]:
         for start in np.arange(10 * SECONDS) / 10:
             samples = rng.standard_normal(2 * piece, "f").view("F")
             for prn, (_, doppler) in SATELLITES.items():
-                chips = ((start + times) * CHIP_RATE * (1 + doppler / CARRIER) + 97 * prn).astype(int)
+                chips = ((start + times) * CHIP_RATE * (1 + doppler / CARRIER) + 97 * prn).astype(
+                    int
+                )
                 each = np.arange(chips[0], chips[-1] + 1)
                 signs = (codes[prn][each % 1023] * bits[prn][each // 20460]).astype("f")
                 samples += signs[chips - chips[0]] * carriers[prn]
@@ -130,7 +132,9 @@ def test_it_tracks_the_same_satellites(recording: Path) -> None:
 
 
 def test_no_block_differs_from_its_twin(recording: Path) -> None:
-    assert re.search("compared 3 blocks .*: none differed", receive(recording, ["--compare"])[0].output)
+    assert re.search(
+        "compared 3 blocks .*: none differed", receive(recording, ["--compare"])[0].output
+    )
 
 
 def test_it_takes_no_more_cpu(recording: Path) -> None:

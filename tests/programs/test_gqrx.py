@@ -74,10 +74,18 @@ def desktop() -> Iterator[dict[str, str]]:
         env.update(PULSE_SERVER=f"unix:{folder}/sound", QT_QPA_PLATFORM="xcb")
         modules = [f"null-sink format=float32le rate={AUDIO_RATE} norewinds=1"]
         modules += [f"native-protocol-unix socket={folder}/sound auth-anonymous=1"]
-        sound = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--log-target=null"]
+        sound = [
+            "pulseaudio",
+            "-n",
+            "--exit-idle-time=-1",
+            "--use-pid-file=no",
+            "--log-target=null",
+        ]
         screen = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp"]
         servers = [
-            subprocess.Popen([*sound, *(f"--load=module-{each}" for each in modules)], env=os.environ | env),
+            subprocess.Popen(
+                [*sound, *(f"--load=module-{each}" for each in modules)], env=os.environ | env
+            ),
             subprocess.Popen(screen, stdout=subprocess.PIPE),
         ]
         try:
@@ -154,7 +162,9 @@ def gqrx(env: dict[str, str], file: Path, mode: str, options: Options) -> Iterat
         places = {"centre": CENTRE, "tuned": CENTRE + offset, "offset": offset}
         settings = SETTINGS.format(file=file, rate=RATE, folder=folder, port=port, **places)
         (folder / "gqrx.conf").write_text(settings)
-        with running(["gqrx", "-c", f"{folder}/gqrx.conf"], options, folder, os.environ | env) as run:
+        with running(
+            ["gqrx", "-c", f"{folder}/gqrx.conf"], options, folder, os.environ | env
+        ) as run:
             receiver = Gqrx(run, port, folder)
             receiver.do(f"M {mode}", "U DSP 1")
             yield receiver
@@ -165,7 +175,9 @@ def gqrx(env: dict[str, str], file: Path, mode: str, options: Options) -> Iterat
 
 def spectrum(audio: Any) -> Any:
     """The power in bins of 100 Hz, up to 5 kHz, on the left and on the right."""
-    return signal.welch(audio, AUDIO_RATE, "blackmanharris", 480, axis=0, scaling="spectrum")[1][:50]
+    return signal.welch(audio, AUDIO_RATE, "blackmanharris", 480, axis=0, scaling="spectrum")[1][
+        :50
+    ]
 
 
 def relative_error(ours: Any, stock: Any, may_turn: bool) -> float:

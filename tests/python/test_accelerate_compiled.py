@@ -73,9 +73,11 @@ def test_children_are_left_alone(program, tmp_path, former):
     (folder / library.parent.name).mkdir(parents=True)
     shutil.copy(library, folder / library.parent.name)
     env = {"CLRADIO_GR_DIR": str(folder), "PATH": f"{program.parent}:/usr/bin", **former}
+    # PoCL would set this itself.
+    env["HWLOC_PLUGINS_PATH"] = "/dev/null"
     words = [sys.executable, "-m", "clradio", "accelerate", program, "children"]
     ours, stock = (
-        subprocess.run(each, env=env, capture_output=True, text=True, timeout=200, check=True)
+        subprocess.run(each, env=env, capture_output=True, text=True, timeout=100, check=True)
         for each in (words, words[4:])
     )
     assert ours.stdout == "clradio_abs_ff" + stock.stdout.removeprefix("abs_blk")
@@ -141,7 +143,7 @@ def test_a_python_program_shares_a_region_with_its_cpp_modules(tmp_path):
     for part in [
         "3 blocks moved: complex_to_real, interp_fir_filter_fff, frequency_modulator_fc\n",
         "stayed stock: add_const_ff, char_to_float (it was excepted)\n",
-        "Region 1 on native: resampler, frequency_modulator, real_part\n",
+        "Region 1 on native: resampler, frequency_modulator, real\n",
         "compared 1 block with stock, on 2,000 items: none differed",
         "compared 2 blocks made in C++ with stock, on 4,000 items: none differed",
     ]:

@@ -13,9 +13,7 @@ def built(source, name, folder):
 
 
 def run(*words, **env):
-    return subprocess.run(
-        words, capture_output=True, text=True, env=os.environ | env, timeout=200
-    )
+    return subprocess.run(words, capture_output=True, text=True, env=os.environ | env, timeout=200)
 
 
 @pytest.fixture(scope="module")

@@ -78,8 +78,8 @@ def run(
         # A sanitizer's library must stay the first.
         LD_PRELOAD=f"{former or ''} {_without_separators(library)}",
     )
-    for each in channels.notes, channels.for_library:
-        os.set_inheritable(each.fileno(), True)
+    for each in channels.notes.fileno(), channels.for_library:
+        os.set_inheritable(each, True)
     # Python ignores these.
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)

@@ -17,7 +17,6 @@ from ..summary import NO_SUCH_BLOCK, Summary
 
 # Only there can a library take the place of another one's functions in this way.
 IS_SUPPORTED = sys.platform == "linux"
-_STOCK_LIBRARIES = "libgnuradio-"
 
 
 class Settings(NamedTuple):
@@ -33,7 +32,9 @@ class Channels:
 
     def __init__(self) -> None:
         self.notes: BinaryIO = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        self.for_library, self.for_reporter = socket.socketpair()
+        own, self.for_reporter = socket.socketpair()
+        # It stays open when Python ends, since the library then waits on it.
+        self.for_library = own.detach()
 
     def variables(self, settings: Settings) -> dict[str, str]:
         """The library takes them out of its process's environment."""
@@ -42,7 +43,7 @@ class Channels:
             "EXCEPT": " ".join(settings.excluded),
             "CORE": _core.__file__,
             "NOTES": str(self.notes.fileno()),
-            "SOCKET": str(self.for_library.fileno()),
+            "SOCKET": str(self.for_library),
             **({"REPORT": ""} if settings.report else {}),
             **({"COMPARE": ""} if settings.compare else {}),
         }
@@ -67,7 +68,7 @@ class Channels:
 
 def _cause(file: str) -> str:
     """Why a block stayed that no replaced `make` has made. `file` defines its class."""
-    return NO_SUCH_BLOCK if file.startswith(_STOCK_LIBRARIES) else f"{file} has its own code"
+    return NO_SUCH_BLOCK if file.startswith("libgnuradio-") else f"{file} has its own code"
 
 
 class _InPython:
@@ -105,7 +106,8 @@ def configure(settings: Settings) -> None:
         # In this process, the twins would wait for the GIL while C++ code holds it.
         end = _loaded.channels.for_reporter.fileno()
         command = [sys.executable, "-m", f"{__package__}.reporter", str(end), settings.device]
-        _loaded.has_reporter = not subprocess.run(command, pass_fds=[end], check=True).returncode
+        subprocess.run(command, pass_fds=[end], check=True)
+        _loaded.has_reporter = True
         _loaded.channels.for_reporter.close()
     variables = _loaded.channels.variables(settings)
     if not _loaded.has_reporter:
