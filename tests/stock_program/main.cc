@@ -67,7 +67,7 @@ static void receive()
     loop->set_max_freq(0.5);
     loop->set_damping_factor(0.5);
     try {
-        loop->set_alpha(2);
+        loop->set_loop_bandwidth(-1);
     } catch (const std::out_of_range&) {
         std::cout << "-1 ";
     }
@@ -135,7 +135,7 @@ static void start_children(const char* self)
             if (executes)
                 execl(self, self, "print", nullptr);
             print_block();
-            std::exit(0);
+            _exit(0);
         }
     }
     while (wait(nullptr) > 0) {
