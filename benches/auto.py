@@ -10,7 +10,6 @@ from __future__ import annotations
 import argparse
 import os
 import re
-import runpy
 import time
 from functools import partial
 from operator import attrgetter
@@ -20,11 +19,13 @@ import clradio
 import clradio.gr
 import numpy as np
 from gnuradio import blocks, gr
-from gnuradio_receivers import PERIOD, number_in, receivers
+from gnuradio_receivers import connect
+from gnuradio_shapes import SHAPES
 from gnuradio_workloads import WORKLOADS, Noise
 from host_workloads import CHAINS, NOISE, rate
 
 CASES = [*WORKLOADS, "scanner8", "scanner32", "scanner128", "levelled8", "levelled128"]
+CASES += [f"{shape}32" for shape in SHAPES]
 CASES += ["fm@2.4", "scanner32@2.4"]
 CASES += [f"{name}^{power}" for name in CHAINS for power in (14, 18, 22)]
 
@@ -33,33 +34,28 @@ def make(name: str) -> Any:
     return attrgetter(name)(clradio.gr)
 
 
-def in_gnuradio(case: str, shapes: dict[str, Any], seconds: float) -> tuple[float, str]:
+def in_gnuradio(case: str, seconds: float) -> tuple[float, str]:
     """The figure, and the report's reason."""
-    (shape, _, live), top, head = case.partition("@"), gr.top_block(), Noise()
-    if live:
-        source, head = head, blocks.throttle(8, float(live) * 1e6)
-        head.set_max_noutput_items(PERIOD)
-        top.connect(source, head)
-    if connect := shapes.get(shape.rstrip("0123456789")):
-        offsets = np.random.default_rng(0).uniform(-3.6e6, 3.6e6, number_in(shape))
-        connect(clradio.gr, top, head, offsets.tolist())
+    live, top = case.partition("@")[2], gr.top_block()
+    if case in WORKLOADS:
+        head, chain = Noise(), WORKLOADS[case](make)
+        ports, done = chain[-1].output_signature(), lambda: int(head.nitems_written(0))
+        sink = blocks.null_sink(ports.sizeof_stream_item(0))
+        top.connect(head, *chain)
+        for port in range(ports.max_streams()):
+            top.connect((chain[-1], port), (sink, port))
     else:
-        for chain in [WORKLOADS[shape](make)] if shape in WORKLOADS else receivers(make, shape)[0]:
-            ports = chain[-1].output_signature()
-            sink = blocks.null_sink(ports.sizeof_stream_item(0))
-            top.connect(head, *chain)
-            for port in range(ports.max_streams()):
-                top.connect((chain[-1], port), (sink, port))
+        done = connect(make, top, case)
 
     def after_a_step() -> tuple[int, float]:
         """Input is taken in batches, so an interval starts and ends with one."""
-        count = head.nitems_written(0)
-        while head.nitems_written(0) == count:
+        count = done()
+        while done() == count:
             time.sleep(0.001)
-        return head.nitems_written(0), time.perf_counter()
+        return done(), time.perf_counter()
 
     top.start()
-    while head.nitems_written(0) < (float(live) * 1e6 if live else Noise.FILL + (2 << 20)):
+    while done() < (float(live) * 1e6 if live else Noise.FILL + (2 << 20)):
         time.sleep(0.01)
     time.sleep(seconds / 2)
     (first, start), used = after_a_step(), time.process_time()
@@ -82,13 +78,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", default=CASES)
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
-    parser.add_argument(
-        "--shapes",
-        metavar="FILE",
-        help="a script whose SHAPES maps names to a function (module, top, source, offsets)",
-    )
     options = parser.parse_args()
-    shapes = runpy.run_path(options.shapes)["SHAPES"] if options.shapes else {}
     gr.logging().set_default_level(gr.log_levels.err)
     gpu = clradio.Device("gpu")
     print(f"{gpu.name}\n{'':15}{'native':>9}{'gpu':>9}{'auto':>9}  of the better")
@@ -96,7 +86,7 @@ def main() -> None:
         figures = []
         for name in ("native", "gpu", "auto"):
             os.environ["CLRADIO_DEVICE"] = name
-            measure = from_numpy if "^" in case else partial(in_gnuradio, shapes=shapes)
+            measure = from_numpy if "^" in case else in_gnuradio
             figure, reason = measure(case, seconds=options.seconds)
             figures.append(figure)
         share = min(figures[:2]) / figure if "@" in case else figure / max(figures[:2])

@@ -3,6 +3,7 @@
 A case is `fm` or `scannerN`, alone or with a live rate in MS/s, as in scanner32@2.4.
 `levelledN` is a scanner with a squelch and an AGC in each receiver.
 `bankN` is a tuner bank with its receivers' whole chain, which stock GNU Radio has nothing like.
+gnuradio_shapes.py has the receivers of whole applications, as in trunk32.
 docs/performance.md describes them and the method.
 """
 
@@ -12,14 +13,18 @@ import argparse
 import re
 import statistics
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import clradio
+import numpy as np
 from gnuradio import blocks, gr
 from gnuradio_live import resident_mb
+from gnuradio_shapes import RATE, SHAPES
 from gnuradio_workloads import WORKLOADS, Library, Noise, low_pass, ours_on, stock
 
 CASES = ["scanner8", "scanner32", "scanner128", "scanner256", "levelled128"]
+CASES += ["monitor32", "trunk32", "trunk128", "idle32", "mixed64", "digital32", "digital256", "cut32"]
 CASES += ["scanner32@2.4", "fm@2.4", "fm@20"]
 # About what a radio's driver hands over at once.
 PERIOD = 8192
@@ -66,23 +71,29 @@ def receivers(make: Library, shape: str) -> tuple[list[list[Any]], int]:
     ], 400
 
 
-def measure(make: Library, case: str, seconds: float, explain: bool) -> Result:
-    (shape, _, live), before = case.partition("@"), resident_mb()
-    top, source = gr.top_block(), Noise()
-    head = source
+def connect(make: Library, top: Any, case: str) -> Callable[[], int]:
+    """Builds a case. Returns a function that tells how many input samples have been processed."""
+    (shape, _, live), head = case.partition("@"), Noise()
     if live:
-        head = blocks.throttle(8, float(live) * 1e6)
+        source, head = head, blocks.throttle(8, float(live) * 1e6)
         head.set_max_noutput_items(PERIOD)
         top.connect(source, head)
+    if application := SHAPES.get(shape.rstrip("0123456789")):
+        offsets = np.random.default_rng(0).uniform(-0.45 * RATE, 0.45 * RATE, number_in(shape))
+        application(make, top, head, offsets.tolist())
+        return lambda: int(head.nitems_written(0))
     chains, decimation = receivers(make, shape)
     sinks = [
         blocks.null_sink(chain[-1].output_signature().sizeof_stream_item(0)) for chain in chains
     ]
     for chain, sink in zip(chains, sinks):
         top.connect(head, *chain, sink)
+    return lambda: int(min(sink.nitems_read(0) for sink in sinks) * decimation)
 
-    def done() -> int:
-        return int(min(sink.nitems_read(0) for sink in sinks) * decimation)
+
+def measure(make: Library, case: str, seconds: float, explain: bool) -> Result:
+    live, before, top = case.partition("@")[2], resident_mb(), gr.top_block()
+    done = connect(make, top, case)
 
     def after_a_step() -> tuple[int, float]:
         """Output comes in batches, so an interval starts and ends with one."""
@@ -95,6 +106,8 @@ def measure(make: Library, case: str, seconds: float, explain: bool) -> Result:
     started = time.perf_counter()
     time.sleep(1)
     lag = time.perf_counter() - started - done() / (float(live) * 1e6) if live else 0
+    while done() < 3 << 20 and time.perf_counter() < started + 60:
+        time.sleep(0.02)
     time.sleep(1)
     marks, used = [after_a_step()], time.process_time()
     for _ in range(3):
@@ -117,11 +130,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=4, help="for each measurement")
     parser.add_argument("--report", action="store_true", help="describe the regions too")
     options = parser.parse_args()
-    if wrong := [
-        c
-        for c in options.cases
-        if not re.fullmatch(r"(fm|(scanner|levelled|bank)\d+)(@[\d.]+)?", c)
-    ]:
+    known = rf"(fm|(scanner|levelled|bank|{'|'.join(SHAPES)})\d+)(@[\d.]+)?"
+    if wrong := [case for case in options.cases if not re.fullmatch(known, case)]:
         parser.error(f"no such case: {', '.join(wrong)}")
     gr.logging().set_default_level(gr.log_levels.warn)
     device = clradio.Device(options.device)

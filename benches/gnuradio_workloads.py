@@ -15,7 +15,7 @@ from typing import Any
 
 import clradio
 import numpy as np
-from gnuradio import analog, blocks, fft, filter, gr
+from gnuradio import analog, blocks, digital, fft, filter, gr
 
 RING = 1 << 20
 Library = Callable[[str], Callable[..., Any]]
@@ -55,7 +55,7 @@ WORKLOADS: dict[str, Callable[[Library], list[Any]]] = {
 
 
 def stock(name: str) -> Any:
-    modules = (blocks, fft, filter, analog)
+    modules = (blocks, fft, filter, analog, digital)
     return next(attrgetter(name)(m) for m in modules if hasattr(m, name.partition(".")[0]))
 
 
