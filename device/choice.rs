@@ -3,7 +3,7 @@
 
 use super::native::{self, level, threads};
 use super::trial::{Loops, Run, Workload, rates};
-use super::{Device, MIB, Transfer};
+use super::{Device, FEWEST_CHANNELS, MIB, Transfer};
 use crate::Result;
 
 /// A GPU must be so many times as fast as the native engine, which has less delay and takes less of
@@ -26,10 +26,12 @@ impl Device {
     /// The fastest place for a workload: the native engine, this GPU, or this GPU with the feedback
     /// loops on the CPU. If it fails everywhere, that is this GPU, where the user then gets the error.
     pub fn choose(&self, mut workload: Workload<'_>) -> Result<Choice> {
-        let mut candidates = vec![Self::open("native")?, self.named()];
-        candidates.extend(
-            (workload.loops == Loops::Many).then(|| Self { runs_loops: false, ..self.named() }),
-        );
+        let mut candidates = vec![Self::open("native")?];
+        match workload.loops {
+            Loops::Many => candidates
+                .extend([FEWEST_CHANNELS, usize::MAX].map(|it| self.named().with_loops_from(it))),
+            _ => candidates.push(self.named()),
+        }
         let host = (native::processor(), level::name(), threads::count(), cfg!(debug_assertions));
         workload.signature += &format!("{host:?} {:?} {:?}", self.tuning, self.transfer);
         let rates = rates(self, &workload, &candidates)?;

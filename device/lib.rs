@@ -83,6 +83,10 @@ pub enum Engine {
     OpenCl,
 }
 
+/// The fewest channels for which a feedback loop can be faster on an OpenCL device than on the CPU.
+#[doc(hidden)]
+pub const FEWEST_CHANNELS: usize = 8;
+
 /// An OpenCL device or the native engine.
 ///
 /// Every handle to one device shares a context, a buffer pool and queues, from any thread. They are
@@ -98,8 +102,9 @@ pub struct Device {
     for_siblings: bool,
     /// Whether `auto` chose the device, rather than the user naming it.
     chosen: bool,
-    /// Whether feedback loops with many channels run on the device, rather than on the CPU.
-    runs_loops: bool,
+    /// The channels, over all siblings, from which feedback loops run on the device rather than on
+    /// the CPU. `None` stands for a number that suits the CPU's cores.
+    loops_from: Option<usize>,
 }
 
 impl Device {
@@ -145,7 +150,7 @@ impl Device {
                 )));
             }
         };
-        Ok(Self { context, transfer, tuning, for_siblings: false, chosen: false, runs_loops: true })
+        Ok(Self { context, transfer, tuning, for_siblings: false, chosen: false, loops_from: None })
     }
 
     /// The same device, with its transfer path forced. The native engine has no transfers.
@@ -205,14 +210,25 @@ impl Device {
         Self { chosen: false, ..self.clone() }
     }
 
-    /// Whether feedback loops with many channels run on the device, rather than on the CPU.
-    pub fn runs_loops(&self) -> bool {
-        self.runs_loops
+    /// The same device, which runs feedback loops from so many channels on.
+    pub fn with_loops_from(&self, channels: usize) -> Self {
+        Self { loops_from: Some(channels), ..self.clone() }
+    }
+
+    /// Whether so many sibling loops, each on vectors of `vlen`, run on the device.
+    pub fn runs_loops(&self, siblings: usize, vlen: usize) -> bool {
+        /// A core runs about so many single channels as fast as a GPU does any number.
+        const FOR_A_CORE: usize = 32;
+        let usual = || match vlen {
+            FEWEST_CHANNELS.. => FEWEST_CHANNELS,
+            _ => FOR_A_CORE * native::threads::count().max(4),
+        };
+        siblings.saturating_mul(vlen) >= self.loops_from.unwrap_or_else(usual)
     }
 
     /// Whether a block that was made for one device runs as it would on the other.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.shares_memory_with(other) && self.runs_loops == other.runs_loops
+        self.shares_memory_with(other) && self.loops_from == other.loops_from
     }
 
     /// Fails if `bytes` of block state in host memory would exceed the memory budget.

@@ -2,16 +2,19 @@
 //!
 //! While siblings run, their launches are only recorded, and the n-th buffers that they lease are
 //! parts of one shared buffer. Launches of one program on the same buffers then differ only in
-//! scalars and offsets, which go into [a table](super::rows). A sibling that differs from the rest
-//! gets its own launch.
+//! scalars and offsets, which go into [a table](super::rows). Small tables that differ, such as
+//! each filter's taps, are uploaded with it. A sibling that differs in more gets its own launch.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
+
+use bytemuck::cast_slice_mut;
 
 use super::context::Context;
 use super::launch::{Bound, Launch};
-use super::pool::Lease;
+use super::pool::{Lease, Table};
 use super::program::Program;
 use super::{Arg, Buffer, Chunk, Device, Kernel, Source, Target};
 use crate::Result;
@@ -144,6 +147,8 @@ pub(super) fn flush() -> Result<()> {
 /// Identifies a buffer argument. Launches merge only if all their buffers have equal identities.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
+    /// Any small table.
+    Packed,
     Content([u8; 32]),
     Place(*const Lease),
 }
@@ -179,32 +184,74 @@ impl Recording {
         self.leased = 0;
         let rounds = 0..launches.iter().map(Vec::len).max().unwrap_or(0);
         let sets: Vec<_> = rounds.flat_map(|round| alike(&launches, round)).collect();
-        let large = sets.iter().filter(|set| set.len() >= FEWEST_TO_MERGE).flatten();
-        let words = large.flat_map(|(_, step)| step.launch.args.iter().flat_map(Bound::words));
-        let (words, mut offset): (Vec<u32>, _) = (words.copied().collect(), 0);
-        let table = (!words.is_empty()).then(|| self.device.unshared_table(&words)).transpose()?;
-        for set in sets {
+        let mut upload = Upload::default();
+        let add = |set: &Vec<_>| (set.len() >= FEWEST_TO_MERGE).then(|| upload.add(set));
+        let places = Vec::from_iter(sets.iter().map(add));
+        let words = Some(upload.words).filter(|words| !words.is_empty());
+        let table = words.map(|words| self.device.unshared_table(&words)).transpose()?;
+        for (set, place) in sets.into_iter().zip(places) {
             let Step { program, group, launch: first } = set[0].1;
-            if let Some(table) = table.as_ref().filter(|_| set.len() >= FEWEST_TO_MERGE) {
-                let row: usize = first.args.iter().map(|arg| size_of_val(arg.words())).sum();
-                let rows = table.slice(offset, set.len() * row);
-                offset += rows.bytes();
-                if let Some(merged) = self.device.merged_form(program, *group)? {
-                    let more = Bound::all(&[Arg::Input(&rows), Arg::Count(first.groups)])?;
-                    let launch = Launch {
-                        groups: set.len() * first.groups,
-                        slice: set.iter().fold(usize::MAX, |all, (_, s)| all.min(s.launch.slice)),
-                        args: [&first.args[..], &more].concat(),
-                    };
-                    self.device.queue(&merged, *group, &launch)?;
-                    set.iter().for_each(|(sibling, _)| self.merged[*sibling] = true);
-                    continue;
-                }
+            if let Some((table, (rows, packed))) = table.as_ref().zip(place)
+                && let Some(merged) = self.device.merged_form(program, *group)?
+            {
+                let rows = table.slice(rows.start, rows.len());
+                let more = Bound::all(&[Arg::Input(&rows), Arg::Count(first.groups)])?;
+                let own = first.args.iter().zip(packed);
+                let own = own.map(|(arg, is_packed)| if is_packed { &more[0] } else { arg });
+                let launch = Launch {
+                    groups: set.len() * first.groups,
+                    slice: set.iter().fold(usize::MAX, |all, (_, s)| all.min(s.launch.slice)),
+                    args: own.chain(&more).cloned().collect(),
+                };
+                self.device.queue(&merged, *group, &launch)?;
+                set.iter().for_each(|(sibling, _)| self.merged[*sibling] = true);
+                continue;
             }
             set.iter()
                 .try_for_each(|(_, step)| self.device.queue(program, *group, &step.launch))?;
         }
         Ok(())
+    }
+}
+
+/// The words that are uploaded for the merged launches of one flush.
+#[derive(Default)]
+struct Upload {
+    words: Vec<u32>,
+    /// The offset of each table among the words, in bytes.
+    tables: HashMap<[u8; 32], usize>,
+}
+
+impl Upload {
+    /// Adds a row for each launch of a set. Returns their bytes in the upload, and for each argument
+    /// whether it is a table that has been copied there.
+    fn add(&mut self, set: &[(usize, &Step)]) -> (Range<usize>, Vec<bool>) {
+        fn table(arg: &Bound) -> Option<&Table> {
+            let Bound::Buffer { lease, .. } = arg else { return None };
+            lease.table.get().map(|table| &**table)
+        }
+        let all = || set.iter().map(|(_, step)| &step.launch.args);
+        let digest = |arg: &Bound| table(arg).map(|table| table.digest);
+        let differs = |(n, first)| all().any(|args| digest(&args[n]) != digest(first));
+        let packed = Vec::from_iter(set[0].1.launch.args.iter().enumerate().map(differs));
+        let mut rows = Vec::new();
+        for (arg, is_packed) in all().flat_map(|args| args.iter().zip(&packed)) {
+            let start = table(arg).filter(|_| *is_packed).map_or(0, |table| self.place(table));
+            rows.extend(arg.words().iter().map(|word| word + start as u32));
+        }
+        let start = size_of_val(&self.words[..]);
+        self.words.extend(rows);
+        (start..size_of_val(&self.words[..]), packed)
+    }
+
+    fn place(&mut self, Table { digest, content }: &Table) -> usize {
+        *self.tables.entry(*digest).or_insert_with(|| {
+            let content = content.as_deref().unwrap_or_default();
+            let start = size_of_val(&self.words[..]).next_multiple_of(ALIGNMENT);
+            self.words.resize((start + content.len()).div_ceil(4), 0);
+            cast_slice_mut(&mut self.words)[start..][..content.len()].copy_from_slice(content);
+            start
+        })
     }
 }
 
@@ -214,8 +261,9 @@ fn alike(launches: &[Vec<Step>], round: usize) -> Vec<Vec<(usize, &Step)>> {
     let steps = launches.iter().enumerate().filter_map(|(n, own)| Some((n, own.get(round)?)));
     for (sibling, step) in steps.filter(|(_, step)| step.launch.groups > 0) {
         let buffers = step.launch.args.iter().filter_map(|arg| match arg {
-            Bound::Buffer { lease, .. } => Some(match lease.digest.get() {
-                Some(digest) => Identity::Content(**digest),
+            Bound::Buffer { lease, .. } => Some(match lease.table.get() {
+                Some(table) if table.content.is_some() => Identity::Packed,
+                Some(table) => Identity::Content(table.digest),
                 None => Identity::Place(Arc::as_ptr(lease)),
             }),
             _ => None,

@@ -83,7 +83,7 @@ impl Pool {
 
     /// Wraps a slot in a lease. A slot over a caller's memory is neither counted nor pooled.
     pub fn adopt(self: &Arc<Self>, slot: Slot) -> Lease {
-        Lease { slot: Some(slot), pool: self.clone(), digest: OnceLock::new(), moved: None }
+        Lease { slot: Some(slot), pool: self.clone(), table: OnceLock::new(), moved: None }
     }
 
     fn size_for(&self, bytes: usize) -> Result<usize> {
@@ -190,13 +190,21 @@ impl State {
     }
 }
 
+/// What a merged launch needs to know of taps or the like.
+pub(super) struct Table {
+    /// The hash of the content. Siblings whose tables are equal can all read one copy.
+    pub digest: [u8; 32],
+    /// The content, if it is small enough to be uploaded again beside other siblings' tables.
+    pub content: Option<Box<[u8]>>,
+}
+
 /// A slot that goes back to its pool on drop.
 pub(super) struct Lease {
     /// `None` only during the drop.
     slot: Option<Slot>,
     pool: Arc<Pool>,
-    /// The hash of a table's content. Siblings whose tables are equal can all read one copy.
-    pub digest: OnceLock<Box<[u8; 32]>>,
+    /// For a table that siblings can share.
+    pub table: OnceLock<Box<Table>>,
     /// For borrowed memory, the pool copy that replaces it when the borrow ends.
     pub moved: Option<Box<OnceLock<Option<Chunk>>>>,
 }

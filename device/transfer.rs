@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::buffer::unreachable_memory;
 use super::driver::QueueKind;
 use super::event::Event;
-use super::pool::Lease;
+use super::pool::{Lease, Table};
 use super::slot::{Placement, Slot};
 use super::{Buffer, Chunk, Device, HostBuffer, MIB, Target, merge};
 use crate::Result;
@@ -23,6 +23,8 @@ use crate::native::threads;
 
 /// The largest table that siblings share. A block with a larger one is worth a launch of its own.
 const LARGEST_SHARED: usize = MIB;
+/// The largest table that is copied for each merged launch whose siblings have different ones.
+const LARGEST_PACKED: usize = 32 << 10;
 
 #[doc(hidden)]
 impl Device {
@@ -38,7 +40,9 @@ impl Device {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         let chunk = self.unshared_table(bytes)?;
         if !self.is_native() && bytes.len() <= LARGEST_SHARED {
-            chunk.lease.digest.get_or_init(|| Box::new(Sha256::digest(bytes).into()));
+            let content = (bytes.len() <= LARGEST_PACKED).then(|| bytes.into());
+            let table = Table { digest: Sha256::digest(bytes).into(), content };
+            chunk.lease.table.get_or_init(|| Box::new(table));
         }
         Ok(chunk)
     }

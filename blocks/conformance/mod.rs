@@ -8,7 +8,7 @@ use clradio_runtime::spec::example;
 use fastrand::Rng;
 pub use levels::check_levels;
 use num_complex::Complex64;
-pub use siblings::check_siblings;
+pub use siblings::{check_lanes, check_siblings};
 
 use self::setter::Change;
 use crate::math::custom;

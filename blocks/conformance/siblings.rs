@@ -1,7 +1,6 @@
 //! A block among its siblings, with which its launches merge.
 
-use clradio_device::FEWEST_TO_MERGE;
-use clradio_runtime::stream::FEWEST_CHANNELS;
+use clradio_device::{FEWEST_CHANNELS, FEWEST_TO_MERGE};
 use clradio_runtime::{Input, Output, Pipeline};
 use fastrand::Rng;
 
@@ -31,7 +30,7 @@ pub fn check_siblings(block: &Block, device: &Device) -> Verdict<Option<f64>> {
     }
     let name = device.name();
     let blame = |problem| format!("{block:?} among siblings on {name}: {problem}").into();
-    all_are_right(block, device).map(Some).map_err(blame)
+    all_are_right(block, &device.with_loops_from(FEWEST_CHANNELS)).map(Some).map_err(blame)
 }
 
 fn all_are_right(block: &Block, device: &Device) -> Verdict<f64> {
@@ -47,7 +46,7 @@ fn all_are_right(block: &Block, device: &Device) -> Verdict<f64> {
         let outputs = run(&trials)?;
         launches.push(whole_launches(device) - before);
         let expected = trials.iter().flat_map(|trial| trial.expected.iter().zip(block.outputs()));
-        for (bytes, (expected, item)) in outputs.iter().zip(expected) {
+        for ((bytes, _), (expected, item)) in outputs.iter().zip(expected) {
             let got = item.sample_type.decode(bytes);
             if got.len() != expected.len() {
                 return Err(format!("it gave {} samples, not {}", got.len(), expected.len()).into());
@@ -69,8 +68,24 @@ fn whole_launches(device: &Device) -> u64 {
     statistics.launches - statistics.further_slices
 }
 
-/// Runs a copy of the block for each trial, and returns the bytes of all their outputs.
-fn run(trials: &[&Trial<'_>]) -> Verdict<Vec<Vec<u8>>> {
+/// Checks that a feedback loop among siblings on the native engine, each with samples of its own,
+/// gives the bits and the tags that it does alone.
+pub fn check_lanes(block: &Block, native: &Device) -> Verdict<()> {
+    // They fill the lanes of one vector, and some of another.
+    let trial = |seed| Trial::new(block, native, Rng::with_seed(seed), 900 + reach(block));
+    let trials = (0..11).map(trial).collect::<Verdict<Vec<_>>>()?;
+    let alone = trials.iter().map(|trial| run(&[trial])).collect::<Verdict<Vec<_>>>()?;
+    if run(&Vec::from_iter(&trials))? != alone.concat() {
+        return Err(format!("{block:?} gives something else among siblings").into());
+    }
+    Ok(())
+}
+
+/// An output's bytes, and the offset and key of each tag.
+type Made = (Vec<u8>, Vec<(usize, Option<&'static str>)>);
+
+/// Runs a copy of the block for each trial, and returns all their outputs.
+fn run(trials: &[&Trial<'_>]) -> Verdict<Vec<Made>> {
     let Trial { block, device, items, .. } = *trials[0];
     // All samples come through one input, so that all siblings have theirs at once.
     let (mut graph, mut inputs, mut splits) = (Graph::new(device), Vec::new(), Vec::new());
@@ -88,7 +103,7 @@ fn run(trials: &[&Trial<'_>]) -> Verdict<Vec<Vec<u8>>> {
         outputs.extend((0..block.outputs().len()).map(|port| node.output(port)));
     }
     let mut pipeline = Pipeline::new(graph, &inputs, &outputs)?;
-    let mut results = vec![Vec::new(); outputs.len()];
+    let mut results = vec![Made::default(); outputs.len()];
     for stretch in [0..items / 3, items / 3..items] {
         let rows = |(port, item): (usize, &Item)| -> Vec<u8> {
             let size = item.bytes();
@@ -102,8 +117,9 @@ fn run(trials: &[&Trial<'_>]) -> Verdict<Vec<Vec<u8>>> {
         let inputs = x.iter().map(|x| Input::Host(x, None)).collect();
         let outputs = y.iter_mut().map(|y| Output::Host(y, None)).collect();
         let filled = pipeline.run(inputs, 0, outputs, &mut || true)?;
-        for ((all, y), filled) in results.iter_mut().zip(y).zip(filled) {
-            all.extend(&y[..filled.bytes]);
+        for (((bytes, tags), y), filled) in results.iter_mut().zip(y).zip(filled) {
+            tags.extend(filled.tags.iter().map(|(at, tag)| (*at, tag.own_key())));
+            bytes.extend(&y[..filled.bytes]);
         }
     }
     Ok(results)

@@ -177,8 +177,8 @@ impl Processor for Filter {
         self.next = self.next.after(outputs);
     }
 
-    fn shared_work(&self, device: &Device) -> Option<Box<dyn SharedWork>> {
-        tuners::shared_work(&self.block, device).filter(|_| self.vlen == 1)
+    fn shared_work(&self, device: &Device, staggered: bool) -> Option<Box<dyn SharedWork>> {
+        tuners::shared_work(&self.block, device, staggered).filter(|_| self.vlen == 1)
     }
 
     fn take_over(&mut self, previous: &mut dyn Any, _: &[&str]) {

@@ -80,7 +80,15 @@ pub fn split<T: Send>(
     cost: usize,
     work: impl Fn(usize, &mut [T]) + Sync,
 ) {
-    in_parts(output, unit, output.len().saturating_mul(cost) / WORTH_A_THREAD, work);
+    in_parts(output, unit, worthwhile(output.len(), cost), work);
+}
+
+/// The threads that pay for so many values, each of which takes about `cost` multiply-adds.
+pub fn worthwhile(values: usize, cost: usize) -> usize {
+    match values.saturating_mul(cost) / WORTH_A_THREAD {
+        ..=1 => 1,
+        threads => threads.min(count()),
+    }
 }
 
 /// Copies, on several threads if that pays.

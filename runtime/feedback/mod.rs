@@ -5,6 +5,8 @@
 //! body.
 
 mod bank;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod lanes;
 mod native;
 mod opencl;
 mod real;
@@ -24,6 +26,9 @@ use crate::spec::Recipe;
 use crate::spec::field::{self, Field};
 use crate::stream::{Action, Shape};
 use crate::{Device, Result, SampleType, Value};
+
+/// The loops that one thread of the CPU runs side by side.
+pub(crate) const LANES: usize = 8;
 
 /// One number that a loop keeps from step to step.
 #[derive(Clone, Copy)]

@@ -6,76 +6,100 @@ use clradio_device::{Chunk, Target};
 
 use super::{Bank, Channels, Pair, Ports, Step};
 use crate::Result;
-use crate::stream::{RunReport, Span};
+use crate::stream::RunReport;
 
 /// Up to this many states are copied to a local array, so that they can stay in registers.
-const FEW: usize = 20;
+pub(super) const FEW: usize = 20;
+/// The partial sums over a delay line.
+pub(super) const LINE_SUMS: usize = 4;
 
-struct Host<'a> {
+/// One loop's samples, and how far it has come in them.
+pub(super) struct Host<'a> {
     /// The first input, from the oldest item of the history on.
-    x: &'a [f32],
+    pub x: &'a [f32],
     second: &'a [f32],
-    y: [&'a mut [f32]; 4],
-    bank: &'a Bank,
-    lines: &'a mut [f32],
-    floats: usize,
+    pub y: [&'a mut [f32]; 4],
+    pub outputs: usize,
+    pub bank: &'a Bank,
+    pub lines: &'a mut [f32],
+    pub floats: usize,
     vlen: usize,
-    history: usize,
+    pub history: usize,
     channel: usize,
     /// The input and the output item of this step.
-    position: usize,
-    made: usize,
+    pub position: usize,
+    pub made: usize,
     /// How far this step advances `position` and `made`.
     stride: (usize, usize),
-    head: usize,
+    pub head: usize,
     marks: Vec<(i64, &'static str)>,
-    /// The number of input items in this run.
-    items: i64,
+    /// The input items in this run, and the most output items.
+    items: usize,
+    room: usize,
     /// The latest output's reach.
     reach: i64,
     /// See [`RunReport::reaches`].
     reaches: Vec<(usize, i64)>,
 }
 
-pub(super) fn run<S: Step>(
-    step: &S,
-    channels: &mut Channels,
-    span: Span,
-    inputs: &[Chunk],
-    outputs: &mut [Target<'_>],
-) -> Result<RunReport> {
-    let mut y: [&mut [f32]; 4] = Default::default();
-    for (y, output) in y.iter_mut().zip(outputs.iter_mut()) {
-        *y = output.host()?;
+/// One loop's part in a run.
+pub(super) struct Share<'a, 't> {
+    pub channels: &'a mut Channels,
+    pub inputs: &'a [Chunk],
+    pub outputs: &'a mut [Target<'t>],
+    pub items: usize,
+    pub room: usize,
+}
+
+/// Runs up to [`LANES`](super::LANES) loops with equal steps.
+pub(super) fn run<S: Step>(step: &S, shares: Vec<Share<'_, '_>>) -> Result<Vec<RunReport>> {
+    let (mut hosts, mut all_states, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+    for Share { channels, inputs, outputs, items, room } in shares {
+        let mut y: [&mut [f32]; 4] = Default::default();
+        for (y, output) in y.iter_mut().zip(outputs.iter_mut()) {
+            *y = output.host()?;
+        }
+        let Channels { shape, states, lines, head, wait, .. } = channels;
+        hosts.push(Host {
+            x: inputs[0].host()?,
+            second: inputs.get(1).map_or(Ok(&[][..]), Chunk::host)?,
+            y,
+            outputs: shape.outputs.len(),
+            bank: step.bank(),
+            lines,
+            floats: shape.inputs[0].sample_type.floats(),
+            vlen: shape.inputs[0].vlen,
+            history: shape.history,
+            channel: 0,
+            position: *wait,
+            made: 0,
+            stride: (1, 1),
+            head: *head,
+            marks: Vec::new(),
+            items,
+            room,
+            reach: -1,
+            reaches: Vec::new(),
+        });
+        all_states.push(&mut states[..]);
+        ends.push((wait, head));
     }
-    let Channels { shape, states, lines, head, wait, .. } = channels;
-    let host = Host {
-        x: inputs[0].host()?,
-        second: inputs.get(1).map_or(Ok(&[][..]), Chunk::host)?,
-        y,
-        bank: step.bank(),
-        lines,
-        floats: shape.inputs[0].sample_type.floats(),
-        vlen: shape.inputs[0].vlen,
-        history: shape.history,
-        channel: 0,
-        position: *wait,
-        made: 0,
-        stride: (1, 1),
-        head: *head,
-        marks: Vec::new(),
-        items: span.inputs as i64,
-        reach: -1,
-        reaches: Vec::new(),
-    };
-    let host = match (host.vlen, states.len(), host.floats) {
-        (1, ..=FEW, 1) => up_to_avx2!(alone::<S, 1>(step, states, host, span)),
-        (1, ..=FEW, _) => up_to_avx2!(alone::<S, 2>(step, states, host, span)),
-        _ => up_to_avx2!(side_by_side(step, states, host, span)),
-    };
-    (*wait, *head) = (host.position.saturating_sub(span.inputs), host.head);
-    let made = vec![host.made; shape.outputs.len()];
-    Ok(RunReport { made, marks: host.marks, reaches: host.reaches, open: 0, messages: Vec::new() })
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    if hosts.len() > 2 && hosts[0].vlen == 1 && all_states[0].len() <= FEW {
+        super::lanes::run(step, &mut hosts, &mut all_states);
+    }
+    let mut reports = Vec::new();
+    for ((host, states), (wait, head)) in hosts.into_iter().zip(all_states).zip(ends) {
+        let host = match (host.vlen, states.len(), host.floats) {
+            (1, ..=FEW, 1) => up_to_avx2!(alone::<S, 1>(step, states, host)),
+            (1, ..=FEW, _) => up_to_avx2!(alone::<S, 2>(step, states, host)),
+            _ => up_to_avx2!(side_by_side(step, states, host)),
+        };
+        (*wait, *head) = (host.position.saturating_sub(host.items), host.head);
+        let Host { marks, reaches, made, outputs, .. } = host;
+        reports.push(RunReport { made: vec![made; outputs], marks, reaches, ..Default::default() });
+    }
+    Ok(reports)
 }
 
 #[inline(always)]
@@ -83,13 +107,13 @@ fn alone<'a, S: Step, const FLOATS: usize>(
     step: &S,
     states: &mut [f64],
     host: Host<'a>,
-    span: Span,
 ) -> Host<'a> {
     let mut host = Host { floats: FLOATS, vlen: 1, channel: 0, stride: (1, 1), ..host };
     let mut few: [f64; FEW] = std::array::from_fn(|n| states.get(n).copied().unwrap_or(0.0));
-    while host.position < span.inputs && host.made < span.outputs {
+    while host.position < host.items && host.made < host.room {
         step.step(&mut few, &mut host);
-        host.move_on::<S>();
+        host.move_on();
+        host.turn_line::<S>();
     }
     let all = few;
     states.iter_mut().zip(all).for_each(|(state, value)| *state = value);
@@ -98,31 +122,63 @@ fn alone<'a, S: Step, const FLOATS: usize>(
 
 /// Steps all channels in turn for each item. The CPU can overlap them, since they are independent.
 #[inline(always)]
-fn side_by_side<'a, S: Step>(
-    step: &S,
-    states: &mut [f64],
-    mut host: Host<'a>,
-    span: Span,
-) -> Host<'a> {
+fn side_by_side<'a, S: Step>(step: &S, states: &mut [f64], mut host: Host<'a>) -> Host<'a> {
     let each = states.len() / host.vlen;
-    while host.position < span.inputs && host.made < span.outputs {
+    while host.position < host.items && host.made < host.room {
         for (channel, states) in states.chunks_exact_mut(each).enumerate() {
             host.channel = channel;
             step.step(states, &mut host);
         }
-        host.move_on::<S>();
+        host.move_on();
+        host.turn_line::<S>();
     }
     host
 }
 
 impl Host<'_> {
+    /// A loop at the same place in the same input, whose outputs go nowhere.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    pub fn without_outputs(&self) -> Self {
+        let (y, lines, marks, reaches) = Default::default();
+        Self { y, lines, marks, reaches, ..*self }
+    }
+
+    /// The steps that are left, if each takes one input item.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     #[inline(always)]
-    fn move_on<S: Step>(&mut self) {
+    pub fn steps_left(&self) -> usize {
+        self.items.saturating_sub(self.position).min(self.room - self.made)
+    }
+
+    #[inline(always)]
+    pub fn move_on(&mut self) {
         self.position = self.position.saturating_add(self.stride.0);
         self.made += self.stride.1;
+    }
+
+    #[inline(always)]
+    fn turn_line<S: Step>(&mut self) {
         if S::HAS_LINE {
             self.head = if self.head + 1 == self.bank.taps { 0 } else { self.head + 1 };
         }
+    }
+
+    /// The newest samples are added one by one, since a vector can't load what was just stored.
+    #[inline(always)]
+    fn filter_line(&self, line: &[f32], row: usize) -> Pair<f64> {
+        let length = 2 * self.bank.taps;
+        let (line, weights) = (&line[..length], &self.bank.rows[row * length..][..length]);
+        let groups = line[..length - 2].as_chunks::<{ 2 * LINE_SUMS }>().0;
+        let mut sums = [0.0; 2 * LINE_SUMS];
+        for (x, weights) in groups.iter().zip(weights.as_chunks::<{ 2 * LINE_SUMS }>().0) {
+            sums = std::array::from_fn(|n| sums[n] + x[n] * weights[n]);
+        }
+        let mut total = [0, 1].map(|n| (sums[n] + sums[n + 4]) + (sums[n + 2] + sums[n + 6]));
+        let rest = line.as_chunks::<2>().0.iter().zip(weights.as_chunks::<2>().0);
+        for (x, weight) in rest.skip(groups.len() * LINE_SUMS) {
+            total = [total[0] + x[0] * weight[0], total[1] + x[1] * weight[1]];
+        }
+        Pair::new(total[0].into(), total[1].into())
     }
 
     #[inline(always)]
@@ -173,7 +229,7 @@ impl Ports<f64> for Host<'_> {
             self.lines[at..at + 2].copy_from_slice(&[sample.re as f32, sample.im as f32]);
         }
         let line = &self.lines[start + 2..];
-        [self.sum(line, 0), self.sum(line, 1)]
+        [self.filter_line(line, 0), self.filter_line(line, 1)]
     }
 
     #[inline(always)]
@@ -199,7 +255,7 @@ impl Ports<f64> for Host<'_> {
     #[inline(always)]
     fn reach(&mut self, items: f64) {
         let reach = self.position as i64 + items as i64;
-        if self.reach < 0 || reach >= self.items {
+        if self.reach < 0 || reach >= self.items as i64 {
             self.reaches.push((self.made, reach));
         }
         self.reach = reach;

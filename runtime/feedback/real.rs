@@ -195,7 +195,7 @@ impl Real for f64 {
 
     #[inline(always)]
     fn phasor(self) -> Pair<Self> {
-        let (im, re) = (self as f32).sin_cos();
+        let Complex32 { re, im } = trigonometry::phasor(self as f32);
         Pair { re: re.into(), im: im.into() }
     }
 

@@ -4,18 +4,22 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bytemuck::pod_collect_to_vec;
-use clradio_device::{Chunk, Device, Target};
+use bytemuck::{cast_slice, pod_collect_to_vec};
+use clradio_device::{Buffer, Chunk, Device, Target};
 use num_complex::Complex32;
+use sha2::{Digest, Sha256};
 
 use super::opencl::{self, PendingStates, Program, Share};
-use super::{Handover, State, Step, native};
+use super::trace::Trace;
+use super::{Handover, LANES, State, Step, native};
 use crate::Result;
-use crate::fusion::Fuser;
+use crate::fusion::{Fuser, Piece};
 use crate::stream::{
-    FEWEST_CHANNELS, LateReadings, Looping, Outputs, Processor, Readings, RunReport, Shape, Span,
-    Work,
+    LateReadings, Looping, Outputs, Processor, Readings, RunReport, Shape, Span, Work,
 };
+
+/// A run of fewer items doesn't pay for comparing the loops and filling their lanes.
+const SHORTEST_IN_LANES: usize = 32;
 
 #[derive(Clone)]
 pub(super) struct Channels {
@@ -39,6 +43,8 @@ pub(super) struct Running<S> {
     channels: Channels,
     looping: Looping,
     program: Option<Program>,
+    /// Equal for loops that compute the same. It is worked out when it is first needed.
+    digest: Option<[u8; 32]>,
     report: Option<RunReport>,
 }
 
@@ -54,22 +60,90 @@ impl<S: Step> Running<S> {
         let is_primed = step.preview() == 0;
         let channels =
             Channels { shape, start, states, lines, head: 0, wait, is_primed, pending: None };
-        let is_many = (vlen >= FEWEST_CHANNELS || device.is_for_siblings()) && device.runs_loops();
+        let is_many = device.is_for_siblings() || device.runs_loops(1, vlen);
         let program =
             (is_many && !device.is_native()).then(|| Program::new(&*step, &channels, device));
         let looping =
             Looping { home: device.clone(), host: Device::open("native")?, run: Self::together };
-        Ok(Self { step, channels, looping, program: program.transpose()?, report: None })
+        Ok(Self {
+            step,
+            channels,
+            looping,
+            program: program.transpose()?,
+            digest: None,
+            report: None,
+        })
     }
 
-    /// Runs loops of this kind on a device, with one launch for each distinct kernel and set of
-    /// taps.
     fn together(fuser: &mut Fuser, all: Vec<Work<'_>>) -> Result<Vec<(Outputs, RunReport)>> {
+        if fuser.device.is_native() {
+            Self::in_lanes(&fuser.device, all)
+        } else {
+            Self::on_device(fuser, all)
+        }
+    }
+
+    fn of(processor: &mut dyn Processor) -> &mut Self {
+        (processor as &mut dyn Any).downcast_mut().expect("siblings are of one kind")
+    }
+
+    /// Runs loops of this kind on one thread. Those with equal parameters run side by side.
+    fn in_lanes(device: &Device, all: Vec<Work<'_>>) -> Result<Vec<(Outputs, RunReport)>> {
+        let (mut equal, mut results) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        for (index, Work { processor, inputs, items, room }) in all.into_iter().enumerate() {
+            let Self { step, channels, digest, .. } = Self::of(processor);
+            channels.wait_for_states()?;
+            let (inputs, items) = channels.due(&**step, device, &inputs, items, room)?;
+            let leases =
+                channels.shape.outputs.iter().map(|item| device.lease(room * item.bytes()));
+            let buffers = leases.collect::<Result<Vec<_>>>()?;
+            let key = (items >= SHORTEST_IN_LANES)
+                .then(|| *digest.get_or_insert_with(|| channels.digest(&**step)));
+            let own = (index, &**step, channels, inputs, buffers, items, room);
+            equal.entry(key.ok_or(index)).or_default().push(own);
+        }
+        for mut loops in equal.into_values() {
+            // Lanes stop with the shortest input.
+            loops.sort_by_key(|(.., items, _)| *items);
+            for group in loops.chunks_mut(LANES) {
+                let (step, mut targets, mut shares) = (group[0].1, Vec::new(), Vec::new());
+                for (_, _, channels, inputs, buffers, items, room) in group.iter_mut() {
+                    let outputs = Vec::from_iter(buffers.iter_mut().map(Buffer::whole));
+                    targets.push((&mut **channels, &inputs[..], outputs, *items, *room));
+                }
+                for (channels, inputs, outputs, items, room) in &mut targets {
+                    shares.push(native::Share {
+                        channels,
+                        inputs,
+                        outputs,
+                        items: *items,
+                        room: *room,
+                    });
+                }
+                let reports = native::run(step, shares)?;
+                for ((index, _, channels, _, buffers, ..), report) in group.iter_mut().zip(reports)
+                {
+                    let ports = buffers.drain(..).zip(&channels.shape.outputs);
+                    let outputs = Vec::from_iter(ports.map(|(buffer, item)| {
+                        let bytes = report.made[0] * item.bytes();
+                        Vec::from_iter(
+                            (bytes > 0).then(|| Piece::Stored(buffer.freeze().slice(0, bytes))),
+                        )
+                    }));
+                    results.insert(*index, (outputs, channels.finish_run(step, report)));
+                }
+            }
+        }
+        Ok(results.into_values().collect())
+    }
+
+    /// Runs loops of this kind on an OpenCL device, with one launch for each distinct kernel and
+    /// set of taps.
+    fn on_device(fuser: &mut Fuser, all: Vec<Work<'_>>) -> Result<Vec<(Outputs, RunReport)>> {
         let (mut forms, mut results) =
             (BTreeMap::<_, (Vec<_>, Vec<_>, Vec<_>)>::new(), BTreeMap::new());
         for (index, Work { processor, inputs, items, room }) in all.into_iter().enumerate() {
-            let own: Option<&mut Self> = (processor as &mut dyn Any).downcast_mut();
-            let Self { step, channels, program, .. } = own.expect("siblings are of one kind");
+            let Self { step, channels, program, .. } = Self::of(processor);
             channels.wait_for_states()?;
             let known = program
                 .take()
@@ -121,6 +195,19 @@ impl Channels {
         Ok((vec![due], outputs))
     }
 
+    /// A hash of the step's code, parameters and taps.
+    fn digest(&self, step: &impl Step) -> [u8; 32] {
+        let (Shape { outputs, history, .. }, bank) = (&self.shape, step.bank());
+        let Trace { text, constants, marks, .. } = Trace::of(step, self.start.len(), outputs.len());
+        let sizes = (history, bank.arms, bank.taps, bank.between.rounding());
+        let text = format!("{text}{constants:?}{marks:?}{sizes:?}");
+        Sha256::new()
+            .chain_update(text)
+            .chain_update(cast_slice::<_, u8>(&bank.rows))
+            .finalize()
+            .into()
+    }
+
     /// Cleans up the states after a run, and completes the run's report.
     fn finish_run(&mut self, step: &impl Step, report: RunReport) -> RunReport {
         // In silence a state would decay into the subnormals, which are slow.
@@ -148,9 +235,10 @@ impl<S: Step> Processor for Running<S> {
             span.inputs,
             span.outputs,
         )?;
-        let span = Span { inputs: items, ..span };
-        let report = native::run(&*self.step, &mut self.channels, span, &inputs, outputs)?;
-        self.report = Some(self.channels.finish_run(&*self.step, report));
+        let (channels, inputs) = (&mut self.channels, &inputs[..]);
+        let share = native::Share { channels, inputs, outputs, items, room: span.outputs };
+        let report = native::run(&*self.step, vec![share])?.pop();
+        self.report = report.map(|report| self.channels.finish_run(&*self.step, report));
         Ok(())
     }
 

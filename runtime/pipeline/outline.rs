@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use clradio_device::{Choice, Loops, Run, Workload};
+use clradio_device::{Choice, FEWEST_CHANNELS, Loops, Run, Workload};
 
 use super::{Input, Output, Pipeline};
 use crate::runner::{Destination, Wire};
 use crate::spec::Engines;
-use crate::stream::FEWEST_CHANNELS;
 use crate::{Block, Device, DeviceArray, Graph, Item, Result};
 
 /// The multiply-adds that the native engine does in the time of a GPU's fastest round trip.

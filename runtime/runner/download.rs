@@ -29,7 +29,9 @@ impl Output {
 impl Runner {
     /// Moves each output's new pieces to its queue. Returns the last download still in progress.
     pub(super) fn queue_outputs(&mut self) -> Result<Option<Download>> {
-        let (device, mut downloads, mut together) = (self.device().clone(), Vec::new(), Vec::new());
+        let (mut downloads, mut together) = (Vec::new(), Vec::new());
+        let mut devices = (0..self.outputs.len()).map(|output| self.output_device(output));
+        let device = devices.find(|device| !device.is_native()).unwrap_or(self.device()).clone();
         for (index, Output { wire, destination, made, queue }) in
             self.outputs.iter_mut().enumerate()
         {
@@ -62,12 +64,15 @@ impl Runner {
         Ok(last)
     }
 
-    /// Starts the downloads of some outputs on the runner's own device, in one transfer where that
+    /// Starts the downloads of some outputs on one device, in one transfer where that
     /// costs less.
     fn download_together(
         &mut self,
         outputs: Vec<(usize, Vec<Piece>)>,
     ) -> Result<Vec<(usize, Download)>> {
+        let Some((first, _)) = outputs.first() else { return Ok(Vec::new()) };
+        let node = self.vertices[self.outputs[*first].wire.0].node.as_mut();
+        let fuser = node.map_or(&mut self.fuser, |node| &mut node.fuser);
         let sizes = Vec::from_iter(outputs.iter().map(|(index, pieces)| (*index, size(pieces))));
         let total: usize = sizes.iter().map(|(_, bytes)| bytes).sum();
         // A channelizer's outputs are the equal parts of one buffer already.
@@ -83,20 +88,18 @@ impl Runner {
                 drop(outputs);
                 whole
             }
-            None if is_short(total, sizes.len(), &self.fuser) => {
-                self.fuser.join(outputs.into_iter().flat_map(|(_, pieces)| pieces).collect(), 1)?
+            None if is_short(total, sizes.len(), fuser) => {
+                fuser.join(outputs.into_iter().flat_map(|(_, pieces)| pieces).collect(), 1)?
             }
             None => {
                 let mut all = Vec::new();
                 for (index, pieces) in outputs {
-                    all.extend(
-                        download(pieces, &mut self.fuser)?.into_iter().map(|it| (index, it)),
-                    );
+                    all.extend(download(pieces, fuser)?.into_iter().map(|it| (index, it)));
                 }
                 return Ok(all);
             }
         };
-        let mut all = self.device().download(whole)?;
+        let mut all = fuser.device.download(whole)?;
         Ok(sizes.into_iter().map(|(index, bytes)| (index, all.split_to(bytes))).collect())
     }
 }

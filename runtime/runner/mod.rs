@@ -9,12 +9,16 @@ mod planning;
 mod queue;
 mod schedule;
 mod siblings;
+mod transfer;
+
+use std::collections::VecDeque;
 
 use clradio_device::{Download, OutputMemory};
 
 pub use self::queue::OutputQueue;
 pub(crate) use self::queue::no_room;
 use self::siblings::Stage;
+use self::transfer::{Arriving, Outgoing};
 use crate::fusion::{Fuser, Piece};
 use crate::stream::{Event, Message, Node, Tag};
 use crate::{Device, DeviceArray, Error, ErrorKind, Item, Result};
@@ -56,6 +60,12 @@ pub struct Runner {
     holds_for_tags: bool,
     /// Whether input waits until it fills an FFT frame.
     holds_frames: bool,
+    /// Whether a submit leaves its downloads for blocks on the CPU to the next submit.
+    overlaps: bool,
+    outgoing: Vec<Outgoing>,
+    arriving: VecDeque<Arriving>,
+    /// How many of the first `arriving` downloads the present submit has to wait for.
+    overdue: usize,
     any_closed: bool,
     /// The vertex that ran last.
     latest: usize,
@@ -111,6 +121,10 @@ impl Runner {
             stages,
             holds_for_tags: false,
             holds_frames: false,
+            overlaps: false,
+            outgoing: Vec::new(),
+            arriving: VecDeque::new(),
+            overdue: 0,
             any_closed: false,
             latest: 0,
             fault: None,
@@ -172,6 +186,13 @@ impl Runner {
     /// and for a live stream. No input waits once any stream has been closed.
     pub fn hold_frames(&mut self, holds: bool) {
         self.holds_frames = holds;
+    }
+
+    /// Sets whether a submit may leave samples on their way from a device to blocks on the CPU. The
+    /// next submit runs those blocks while the device works on the next batch. So a front end turns
+    /// this on only for a submit that another follows at once.
+    pub fn overlap_transfers(&mut self, overlaps: bool) {
+        self.overlaps = overlaps;
     }
 
     /// Moves the inputs to another device, before the first sample.
@@ -338,6 +359,7 @@ impl Runner {
     /// Copies all queued samples that still lie in a caller's memory to the pool.
     pub fn detach(&mut self) -> Result<()> {
         self.guarded(|runner| {
+            runner.start_transfers()?;
             runner.outputs.iter_mut().try_for_each(|output| output.queue.detach())?;
             runner
                 .vertices

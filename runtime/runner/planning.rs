@@ -173,6 +173,7 @@ impl Runner {
             output.queue = super::OutputQueue::new(output.queue.item_bytes());
         }
         self.reopen();
+        (self.outgoing, self.arriving) = Default::default();
         self.fault.is_none()
             && self.vertices.iter_mut().flat_map(|it| &mut it.node).all(Node::rewind)
     }

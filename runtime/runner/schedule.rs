@@ -1,10 +1,11 @@
 //! Runs the vertices in order, and passes their samples and tags on.
 
 use super::siblings::Stage;
+use super::transfer::Outgoing;
 use super::{Runner, Vertex};
 use crate::Result;
 use crate::fusion::Piece;
-use crate::stream::{Event, Outputs};
+use crate::stream::{Action, Event, Node, Outputs};
 
 /// The next run of one vertex.
 pub(super) struct Run {
@@ -20,8 +21,10 @@ impl Runner {
     /// suits the number of its siblings. Later calls do nothing.
     pub fn find_siblings(&mut self) -> Result<()> {
         if self.stages.is_empty() {
+            // A loop may move, so no samples may be on their way to it.
+            self.start_transfers()?;
             let stages = Stage::all(&self.vertices);
-            for Stage { members, sharing } in &stages {
+            for Stage { members, sharing, .. } in &stages {
                 for vertex in members {
                     self.vertices[*vertex].shares = sharing.is_some();
                     let node = self.vertices[*vertex].node.as_mut();
@@ -45,6 +48,8 @@ impl Runner {
     /// their remaining tags and are no longer held back.
     pub(super) fn run_all(&mut self) -> Result<()> {
         self.find_siblings()?;
+        self.overdue = self.arriving.len();
+        self.start_transfers()?;
         for source in 0..self.vertices.len() {
             while let items @ 1.. = self.vertices[source].to_generate {
                 let run = self.plan_run(source, Some(items))?;
@@ -80,6 +85,10 @@ impl Runner {
 
     fn drain_stages(&mut self, mut stages: &mut [Stage]) -> Result<()> {
         while let Some((stage, later)) = stages.split_first_mut() {
+            let expects = |vertex: &usize| self.node(*vertex).is_some_and(Node::expects_input);
+            if self.overdue > 0 && stage.members.iter().any(expects) {
+                self.finish_transfers()?;
+            }
             loop {
                 let (runs, full) = self.plan_runs(&stage.members)?;
                 self.run(&runs, stage)?;
@@ -102,7 +111,9 @@ impl Runner {
         let (mut runs, mut bytes, mut full) = (Vec::new(), 0_usize, false);
         for &vertex in members {
             let run = self.plan_run(vertex, None)?;
-            if let Some(node) = self.vertices[vertex].node.as_ref().filter(|_| run.items > 0) {
+            // A valve passes its input on, which takes no memory.
+            let writes = |node: &&Node| run.items > 0 && !matches!(node.action, Action::Shift);
+            if let Some(node) = self.node(vertex).filter(writes) {
                 let (most, due) = (node.device().launch_bytes(), node.clock.due(run.items as u64));
                 let size: usize = node.shape.outputs.iter().map(|item| item.bytes()).sum();
                 let (before, more) = (bytes, size.saturating_mul(due as usize));
@@ -161,7 +172,8 @@ impl Runner {
     /// Runs some siblings once, and passes their outputs and tags on.
     fn run(&mut self, runs: &[Run], stage: &mut Stage) -> Result<()> {
         let all = stage.run(&mut self.vertices, runs, &mut self.latest)?;
-        runs.iter().zip(all).try_for_each(|(run, outputs)| self.finish_run(run, outputs))
+        runs.iter().zip(all).try_for_each(|(run, outputs)| self.finish_run(run, outputs))?;
+        self.start_transfers()
     }
 
     fn finish_run(
@@ -205,17 +217,23 @@ impl Runner {
         let (earlier, later) = self.vertices.split_at_mut(index + 1);
         let Vertex { node, outlets, .. } = &mut earlier[index];
         let fuser = node.as_mut().map_or(&mut self.fuser, |node| &mut node.fuser);
-        for (outlet, pieces) in outlets.iter_mut().zip(outputs) {
+        for (output, (outlet, pieces)) in outlets.iter_mut().zip(outputs).enumerate() {
             let readers = outlet.readers.len() + usize::from(outlet.output.is_some());
             let pieces = fuser.share(pieces, readers)?;
+            let (bytes, mut others) = (pieces.iter().map(Piece::bytes).sum(), Vec::new());
             for &(reader, port) in &outlet.readers {
                 let Some(reader) = &mut later[reader - index - 1].node else { continue };
-                for mut piece in pieces.iter().cloned() {
-                    if !reader.device().shares_memory_with(&fuser.device) {
-                        piece = Piece::Stored(fuser.copy_to(piece, reader.device())?);
+                if reader.device().shares_memory_with(&fuser.device) {
+                    pieces.iter().try_for_each(|piece| reader.push(port, piece.clone()))?;
+                } else if bytes > 0 {
+                    reader.expect(port, bytes);
+                    if !others.iter().any(|other| reader.device().shares_memory_with(other)) {
+                        others.push(reader.device().clone());
                     }
-                    reader.push(port, piece)?;
                 }
+            }
+            for to in others {
+                Outgoing::add(&mut self.outgoing, (&fuser.device, to), (index, output), &pieces);
             }
             if let Some(output) = outlet.output {
                 self.outputs[output].accept(pieces, fuser)?;

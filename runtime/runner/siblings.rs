@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering;
 use clradio_device::FEWEST_TO_MERGE;
 use clradio_device::native::threads;
 
-use super::Vertex;
 use super::schedule::Run;
+use super::{Vertex, Wire};
 use crate::Result;
-use crate::stream::{Node, Outputs, Sharing};
+use crate::feedback::LANES;
+use crate::stream::{Action, Node, Outputs, Sharing};
 
 /// Fewer blocks on one stream gain nothing by sharing their work.
 const FEWEST_TO_SHARE: usize = 3;
@@ -24,11 +25,17 @@ pub(super) struct Stage {
     pub members: Vec<usize>,
     /// For siblings that read one stream and can share computation.
     pub sharing: Option<Sharing>,
+    /// For each of those, the valves between it and that stream, the nearest first.
+    valves: Vec<Vec<usize>>,
 }
 
 impl Stage {
     pub fn of(vertex: usize) -> Self {
-        Self { members: vec![vertex], sharing: None }
+        Self::unshared(vec![vertex])
+    }
+
+    fn unshared(members: Vec<usize>) -> Self {
+        Self { members, sharing: None, valves: Vec::new() }
     }
 
     /// Groups all blocks into stages. Each stage comes after the stages that feed it.
@@ -38,20 +45,26 @@ impl Stage {
             depths.push(vertex.inputs.iter().map(|(from, _)| depths[*from] + 1).max().unwrap_or(0));
         }
         let node = |vertex: usize| vertices[vertex].node.as_ref();
-        let shared_work = |node: &Node| node.action.processor()?.shared_work(node.device());
+        let shared_work = |vertex: usize| {
+            let (node, (wire, valves)) = (node(vertex)?, origin(vertices, vertex)?);
+            let work = node.action.processor()?.shared_work(node.device(), !valves.is_empty())?;
+            Some((work, wire, valves))
+        };
         let blocks = (0..vertices.len()).filter(|vertex| node(*vertex).is_some());
-        let (mut stages, mut rest) = (Vec::new(), Vec::new());
+        let (mut stages, mut rest, mut in_breadth) = (Vec::new(), Vec::new(), false);
         for members in grouped(blocks, |vertex| {
-            let node = node(vertex).filter(|node| shared_work(node).is_some())?;
-            let (wire, item) = (vertices[vertex].inputs[0], node.shape.inputs[0]);
-            Some((wire, item, node.device().identity(), node.shape.rate.decimation))
+            let (node, (_, wire, valves)) = (node(vertex)?, shared_work(vertex)?);
+            let (item, decimation) = (node.shape.inputs[0], node.shape.rate.decimation);
+            Some((wire, depths[vertex], valves.len(), item, node.device().identity(), decimation))
         }) {
-            match node(members[0])
-                .and_then(shared_work)
-                .filter(|_| members.len() >= FEWEST_TO_SHARE)
-            {
-                Some(shared_work) => {
-                    stages.push(Self { members, sharing: Some(Sharing::new(shared_work)) })
+            let all = members.iter().filter_map(|vertex| shared_work(*vertex));
+            let (mut works, valves): (Vec<_>, Vec<_>) = all.map(|it| (it.0, it.2)).unzip();
+            match works.pop().filter(|_| members.len() >= FEWEST_TO_SHARE) {
+                Some(work) => {
+                    let staggered = !valves[0].is_empty();
+                    in_breadth |= staggered;
+                    let sharing = Some(Sharing::new(work, staggered));
+                    stages.push(Self { members, sharing, valves })
                 }
                 None => rest.extend(members),
             }
@@ -62,12 +75,11 @@ impl Stage {
             let ports = [&node.shape.inputs, &node.shape.outputs];
             Some((depths[vertex], node.home().identity(), node.action.kind(), ports))
         });
-        let mut in_breadth = false;
         for members in alike {
             if members.len() < FEWEST_TO_MERGE {
                 stages.extend(members.into_iter().map(Self::of));
             } else {
-                stages.push(Self { members, sharing: None });
+                stages.push(Self::unshared(members));
                 in_breadth = true;
             }
         }
@@ -95,13 +107,18 @@ impl Stage {
     ) -> Result<Vec<Outputs>> {
         let items: Vec<_> = runs.iter().map(|run| run.items).collect();
         let mut outputs: Vec<Option<Outputs>> = vec![None; runs.len()];
+        let node = |vertex: &usize| vertices[*vertex].node.as_ref();
+        let place = |(vertex, valves): (_, &Vec<_>)| {
+            node(vertex)?.place_behind(valves.iter().filter_map(node))
+        };
+        let places: Vec<_> = self.members.iter().zip(&self.valves).map(place).collect();
         let (mut rest, mut next) = (vertices.iter_mut(), 0);
         let node = |vertex: &usize| {
             rest.nth(vertex - std::mem::replace(&mut next, vertex + 1))?.node.as_mut()
         };
         let mut nodes: Vec<_> = self.members.iter().filter_map(node).collect();
         if let Some(sharing) = &mut self.sharing {
-            sharing.run(&mut nodes, &items, &mut outputs)?;
+            sharing.run(&mut nodes, (&items, &places), &mut outputs)?;
         }
         let all = nodes.into_iter().zip(runs).zip(&mut outputs);
         let left = all.filter(|((_, run), made)| run.items > 0 && made.is_none());
@@ -128,24 +145,45 @@ impl Job<'_> {
         self.outcome.clone()
     }
 
+    /// Runs feedback loops of one kind together.
+    fn run_loops(jobs: &mut [Self]) -> Result<()> {
+        let all = jobs.iter_mut().map(|job| (&mut *job.node, job.run.items));
+        let outputs = Node::run_loops(all.collect())
+            .inspect_err(|error| jobs[0].outcome = Err(error.clone()))?;
+        jobs.iter_mut().zip(outputs).for_each(|(job, outputs)| *job.made = Some(outputs));
+        Ok(())
+    }
+
+    /// The native engine's rough multiply-adds for the job.
+    fn cost(&self) -> usize {
+        let Self { node, run, .. } = self;
+        let bytes: usize = node.shape.inputs.iter().map(|item| item.bytes()).sum();
+        let each = match node.looping() {
+            _ if node.fuses().0 || matches!(node.action, Action::Shift) => 0,
+            Some(_) => LOOP_WORK * bytes,
+            None => (WORK_FOR_A_BYTE * bytes).max(node.shape.work as usize),
+        };
+        each.saturating_mul(run.items)
+    }
+
     /// Runs the jobs in merged kernel launches on OpenCL, or on several threads on the native
     /// engine.
     fn run_all(jobs: &mut [Self]) -> Result<()> {
-        let Some(Job { node, run, .. }) = jobs.first() else { return Ok(()) };
-        let device = node.device().clone();
+        let Some(Job { node, .. }) = jobs.first() else { return Ok(()) };
+        let (device, are_loops) = (node.device().clone(), node.looping().is_some());
         if device.is_native() {
-            let bytes: usize = node.shape.inputs.iter().map(|item| item.bytes()).sum();
-            let each = if node.looping().is_some() { LOOP_WORK } else { WORK_FOR_A_BYTE };
-            let cost = if node.fuses().0 { 0 } else { each * bytes * run.items };
-            threads::split(jobs, 1, cost, |_, jobs| _ = jobs.iter_mut().try_for_each(Job::run));
+            let cost = jobs.iter().map(Self::cost).fold(0, usize::saturating_add) / jobs.len();
+            // Loops first spread over the threads, and then over the lanes of each thread.
+            let each = jobs.len().div_ceil(threads::worthwhile(jobs.len(), cost));
+            let unit = if are_loops { each.min(LANES) } else { 1 };
+            threads::split(jobs, unit, cost, |_, jobs| match are_loops && jobs.len() > 1 {
+                true => _ = Self::run_loops(jobs),
+                false => _ = jobs.iter_mut().try_for_each(Job::run),
+            });
             return jobs.iter().try_for_each(|job| job.outcome.clone());
         }
-        if let Some(step) = node.looping().map(|looping| looping.run) {
-            let all = jobs.iter_mut().map(|job| (&mut *job.node, job.run.items));
-            let outputs = Node::run_loops(all.collect(), step)
-                .inspect_err(|error| jobs[0].outcome = Err(error.clone()))?;
-            jobs.iter_mut().zip(outputs).for_each(|(job, outputs)| *job.made = Some(outputs));
-            return Ok(());
+        if are_loops {
+            return Self::run_loops(jobs);
         }
         let merged = device.together(jobs.len(), |index| jobs[index].run())?;
         for (job, merged) in jobs.iter().zip(merged) {
@@ -153,6 +191,18 @@ impl Job<'_> {
         }
         Ok(())
     }
+}
+
+/// The stream that a block reads, and the valves through which it does so, the nearest first.
+fn origin(vertices: &[Vertex], vertex: usize) -> Option<(Wire, Vec<usize>)> {
+    let (mut wire, mut valves) = (*vertices[vertex].inputs.first()?, Vec::new());
+    while let Vertex { node: Some(Node { action: Action::Shift, .. }), inputs, .. } =
+        &vertices[wire.0]
+    {
+        valves.push(wire.0);
+        wire = inputs[wire.1];
+    }
+    Some((wire, valves))
 }
 
 /// Groups the vertices by key. A vertex with no key gets a group of its own.

@@ -167,8 +167,9 @@ pub trait Processor: Any + Send {
     }
 
     /// A processor that can compute this block together with siblings of the same input stream and
-    /// rate, as a filter bank does.
-    fn shared_work(&self, _device: &Device) -> Option<Box<dyn SharedWork>> {
+    /// rate, as a filter bank does. Siblings that are `staggered` lie behind valves, so their
+    /// outputs may be due at different input items.
+    fn shared_work(&self, _device: &Device, _staggered: bool) -> Option<Box<dyn SharedWork>> {
         None
     }
 

@@ -1,7 +1,7 @@
 //! Where feedback loops run, and how loops of one kind share a kernel launch.
 //!
-//! One channel is some 25 times slower on a GPU than on a CPU. So a loop runs on the CPU, unless it
-//! and its siblings have many channels between them, and no trial has found the CPU faster even so.
+//! One channel is some 25 times slower on a GPU than on a CPU, where siblings also share vector
+//! lanes and cores. So a loop runs on the CPU, unless it takes long vectors or has very many siblings.
 
 use std::sync::atomic::Ordering;
 
@@ -12,9 +12,6 @@ use super::{Action, Node, Outputs, Processor, RunReport};
 use crate::Result;
 use crate::fusion::{Fuser, Piece};
 
-/// The fewest channels, over all siblings, for which a loop runs on its OpenCL device.
-pub const FEWEST_CHANNELS: usize = 8;
-
 type Together = fn(&mut Fuser, Vec<Work<'_>>) -> Result<Vec<(Outputs, RunReport)>>;
 
 /// What a feedback loop has beyond other processors: two devices, and a way to run with siblings.
@@ -23,11 +20,11 @@ pub struct Looping {
     pub home: Device,
     /// The native engine, where the loop runs if it has few channels.
     pub host: Device,
-    /// Runs several loops of this kind together on an OpenCL device.
+    /// Runs several loops of this kind together.
     pub run: Together,
 }
 
-/// One loop's part in a shared kernel launch.
+/// One loop's part in a shared run.
 pub struct Work<'a> {
     /// The loop, with its states.
     pub processor: &'a mut dyn Processor,
@@ -53,10 +50,10 @@ impl Node {
     /// Moves a loop to the CPU or to its device, by the number of `siblings`, itself included.
     pub fn place_among(&mut self, siblings: usize) -> Result<()> {
         let Some(Looping { home, host, .. }) = self.looping() else { return Ok(()) };
-        let channels = siblings.saturating_mul(self.shape.inputs[0].vlen);
-        let is_many = channels >= FEWEST_CHANNELS && home.runs_loops();
+        let is_many = home.runs_loops(siblings, self.shape.inputs[0].vlen);
         let mut there = Fuser::new(if is_many { home } else { host });
         self.sibling_status.on_host.store(!is_many, Ordering::Relaxed);
+        self.sibling_status.enough_to_merge.fetch_and(is_many, Ordering::Relaxed);
         if there.device.shares_memory_with(self.device()) {
             return Ok(());
         }
@@ -72,9 +69,9 @@ impl Node {
         Ok(())
     }
 
-    /// Runs loops of one kind on an OpenCL device. Each node comes with the items that it is to
-    /// take.
-    pub fn run_loops(mut all: Vec<(&mut Self, usize)>, run: Together) -> Result<Vec<Outputs>> {
+    /// Runs loops of one kind together. Each node comes with the items that it is to take.
+    pub fn run_loops(mut all: Vec<(&mut Self, usize)>) -> Result<Vec<Outputs>> {
+        let Some(&Looping { run, .. }) = all[0].0.looping() else { return Ok(Vec::new()) };
         let (mut fuser, mut inputs) = (Fuser::new(all[0].0.device()), Vec::new());
         fuser.device.together(all.len(), |index| {
             let (node, items) = &mut all[index];

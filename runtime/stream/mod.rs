@@ -25,11 +25,11 @@ pub use action::{Action, LateReadings, Parts, Processor, Readings, RunReport, Sp
 pub use burst::{Burst, DetectedBursts};
 pub use event::{Event, HostTag, Tag, Tagging};
 pub use gather::Gather;
-pub use loops::{FEWEST_CHANNELS, Looping, Work};
+pub use loops::{Looping, Work};
 pub use message::Message;
 pub use node::{Node, Outputs, SiblingStatus};
 pub use on_host::own_processor;
 pub use progress::Progress;
 pub use rate::{Clock, Rate, Retime, UNLIMITED};
 pub use shape::{Count, Placing, Shape};
-pub use sharing::{SharedWork, Sharing};
+pub use sharing::{Candidate, SharedWork, Sharing};

@@ -78,6 +78,22 @@ impl Node {
         self.queues[port].push(piece, &mut self.fuser)
     }
 
+    /// Announces bytes for an input that are on their way from another device.
+    pub fn expect(&mut self, port: usize, bytes: usize) {
+        self.queues[port].expected += bytes;
+    }
+
+    /// Whether any such bytes have yet to come.
+    pub fn expects_input(&self) -> bool {
+        self.queues.iter().any(|queue| queue.expected > 0)
+    }
+
+    /// Queues a piece that has been [announced](Self::expect).
+    pub fn push_expected(&mut self, port: usize, piece: Piece) -> Result<()> {
+        self.queues[port].expected -= piece.bytes();
+        self.push(port, piece)
+    }
+
     /// Items that count as taken, but stay in the queues until their group or frame is complete.
     fn held(&self) -> usize {
         match self.action {
@@ -91,7 +107,8 @@ impl Node {
 
     /// The items that every input has waiting. It is 0 for a source, which runs only on request.
     pub fn available(&self) -> usize {
-        self.available_with(&[])
+        let ports = self.queues.iter().zip(&self.shape.inputs);
+        ports.map(|(queue, item)| queue.bytes() / item.bytes()).min().unwrap_or(0) - self.held()
     }
 
     /// The items that would be available after `coming[port]` more bytes on each input.
@@ -102,9 +119,9 @@ impl Node {
         ports.map(|(port, item)| bytes(port) / item.bytes()).min().unwrap_or(0) - self.held()
     }
 
-    /// The bytes in one input's queue.
+    /// The bytes in one input's queue, or on their way to it.
     pub fn waiting(&self, port: usize) -> usize {
-        self.queues[port].bytes()
+        self.queues[port].bytes() + self.queues[port].expected
     }
 
     /// The whole items that wait on one input.
@@ -247,6 +264,9 @@ impl Node {
             Action::Shift => {
                 let dropped = clock.lead.clamp(0, items as i128) as usize;
                 let zeros = (-clock.lead).max(0) as usize * shape.inputs[0].bytes();
+                if clock.lead != 0 {
+                    progress.unbroken_from = progress.made[0] + (-clock.lead).max(0) as u64;
+                }
                 take(dropped, fuser)?;
                 let (mut outputs, zeros) =
                     (take(items - dropped, fuser)?, zero_pieces(zeros, fuser)?);

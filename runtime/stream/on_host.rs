@@ -96,8 +96,8 @@ impl Processor for OnHost {
         self.native.frame_items()
     }
 
-    fn shared_work(&self, device: &Device) -> Option<Box<dyn SharedWork>> {
-        self.native.shared_work(device)
+    fn shared_work(&self, device: &Device, staggered: bool) -> Option<Box<dyn SharedWork>> {
+        self.native.shared_work(device, staggered)
     }
 
     fn report(&mut self) -> Option<RunReport> {

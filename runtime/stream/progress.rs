@@ -14,6 +14,9 @@ pub struct Progress {
     pub tagging: Tagging,
     /// The items given to each output.
     pub made: Vec<u64>,
+    /// For a block that passes its input on, the first output item since it last dropped an item or
+    /// inserted one.
+    pub(super) unbroken_from: u64,
     /// How many of the latest output items the block itself may still tag.
     open: u64,
     reaches: Reaches,
@@ -35,6 +38,7 @@ impl Progress {
         Self {
             tagging: Tagging::default(),
             made: vec![0; shape.outputs.len()],
+            unbroken_from: 0,
             open: 0,
             reaches: Reaches::default(),
             origin,

@@ -13,6 +13,8 @@ const SMALL_BYTES: usize = 32 << 10;
 pub(super) struct Queue {
     pieces: VecDeque<Piece>,
     bytes: usize,
+    /// The bytes that are on their way from another device.
+    pub expected: usize,
 }
 
 impl Queue {
@@ -85,7 +87,7 @@ impl Queue {
 
     /// Drops all but the first `bytes`.
     pub fn truncate(&mut self, bytes: usize, fuser: &mut Fuser) -> Result<()> {
-        *self = Self { pieces: self.take(bytes, fuser)?.into(), bytes };
+        *self = Self { pieces: self.take(bytes, fuser)?.into(), bytes, expected: 0 };
         Ok(())
     }
 }

@@ -115,6 +115,26 @@ def test_eight_filters_share_one_upload(device):
     assert_close(ends[7].data(), fir(np.tile(x, 1000) * turn, taps, 10))
 
 
+def test_the_parts_behind_a_stock_block_in_each_receiver_are_one_region(device):
+    def run(make):
+        top, ends = gr.top_block(), [sink() for _ in range(6)]
+        start = source(noise(300_000), tags=[tag(123_456, "mark")])
+        for k, end in enumerate(ends):
+            tuner = make("freq_xlating_fir_filter_ccf")(10, low_pass(41, 0.05), k, 20)
+            rest = [make("fir_filter_ccf")(2, low_pass(21 + k, 0.2)), make("agc2_cc")()]
+            # One receiver ends early, and one is cut short.
+            middle = blocks.head(8, 5000) if k == 1 else blocks.mute_cc(False)
+            top.connect(start, tuner, middle, *rest, *[blocks.head(8, 99)][: k == 2], end)
+        top.run()
+        return top, ends
+
+    (top, ours), (_, theirs) = run(ours_on(device)), run(stock)
+    assert len(re.findall(r"^Region ", cl.report(top), re.MULTILINE)) == 2
+    for end, expected in zip(ours, theirs):
+        assert_close(end.data(), np.array(expected.data()))
+        assert tags_in(end) == tags_in(expected)
+
+
 class Drawing:
     """A random flowgraph. Each stream has the same length, whatever its decimation."""
 

@@ -21,3 +21,4 @@ mod siblings;
 mod sums;
 mod threads;
 mod tuners;
+mod valves;

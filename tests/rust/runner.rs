@@ -202,6 +202,7 @@ impl Case {
             }
             if is_last || choose(3) < 2 {
                 runner.hold_frames(self.is_file || choose(1) == 0);
+                runner.overlap_transfers(!is_last && choose(1) == 0);
                 runner.submit()?;
             }
             for (output, (bytes, tags)) in outcome.outputs.iter_mut().enumerate() {

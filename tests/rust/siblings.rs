@@ -3,26 +3,27 @@
 use clradio::design::{Window, windowed_sinc};
 use clradio::{Block, Complex32, Control, Device, Graph, Port, Value};
 use clradio_blocks::conformance;
+use clradio_runtime::spec::Engines;
 
 use crate::common::{
-    Complex64, adopt, application_context, assert_close, block, engines, noise, private_devices,
+    Complex64, adopt, application_context, assert_close, block, engines, native, noise, private_devices,
     widen,
 };
 use crate::drivers::Child;
 use crate::method::{assert_each_is_right, loud_and_faint, tapering};
 
 /// Some chains on one input.
-struct Receivers {
+pub struct Receivers {
     graph: Graph,
     input: Port,
     outputs: Vec<Port>,
     /// Of each chain's blocks.
-    controls: Vec<Vec<Control>>,
-    results: Vec<Vec<Complex32>>,
+    pub controls: Vec<Vec<Control>>,
+    pub results: Vec<Vec<Complex32>>,
 }
 
 impl Receivers {
-    fn new(device: &Device, chains: &[Vec<Block>]) -> Self {
+    pub fn new(device: &Device, chains: &[Vec<Block>]) -> Self {
         let mut graph = Graph::new(device);
         let input = graph.input(chains[0][0].inputs()[0]).unwrap();
         let (mut outputs, mut controls) = (Vec::new(), vec![Vec::new(); chains.len()]);
@@ -37,7 +38,7 @@ impl Receivers {
         Self { graph, input, outputs, controls, results: vec![Vec::new(); chains.len()] }
     }
 
-    fn run(&mut self, x: &[Complex32]) {
+    pub fn run(&mut self, x: &[Complex32]) {
         self.graph.write(self.input, x).unwrap();
         for (output, result) in self.outputs.iter().zip(&mut self.results) {
             self.graph.read(*output, result).unwrap();
@@ -45,11 +46,11 @@ impl Receivers {
     }
 }
 
-fn low_pass(length: usize, cutoff: f64) -> Vec<f64> {
+pub fn low_pass(length: usize, cutoff: f64) -> Vec<f64> {
     windowed_sinc(length, cutoff, Window::Hamming).unwrap()
 }
 
-fn tuner(taps: &[f64], frequency: f64, decimation: usize) -> Block {
+pub fn tuner(taps: &[f64], frequency: f64, decimation: usize) -> Block {
     let tuning = [("center_freq", frequency.into()), ("sample_rate", 1.into())];
     let [a, b] = tuning;
     block(
@@ -58,7 +59,7 @@ fn tuner(taps: &[f64], frequency: f64, decimation: usize) -> Block {
     )
 }
 
-fn tuned(x: &[Complex32], taps: &[f64], frequency: f64, decimation: usize) -> Vec<Complex64> {
+pub fn tuned(x: &[Complex32], taps: &[f64], frequency: f64, decimation: usize) -> Vec<Complex64> {
     let centre = (taps.len() - 1) as f64 / 2.0;
     let turn = |n: usize| Complex64::cis(-std::f64::consts::TAU * frequency * (n as f64 + centre));
     let u: Vec<_> = widen(x).into_iter().enumerate().map(|(n, x)| x * turn(n)).collect();
@@ -66,7 +67,7 @@ fn tuned(x: &[Complex32], taps: &[f64], frequency: f64, decimation: usize) -> Ve
     (0..u.len()).step_by(decimation).map(output).collect()
 }
 
-fn frequency(receiver: usize) -> f64 {
+pub fn frequency(receiver: usize) -> f64 {
     0.0371 * receiver as f64 - 0.49
 }
 
@@ -92,10 +93,11 @@ fn filters_on_one_stream_are_right_whatever_their_taps_and_cuts() {
 }
 
 fn scanner(count: usize) -> Vec<Vec<Block>> {
+    let own_taps = |n: usize| low_pass(101 + n % 3, 0.08 + 0.001 * n as f64);
     let chain = |n: usize| {
         vec![
             tuner(&low_pass(401, 0.01), frequency(n), 40),
-            block("fir_filter", [("taps", low_pass(101, 0.08).into()), ("decimation", 5.into())]),
+            block("fir_filter", [("taps", own_taps(n).into()), ("decimation", 5.into())]),
             block("rotator", [("phase_inc", (0.1 * n as f64).into())]),
             block("one_pole", [("alpha", 0.3.into())]),
         ]
@@ -222,6 +224,41 @@ fn every_block_is_right_among_siblings_and_shares_its_launches() {
         .map(|e| e.to_string())
         .collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn loops_in_the_lanes_of_a_vector_give_the_bits_and_tags_that_they_do_alone() {
+    let loops = crate::common::chosen_blocks().into_iter();
+    for spec in loops.filter(|spec| spec.engines() == Engines::Loop) {
+        for seed in 0..6 {
+            let mut settings = (spec.example)(&mut fastrand::Rng::with_seed(seed));
+            settings.retain(|(name, _)| *name != "vlen");
+            let all = settings.into_iter();
+            let builder = all.fold(Block::builder(spec.name), |it, (name, value)| it.set(name, value));
+            // The stock constructors' steps have further branches.
+            let like_stock = builder.clone().set("like_gnuradio", seed % 2 == 1).build();
+            let block = like_stock.or_else(|_| builder.build()).unwrap();
+            conformance::check_lanes(&block, &native()).unwrap();
+        }
+    }
+}
+
+#[test]
+fn loops_on_the_cpu_share_their_transfers() {
+    let commands = [8, 24].map(|count| {
+        let (device, mut chains) = (adopt(&application_context()), scanner(count));
+        chains.iter_mut().for_each(|chain| chain.insert(2, block("agc", [])));
+        let (mut receivers, x) = (Receivers::new(&device, &chains), noise(1, 100_000));
+        receivers.run(&x);
+        let before = device.statistics().launches;
+        receivers.run(&x);
+        let mut alone = Receivers::new(&native(), &chains[count - 1..]);
+        alone.run(&x.repeat(2));
+        assert_close(&receivers.results[count - 1], &widen(&alone.results[0]));
+        device.statistics().launches - before
+    });
+    // The blocks behind the loops merge only if their input has come in one upload.
+    assert!(commands[1] < commands[0] + 8, "{commands:?}");
 }
 
 #[test]

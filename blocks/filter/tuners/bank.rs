@@ -11,7 +11,7 @@ use num_complex::Complex64;
 use parking_lot::Mutex;
 
 use super::engine::{Engine, Rows};
-use super::plan::{Plan, Receiver};
+use super::plan::{Freedom, Plan, Receiver};
 use crate::fft::TRANSFORM_WORK;
 use crate::filter::convolution::Convolution;
 use crate::filter::design::{Window, windowed_sinc};
@@ -92,7 +92,8 @@ impl Recipe for Bank {
             Some((_, filter, engine)) => (filter.clone(), engine.clone()),
             None => {
                 let filter = self.filter()?;
-                let plan = Plan::new(&filter, std::slice::from_ref(&filter.given), 0);
+                let plan =
+                    Plan::new(&filter, std::slice::from_ref(&filter.given), Freedom::TUNED, 0);
                 let engine = Arc::new(Mutex::new(Engine::new(plan, device)?));
                 *cache = Some(Box::new((self.taps.clone(), filter.clone(), engine.clone())));
                 (filter, engine)
@@ -100,7 +101,7 @@ impl Recipe for Bank {
         };
         let each = |filter: Convolution| {
             let receiver =
-                Receiver { response: 0, step: filter.turn(1.0), next: filter.rotation() };
+                Receiver { response: 0, step: filter.turn(1.0), next: filter.rotation(), delay: 0 };
             (receiver, filter)
         };
         let (receivers, filters) = self.receivers(&filter).map(each).unzip();

@@ -27,6 +27,8 @@ pub(super) struct Rows {
     pub columns: Chunk,
     /// The outputs since they were tuned.
     pub done: u64,
+    /// Whether the native engine takes the [polyphase form](super::phases).
+    pub by_phases: bool,
 }
 
 impl Engine {
@@ -45,7 +47,7 @@ impl Engine {
         let words = [cast_slice::<_, u64>(&tuning.rows), cast_slice(&tuning.columns)].concat();
         let (both, seam) = (self.device.unshared_table(&words)?, size_of_val(&tuning.rows[..]));
         let (table, columns) = (both.slice(0, seam), both.suffix(both.bytes() - seam));
-        Ok(Rows { table, columns, tuning, done: 0 })
+        Ok(Rows { table, columns, tuning, done: 0, by_phases: false })
     }
 
     /// The most new samples for one run: whole frames, whose spectra fit one buffer.

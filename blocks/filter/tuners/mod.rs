@@ -4,6 +4,7 @@ mod bank;
 mod engine;
 mod native;
 mod opencl;
+mod phases;
 mod plan;
 mod siblings;
 mod transpose;

@@ -1,5 +1,6 @@
 //! The receivers on the native engine.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -13,7 +14,8 @@ use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
 use super::engine::Rows;
-use super::plan::{Plan, Row};
+use super::phases::{self, Phases};
+use super::plan::{Plan, Receiver, Row, Tuning};
 use super::transpose::{self, LINE};
 use crate::Result;
 use crate::filter::overlap_save::{Column, Frame, Loaded, Stretch, Summer};
@@ -34,11 +36,14 @@ pub(super) struct Native {
     inverse: Arc<dyn Fft<f32>>,
     tile: (usize, usize),
     responses: Chunk,
+    phases: Phases,
 }
 
 /// Some receivers, for some frames.
 struct Job<'a> {
     rows: &'a [Row],
+    /// Each receiver's weights in the polyphase form. Otherwise there are none.
+    weights: &'a [&'a [Complex32]],
     spectra: &'a [Complex32],
     first_output: u64,
     /// These receivers' part of each output.
@@ -55,13 +60,14 @@ impl Native {
             inverse: planner.plan_fft_inverse(plan.bins),
             tile: (receivers, (room / receivers).min(TILE.1)),
             responses: device.table(&plan.table)?,
+            phases: Phases::new(plan),
         })
     }
 
     pub fn run(
-        &self,
+        &mut self,
         plan: &Plan,
-        Rows { tuning, done, .. }: &Rows,
+        &Rows { ref tuning, done, by_phases, .. }: &Rows,
         [before, x]: [&Chunk; 2],
         y: &mut Target<'_>,
         count: usize,
@@ -72,11 +78,20 @@ impl Native {
         let (frames, y) = (count.div_ceil(plan.hop()), y.host::<Complex32>()?);
         let mut buffer = self.device.lease(frames * plan.size() * size_of::<Complex32>())?;
         let mut spectra = buffer.whole();
-        let loaded = self.transform(plan, x, spectra.host()?);
+        let loaded = self.transform(plan, x, by_phases, spectra.host()?);
+        let (mut rows, mut weights) = (Cow::from(&tuning.rows), Vec::new());
+        if by_phases {
+            weights = self.phases.weights(plan, &tuning.receivers, &self.device)?;
+            // The weights hold all that the other form's mixers make up for.
+            for (row, Receiver { next, .. }) in rows.to_mut().iter_mut().zip(&tuning.receivers) {
+                (row.phase, row.step_in_frame) = (next.phase, next.step);
+            }
+        }
+        let weights = weights.iter().map(Chunk::host).collect::<Result<Vec<_>>>()?;
 
         let (receivers, spectra) = (tuning.rows.len(), &*spectra.host()?);
         let streams = receivers % LINE == 0 && size_of_val(y) >= threads::PAST_THE_CACHE;
-        let mut jobs = self.jobs(plan, &tuning.rows, spectra, *done, y);
+        let mut jobs = self.jobs(plan, (&rows, &weights), spectra, done, y);
         let responses = self.responses.host()?;
         let points: usize = tuning.rows.iter().map(|row| 4 * row.folds as usize + 64).sum();
         let cost = (points / jobs.len()).saturating_mul(frames * plan.bins);
@@ -90,12 +105,12 @@ impl Native {
             let faint = plan.stride().and_then(|it| Frame::with_faint_samples(x, *level, it));
             if let Some(frame) = faint {
                 let y = &mut y[first * receivers..count.min(first + hop) * receivers];
-                sum_faint_outputs(plan, &tuning.columns, &frame, done + first as u64, y);
+                sum_faint_outputs(plan, tuning, &frame, done + first as u64, y);
             }
         }
         let finite = loaded.iter().all(|frame| frame.finite);
-        for (columns, length) in &tuning.lengths {
-            let x = x.within(plan.filter.length() - length, (count - 1) * decimation + length);
+        for (columns, unused, length) in &tuning.lengths {
+            let x = x.within(*unused, (count - 1) * decimation + length);
             x.mend(*length, finite, |windows, value| {
                 for m in windows.start.div_ceil(decimation)..windows.end.div_ceil(decimation) {
                     y[m * receivers..][columns.clone()].fill(value);
@@ -106,17 +121,29 @@ impl Native {
     }
 
     /// Fills the spectrum of each frame.
-    fn transform(&self, plan: &Plan, x: Stretch<'_>, spectra: &mut [Complex32]) -> Vec<Loaded> {
+    fn transform(
+        &self,
+        plan: &Plan,
+        x: Stretch<'_>,
+        by_phases: bool,
+        spectra: &mut [Complex32],
+    ) -> Vec<Loaded> {
         let (size, hop) = (plan.size(), plan.hop() * plan.filter.decimation);
         let scale = plan.scale().recip();
         let mut frames: Vec<_> =
             spectra.chunks_mut(size).map(|it| (it, Loaded::default())).collect();
         threads::split(&mut frames, 1, 32 * size, |start, frames| {
-            threads::with_scratch(size + self.forward.get_outofplace_scratch_len(), |scratch| {
+            let extra = self.forward.get_outofplace_scratch_len().max(self.phases.scratch());
+            threads::with_scratch(size + extra, |scratch| {
                 let (frame, scratch) = scratch.split_at_mut(size);
                 for ((bins, loaded), index) in frames.iter_mut().zip(start..) {
                     let x = x.within(index * hop, size);
-                    *loaded = x.transform(scale, &*self.forward, [frame, bins, scratch]);
+                    *loaded = match by_phases {
+                        true => {
+                            x.process(scale, frame, |it| self.phases.transform([it, bins, scratch]))
+                        }
+                        false => x.transform(scale, &*self.forward, [frame, bins, scratch]),
+                    };
                 }
             });
         });
@@ -126,7 +153,7 @@ impl Native {
     fn jobs<'a>(
         &self,
         plan: &Plan,
-        rows: &'a [Row],
+        (rows, weights): (&'a [Row], &'a [&'a [Complex32]]),
         spectra: &'a [Complex32],
         first_output: u64,
         y: &'a mut [Complex32],
@@ -139,8 +166,11 @@ impl Native {
             groups.zip(y.chunks_mut(outputs * rows.len())).zip(firsts)
         {
             let earlier = jobs.len();
-            let job = |rows| Job { rows, spectra, first_output, y: Vec::with_capacity(outputs) };
-            jobs.extend(rows.chunks(band).map(job));
+            let job = |(rows, first): (_, usize)| {
+                let weights = weights.get(first..).unwrap_or_default();
+                Job { rows, weights, spectra, first_output, y: Vec::with_capacity(outputs) }
+            };
+            jobs.extend(rows.chunks(band).zip((0..).step_by(band)).map(job));
             for output in y.chunks_mut(rows.len()) {
                 jobs[earlier..]
                     .iter_mut()
@@ -157,17 +187,24 @@ impl Native {
         // Lines that are a power of two apart would compete for one set of the cache.
         let pitch = count.next_multiple_of(16) + 8;
         let extra = self.inverse.get_inplace_scratch_len().max(points + bins + LANES);
-        threads::with_scratch(self.tile.0 * pitch + points + extra, |scratch| {
+        let all_points = points * if job.weights.is_empty() { 1 } else { self.tile.0 };
+        threads::with_scratch(self.tile.0 * pitch + all_points + extra, |scratch| {
             let (tile, scratch) = scratch.split_at_mut(self.tile.0 * pitch);
-            let (frames, scratch) = scratch.split_at_mut(points);
+            let (all_frames, scratch) = scratch.split_at_mut(all_points);
             let mut first = 0;
             while first < job.rows.len() {
                 // A tile that doesn't start on a line of the cache ends on one.
                 let skew = job.y[0][first..].as_ptr().addr() % 64;
                 let width = if streams && skew > 0 { (64 - skew).div_ceil(8) } else { self.tile.0 };
                 let rows = &job.rows[first..job.rows.len().min(first + width.min(self.tile.0))];
-                for (row, outputs) in rows.iter().zip(tile.chunks_mut(pitch)) {
-                    fold(plan, (row, responses), job.spectra, frames, scratch);
+                if let Some(weights) = job.weights.get(first..first + rows.len()) {
+                    phases::multiply(weights, job.spectra, bins, all_frames);
+                }
+                for (n, (row, outputs)) in rows.iter().zip(tile.chunks_mut(pitch)).enumerate() {
+                    let frames = &mut all_frames[n * points % all_points..][..points];
+                    if job.weights.is_empty() {
+                        fold(plan, (row, responses), job.spectra, frames, scratch);
+                    }
                     self.inverse.process_with_scratch(frames, scratch);
                     let start = Rotation::new(row.phase, row.step).after(job.first_output);
                     let frames = frames.chunks(bins).zip(outputs[..count].chunks_mut(hop));
@@ -184,16 +221,17 @@ impl Native {
 /// Sums again those outputs `y` of one frame that its rounding would drown. So many came `earlier`.
 fn sum_faint_outputs(
     plan: &Plan,
-    columns: &[Column],
+    Tuning { columns, receivers, .. }: &Tuning,
     frame: &Frame,
     earlier: u64,
     y: &mut [Complex32],
 ) {
-    for (index, &Column { phase, step, turn, filter }) in columns.iter().enumerate() {
-        let response = plan.profiles.partition_point(|(_, start)| (*start as u64) < filter);
+    for (index, &Column { phase, step, turn, .. }) in columns.iter().enumerate() {
+        let Receiver { response, delay, .. } = receivers[index];
         let (profile, taps) = (plan.profiles[response].0, &plan.responses[response].taps);
-        // A shorter filter's window ends where the longest one's does.
-        let start = |m: usize| m * plan.filter.decimation + plan.filter.length() - taps.len();
+        // A shorter filter's window ends where the longest one's does, but for its delay.
+        let start =
+            |m: usize| m * plan.filter.decimation + plan.filter.length() - taps.len() - delay;
         let drowns = |m: &usize| frame.drowns(profile, start(*m), y[m * columns.len() + index]);
         let outputs: Vec<_> = (0..y.len() / columns.len()).filter(drowns).collect();
         if outputs.is_empty() {
@@ -226,6 +264,9 @@ fn fold(
             let terms = cast_slice(&table[fold * bins..]);
             vectorized!(simd => evaluate(simd, terms, 2 * folds * bins, row.fraction, cast_slice_mut(response)));
             let start = (row.first_bin as usize + fold * bins) % size;
+            if row.turn != 0 {
+                Rotation::new(row.turn.wrapping_mul(start as u64), row.turn).apply(response, 1);
+            }
             let before_the_end = bins.min(size - start);
             let multiply = if fold == first { simd::products } else { simd::add_products };
             for (sums, spectrum) in sums.chunks_mut(bins).zip(spectra.chunks(size)) {

@@ -31,6 +31,8 @@ impl OpenCl {
         let common = (Source::default().define("FRAME", format!("{}u", plan.size())))
             .define("BINS", plan.bins)
             .define("TERMS", plan.terms)
+            .flag("DELAYS", plan.delays)
+            .code(oscillator::SOURCE)
             .code(include_str!("row.cl"));
         let steps = folds * (4 * RUN + 2 * plan.terms);
         let fold = |limits: clradio_device::Limits| {
@@ -41,7 +43,6 @@ impl OpenCl {
         let fold = (folds > NARROW).then(|| device.fit(fold)).transpose()?;
         let forward = Mender::frames(&plan.filter, 1).code(include_str!("spectra.cl"));
         let inverse = (common.define("FOLDS", if fold.is_some() { 0 } else { folds }))
-            .code(oscillator::SOURCE)
             .code(include_str!("receivers.cl"));
         let forward =
             Transform::forward(device, plan.size(), &forward.define("FRAME", plan.size()))?;
@@ -83,8 +84,9 @@ impl OpenCl {
         )?;
         self.receive(plan, rows, &spectra.freeze(), y, count)?;
         self.mender.find_faint([before, x], &alarm, frames, plan.scale().recip())?;
-        for (columns, length) in &rows.tuning.lengths {
-            let unused = (plan.filter.length() - length) * plan.filter.input.bytes();
+        let mend = |index: usize| {
+            let (columns, unused, length) = &rows.tuning.lengths[index];
+            let unused = unused * plan.filter.input.bytes();
             let before_seam = unused.min(before.bytes());
             let window = [(before, before_seam), (x, unused - before_seam)]
                 .map(|(part, unused)| part.suffix(part.bytes() - unused));
@@ -96,9 +98,9 @@ impl OpenCl {
                 mixers: plan.stride().map(|_| &rows.columns),
                 rotation: Rotation::new(rows.done, 0),
             };
-            self.mender.mend(window.each_ref(), &alarm, y, run)?;
-        }
-        Ok(())
+            self.mender.mend(window.each_ref(), &alarm, y, run)
+        };
+        self.device.together(rows.tuning.lengths.len(), mend).map(drop)
     }
 
     fn receive(

@@ -27,9 +27,24 @@ const LONGEST_FRAME: usize = 1 << 22;
 const TAIL: f64 = 2e-6;
 const REMAINDER: f64 = 5e-7;
 
+/// How the receivers of a plan may differ, besides in their taps.
+#[derive(Clone, Copy)]
+pub(super) struct Freedom {
+    /// Otherwise they are all at 0 Hz.
+    pub tuned: bool,
+    /// Whether each may be delayed, by less than the decimation.
+    pub delays: bool,
+}
+
+impl Freedom {
+    pub const TUNED: Self = Self { tuned: true, delays: false };
+}
+
 pub(super) struct Plan {
-    /// The types and the decimation, with the longest taps.
+    /// The types and the decimation, with taps as long as the longest and the longest delay.
     pub filter: Convolution,
+    /// Whether receivers may be delayed.
+    pub delays: bool,
     /// B, a power of two.
     pub bins: usize,
     /// Those of the polynomial.
@@ -53,12 +68,15 @@ pub(super) struct Response {
     start: usize,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Receiver {
     pub response: usize,
     /// Its frequency, as the phase for each input sample.
     pub step: u64,
     /// The mixer for its outputs.
     pub next: Rotation,
+    /// The samples by which its input is delayed.
+    pub delay: usize,
 }
 
 /// A receiver as the engines take it. `Row` in row.cl is the same.
@@ -70,6 +88,8 @@ pub(super) struct Row {
     pub step: u64,
     /// That step within a frame, whose first bin is not that of 0 Hz.
     pub step_in_frame: u64,
+    /// The phase by which its delay turns each bin against the one before.
+    pub turn: u64,
     pub first_bin: u32,
     /// ρ
     pub fraction: f32,
@@ -77,24 +97,33 @@ pub(super) struct Row {
     pub folds: u32,
 }
 
-/// The rows of some receivers, and the runs of them whose filters have one length.
+/// The rows of some receivers, and the runs of them whose filters have one length and delay.
 pub(super) struct Tuning {
+    pub receivers: Vec<Receiver>,
     pub rows: Vec<Row>,
     /// For each row, if the plan has profiles.
     pub columns: Vec<Column>,
-    pub lengths: Vec<(Range<usize>, usize)>,
+    /// Each run, with the first samples of a window that it leaves out, and its length.
+    pub lengths: Vec<(Range<usize>, usize, usize)>,
 }
 
 impl Plan {
     /// Has a response for each of `all_taps`, in order, until its table has reached `most_bytes`.
-    pub fn new(filter: &Convolution, all_taps: &[Arc<[Complex64]>], most_bytes: usize) -> Self {
+    pub fn new(
+        filter: &Convolution,
+        all_taps: &[Arc<[Complex64]>],
+        Freedom { tuned, delays }: Freedom,
+        most_bytes: usize,
+    ) -> Self {
         let longest = all_taps.iter().max_by_key(|taps| taps.len()).unwrap_or(&filter.given);
-        let filter = filter.clone().with_taps(longest.to_vec());
+        let padding = vec![Complex64::ZERO; if delays { filter.decimation - 1 } else { 0 }];
+        let filter = filter.clone().with_taps([longest, &padding[..]].concat());
         let bins = bins(filter.length(), filter.decimation);
         let size = bins * filter.decimation;
-        let terms = all_taps.iter().map(|taps| terms(taps, size)).max().unwrap_or(1);
+        let terms =
+            all_taps.iter().filter(|_| tuned).map(|taps| terms(taps, size)).max().unwrap_or(1);
         let (responses, table, profiles, filters) = Default::default();
-        let mut plan = Self { filter, bins, terms, responses, table, profiles, filters };
+        let mut plan = Self { filter, delays, bins, terms, responses, table, profiles, filters };
         let inverse = FftPlanner::new().plan_fft_inverse(size);
         for taps in all_taps {
             if size_of_val(&plan.table[..]) <= most_bytes {
@@ -176,19 +205,25 @@ impl Plan {
     pub fn tune(&self, receivers: &[Receiver]) -> Tuning {
         let (mut lengths, mut end) = (Vec::new(), 0);
         let length = |receiver: &Receiver| self.responses[receiver.response].taps.len();
-        for run in receivers.chunk_by(|a, b| length(a) == length(b)) {
-            lengths.push((end..end + run.len(), length(&run[0])));
+        for run in receivers.chunk_by(|a, b| (length(a), a.delay) == (length(b), b.delay)) {
+            let unused = self.filter.length() - length(&run[0]) - run[0].delay;
+            lengths.push((end..end + run.len(), unused, length(&run[0])));
             end += run.len();
         }
-        let column =
-            |&Receiver { response, step: turn, next: Rotation { phase, step, .. } }: &Receiver| {
-                Some(Column { phase, step, turn, filter: self.profiles.get(response)?.1 as u64 })
-            };
+        let column = |&Receiver {
+                          response,
+                          step: turn,
+                          next: Rotation { phase, step, .. },
+                          ..
+                      }: &Receiver| {
+            Some(Column { phase, step, turn, filter: self.profiles.get(response)?.1 as u64 })
+        };
         let rows = receivers.iter().map(|receiver| self.row(receiver)).collect();
-        Tuning { rows, columns: receivers.iter().filter_map(column).collect(), lengths }
+        let columns = receivers.iter().filter_map(column).collect();
+        Tuning { receivers: receivers.into(), rows, columns, lengths }
     }
 
-    fn row(&self, &Receiver { response, step, next }: &Receiver) -> Row {
+    fn row(&self, &Receiver { response, step, next, delay }: &Receiver) -> Row {
         let (size, response) = (self.size(), &self.responses[response]);
         let place = u128::from(step) * size as u128;
         let nearest = ((place + (1_u128 << 63)) >> 64) as usize % size;
@@ -202,6 +237,7 @@ impl Plan {
             phase: next.phase.wrapping_add(oscillator::step(window as f64 + centre, size as f64)),
             step: next.step,
             step_in_frame: next.step.wrapping_add(shift as u64),
+            turn: oscillator::step(delay as f64, size as f64).wrapping_neg(),
             first_bin: first_bin as u32,
             fraction: fraction as f32,
             response: response.start as u32,
@@ -256,7 +292,9 @@ mod tests {
         let taps = windowed_sinc(1601, 0.01, window).unwrap().into_iter().zip(0..);
         let taps = taps.map(|(tap, k)| Complex64::from_polar(tap, shift * f64::from(k)));
         let filter = Convolution::of(taps.collect(), Complex).decimating(40);
-        Plan::new(&filter, std::slice::from_ref(&filter.given), usize::MAX).responses[0].folds
+        Plan::new(&filter, std::slice::from_ref(&filter.given), Freedom::TUNED, usize::MAX)
+            .responses[0]
+            .folds
     }
 
     #[test]

@@ -1,7 +1,7 @@
 // A receiver, as plan.rs has it, among the FRAME bins of a spectrum.
 
 typedef struct {
-    ulong phase, step, step_in_frame;
+    ulong phase, step, step_in_frame, turn;
     uint first_bin;
     float fraction;
     uint response, folds;
@@ -16,10 +16,13 @@ INLINE uint bin_of(__global const Row *row, uint t) {
     return bin < FRAME ? bin : bin - FRAME;
 }
 
-// Its filter's response there.
+// The response of its filter and its delay there.
 INLINE float2 response_at(__global const Row *row, __global const float2 *responses, uint t) {
     __global const float2 *terms = responses + row->response + t;
     float2 sum = 0.0f;
     UNROLL for (int power = TERMS - 1; power >= 0; power--) sum = sum * row->fraction + terms[power * row->folds * BINS];
+#if DELAYS
+    if (row->turn != 0) sum = complex_product(sum, phasor(row->turn * bin_of(row, t)));
+#endif
     return sum;
 }

@@ -85,11 +85,12 @@ pub(super) struct Layout {
 
 impl Region {
     /// `blocks` is in topological order. `outside` gives the same number to rings that outside
-    /// blocks connect. `reason` tells why `auto` has chosen the device. All
+    /// blocks connect. `reason` tells why `auto` has chosen the device, and `is_parallel`
+    /// whether the region is the same part of many receivers. All
     /// regions of a flowgraph share `senders`.
     pub fn new(
         blocks: Vec<Started>,
-        reason: Option<String>,
+        (reason, is_parallel): (Option<String>, bool),
         senders: &Arc<Senders>,
         outside: impl FnMut(&Ring) -> usize,
     ) -> Self {
@@ -142,7 +143,7 @@ impl Region {
         // A device error recurs at the first batch, and ends the region then.
         let _ = runner.find_siblings();
         layout.is_native = runner.device().is_native();
-        gather_on_the_host(&mut runner, &mut entries);
+        gather_on_the_host(&mut runner, &mut entries, is_parallel);
         let exits = open_exits(&mut runner, &mut places, &mut layout, readers, senders);
         size_batches(&runner, &mut entries, &mut layout, places.len());
         find_joins(&runner, &mut layout);
@@ -177,11 +178,15 @@ impl Region {
     }
 }
 
-/// Keeps input on the host if only blocks on the CPU read it, which saves a round trip.
-fn gather_on_the_host(runner: &mut Runner, entries: &mut [Entry]) {
+/// Keeps input on the host if only blocks on the CPU read it, which saves a round trip. So does a
+/// region of parallel receivers, whose runner then uploads all entries in one transfer.
+fn gather_on_the_host(runner: &mut Runner, entries: &mut [Entry], is_parallel: bool) {
     let readers = entries.iter().flat_map(|entry| runner.readers_of((entry.vertex, 0)));
     let mut devices = readers.filter_map(|(vertex, _)| Some(runner.node(*vertex)?.device()));
-    if let Some(host) = devices.clone().next().cloned().filter(|_| devices.all(Device::is_native)) {
+    let stays = !entries.is_empty()
+        && !runner.device().is_native()
+        && (is_parallel || devices.all(Device::is_native));
+    if let Some(host) = stays.then(|| Device::open("native").ok()).flatten() {
         runner.move_inputs_to(&host);
         entries.iter_mut().for_each(|entry| entry.device = host.clone());
     }

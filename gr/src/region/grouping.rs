@@ -1,9 +1,10 @@
 //! Groups the started blocks into regions, by the rings that they share.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
-use clradio_device::Device;
+use clradio_device::{Device, FEWEST_TO_MERGE};
 use clradio_runtime::spec::Engines;
 use clradio_runtime::stream::Node;
 use parking_lot::Mutex;
@@ -70,21 +71,66 @@ pub(super) fn regions(blocks: Vec<Started>) -> Vec<Region> {
         }
     }
     let roots: Vec<_> = (0..blocks.len()).map(|index| sets.find(index)).collect();
-    let mut blocks: Vec<_> = blocks.into_iter().map(Some).collect();
-    let (mut all, mut outsides, senders) = (Vec::new(), Vec::new(), Arc::default());
-    for root in (0..roots.len()).filter(|index| roots[*index] == *index) {
-        let own = order.iter().filter(|index| roots[**index] == root);
-        let others = wirings.iter().zip(&roots).filter(|(_, other)| **other != root);
-        outsides.push(joined_by(others.map(|(wiring, _)| wiring)));
-        let own: Vec<_> = own.filter_map(|index| blocks[*index].take()).collect();
-        let home = asked[root].take().unwrap_or_else(|| own[0].node.home().clone());
-        all.push((own, home));
-    }
-    let reasons = placement::place(&mut all);
-    let region = |(((own, _), reason), mut outside): (((_, _), _), Sets)| {
-        Region::new(own, reason, &senders, |ring| outside.find(ring.group))
+    let kinds = Vec::from_iter(blocks.iter().map(|block| block.member.spec.name));
+    let mut parts = BTreeMap::<usize, Vec<usize>>::new();
+    order.iter().for_each(|index| parts.entry(roots[*index]).or_default().push(*index));
+    let key = |(root, own): (&usize, &Vec<usize>)| {
+        let home = asked[*root].as_ref().map(|home| (home.identity(), home.is_auto()));
+        (home, Vec::from_iter(own.iter().map(|index| kinds[*index])))
     };
-    all.into_iter().zip(reasons).zip(outsides).map(region).collect()
+    let keys = Vec::from_iter(parts.iter().map(key));
+    let parts = join_parallel(parts.into_values().collect(), &keys, &wirings);
+    let mut blocks: Vec<_> = blocks.into_iter().map(Some).collect();
+    let mut take = |(own, _): &(Vec<usize>, bool)| {
+        let started: Vec<_> = own.iter().filter_map(|index| blocks[*index].take()).collect();
+        let home = asked[roots[own[0]]].take().unwrap_or_else(|| started[0].node.home().clone());
+        (started, home)
+    };
+    let (mut all, senders) = (Vec::from_iter(parts.iter().map(&mut take)), Arc::default());
+    let reasons = placement::place(&mut all);
+    let region = |(((started, _), reason), (own, is_parallel)): (((_, _), _), (Vec<_>, _))| {
+        let own = HashSet::<usize>::from_iter(own);
+        let others = wirings.iter().enumerate().filter(|(index, _)| !own.contains(index));
+        let mut outside = joined_by(others.map(|(_, wiring)| wiring));
+        Region::new(started, (reason, is_parallel), &senders, |ring| outside.find(ring.group))
+    };
+    all.into_iter().zip(reasons).zip(parts).map(region).collect()
+}
+
+/// Joins the sets of blocks that are the same part of many receivers, as behind a stock block in each.
+/// They have equal `keys`, and are fed by the same other sets, so that none of them feeds another.
+/// Returns each region's blocks, and whether it was joined.
+fn join_parallel<K: Hash + Eq>(
+    parts: Vec<Vec<usize>>,
+    keys: &[K],
+    wirings: &[Wiring],
+) -> Vec<(Vec<usize>, bool)> {
+    let (mut writers, mut written) = (HashMap::<usize, BTreeSet<usize>>::new(), HashMap::new());
+    for (part, own) in parts.iter().enumerate() {
+        for ring in own.iter().flat_map(|index| &wirings[*index].outputs) {
+            writers.entry(ring.group).or_default().insert(part);
+            written.insert(ring.id, part);
+        }
+    }
+    let mut alike = HashMap::<_, Vec<usize>>::new();
+    for (part, own) in parts.iter().enumerate() {
+        let inputs = own.iter().flat_map(|index| &wirings[*index].inputs);
+        let entries = inputs.filter(|ring| written.get(&ring.id) != Some(&part));
+        let feeding = entries.filter_map(|ring| writers.get(&ring.group)).flatten();
+        alike.entry((&keys[part], BTreeSet::from_iter(feeding.copied()))).or_default().push(part);
+    }
+    let mut regions = Vec::new();
+    for ((_, feeding), set) in alike {
+        let own = set.iter().map(|part| parts[*part].clone());
+        let is_fed = !feeding.is_empty() && !set.iter().any(|part| feeding.contains(part));
+        if set.len() >= FEWEST_TO_MERGE && is_fed {
+            regions.push((set[0], (own.flatten().collect(), true)));
+        } else {
+            regions.extend(set.iter().copied().zip(own.map(|own| (own, false))));
+        }
+    }
+    regions.sort_by_key(|(first, _)| *first);
+    regions.into_iter().map(|(_, region)| region).collect()
 }
 
 fn rings(wiring: &Wiring) -> impl Iterator<Item = &Ring> {

@@ -42,6 +42,8 @@ impl Region {
                 note_limited(items, batch);
             }
         }
+        // With the next batch at hand, the device can start on it while the CPU's loops run.
+        runner.overlap_transfers(self.entries.iter().any(|it| it.status().staged >= it.batch));
         let (mut ends, made) = if self.layout.is_native {
             self.submit_into_rings(state, now)
         } else {
@@ -157,6 +159,7 @@ impl Region {
     /// Runs all staged input, before the scheduler empties its rings for a `lock()` or a stop.
     pub fn pause(&self) -> Result<()> {
         let state = &mut *self.state.lock();
+        state.runner.overlap_transfers(false);
         while self.entries.iter().any(|entry| entry.status().staged > 0) {
             // SAFETY: the scheduler's threads have left.
             let launches =

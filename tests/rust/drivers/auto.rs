@@ -18,7 +18,7 @@ fn on(device: &str, cache: &Path) -> Child {
 /// Chooses for a workload that sleeps so many milliseconds: on native, on the GPU, and there with
 /// its loops on the CPU. 0 is a failure. Returns the winner, and whether a trial has run.
 fn choose(signature: &str, milliseconds: [&[u64]; 3]) -> (usize, bool) {
-    let index = |it: &Device| if it.is_native() { 0 } else { 2 - usize::from(it.runs_loops()) };
+    let index = |it: &Device| if it.is_native() { 0 } else { 2 - usize::from(it.runs_loops(8, 1)) };
     let has_run = Cell::new(false);
     let prepare = |device: &Device| -> clradio::Result<Run<'_>> {
         let mut times = milliseconds[index(device)].iter().cycle();
