@@ -47,8 +47,10 @@ impl Convolution {
         self.length().div_ceil(self.decimation) * per_tap
     }
 
-    fn in_form(&self, form: Box<dyn Form>, vlen: usize) -> Action {
-        Action::process(Filter { block: self.clone(), vlen, form, next: self.rotation() })
+    fn in_form(&self, form: Box<dyn Form>, vlen: usize, device: &Device) -> Action {
+        let direct = self.gain_by_fft(device) / if self.premixed().is_some() { 2.0 } else { 1.0 };
+        let cost = self.decimation as f64 * break_even(device) * direct.min(1.0);
+        Action::process(Filter { block: self.clone(), cost, vlen, form, next: self.rotation() })
     }
 }
 
@@ -69,7 +71,7 @@ impl Recipe for OnVectors {
         if filled * filter.gain_by_fft(device) <= STRIDE_PENALTY && !filter.mixes() {
             return self.0.action(device);
         }
-        Ok(filter.in_form(overlap_save::form(filter, *vlen, device)?, *vlen))
+        Ok(filter.in_form(overlap_save::form(filter, *vlen, device)?, *vlen, device))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -98,7 +100,7 @@ impl Recipe for Convolution {
             }),
             _ => overlap_save::form(self, 1, device)?,
         };
-        Ok(self.in_form(form, 1))
+        Ok(self.in_form(form, 1, device))
     }
 
     fn reference(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>> {
@@ -142,6 +144,8 @@ impl Form for ByLength {
 
 pub(super) struct Filter {
     pub block: Convolution,
+    /// The multiply-adds for an output, which a bank would save.
+    pub cost: f64,
     vlen: usize,
     form: Box<dyn Form>,
     /// For the next output.

@@ -119,6 +119,19 @@ struct Agc {
     restart: Option<f64>,
 }
 
+impl Agc {
+    /// Unless the loop may overshoot, a rate that takes the gain no further than is right.
+    #[inline(always)]
+    fn limited<R: Real>(&self, rate: R, magnitude: R) -> R {
+        match self.restart {
+            Some(_) => rate,
+            None => {
+                R::when((rate * magnitude).above(R::whole(1)), || R::whole(1) / magnitude, rate)
+            }
+        }
+    }
+}
+
 impl Step for Agc {
     fn shape(&self) -> Shape {
         Shape::new(self.item, self.item)
@@ -135,20 +148,12 @@ impl Step for Agc {
         let magnitude = if kind.is_complex() { x.power().sqrt() } else { x.re.abs() };
         // Such a sample leaves the gain as it is.
         let (usable, magnitude) = (R::of(magnitude.is_finite()), magnitude.finite_or(R::zero()));
-        let limited = |rate: f64| {
-            let rate = usable * rate;
-            match self.restart {
-                Some(_) => rate,
-                None => {
-                    R::when((rate * magnitude).above(R::whole(1)), || R::whole(1) / magnitude, rate)
-                }
-            }
-        };
         let excess = gain * magnitude - self.reference;
         let is_far = if kind.is_complex() { excess } else { excess.abs() }.above(gain.rough());
+        let decay = self.limited(usable * self.decay, magnitude);
         let rate = match self.attack == self.decay {
-            true => limited(self.decay),
-            false => R::pick(is_far, limited(self.attack), limited(self.decay)),
+            true => decay,
+            false => R::pick(is_far, self.limited(usable * self.attack, magnitude), decay),
         };
         // The limits are tried beside the exact sum, since after it they would lengthen the step.
         let (next, limit) = (gain.rough() - rate * excess, R::from(self.limit).rough());

@@ -45,6 +45,13 @@ pub(super) fn example(rng: &mut Rng) -> Settings {
     ]
 }
 
+/// One of four values, by a gate's first state.
+#[inline(always)]
+fn by_phase<R: Real>(phase: R, [muted, falling, rising, open]: [R; 4]) -> R {
+    let later = R::pick(phase.below(R::whole(OPEN)), rising, open);
+    R::pick(phase.below(R::whole(RISING)), R::pick(phase.is_positive(), falling, muted), later)
+}
+
 pub(super) struct Gate {
     pub item: Item,
     ramp: usize,
@@ -110,22 +117,17 @@ impl Gate {
     fn fade<R: Real>(&self, there: R::Flag, states: &mut [R]) -> R {
         let (phase, steps, ramp) = (states[0], states[1], R::from(self.ramp as f64));
         let (up, down) = (steps + R::whole(1), steps.at_most(ramp) - R::whole(1));
-        let by_phase = |[muted, falling, rising, open]: [R; 4]| {
-            let later = R::pick(phase.below(R::whole(OPEN)), rising, open);
-            R::pick(
-                phase.below(R::whole(RISING)),
-                R::pick(phase.is_positive(), falling, muted),
-                later,
-            )
-        };
         let either = |flag, yes, no| R::pick(flag, R::whole(yes), R::whole(no));
-        states[0] = by_phase([
-            either(there, RISING, MUTED),
-            either(down.is_positive(), FALLING, MUTED),
-            either(up.below(ramp), RISING, OPEN),
-            either(there, OPEN, FALLING),
-        ]);
-        states[1] = by_phase([R::zero(), down, up, ramp]);
+        states[0] = by_phase(
+            phase,
+            [
+                either(there, RISING, MUTED),
+                either(down.is_positive(), FALLING, MUTED),
+                either(up.below(ramp), RISING, OPEN),
+                either(there, OPEN, FALLING),
+            ],
+        );
+        states[1] = by_phase(phase, [R::zero(), down, up, ramp]);
         let is_fading = states[0].is_positive() & states[0].below(R::whole(OPEN));
         let cosine = || (states[1] * (PI / self.ramp as f64)).phasor().re;
         R::when(is_fading, || (R::whole(1) - cosine()) * 0.5, R::whole(1))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clradio_device::native::simd::map;
+use clradio_device::native::simd::vectorized;
 use clradio_device::{Arg, Chunk, Device, Kernel, Source, Target};
 use clradio_runtime::fusion::{Formula, Op};
 use clradio_runtime::item::narrow;
@@ -11,6 +12,8 @@ use clradio_runtime::spec::{
 };
 use clradio_runtime::stream::{Action, Processor, Rate, Shape, Span};
 use fastrand::Rng;
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 
 use crate::SampleType::{Byte, Complex, Real};
@@ -208,20 +211,37 @@ impl Processor for Running {
             return kernel.launch_teams(count, 1, 6 * points * dimension, &args);
         }
         let (table, x) = (self.table.host::<Complex32>()?, x.host::<Complex32>()?);
-        for (y, x) in outputs[0].host::<u8>()?.chunks_mut(vlen).zip(x.chunks(dimension * vlen)) {
+        let y = outputs[0].host::<u8>()?;
+        if dimension == 1 {
+            vectorized!(simd => decide_all(simd, table, x, y));
+            return Ok(());
+        }
+        for (y, x) in y.chunks_mut(vlen).zip(x.chunks(dimension * vlen)) {
             for (channel, y) in y.iter_mut().enumerate() {
-                // With the usual dimension known, there is no inner loop.
-                *y = match dimension {
-                    1 => decide(table, 1, |_| x[channel]),
-                    _ => decide(table, dimension, |d| x[d * vlen + channel]),
-                };
+                *y = decide(table, dimension, |d| x[d * vlen + channel]);
             }
         }
         Ok(())
     }
 }
 
-#[inline(always)]
+/// Like [`decide`] for one dimension, with the loop over the samples innermost.
+#[simd]
+fn decide_all<S: Simd>(_: S, table: &[Complex32], x: &[Complex32], y: &mut [u8]) {
+    const RUN: usize = 256;
+    for (x, y) in x.chunks(RUN).zip(y.chunks_mut(RUN)) {
+        let (mut scores, mut symbols) = ([f32::INFINITY; RUN], [table[0].im as i32; RUN]);
+        for [head, point] in table.as_chunks().0 {
+            let own = head.im as i32;
+            for ((best, symbol), x) in scores.iter_mut().zip(&mut symbols).zip(x) {
+                let score = head.re - (point.re * x.re + point.im * x.im);
+                (*best, *symbol) = if score < *best { (score, own) } else { (*best, *symbol) };
+            }
+        }
+        y.iter_mut().zip(symbols).for_each(|(y, symbol)| *y = symbol as u8);
+    }
+}
+
 fn decide(table: &[Complex32], dimension: usize, sample: impl Fn(usize) -> Complex32) -> u8 {
     let mut best = (f32::INFINITY, table[0].im);
     for row in table.chunks_exact(dimension + 1) {

@@ -110,17 +110,21 @@ impl Costas {
     }
 
     #[inline(always)]
-    fn detect<R: Real>(&self, y: Pair<R>) -> R {
-        let decide = |part: R| match self.noise {
+    fn decide<R: Real>(&self, y: Pair<R>, part: R) -> R {
+        match self.noise {
             Some(noise) => self.soften(y.power() * noise.recip() * part),
             None if self.order == 2 => part,
             None => -(-part).sign(),
-        };
-        let first = decide(y.re) * y.im;
+        }
+    }
+
+    #[inline(always)]
+    fn detect<R: Real>(&self, y: Pair<R>) -> R {
+        let first = self.decide(y, y.re) * y.im;
         if self.order == 2 {
             return first;
         }
-        let (second, smaller) = (decide(y.im) * y.re, SQRT_2 - 1.0);
+        let (second, smaller) = (self.decide(y, y.im) * y.re, SQRT_2 - 1.0);
         match self.order {
             4 => first - second,
             _ => R::pick(

@@ -283,6 +283,11 @@ impl Sync {
             .map_or((self.bank.taps - 1) as f64 + self.expected.fract(), |[time, _]| time.max(0.0))
     }
 
+    #[inline(always)]
+    fn corrected<R: Real>(&self, period: R, change: R) -> R {
+        clock::rounded(self.like_gnuradio, period + change.finite_or(R::zero()))
+    }
+
     /// Those that stock makes for each symbol.
     fn interpolations(&self) -> usize {
         self.per_symbol.lcm(&self.detector.inputs_per_symbol())
@@ -412,13 +417,11 @@ impl Step for Sync {
             .detector
             .error(y, self.kind.is_complex(), &signal, &mut next[3..])
             .finite_or(R::zero());
-        let corrected = |period: R, gain: f64| {
-            clock::rounded(self.like_gnuradio, period + (error * gain).finite_or(R::zero()))
-        };
-        let mean = corrected(states[MEAN], self.gains.beta)
+        let mean = self
+            .corrected(states[MEAN], error * self.gains.beta)
             .at_least(self.periods[1])
             .at_most(self.periods[2]);
-        let period = corrected(mean, self.gains.alpha);
+        let period = self.corrected(mean, error * self.gains.alpha);
         let period = R::pick(period.is_positive(), period, mean);
         next[..3].copy_from_slice(&[
             mean,

@@ -45,7 +45,7 @@ pub(super) fn run<S: Step>(step: &S, hosts: &mut Vec<Host<'_>>, states: &mut [&m
     let outputs = all[0].outputs;
     let head = token.vectorize(
         #[inline(always)]
-        || advance(step, Wide { hosts: all, outputs, line: &mut line, head: 0 }, &mut few),
+        || advance(step, Wide { hosts: all, count, outputs, line: &mut line, head: 0 }, &mut few),
     );
     hosts.truncate(count);
     for (lane, (host, states)) in hosts.iter_mut().zip(states).enumerate() {
@@ -241,6 +241,8 @@ impl Real for Lanes {
 /// The ports of all lanes.
 struct Wide<'h, 'a> {
     hosts: &'h mut [Host<'a>; LANES],
+    /// The lanes that are not spare.
+    count: usize,
     outputs: usize,
     /// The real and imaginary parts in the delay lines, stored twice as in a [`Host`].
     line: &'h mut [[f32x8<Token>; 2]],
@@ -298,7 +300,10 @@ impl Ports<Lanes> for Wide<'_, '_> {
     fn filtered(&self, filter: usize, back: Lanes) -> Pair<Lanes> {
         let (mut re, mut im) = (back.values(), [0.0; LANES]);
         for lane in 0..LANES {
-            Pair { re: re[lane], im: im[lane] } = self.hosts[lane].filtered(filter, re[lane]);
+            Pair { re: re[lane], im: im[lane] } = match lane < self.count {
+                true => self.hosts[lane].filtered(filter, re[lane]),
+                false => Pair::new(re[0], im[0]),
+            };
         }
         Pair::new(Lanes::new(re), Lanes::new(im))
     }

@@ -84,6 +84,7 @@ pub trait Step: Send + Sync + 'static {
     fn states(&self) -> Vec<State>;
 
     /// Makes one output item of one channel. `states` may be longer than [`states`](Self::states).
+    /// Mark it and what it calls `#[inline(always)]`, or it loses the CPU's vector instructions.
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>);
 
     /// The outputs of one channel in float64, sharing no code with the step.

@@ -118,8 +118,9 @@ impl Runner {
                 let size: usize = node.shape.outputs.iter().map(|item| item.bytes()).sum();
                 let (before, more) = (bytes, size.saturating_mul(due as usize));
                 bytes = bytes.saturating_add(more);
-                // On the native engine, keep the output small enough to stay in the cache.
-                let room = if node.device().is_native() {
+                // On the native engine, keep the output small enough to stay in the cache. Loops
+                // gain more from having siblings for all lanes and threads.
+                let room = if node.device().is_native() && node.looping().is_none() {
                     most.min(4 * node.device().batch_bytes())
                 } else {
                     most
@@ -147,9 +148,9 @@ impl Runner {
         let settled = settled.min().filter(|_| self.holds_for_tags).unwrap_or(u64::MAX);
         let most =
             controller.as_mut().map_or(Ok(usize::MAX), |it| it.prepare_run(node, settled))?;
-        // A block of variable rate can take an item only once all that item's tags have arrived.
-        let tagged =
-            if node.shape.has_variable_rate() { node.items_before(settled) } else { usize::MAX };
+        // A block that may drop items can take one only once all that item's tags have arrived.
+        let may_drop = node.shape.has_variable_rate() || matches!(node.action, Action::Shift);
+        let tagged = if may_drop { node.items_before(settled) } else { usize::MAX };
         node.pass_late_tags();
         let mut items = generated.unwrap_or_else(|| node.available()).min(tagged);
         if items > 0 {

@@ -173,9 +173,9 @@ impl Job<'_> {
         let (device, are_loops) = (node.device().clone(), node.looping().is_some());
         if device.is_native() {
             let cost = jobs.iter().map(Self::cost).fold(0, usize::saturating_add) / jobs.len();
-            // Loops first spread over the threads, and then over the lanes of each thread.
+            // Two loops take as long one after the other as four do in lanes.
             let each = jobs.len().div_ceil(threads::worthwhile(jobs.len(), cost));
-            let unit = if are_loops { each.min(LANES) } else { 1 };
+            let unit = if are_loops && each > 1 { each.clamp(LANES / 2, LANES) } else { 1 };
             threads::split(jobs, unit, cost, |_, jobs| match are_loops && jobs.len() > 1 {
                 true => _ = Self::run_loops(jobs),
                 false => _ = jobs.iter_mut().try_for_each(Job::run),

@@ -2,6 +2,7 @@
 //!
 //! All that one stage has made for another device goes in one transfer.
 
+use clradio_device::native::threads;
 use clradio_device::{Chunk, Download, HostBuffer};
 
 use super::{Runner, Wire};
@@ -97,10 +98,15 @@ fn offsets(pieces: &[Piece]) -> Vec<usize> {
 fn upload(pieces: Vec<Piece>, fuser: &mut Fuser, to: &Device) -> Result<(Chunk, Vec<usize>)> {
     let (offsets, total) = (offsets(&pieces), pieces.iter().map(Piece::bytes).sum());
     let mut buffer = HostBuffer::new(to, total)?;
-    for (piece, offset) in pieces.into_iter().zip(&offsets) {
-        let place = &mut buffer.bytes_mut()[*offset..][..piece.bytes()];
-        fuser.deliver(piece, place)?;
+    let (mut rest, mut copies) = (buffer.bytes_mut(), Vec::new());
+    for piece in &pieces {
+        let place = rest.split_off_mut(..piece.bytes()).unwrap_or_default();
+        match piece {
+            Piece::Stored(chunk) => copies.push((chunk.host::<u8>()?, place)),
+            Piece::Deferred(_) => fuser.deliver(piece.clone(), place)?,
+        }
     }
+    threads::copy_each(&mut copies, total, |(from, to)| threads::copy(from, to));
     Ok((buffer.upload(total)?, offsets))
 }
 

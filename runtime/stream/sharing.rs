@@ -38,6 +38,9 @@ pub trait SharedWork: Processor {
         outputs: u64,
     ) -> Result<Vec<Candidate>>;
 
+    /// Whether each block gets an output port of its own, in place of a sample of the vector.
+    fn has_ports(&self) -> bool;
+
     /// The earlier input items that the shared computation needs.
     fn history(&self) -> usize;
 }
@@ -117,13 +120,20 @@ impl Sharing {
         let kept_history = indices.clone().map(|n| nodes[n].shape.kept_history).max().unwrap_or(0);
         let Node { shape, queues, history, fuser, .. } = &mut *nodes[leader];
         let (sample, count) = (shape.outputs[0], chosen.len());
-        let shape = Shape::new(shape.inputs[0], Item::new(sample.sample_type, count))
+        let has_ports = self.shared_work.has_ports();
+        let outputs = if has_ports {
+            vec![sample; count]
+        } else {
+            vec![Item::new(sample.sample_type, count)]
+        };
+        let shape = Shape::of(shape.inputs.clone(), outputs)
             .at(shape.rate)
             .with_history(self.shared_work.history(), kept_history);
         let inputs = Inputs { shape: &shape, queues, history, fuser };
-        let (mut vectors, report) = inputs.run(self.shared_work.as_mut(), clock, items, None)?;
-        let mut pieces = vec![Vec::new(); count];
-        if let Some(Piece::Stored(vectors)) = vectors[0].pop() {
+        let (made, report) = inputs.run(self.shared_work.as_mut(), clock, items, None)?;
+        let stored = |piece| if let Piece::Stored(chunk) = piece { Some(chunk) } else { None };
+        let mut planes = Vec::from_iter(made.into_iter().flatten().filter_map(stored));
+        if let (false, [vectors]) = (has_ports, &planes[..]) {
             let gather = match self.split.take().filter(|(planes, _)| *planes == count) {
                 Some((_, gather)) => gather,
                 None => {
@@ -131,11 +141,12 @@ impl Sharing {
                     Gather::new(&fuser.device, size, count * size, &places)?
                 }
             };
-            let planes = self.split.insert((count, gather)).1.split(&vectors, report.made[0])?;
-            for ((pieces, plane), own) in pieces.iter_mut().zip(planes).zip(chosen) {
-                let bytes = plane.bytes() - own.skipped * sample.bytes();
-                pieces.extend((bytes > 0).then(|| Piece::Stored(plane.suffix(bytes))));
-            }
+            planes = self.split.insert((count, gather)).1.split(vectors, report.made[0])?;
+        }
+        let mut pieces = vec![Vec::new(); count];
+        for ((pieces, plane), own) in pieces.iter_mut().zip(planes).zip(chosen) {
+            let bytes = plane.bytes() - own.skipped * sample.bytes();
+            pieces.extend((bytes > 0).then(|| Piece::Stored(plane.suffix(bytes))));
         }
         let history = history.clone();
         for index in indices.filter(|index| *index != leader) {

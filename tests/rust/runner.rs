@@ -430,3 +430,24 @@ fn a_block_ends_with_its_shorter_input_while_the_other_stays_open() {
     assert_eq!((runner.available(0), runner.held(0)), (24, 0));
     assert_eq!(runner.exhausted(), [true, false, true, true]);
 }
+
+#[test]
+fn a_tag_that_comes_late_passes_a_valve_that_closes_after_its_item() {
+    let (device, x) = (native(), noise(1, 20));
+    let mut graph = Graph::new(&device);
+    let input = graph.input(Item::COMPLEX).unwrap();
+    let filtered = graph.add(&forms::fir(9, 8), &[input]).unwrap().output(0);
+    let valve = graph.add(&block("valve", []), &[filtered]).unwrap();
+    graph.control(valve).unwrap().set_at(3, vec![("open", false.into())]).unwrap();
+    let mut pipeline = Pipeline::new(graph, &[input], &[valve.output(0)]).unwrap();
+    pipeline.make_live();
+    let runner = pipeline.runner();
+    // Only the end of the stream puts it on the filter's third output.
+    runner.push_tag(0, 19, Tag::Host(Arc::new(Numbered(1))));
+    runner.push(0, DeviceArray::upload(&device, bytemuck::cast_slice(&x)).unwrap()).unwrap();
+    runner.submit().unwrap();
+    runner.close(0);
+    runner.submit().unwrap();
+    let tags = runner.pull(0, &mut [0; 24]).unwrap();
+    assert_eq!(Vec::from_iter(tags.iter().map(|(item, _)| *item)), [2]);
+}

@@ -6,8 +6,8 @@ use clradio_blocks::conformance;
 use clradio_runtime::spec::Engines;
 
 use crate::common::{
-    Complex64, adopt, application_context, assert_close, block, engines, native, noise, private_devices,
-    widen,
+    Complex64, adopt, application_context, assert_close, block, engines, native, noise,
+    private_devices, widen,
 };
 use crate::drivers::Child;
 use crate::method::{assert_each_is_right, loud_and_faint, tapering};
@@ -234,7 +234,8 @@ fn loops_in_the_lanes_of_a_vector_give_the_bits_and_tags_that_they_do_alone() {
             let mut settings = (spec.example)(&mut fastrand::Rng::with_seed(seed));
             settings.retain(|(name, _)| *name != "vlen");
             let all = settings.into_iter();
-            let builder = all.fold(Block::builder(spec.name), |it, (name, value)| it.set(name, value));
+            let builder =
+                all.fold(Block::builder(spec.name), |it, (name, value)| it.set(name, value));
             // The stock constructors' steps have further branches.
             let like_stock = builder.clone().set("like_gnuradio", seed % 2 == 1).build();
             let block = like_stock.or_else(|_| builder.build()).unwrap();

@@ -72,6 +72,10 @@ impl Profile {
     }
 }
 
+fn is_loud(x: Complex32, limit: f32) -> bool {
+    x.re.abs().max(x.im.abs()) >= limit
+}
+
 /// A frame that has faint samples.
 pub(in crate::filter) struct Frame {
     /// With zeros for those that are not finite.
@@ -84,20 +88,22 @@ pub(in crate::filter) struct Frame {
 }
 
 impl Frame {
-    /// `None` on an ordinary signal, which costs a look at one of every `stride` samples.
+    /// False on an ordinary signal, which costs a look at one of every `stride` samples.
+    pub fn has_faint_samples(x: Stretch<'_>, level: f32, stride: usize) -> bool {
+        let is_faint = |n: usize| !is_loud(x.sample(n), FAINT * level);
+        let probe = |n: usize| is_faint(n) && (n..x.len().min(n + stride / 2)).all(is_faint);
+        (0..x.len()).step_by(stride).any(probe)
+    }
+
+    /// `None` unless the frame [has any](Self::has_faint_samples).
     pub fn with_faint_samples(x: Stretch<'_>, level: f32, stride: usize) -> Option<Self> {
-        let limit = FAINT * level;
-        let is_loud = |x: Complex32| x.re.abs().max(x.im.abs()) >= limit;
-        let is_faint = |probe: usize| {
-            !is_loud(x.sample(probe))
-                && (probe..x.len().min(probe + stride / 2)).all(|n| !is_loud(x.sample(n)))
-        };
-        if !(0..x.len()).step_by(stride).any(is_faint) {
+        if !Self::has_faint_samples(x, level, stride) {
             return None;
         }
+        let limit = FAINT * level;
         let finite = |x: Complex32| if x.is_finite() { x } else { Complex32::ZERO };
         let samples: Vec<_> = (0..x.len()).map(|n| finite(x.sample(n))).collect();
-        let loud = (0..x.len()).filter(|n| is_loud(samples[*n])).collect();
+        let loud = (0..x.len()).filter(|n| is_loud(samples[*n], limit)).collect();
         let present = (0..x.len()).filter(|n| samples[*n] != Complex32::ZERO).collect();
         Some(Self { samples, limit, loud, present })
     }

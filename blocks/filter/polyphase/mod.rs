@@ -19,11 +19,13 @@ use crate::{Item, Result, Value};
 impl Recipe for Polyphase {
     fn shape(&self) -> Shape {
         let (input, output) = (self.filter.input, self.filter.output);
+        // An output between two phases takes two sums, which can't be shared with other outputs.
+        let sums = if self.fraction_bits() > 0 { 8 } else { 1 };
         let mut shape = Shape::new(Item::new(input, self.vlen), Item::new(output, self.vlen))
             .at(self.rate)
             .with_tunable_history(self.depth() - 1)
             .with_filter_delay(self.filter.length(), self.phases)
-            .with_work((self.depth() * output.floats()) as f64 * self.rate.ratio());
+            .with_work((sums * self.depth() * output.floats()) as f64 * self.rate.ratio());
         shape.phase = (self.fraction_bits() > 0).then_some("phase");
         shape
     }

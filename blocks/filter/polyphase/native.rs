@@ -152,7 +152,7 @@ fn one_by_one<S: Simd>(
 /// For outputs that fall between two phases. The second bank has the taps' slopes.
 #[simd]
 fn interpolated<S: Simd>(
-    _: S,
+    simd: S,
     x: &[f32],
     y: &mut [f32],
     floats: [usize; 2],
@@ -161,9 +161,9 @@ fn interpolated<S: Simd>(
 ) {
     for (output, Place(input, phase, fraction)) in y.chunks_exact_mut(floats[1]).zip(places) {
         let window = &x[input * floats[0]..];
-        banks[0][phase].apply(window, output);
+        banks[0][phase].apply_alone(simd, window, output);
         let mut slope = [0.0; 2];
-        banks[1][phase].apply(window, &mut slope[..floats[1]]);
+        banks[1][phase].apply_alone(simd, window, &mut slope[..floats[1]]);
         output.iter_mut().zip(slope).for_each(|(y, slope)| *y += fraction * slope);
     }
 }

@@ -126,7 +126,7 @@ impl Processor for Running {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let mut engine = self.engine.lock();
         let rows = self.rows.take().map_or_else(|| engine.tune(&self.receivers), Ok)?;
-        engine.run(self.rows.insert(rows), span, inputs, &mut outputs[0])
+        engine.run(self.rows.insert(rows), span, inputs, outputs)
     }
 
     fn reads_across_seams(&self) -> bool {

@@ -62,13 +62,14 @@ impl Engine {
         self.plan.hop() * self.plan.filter.decimation
     }
 
-    /// `inputs` are the two sides of a seam.
+    /// `inputs` are the two sides of a seam. `y` is one output of vectors, or on the native engine one
+    /// output for each receiver.
     pub fn run(
         &mut self,
         rows: &mut Rows,
         span: Span,
         inputs: &[Chunk],
-        y: &mut Target<'_>,
+        y: &mut [Target<'_>],
     ) -> Result<()> {
         if span.outputs == 0 {
             return Ok(());
@@ -77,7 +78,7 @@ impl Engine {
         let [before, x] = plan.filter.window(span, inputs, plan.filter.input.bytes(), true);
         match &mut self.form {
             Form::Native(form) => form.run(plan, rows, [&before, &x], y, span.outputs)?,
-            Form::OpenCl(form) => form.run(plan, rows, [&before, &x], y, span.outputs)?,
+            Form::OpenCl(form) => form.run(plan, rows, [&before, &x], &y[0], span.outputs)?,
         }
         rows.done += span.outputs as u64;
         Ok(())

@@ -1,6 +1,7 @@
 //! The receivers on the native engine.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -46,8 +47,24 @@ struct Job<'a> {
     weights: &'a [&'a [Complex32]],
     spectra: &'a [Complex32],
     first_output: u64,
-    /// These receivers' part of each output.
-    y: Vec<&'a mut [Complex32]>,
+    /// Either these receivers' part of each output vector, or these frames' part of each port.
+    vectors: Vec<&'a mut [Complex32]>,
+    ports: Vec<&'a mut [Complex32]>,
+}
+
+/// One port for each receiver, or a single port of vectors.
+struct Outputs<'a> {
+    ports: Vec<&'a mut [Complex32]>,
+    receivers: usize,
+}
+
+impl Outputs<'_> {
+    fn at(&mut self, output: usize, receiver: usize) -> &mut Complex32 {
+        match &mut self.ports[..] {
+            [vectors] => &mut vectors[output * self.receivers + receiver],
+            ports => &mut ports[receiver][output],
+        }
+    }
 }
 
 impl Native {
@@ -69,13 +86,15 @@ impl Native {
         plan: &Plan,
         &Rows { ref tuning, done, by_phases, .. }: &Rows,
         [before, x]: [&Chunk; 2],
-        y: &mut Target<'_>,
+        y: &mut [Target<'_>],
         count: usize,
     ) -> Result<()> {
         let (floats, decimation) = (plan.filter.input.floats(), plan.filter.decimation);
         let x =
             Stretch { parts: [before.host()?, x.host()?], floats: (floats, floats), channel: 0 };
-        let (frames, y) = (count.div_ceil(plan.hop()), y.host::<Complex32>()?);
+        let (frames, receivers) = (count.div_ceil(plan.hop()), tuning.rows.len());
+        let ports = y.iter_mut().map(Target::host).collect::<Result<_>>()?;
+        let mut y = Outputs { ports, receivers };
         let mut buffer = self.device.lease(frames * plan.size() * size_of::<Complex32>())?;
         let mut spectra = buffer.whole();
         let loaded = self.transform(plan, x, by_phases, spectra.host()?);
@@ -89,9 +108,9 @@ impl Native {
         }
         let weights = weights.iter().map(Chunk::host).collect::<Result<Vec<_>>>()?;
 
-        let (receivers, spectra) = (tuning.rows.len(), &*spectra.host()?);
-        let streams = receivers % LINE == 0 && size_of_val(y) >= threads::PAST_THE_CACHE;
-        let mut jobs = self.jobs(plan, (&rows, &weights), spectra, done, y);
+        let spectra = &*spectra.host()?;
+        let streams = receivers % LINE == 0 && size_of_val(y.ports[0]) >= threads::PAST_THE_CACHE;
+        let mut jobs = self.jobs(plan, (&rows, &weights), spectra, done, &mut y);
         let responses = self.responses.host()?;
         let points: usize = tuning.rows.iter().map(|row| 4 * row.folds as usize + 64).sum();
         let cost = (points / jobs.len()).saturating_mul(frames * plan.bins);
@@ -99,44 +118,44 @@ impl Native {
             jobs.iter_mut().for_each(|job| self.work(plan, responses, job, streams))
         });
 
-        for (index, Loaded { level, .. }) in loaded.iter().enumerate() {
+        for (index, (Loaded { level, .. }, is_faint)) in loaded.iter().enumerate() {
             let (first, hop) = (index * plan.hop(), plan.hop());
             let x = x.within(first * decimation, plan.size());
-            let faint = plan.stride().and_then(|it| Frame::with_faint_samples(x, *level, it));
-            if let Some(frame) = faint {
-                let y = &mut y[first * receivers..count.min(first + hop) * receivers];
-                sum_faint_outputs(plan, tuning, &frame, done + first as u64, y);
+            let stride = plan.stride().filter(|_| *is_faint);
+            if let Some(frame) = stride.and_then(|it| Frame::with_faint_samples(x, *level, it)) {
+                let outputs = first..count.min(first + hop);
+                sum_faint_outputs(plan, tuning, &frame, (done, outputs), &mut y);
             }
         }
-        let finite = loaded.iter().all(|frame| frame.finite);
+        let finite = loaded.iter().all(|(frame, _)| frame.finite);
         for (columns, unused, length) in &tuning.lengths {
             let x = x.within(*unused, (count - 1) * decimation + length);
             x.mend(*length, finite, |windows, value| {
                 for m in windows.start.div_ceil(decimation)..windows.end.div_ceil(decimation) {
-                    y[m * receivers..][columns.clone()].fill(value);
+                    columns.clone().for_each(|receiver| *y.at(m, receiver) = value);
                 }
             });
         }
         Ok(())
     }
 
-    /// Fills the spectrum of each frame.
+    /// Fills the spectrum of each frame. Also tells for each whether it has faint samples.
     fn transform(
         &self,
         plan: &Plan,
         x: Stretch<'_>,
         by_phases: bool,
         spectra: &mut [Complex32],
-    ) -> Vec<Loaded> {
+    ) -> Vec<(Loaded, bool)> {
         let (size, hop) = (plan.size(), plan.hop() * plan.filter.decimation);
-        let scale = plan.scale().recip();
+        let (scale, stride) = (plan.scale().recip(), plan.stride());
         let mut frames: Vec<_> =
-            spectra.chunks_mut(size).map(|it| (it, Loaded::default())).collect();
+            spectra.chunks_mut(size).map(|it| (it, (Loaded::default(), false))).collect();
         threads::split(&mut frames, 1, 32 * size, |start, frames| {
             let extra = self.forward.get_outofplace_scratch_len().max(self.phases.scratch());
             threads::with_scratch(size + extra, |scratch| {
                 let (frame, scratch) = scratch.split_at_mut(size);
-                for ((bins, loaded), index) in frames.iter_mut().zip(start..) {
+                for ((bins, (loaded, is_faint)), index) in frames.iter_mut().zip(start..) {
                     let x = x.within(index * hop, size);
                     *loaded = match by_phases {
                         true => {
@@ -144,6 +163,8 @@ impl Native {
                         }
                         false => x.transform(scale, &*self.forward, [frame, bins, scratch]),
                     };
+                    *is_faint =
+                        stride.is_some_and(|it| Frame::has_faint_samples(x, loaded.level, it));
                 }
             });
         });
@@ -156,33 +177,34 @@ impl Native {
         (rows, weights): (&'a [Row], &'a [&'a [Complex32]]),
         spectra: &'a [Complex32],
         first_output: u64,
-        y: &'a mut [Complex32],
+        y: &'a mut Outputs<'_>,
     ) -> Vec<Job<'a>> {
         let (groups, outputs) =
             (spectra.chunks(self.tile.1 * plan.size()), self.tile.1 * plan.hop());
-        let band = rows.len().div_ceil(JOBS.div_ceil(groups.len())).next_multiple_of(self.tile.0);
-        let (mut jobs, firsts) = (Vec::new(), (first_output..).step_by(outputs));
-        for ((spectra, y), first_output) in
-            groups.zip(y.chunks_mut(outputs * rows.len())).zip(firsts)
-        {
-            let earlier = jobs.len();
-            let job = |(rows, first): (_, usize)| {
+        let has_ports = y.ports.len() == rows.len();
+        let unit = if has_ports { self.tile.0.min(LINE) } else { self.tile.0 };
+        let band = rows.len().div_ceil(JOBS.div_ceil(groups.len())).next_multiple_of(unit);
+        let each = outputs * if has_ports { 1 } else { rows.len() };
+        let mut parts = Vec::from_iter(y.ports.iter_mut().map(|port| port.chunks_mut(each)));
+        let mut jobs = Vec::new();
+        for (spectra, first_output) in groups.zip((first_output..).step_by(outputs)) {
+            let (earlier, mut parts) = (jobs.len(), parts.iter_mut().filter_map(Iterator::next));
+            for (rows, first) in rows.chunks(band).zip((0..).step_by(band)) {
                 let weights = weights.get(first..).unwrap_or_default();
-                Job { rows, weights, spectra, first_output, y: Vec::with_capacity(outputs) }
-            };
-            jobs.extend(rows.chunks(band).zip((0..).step_by(band)).map(job));
-            for output in y.chunks_mut(rows.len()) {
-                jobs[earlier..]
-                    .iter_mut()
-                    .zip(output.chunks_mut(band))
-                    .for_each(|(job, y)| job.y.push(y));
+                let ports = parts.by_ref().take(if has_ports { rows.len() } else { 0 }).collect();
+                jobs.push(Job { rows, weights, spectra, first_output, vectors: Vec::new(), ports });
+            }
+            for vector in parts.flat_map(|part| part.chunks_mut(rows.len())) {
+                let bands = jobs[earlier..].iter_mut().zip(vector.chunks_mut(band));
+                bands.for_each(|(job, y)| job.vectors.push(y));
             }
         }
         jobs
     }
 
     fn work(&self, plan: &Plan, responses: &[Complex32], job: &mut Job<'_>, streams: bool) {
-        let (bins, hop, count) = (plan.bins, plan.hop(), job.y.len());
+        let (bins, hop) = (plan.bins, plan.hop());
+        let count = job.ports.first().map_or(job.vectors.len(), |port| port.len());
         let points = job.spectra.len() / plan.size() * bins;
         // Lines that are a power of two apart would compete for one set of the cache.
         let pitch = count.next_multiple_of(16) + 8;
@@ -194,7 +216,7 @@ impl Native {
             let mut first = 0;
             while first < job.rows.len() {
                 // A tile that doesn't start on a line of the cache ends on one.
-                let skew = job.y[0][first..].as_ptr().addr() % 64;
+                let skew = job.vectors.first().map_or(0, |it| it[first..].as_ptr().addr() % 64);
                 let width = if streams && skew > 0 { (64 - skew).div_ceil(8) } else { self.tile.0 };
                 let rows = &job.rows[first..job.rows.len().min(first + width.min(self.tile.0))];
                 if let Some(weights) = job.weights.get(first..first + rows.len()) {
@@ -207,24 +229,25 @@ impl Native {
                     }
                     self.inverse.process_with_scratch(frames, scratch);
                     let start = Rotation::new(row.phase, row.step).after(job.first_output);
+                    let outputs = job.ports.get_mut(first + n).map_or(outputs, |port| &mut **port);
                     let frames = frames.chunks(bins).zip(outputs[..count].chunks_mut(hop));
                     mix(row, start, hop, frames, scratch);
                 }
                 let columns = first..first + rows.len();
-                vectorized!(simd => transpose::store(simd, (tile, pitch), &mut job.y, columns, streams && skew == 0));
+                vectorized!(simd => transpose::store(simd, (tile, pitch), &mut job.vectors, columns, streams && skew == 0));
                 first += rows.len();
             }
         });
     }
 }
 
-/// Sums again those outputs `y` of one frame that its rounding would drown. So many came `earlier`.
+/// Sums again those outputs of one frame that its rounding would drown. So many came before the run.
 fn sum_faint_outputs(
     plan: &Plan,
     Tuning { columns, receivers, .. }: &Tuning,
     frame: &Frame,
-    earlier: u64,
-    y: &mut [Complex32],
+    (earlier, own): (u64, Range<usize>),
+    y: &mut Outputs<'_>,
 ) {
     for (index, &Column { phase, step, turn, .. }) in columns.iter().enumerate() {
         let Receiver { response, delay, .. } = receivers[index];
@@ -232,8 +255,8 @@ fn sum_faint_outputs(
         // A shorter filter's window ends where the longest one's does, but for its delay.
         let start =
             |m: usize| m * plan.filter.decimation + plan.filter.length() - taps.len() - delay;
-        let drowns = |m: &usize| frame.drowns(profile, start(*m), y[m * columns.len() + index]);
-        let outputs: Vec<_> = (0..y.len() / columns.len()).filter(drowns).collect();
+        let drowns = |m: &usize| frame.drowns(profile, start(*m), *y.at(own.start + m, index));
+        let outputs: Vec<_> = (0..own.len()).filter(drowns).collect();
         if outputs.is_empty() {
             continue;
         }
@@ -242,8 +265,8 @@ fn sum_faint_outputs(
             Summer::new(taps.iter().enumerate().rev().map(turned).collect(), profile, plan.size());
         let starts: Vec<_> = outputs.iter().copied().map(start).collect();
         for (m, sum) in outputs.into_iter().zip(frame.sums(&summer, &starts)) {
-            let mixer = Rotation::new(phase, step).after(earlier + m as u64);
-            y[m * columns.len() + index] = sum * narrow(phasor(mixer.phase));
+            let mixer = Rotation::new(phase, step).after(earlier + (own.start + m) as u64);
+            *y.at(own.start + m, index) = sum * narrow(phasor(mixer.phase));
         }
     }
 }

@@ -11,12 +11,14 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use clradio_device::native::simd::{self, vectorized};
 use clradio_device::{Chunk, Device};
 use clradio_runtime::item::narrow;
+use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
 use super::plan::{Plan, Receiver};
+use super::transpose::transposed;
 use crate::Result;
 use crate::modulation::oscillator::phasor;
 
@@ -92,19 +94,30 @@ impl Phases {
 
     /// Fills `spectrum` from `frame`, which it overwrites. Returns whether the samples were finite.
     pub fn transform(&self, [frame, spectrum, scratch]: [&mut [Complex32]; 3]) -> bool {
-        const ROWS: usize = 8;
         let bins = self.forward.len();
-        let decimation = frame.len() / bins;
-        for (group, rows) in frame.chunks_exact(ROWS * decimation).enumerate() {
-            let rows: [_; ROWS] = std::array::from_fn(|n| &rows[n * decimation..][..decimation]);
-            for (phase, points) in (0..decimation).zip(spectrum.chunks_exact_mut(bins)) {
-                points.as_chunks_mut().0[group] = rows.map(|row| row[phase]);
-            }
-        }
+        vectorized!(simd => split_into_phases(simd, frame, bins, spectrum));
         self.forward.process_outofplace_with_scratch(spectrum, frame, scratch);
         arrange(frame, bins, spectrum);
         // Each phase's first bin is the sum of its samples.
         frame.iter().step_by(bins).all(|bin| bin.is_finite())
+    }
+}
+
+/// Transposes `bins` rows of samples, in squares of four by four.
+#[simd]
+fn split_into_phases<S: Simd>(simd: S, x: &[Complex32], bins: usize, y: &mut [Complex32]) {
+    let (x, y, phases) = (cast_slice::<_, f64>(x), cast_slice_mut::<_, f64>(y), x.len() / bins);
+    // The stores of a few phases at a time fill whole cache lines.
+    for (first, y) in (0..).step_by(4).zip(y.chunks_exact_mut(4 * bins)) {
+        for (bin, rows) in (0..).step_by(4).zip(x.chunks_exact(4 * phases)) {
+            let row = |n: usize| f64x4::from_slice(simd, &rows[n * phases + first..][..4]);
+            for (n, points) in transposed([row(0), row(1), row(2), row(3)]).iter().enumerate() {
+                y[n * bins + bin..][..4].copy_from_slice(points);
+            }
+        }
+    }
+    for (phase, y) in y.chunks_exact_mut(bins).enumerate().skip(phases / 4 * 4) {
+        y.iter_mut().zip(x.chunks_exact(phases)).for_each(|(y, row)| *y = row[phase]);
     }
 }
 

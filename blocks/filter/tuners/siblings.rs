@@ -142,10 +142,10 @@ struct Gaining {
     by_phases: bool,
 }
 
-/// Those of some filters, each with its response's folds, that gain by a bank, in the form in which they
+/// Those of some filters, each with its cost alone and its response's folds, that gain by a bank, in the form in which they
 /// gain most. There are none if they don't pay for its shared transform.
 fn gaining(
-    filters: &[(Candidate, &Convolution, usize)],
+    filters: &[(Candidate, f64, usize)],
     Frame { bins, length, decimation }: Frame,
     outputs: u64,
     device: &Device,
@@ -155,10 +155,7 @@ fn gaining(
     let command = if device.is_native() { 0.0 } else { COMMAND };
     let frames = outputs.div_ceil(plan::hop(size, length, decimation) as u64) as f64;
     let in_form = |by_phases: bool| {
-        let saving = |&(candidate, filter, folds): &(Candidate, &Convolution, usize)| {
-            let direct =
-                filter.gain_by_fft(device) / if filter.premixed().is_some() { 2.0 } else { 1.0 };
-            let for_an_output = decimation as f64 * break_even(device) * direct.min(1.0);
+        let saving = |&(candidate, for_an_output, folds): &(Candidate, f64, usize)| {
             let for_a_bin = if by_phases { 2 * decimation } else { 6 * folds };
             let for_a_frame = bins as f64 * (for_a_bin as f64 + transform);
             (candidate, command + outputs as f64 * for_an_output - frames * for_a_frame)
@@ -189,7 +186,7 @@ impl SharedWork for Siblings {
         let longest = filters.iter().map(|filter| filter.block.length()).max().unwrap_or(1);
         let length = longest + if self.delays { decimation - 1 } else { 0 };
         let frame = Frame { bins: plan::bins(length, decimation), length, decimation };
-        let at_best = Vec::from_iter(ready.iter().map(|it| (*it, &filters[it.index].block, 1)));
+        let at_best = Vec::from_iter(ready.iter().map(|it| (*it, filters[it.index].cost, 1)));
         let fits = 8 * frame.bins * decimation <= 2 * self.device.batch_bytes();
         if !fits || gaining(&at_best, frame, outputs, &self.device).filters.is_empty() {
             return Ok(Vec::new());
@@ -197,8 +194,8 @@ impl SharedWork for Siblings {
 
         let places = self.places(&filters, frame.bins * decimation);
         let Some(engine @ Engine { plan, .. }) = &self.engine else { return Ok(Vec::new()) };
-        let planned = Vec::from_iter(at_best.into_iter().filter_map(|(it, filter, _)| {
-            Some((it, filter, plan.responses.get(places[it.index]?)?.folds))
+        let planned = Vec::from_iter(at_best.into_iter().filter_map(|(it, cost, _)| {
+            Some((it, cost, plan.responses.get(places[it.index]?)?.folds))
         }));
         let frame = Frame { bins: plan.bins, length: plan.filter.length(), decimation };
         let Gaining { filters: mut chosen, by_phases, .. } =
@@ -218,6 +215,10 @@ impl SharedWork for Siblings {
         Ok(chosen)
     }
 
+    fn has_ports(&self) -> bool {
+        self.device.is_native()
+    }
+
     fn history(&self) -> usize {
         self.engine.as_ref().map_or(0, |engine| engine.plan.filter.length() - 1)
     }
@@ -226,7 +227,7 @@ impl SharedWork for Siblings {
 impl Processor for Siblings {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let both = self.engine.as_mut().zip(self.rows.as_mut());
-        both.map_or(Ok(()), |(engine, rows)| engine.run(rows, span, inputs, &mut outputs[0]))
+        both.map_or(Ok(()), |(engine, rows)| engine.run(rows, span, inputs, outputs))
     }
 
     fn reads_across_seams(&self) -> bool {

@@ -55,7 +55,7 @@ pub(super) fn store<S: Simd>(
 }
 
 #[inline(always)]
-fn transposed<S: Simd>([a, b, c, d]: [f64x4<S>; 4]) -> [[f64; 4]; 4] {
+pub(super) fn transposed<S: Simd>([a, b, c, d]: [f64x4<S>; 4]) -> [[f64; 4]; 4] {
     let (even, odd) = (a.interleave(c), b.interleave(d));
     let (low, high) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
     [low.0.into(), low.1.into(), high.0.into(), high.1.into()]
