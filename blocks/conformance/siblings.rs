@@ -8,9 +8,11 @@ use super::{Trial, Verdict, reach, within_tolerance};
 use crate::{Block, Device, Graph, Item, SampleType};
 
 /// The blocks whose launches don't merge.
-const ALONE: [&str; 7] = [
+const ALONE: [&str; 8] = [
     // A user's kernel has no merged form.
     "custom_kernel",
+    // The host makes its noise, which each block uploads for itself.
+    "channel_model",
     // These wait for the device in each run, since the host decides on what it has computed.
     "cfar",
     "burst_detector",
@@ -82,7 +84,7 @@ pub fn check_lanes(block: &Block, native: &Device) -> Verdict<()> {
 }
 
 /// An output's bytes, and the offset and key of each tag.
-type Made = (Vec<u8>, Vec<(usize, Option<&'static str>)>);
+type Made = (Vec<u8>, Vec<(usize, Option<String>)>);
 
 /// Runs a copy of the block for each trial, and returns all their outputs.
 fn run(trials: &[&Trial<'_>]) -> Verdict<Vec<Made>> {
@@ -118,7 +120,7 @@ fn run(trials: &[&Trial<'_>]) -> Verdict<Vec<Made>> {
         let outputs = y.iter_mut().map(|y| Output::Host(y, None)).collect();
         let filled = pipeline.run(inputs, 0, outputs, &mut || true)?;
         for (((bytes, tags), y), filled) in results.iter_mut().zip(y).zip(filled) {
-            tags.extend(filled.tags.iter().map(|(at, tag)| (*at, tag.own_key())));
+            tags.extend(filled.tags.iter().map(|(at, tag)| (*at, tag.own_key().map(String::from))));
             bytes.extend(&y[..filled.bytes]);
         }
     }

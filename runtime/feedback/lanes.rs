@@ -330,6 +330,11 @@ impl Ports<Lanes> for Wide<'_, '_> {
     }
 
     #[inline(always)]
+    fn give_byte(&mut self, value: Lanes) {
+        self.hosts.iter_mut().zip(value.values()).for_each(|(host, value)| host.give_byte(value));
+    }
+
+    #[inline(always)]
     fn keep(&mut self, flag: Flags) {
         let bits = flag.0.to_bitmask();
         self.hosts.iter_mut().zip(0..).for_each(|(host, n)| host.keep(bits >> n & 1 == 1));

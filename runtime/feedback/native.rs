@@ -4,9 +4,9 @@ use clradio_device::native::dot::dot;
 use clradio_device::native::simd::up_to_avx2;
 use clradio_device::{Chunk, Target};
 
-use super::{Bank, Channels, Pair, Ports, Step};
-use crate::Result;
+use super::{Bank, Channels, OUTPUTS, Pair, Ports, Step};
 use crate::stream::RunReport;
+use crate::{Result, SampleType};
 
 /// Up to this many states are copied to a local array, so that they can stay in registers.
 pub(super) const FEW: usize = 20;
@@ -18,7 +18,9 @@ pub(super) struct Host<'a> {
     /// The first input, from the oldest item of the history on.
     pub x: &'a [f32],
     second: &'a [f32],
-    pub y: [&'a mut [f32]; 4],
+    pub y: [&'a mut [f32]; OUTPUTS],
+    /// The first output, if it has bytes.
+    bytes: &'a mut [u8],
     pub outputs: usize,
     pub bank: &'a Bank,
     pub lines: &'a mut [f32],
@@ -55,15 +57,19 @@ pub(super) struct Share<'a, 't> {
 pub(super) fn run<S: Step>(step: &S, shares: Vec<Share<'_, '_>>) -> Result<Vec<RunReport>> {
     let (mut hosts, mut all_states, mut ends) = (Vec::new(), Vec::new(), Vec::new());
     for Share { channels, inputs, outputs, items, room } in shares {
-        let mut y: [&mut [f32]; 4] = Default::default();
-        for (y, output) in y.iter_mut().zip(outputs.iter_mut()) {
-            *y = output.host()?;
-        }
         let Channels { shape, states, lines, head, wait, .. } = channels;
+        let (mut y, mut bytes): ([&mut [f32]; OUTPUTS], &mut [u8]) = Default::default();
+        for ((y, output), item) in y.iter_mut().zip(outputs.iter_mut()).zip(&shape.outputs) {
+            match item.sample_type {
+                SampleType::Byte => bytes = output.host()?,
+                _ => *y = output.host()?,
+            }
+        }
         hosts.push(Host {
             x: inputs[0].host()?,
             second: inputs.get(1).map_or(Ok(&[][..]), Chunk::host)?,
             y,
+            bytes,
             outputs: shape.outputs.len(),
             bank: step.bank(),
             lines,
@@ -139,8 +145,8 @@ impl Host<'_> {
     /// A loop at the same place in the same input, whose outputs go nowhere.
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     pub fn without_outputs(&self) -> Self {
-        let (y, lines, marks, reaches) = Default::default();
-        Self { y, lines, marks, reaches, ..*self }
+        let (y, bytes, lines, marks, reaches) = Default::default();
+        Self { y, bytes, lines, marks, reaches, ..*self }
     }
 
     /// The steps that are left, if each takes one input item.
@@ -237,6 +243,13 @@ impl Ports<f64> for Host<'_> {
         let item = self.y[port].as_chunks_mut().0.get_mut(self.made * self.vlen + self.channel);
         if let Some(item) = item {
             *item = parts.map(|part| part as f32);
+        }
+    }
+
+    #[inline(always)]
+    fn give_byte(&mut self, value: f64) {
+        if let Some(byte) = self.bytes.get_mut(self.made * self.vlen + self.channel) {
+            *byte = value as u8;
         }
     }
 

@@ -5,7 +5,7 @@ use super::transfer::Outgoing;
 use super::{Runner, Vertex};
 use crate::Result;
 use crate::fusion::Piece;
-use crate::stream::{Action, Event, Node, Outputs};
+use crate::stream::{Event, Node, Outputs};
 
 /// The next run of one vertex.
 pub(super) struct Run {
@@ -112,7 +112,7 @@ impl Runner {
         for &vertex in members {
             let run = self.plan_run(vertex, None)?;
             // A valve passes its input on, which takes no memory.
-            let writes = |node: &&Node| run.items > 0 && !matches!(node.action, Action::Shift);
+            let writes = |node: &&Node| run.items > 0 && !node.passes_input_on();
             if let Some(node) = self.node(vertex).filter(writes) {
                 let (most, due) = (node.device().launch_bytes(), node.clock.due(run.items as u64));
                 let size: usize = node.shape.outputs.iter().map(|item| item.bytes()).sum();
@@ -144,12 +144,17 @@ impl Runner {
             return Ok(Run { vertex, items: 0, settled: u64::MAX });
         };
         self.latest = vertex;
-        let settled = inputs.iter().map(|&(from, port)| earlier[from].outlets[port].settled);
-        let settled = settled.min().filter(|_| self.holds_for_tags).unwrap_or(u64::MAX);
+        let settled = |node: &Node| {
+            let each = inputs.iter().map(|&(from, port)| earlier[from].outlets[port].settled);
+            if self.holds_for_tags { node.settled_input(each) } else { u64::MAX }
+        };
         let most =
-            controller.as_mut().map_or(Ok(usize::MAX), |it| it.prepare_run(node, settled))?;
+            controller.as_mut().map_or(Ok(usize::MAX), |it| it.prepare_run(node, settled(node)))?;
+        // A setter may have selected another input.
+        let settled = settled(node);
+        node.drop_owed_items()?;
         // A block that may drop items can take one only once all that item's tags have arrived.
-        let may_drop = node.shape.has_variable_rate() || matches!(node.action, Action::Shift);
+        let may_drop = node.shape.has_variable_rate() || node.passes_input_on();
         let tagged = if may_drop { node.items_before(settled) } else { usize::MAX };
         node.pass_late_tags();
         let mut items = generated.unwrap_or_else(|| node.available()).min(tagged);

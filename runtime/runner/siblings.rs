@@ -25,8 +25,8 @@ pub(super) struct Stage {
     pub members: Vec<usize>,
     /// For siblings that read one stream and can share computation.
     pub sharing: Option<Sharing>,
-    /// For each of those, the valves between it and that stream, the nearest first.
-    valves: Vec<Vec<usize>>,
+    /// For each of those, the outputs of the valves between it and that stream, the nearest first.
+    valves: Vec<Vec<Wire>>,
 }
 
 impl Stage {
@@ -108,8 +108,9 @@ impl Stage {
         let items: Vec<_> = runs.iter().map(|run| run.items).collect();
         let mut outputs: Vec<Option<Outputs>> = vec![None; runs.len()];
         let node = |vertex: &usize| vertices[*vertex].node.as_ref();
-        let place = |(vertex, valves): (_, &Vec<_>)| {
-            node(vertex)?.place_behind(valves.iter().filter_map(node))
+        let place = |(vertex, valves): (_, &Vec<Wire>)| {
+            node(vertex)?
+                .place_behind(valves.iter().filter_map(|(valve, port)| Some((node(valve)?, *port))))
         };
         let places: Vec<_> = self.members.iter().zip(&self.valves).map(place).collect();
         let (mut rest, mut next) = (vertices.iter_mut(), 0);
@@ -159,7 +160,7 @@ impl Job<'_> {
         let Self { node, run, .. } = self;
         let bytes: usize = node.shape.inputs.iter().map(|item| item.bytes()).sum();
         let each = match node.looping() {
-            _ if node.fuses().0 || matches!(node.action, Action::Shift) => 0,
+            _ if node.fuses().0 || node.passes_input_on() => 0,
             Some(_) => LOOP_WORK * bytes,
             None => (WORK_FOR_A_BYTE * bytes).max(node.shape.work as usize),
         };
@@ -194,15 +195,17 @@ impl Job<'_> {
 }
 
 /// The stream that a block reads, and the valves through which it does so, the nearest first.
-fn origin(vertices: &[Vertex], vertex: usize) -> Option<(Wire, Vec<usize>)> {
+fn origin(vertices: &[Vertex], vertex: usize) -> Option<(Wire, Vec<Wire>)> {
     let (mut wire, mut valves) = (*vertices[vertex].inputs.first()?, Vec::new());
-    while let Vertex { node: Some(Node { action: Action::Shift, .. }), inputs, .. } =
-        &vertices[wire.0]
-    {
-        valves.push(wire.0);
-        wire = inputs[wire.1];
+    loop {
+        let Vertex { node, inputs, .. } = &vertices[wire.0];
+        let earlier = match (node.as_ref().map(|node| &node.action), &inputs[..]) {
+            (Some(Action::Shift), _) => inputs[wire.1],
+            (Some(Action::Select(_)), [input]) => *input,
+            _ => return Some((wire, valves)),
+        };
+        valves.push(std::mem::replace(&mut wire, earlier));
     }
-    Some((wire, valves))
 }
 
 /// Groups the vertices by key. A vertex with no key gets a group of its own.

@@ -107,15 +107,20 @@ impl Node {
 
     /// The items that every input has waiting. It is 0 for a source, which runs only on request.
     pub fn available(&self) -> usize {
-        let ports = self.queues.iter().zip(&self.shape.inputs);
-        ports.map(|(queue, item)| queue.bytes() / item.bytes()).min().unwrap_or(0) - self.held()
+        let ports = (0..self.queues.len()).filter(|port| self.waits_for(*port));
+        ports.map(|port| self.queued(port)).min().unwrap_or(0) - self.held()
+    }
+
+    /// The whole items in one input's queue.
+    pub(super) fn queued(&self, port: usize) -> usize {
+        self.queues[port].bytes() / self.shape.inputs[port].bytes()
     }
 
     /// The items that would be available after `coming[port]` more bytes on each input.
     pub fn available_with(&self, coming: &[usize]) -> usize {
         let bytes =
             |port| self.waiting(port).saturating_add(coming.get(port).copied().unwrap_or(0));
-        let ports = self.shape.inputs.iter().enumerate();
+        let ports = self.shape.inputs.iter().enumerate().filter(|(port, _)| self.waits_for(*port));
         ports.map(|(port, item)| bytes(port) / item.bytes()).min().unwrap_or(0) - self.held()
     }
 
@@ -157,6 +162,11 @@ impl Node {
     pub fn fuses(&self) -> (bool, bool) {
         let extends = matches!(self.action, Action::Elementwise(_) | Action::Relabel);
         (extends || matches!(self.action, Action::Transform(_)), extends)
+    }
+
+    /// Whether the block only passes its input on or leaves it out, as a valve or a selector does.
+    pub fn passes_input_on(&self) -> bool {
+        matches!(self.action, Action::Shift | Action::Select(_))
     }
 
     /// Tags the next item of the first output.
@@ -254,6 +264,9 @@ impl Node {
         let end = self.taken() + items as u64;
         let Self { shape, fuser, clock, progress, action, queues, history, output_memory, .. } =
             self;
+        if let Action::Process(processor) = action {
+            progress.tags_before(end).try_for_each(|tag| processor.read_tag(tag))?;
+        }
         progress.pass_on(shape, clock, end);
         let mut take = |items: usize, fuser: &mut Fuser| -> Result<Vec<Vec<Piece>>> {
             let ports = queues.iter_mut().zip(&shape.inputs);
@@ -282,6 +295,7 @@ impl Node {
                 }
                 outputs
             }
+            &mut Action::Select(selection) => self.select(selection, items)?,
             Action::Split(gather) => {
                 let pieces = take(items, fuser)?.concat();
                 let planes = gather.split(&fuser.join(pieces, 1)?, items)?;
@@ -329,6 +343,7 @@ impl Node {
             self.clock.set_phase(shape.rate.phase());
         }
         self.shape = shape;
+        self.cancel_owed_items();
         match (&mut self.action, action) {
             (Action::Parts(old), Action::Parts(new)) => old.retune(new, set),
             (Action::Process(old), Action::Process(mut new)) => {

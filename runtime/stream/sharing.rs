@@ -3,7 +3,7 @@
 //! Each block keeps its own node, so its setters, tags and position work as usual. The blocks that
 //! are about to take the same items get their outputs from one shared run. Any other runs alone.
 //!
-//! A block may read the stream through valves. Its outputs are then due at other input items than
+//! A block may read the stream through valves, selectors or delays, here all called valves. Its outputs are then due at other input items than
 //! its siblings'. The shared run makes its outputs at the multiples of the decimation, and delays
 //! each block's input by as much as its own outputs are earlier.
 
@@ -159,16 +159,18 @@ impl Sharing {
 
 impl Node {
     /// The place of the node's next input item in a stream that it reads through some `valves`, the
-    /// nearest first. `None` unless the node's history is what that stream had there.
-    pub fn place_behind<'a>(&self, valves: impl Iterator<Item = &'a Self>) -> Option<u64> {
+    /// nearest first and each with its output port. `None` unless the node's history is what that stream had there.
+    pub fn place_behind<'a>(&self, valves: impl Iterator<Item = (&'a Self, usize)>) -> Option<u64> {
         let mut place = self.taken();
-        for valve in valves {
-            let Progress { made, unbroken_from, .. } = &valve.progress;
-            let has_passed_all = *unbroken_from == 0 && made[0] == valve.taken();
-            if !has_passed_all && place < unbroken_from + self.shape.kept_history as u64 {
+        for (valve, port) in valves {
+            let Progress { made, unbroken_from, selected, .. } = &valve.progress;
+            let has_passed_all = *unbroken_from == 0 && made[port] == valve.taken();
+            let is_unbroken = place >= unbroken_from + self.shape.kept_history as u64
+                && (valve.shape.selection.is_none() || *selected == Some(port));
+            if !has_passed_all && !is_unbroken {
                 return None;
             }
-            place = place + valve.taken() - made[0];
+            place = place + valve.taken() - made[port];
         }
         (self.history.valid >= self.shape.history).then_some(place)
     }

@@ -11,6 +11,8 @@ use crate::method::{assert_each_is_right, loud_and_faint, tapering};
 use crate::siblings::{Receivers, frequency, low_pass, tuned, tuner};
 
 const COUNT: usize = 12;
+/// Blocks that serve as a valve, and their parameters for that.
+const SWITCHES: [(&str, &str); 2] = [("valve", "open"), ("selector", "enabled")];
 
 /// The input items for which a receiver's valve is closed. The first receiver's never is.
 fn closed(receiver: usize) -> [Range<usize>; 2] {
@@ -24,7 +26,9 @@ fn passed(x: &[Complex32], receiver: usize) -> Vec<Complex32> {
 
 /// Runs each filter behind a valve, and checks that all of them have shared a run at the end.
 fn run(device: &Device, filters: &[Block], x: &[Complex32]) -> Vec<Vec<Complex32>> {
-    let chains = Vec::from_iter(filters.iter().map(|it| vec![block("valve", []), it.clone()]));
+    let switch = |receiver: usize| SWITCHES[receiver % 2];
+    let chain = |(n, filter): (usize, &Block)| vec![block(switch(n).0, []), filter.clone()];
+    let chains = Vec::from_iter(filters.iter().enumerate().map(chain));
     let mut receivers = Receivers::new(device, &chains);
     let ranges = (0..COUNT).flat_map(closed);
     let edges = ranges.flat_map(|range| [range.start, range.end]);
@@ -33,7 +37,7 @@ fn run(device: &Device, filters: &[Block], x: &[Complex32]) -> Vec<Vec<Complex32
     for cut in cuts.windows(2) {
         for (receiver, controls) in receivers.controls.iter().enumerate() {
             let open = !closed(receiver).iter().any(|range| range.contains(&cut[0]));
-            controls[0].set("open", open).unwrap();
+            controls[0].set(switch(receiver).1, open).unwrap();
             controls[1].sibling_status().merged.store(false, Ordering::Relaxed);
         }
         receivers.run(&x[cut[0]..cut[1]]);
