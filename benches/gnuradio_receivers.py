@@ -74,6 +74,8 @@ def receivers(make: Library, shape: str) -> tuple[list[list[Any]], int]:
 def connect(make: Library, top: Any, case: str) -> Callable[[], int]:
     """Builds a case. Returns a function that tells how many input samples have been processed."""
     (shape, _, live), head = case.partition("@"), Noise()
+    # A flowgraph does not keep the Python half of a block alive.
+    top.source = head
     if live:
         source, head = head, blocks.throttle(8, float(live) * 1e6)
         head.set_max_noutput_items(PERIOD)

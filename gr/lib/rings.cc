@@ -14,6 +14,14 @@ namespace {
 
 using lock = gr::thread::scoped_lock;
 
+// GNU Radio's own calls move a counter by at most one ring's length, and take a lock each time.
+struct writer : gr::buffer {
+    static constexpr auto counter = &writer::d_abs_write_offset;
+};
+struct reader : gr::buffer_reader {
+    static constexpr auto counter = &reader::d_abs_read_offset;
+};
+
 // An id shared by all rings that are connected through blocks other than clradio's.
 uintptr_t group_of(gr::buffer* start)
 {
@@ -113,6 +121,15 @@ struct host_calls {
         of(block).d_outputs[port].buffer->update_write_pointer(items);
         if (notify)
             tell_readers(of(block).d_outputs[port]);
+    }
+
+    static void count(void* block, size_t port, uint64_t items) noexcept
+    {
+        auto& ring = *of(block).d_outputs[port].buffer;
+        const lock guard(*ring.mutex());
+        ring.*writer::counter += items;
+        for (size_t index = 0; index < ring.nreaders(); index++)
+            ring.reader(index)->*reader::counter += items;
     }
 
     static void add_tag(void* block, size_t port, size_t item, tag_t tag)
@@ -219,8 +236,9 @@ struct host_calls {
 
 const abi::host rings::host = {
     host_calls::readable,          host_calls::writable,       host_calls::tags,
-    host_calls::consume,           host_calls::produce,        host_calls::pass_tag,
-    host_calls::make_tag,          host_calls::close_input,    host_calls::close_output,
+    host_calls::consume,           host_calls::produce,        host_calls::count,
+    host_calls::pass_tag,          host_calls::make_tag,       host_calls::close_input,
+    host_calls::close_output,
 
     host_calls::look_at_neighbour, host_calls::wake_neighbour, host_calls::tag_policy,
     host_calls::tag_delay,         host_calls::wake,           host_calls::publish,

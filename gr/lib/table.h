@@ -15,7 +15,7 @@ namespace clradio {
 namespace abi {
 
 // It changes with any type in this file.
-constexpr static const uint32_t version = 4;
+constexpr static const uint32_t version = 6;
 
 // After a failure, the reply has the message.
 enum class status : uint32_t {
@@ -125,6 +125,7 @@ struct host {
     void (*tags)(owner, size_t port, size_t items, void *list, add_tag);
     void (*consume)(owner, size_t port, size_t items, bool notify);
     void (*produce)(owner, size_t port, size_t items, bool notify);
+    void (*count)(owner, size_t port, uint64_t items);
     void (*pass_tag)(owner, size_t port, size_t item, const void *tag);
     // The parts are the tag's key, its value and its source.
     void (*make_tag)(owner, size_t port, size_t item, const value *parts);

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use crate::{Datum, Handle};
 
 /// It changes with any type in this file.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 6;
 
 /// The type of a value.
 #[derive(Clone, Copy)]
@@ -111,6 +111,7 @@ pub struct Host {
     pub tags: unsafe extern "C" fn(Owner, port: usize, items: usize, list: *mut c_void, AddTag),
     pub consume: unsafe extern "C" fn(Owner, port: usize, items: usize, notify: bool),
     pub produce: unsafe extern "C" fn(Owner, port: usize, items: usize, notify: bool),
+    pub count: unsafe extern "C" fn(Owner, port: usize, items: u64),
     pub pass_tag: unsafe extern "C" fn(Owner, port: usize, item: usize, tag: *const c_void),
     /// The parts are the tag's key, its value and its source.
     pub make_tag: unsafe extern "C" fn(Owner, port: usize, item: usize, parts: *const Value),

@@ -128,6 +128,11 @@ unsafe impl Rings for Foreign {
         unsafe { (self.host.produce)(self.block, output, items, notify) };
     }
 
+    fn count(&self, output: usize, items: u64) {
+        // SAFETY: see the type.
+        unsafe { (self.host.count)(self.block, output, items) };
+    }
+
     fn close_input(&self, input: usize) {
         // SAFETY: see the type.
         unsafe { (self.host.close_input)(self.block, input) };

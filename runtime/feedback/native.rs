@@ -6,7 +6,7 @@ use clradio_device::{Chunk, Target};
 
 use super::{Bank, Channels, OUTPUTS, Pair, Ports, Step};
 use crate::stream::RunReport;
-use crate::{Result, SampleType};
+use crate::{Item, Result, SampleType};
 
 /// Up to this many states are copied to a local array, so that they can stay in registers.
 pub(super) const FEW: usize = 20;
@@ -17,11 +17,11 @@ pub(super) const LINE_SUMS: usize = 4;
 pub(super) struct Host<'a> {
     /// The first input, from the oldest item of the history on.
     pub x: &'a [f32],
-    second: &'a [f32],
+    pub second: &'a [f32],
     pub y: [&'a mut [f32]; OUTPUTS],
     /// The first output, if it has bytes.
     bytes: &'a mut [u8],
-    pub outputs: usize,
+    pub outputs: &'a [Item],
     pub bank: &'a Bank,
     pub lines: &'a mut [f32],
     pub floats: usize,
@@ -70,7 +70,7 @@ pub(super) fn run<S: Step>(step: &S, shares: Vec<Share<'_, '_>>) -> Result<Vec<R
             second: inputs.get(1).map_or(Ok(&[][..]), Chunk::host)?,
             y,
             bytes,
-            outputs: shape.outputs.len(),
+            outputs: &shape.outputs,
             bank: step.bank(),
             lines,
             floats: shape.inputs[0].sample_type.floats(),
@@ -103,7 +103,12 @@ pub(super) fn run<S: Step>(step: &S, shares: Vec<Share<'_, '_>>) -> Result<Vec<R
         };
         (*wait, *head) = (host.position.saturating_sub(host.items), host.head);
         let Host { marks, reaches, made, outputs, .. } = host;
-        reports.push(RunReport { made: vec![made; outputs], marks, reaches, ..Default::default() });
+        reports.push(RunReport {
+            made: vec![made; outputs.len()],
+            marks,
+            reaches,
+            ..Default::default()
+        });
     }
     Ok(reports)
 }
@@ -187,11 +192,34 @@ impl Host<'_> {
         Pair::new(total[0].into(), total[1].into())
     }
 
+    /// [`Ports::filtered`] for the step at `position`.
+    #[inline(always)]
+    pub fn filtered_at(&self, position: usize, bank: usize, back: f64) -> Pair<f64> {
+        let (Bank { arms, taps, .. }, oldest) = (self.bank, self.history + 1 - self.bank.taps);
+        // A conversion to 32 bits takes half as long.
+        let whole = (back.ceil() as u32).min(oldest as u32);
+        let place = (f64::from(whole) - back).clamp(0.0, 1.0) * f64::from(*arms as u32);
+        let x = &self.x[(oldest - whole as usize + position) * self.floats..][..taps * self.floats];
+        if let Some(more) = self.bank.between.rounding() {
+            return self.sum(x, bank * (arms + 1) + (place + more) as u32 as usize);
+        }
+        let arm = (place as u32).min(*arms as u32 - 1);
+        let row = bank * (arms + 1) + arm as usize;
+        let (first, second) = (self.sum(x, row), self.sum(x, row + 1));
+        first - (first - second) * (place - f64::from(arm))
+    }
+
     #[inline(always)]
     fn sum(&self, x: &[f32], row: usize) -> Pair<f64> {
         let length = self.bank.taps * self.floats;
-        let [even, odd] =
-            dot(&x[..length], &self.bank.rows[row * length..][..length]).map(f64::from);
+        let weights = &self.bank.rows[row * length..];
+        // With the lengths of the usual interpolator known, the sum has no loop.
+        let [even, odd] = match length {
+            8 => dot(&x[..8], &weights[..8]),
+            16 => dot(&x[..16], &weights[..16]),
+            _ => dot(&x[..length], &weights[..length]),
+        };
+        let (even, odd) = (f64::from(even), f64::from(odd));
         if self.floats == 2 { Pair::new(even, odd) } else { Pair::new(even + odd, 0.0) }
     }
 }
@@ -215,17 +243,7 @@ impl Ports<f64> for Host<'_> {
 
     #[inline(always)]
     fn filtered(&self, bank: usize, back: f64) -> Pair<f64> {
-        let (Bank { arms, taps, .. }, oldest) = (self.bank, self.history + 1 - self.bank.taps);
-        let whole = (back.ceil() as usize).min(oldest);
-        let place = (whole as f64 - back).clamp(0.0, 1.0) * *arms as f64;
-        let x = &self.x[(oldest - whole + self.position) * self.floats..][..taps * self.floats];
-        if let Some(more) = self.bank.between.rounding() {
-            return self.sum(x, bank * (arms + 1) + (place + more) as usize);
-        }
-        let arm = (place as usize).min(arms - 1);
-        let row = bank * (arms + 1) + arm;
-        let (first, second) = (self.sum(x, row), self.sum(x, row + 1));
-        first - (first - second) * (place - arm as f64)
+        self.filtered_at(self.position, bank, back)
     }
 
     #[inline(always)]

@@ -135,8 +135,12 @@ pub trait Real:
     /// Wraps an angle to within ±2π, keeping its sign.
     #[inline(always)]
     fn within_a_turn(self) -> Self {
-        let turns = || (self.abs() * TAU.recip()).floor() * self.sign();
-        Self::when(self.abs().above(TAU), || self - turns().times(TAU), self)
+        Self::when(
+            self.abs().above(TAU),
+            #[inline(always)]
+            || self - ((self.abs() * TAU.recip()).floor() * self.sign()).times(TAU),
+            self,
+        )
     }
 }
 

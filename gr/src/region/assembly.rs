@@ -73,9 +73,8 @@ pub(super) struct Layout {
     pub balanced: Vec<bool>,
     /// The vertex and port of each input of the unbalanced joins.
     pub joins: Vec<(usize, usize)>,
-    /// For each ring inside the region: the writing port, the writer's vertex and the reading
-    /// ports.
-    pub inner: Vec<(RingPort, usize, Vec<RingPort>)>,
+    /// For each ring inside the region: the writing port, and the writer's vertex.
+    pub inner: Vec<(RingPort, usize)>,
     /// Whether back pressure could deadlock the region: outside blocks connect two of its entries
     /// or exits, or paths fork and meet again at an unbalanced join.
     pub looped: bool,
@@ -212,7 +211,7 @@ fn open_exits(
                 RingPort { rings: place.rings.clone(), member, port, ring: ring.clone() };
             let (inner, queue) = (readers.remove(&ring.id).unwrap_or_default(), queues.next());
             if inner.len() >= ring.readers {
-                layout.inner.push((ring_port, place.vertex, inner));
+                layout.inner.push((ring_port, place.vertex));
                 continue;
             }
             place.exits.push(runner.add_output((place.vertex, port), Destination::Host));

@@ -76,17 +76,13 @@ impl Region {
         }
     }
 
-    /// Advances the pointers of the rings inside the region, so that GNU Radio's item counters stay
-    /// right although no samples pass there.
+    /// Keeps GNU Radio's item counters right for the rings inside the region, where no samples pass.
     fn count_inner_rings(&self, runner: &Runner, counts: &mut [u64]) {
-        for ((writer, vertex, readers), counted) in self.layout.inner.iter().zip(counts) {
+        for ((writer, vertex), counted) in self.layout.inner.iter().zip(counts) {
             let node = runner.node(*vertex);
             let made = node.map_or(*counted, |node| node.progress.made[writer.port]);
-            while *counted < made {
-                let items = (made - *counted).min(writer.ring.capacity.max(1) as u64) as usize;
-                writer.rings.produce(writer.port, items, false);
-                readers.iter().for_each(|reader| reader.rings.consume(reader.port, items, false));
-                *counted += items as u64;
+            if made > *counted {
+                writer.rings.count(writer.port, made - std::mem::replace(counted, made));
             }
         }
     }

@@ -31,6 +31,9 @@ pub unsafe trait Rings: Send + Sync {
     /// Produces the first `items` items of the free space. With `notify`, the readers are woken.
     fn produce(&self, output: usize, items: usize, notify: bool);
 
+    /// Adds `items` to the counters of an output and of all its readers. The ring stays empty.
+    fn count(&self, output: usize, items: u64);
+
     /// Tells the blocks on an input's ring that this reader has ended.
     fn close_input(&self, input: usize);
 

@@ -129,6 +129,10 @@ unsafe impl Rings for Ports {
         *written += items;
     }
 
+    fn count(&self, output: usize, items: u64) {
+        self.outputs[output].lock().written += items as usize;
+    }
+
     fn close_input(&self, input: usize) {
         self.inputs[input].0.lock().end();
     }
