@@ -82,7 +82,7 @@ pub(crate) fn decoder() -> Spec {
         stock: vec![stock("diff_decoder_bb", "nrzi").fix("like_gnuradio", true)],
         recipe: |params| {
             let code = Code::new(params.block, params.modulus, params.nrzi, params.vlen)?;
-            let wrap = if params.like_gnuradio { 1 << 32 } else { 0 };
+            let wrap = if params.like_gnuradio { 1_i64 << 32 } else { 0 };
             Ok(Arc::new(Decoder { code, wrap }))
         },
         example: |rng| [example(rng), vec![("like_gnuradio", rng.bool().into())]].concat(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clradio_runtime::feedback::{self, Handover, Pair, Ports, Real, State, Step};
 use clradio_runtime::spec::{
-    Declaration, Engines, Form, Method, Recipe, Spec, Stock, arg, example, params,
+    Declaration, Engines, Form, Method, Recipe, Settings, Spec, Stock, arg, example, params,
 };
 use clradio_runtime::stream::Shape;
 use fastrand::Rng;
@@ -13,7 +13,7 @@ use num_complex::Complex64;
 use super::carrier::{self, Carrier, Gains};
 use crate::SampleType::{self, Byte, Complex};
 use crate::modulation::decoder::{biases, nearest};
-use crate::{Item, Result, Value};
+use crate::{Datum, Error, Item, Result, Value};
 
 const OUTPUTS: [SampleType; 5] =
     [Byte, SampleType::Real, SampleType::Real, SampleType::Real, Complex];
@@ -75,7 +75,7 @@ fn stock() -> Stock {
     let turn = "Add so many radians to the phase.";
     let track = "Take one step of the loop, and keep its phase and frequency within their limits.";
     let methods = [
-        Method::setter("set_constellation", points),
+        Method::setter("set_constellation", points.translated(points_of)),
         Method::computing("rotate_phase", turn, ["angle"], |block, [angle]| {
             Ok(vec![("rotation", (block.real("rotation")? + angle).into())])
         }),
@@ -101,6 +101,14 @@ fn stock() -> Stock {
         .listens("rotate_phase", |stock, block, angle| {
             stock.call(block, "rotate_phase", std::slice::from_ref(angle)).map(drop)
         })
+}
+
+/// A front end gives no points for a constellation that it can't describe by them.
+fn points_of(constellation: &Datum) -> Result<Settings> {
+    let points = constellation.numbers().filter(|points| !points.is_empty());
+    let problem = "constellation_receiver_cb: that is no constellation that decides by its nearest \
+                   point, or it came in a message, which only the C++ block can read";
+    Ok(vec![("points", points.ok_or_else(|| Error::invalid(problem))?.into())])
 }
 
 fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {

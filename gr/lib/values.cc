@@ -49,7 +49,8 @@ std::vector<number> points_of(const pmt::pmt_t& value)
     const auto held = pmt::any_ref(value);
     const auto constellation = any_cast<digital::constellation_sptr>(&held);
     try {
-        return widened(constellation ? forms::constellation(*constellation) : forms::constellation());
+        return widened(constellation ? forms::constellation(*constellation)
+                                     : forms::constellation());
     } catch (const std::invalid_argument&) {
         return {};
     }

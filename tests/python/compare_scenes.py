@@ -130,6 +130,8 @@ def every_constructor(seed=2, is_steered=False):
             tags = [tag(offset) for offset in range(port, case.items, 313)]
             # Through a gate, stock's tags leave their items. That is a difference, and is named.
             tags = [] if "squelch" in name else tags
+            # Packets need their lengths.
+            tags += case.commands if "prefixer" in name else []
             start = source(samples(case, block, port), vlen_at(block, port, dtype), tags)
             top.connect(start, (block, port))
         attach_sinks(top, block, case.outputs, None if case.inputs else case.items)

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pmt
+from clradio.gr import _compiled
 from flow import tag
 from gnuradio import digital, gr
 from gnuradio.filter import firdes
@@ -165,8 +166,11 @@ def _(rng, x, y):
     case.messages = {"set_constellation": renumbered, "rotate_phase": pmt.from_double(-np.pi)}
     case.commands = [tag(100, "rotate_phase", np.pi), tag(177, "set_constellation")]
     case.commands[1].value = renumbered
-    # Stock runs its loop up to each waiting tag, even past the end of its call, and later over those
-    # items again. It takes a power of two in one call.
+    # Only the C++ block can read a constellation from a message or a tag.
+    if not _compiled.module():
+        case.commands, case.tested_apart = case.commands[:1], ("set_constellation",)
+    # Stock runs its loop up to each waiting tag, even past the end of its call, and later over
+    # those items again. It takes a power of two in one call.
     case.items = 512
     return case
 

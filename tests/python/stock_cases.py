@@ -323,7 +323,9 @@ def _(rng, x, y):
 
 def differential(rng, keyword):
     modulus, nrzi = [(3, 0), (2, 1), (2, 0), (4, 0), (whole(rng, 1, 256), 0)][rng.seed % 5]
-    return Case({"modulus": modulus, keyword: digital.diff_coding_type(nrzi)}, [np.uint8], [np.uint8])
+    return Case(
+        {"modulus": modulus, keyword: digital.diff_coding_type(nrzi)}, [np.uint8], [np.uint8]
+    )
 
 
 cases("diff_decoder_bb")(lambda rng, *_: differential(rng, "nrzi"))

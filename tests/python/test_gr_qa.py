@@ -13,7 +13,7 @@ import pytest
 from support import command, python
 
 SOURCE = os.environ.get("CLRADIO_TEST_GNURADIO_SOURCE")
-MODULES = ["analog", "blocks", "digital", "fft", "filter"]
+MODULES = ["analog", "blocks", "channels", "digital", "fft", "filter"]
 NAMES = {*clradio.gr.__all__, *clradio.gr.pfb.__all__} - {"pfb"}
 NETWORKING = re.compile("socket|zeromq|zmq|udp|tcp|ctrlport|controlport|xmlrpc", re.IGNORECASE)
 

@@ -174,7 +174,11 @@ def test_each_setter_and_message(name, device):
                 if not is_message and name != "repeat":
                     compare_getters(case, ours, stock, key)
                 pair = [next(whole_runs(case, block)) for block in (ours, stock)]
-                compare(case, *pair, tags=not (name.startswith(("mmse", "channel")) and key in case.retimes))
+                compare(
+                    case,
+                    *pair,
+                    tags=not (name.startswith(("mmse", "channel")) and key in case.retimes),
+                )
             if key in case.only_midway or not (is_message or key in case.only_before):
                 show("seed", seed, key, "midway", case=case)
                 if is_message:

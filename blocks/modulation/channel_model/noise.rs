@@ -25,9 +25,9 @@ struct Generator(u64, u64);
 impl Generator {
     /// One step of SplitMix64 spreads the seed, and then the generator jumps 2⁶⁴ steps ahead.
     fn new(seed: u64) -> Self {
-        const JUMP: u128 = 0xd86b_048b_86aa_9922_beac_0467_eba5_facb;
-        let first = seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let rounds = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
+        const JUMP: u128 = 0xd86b_048b_86aa_9922_beac_0467_eba5_facb_u128;
+        let first = seed.wrapping_add(0x9e37_79b9_7f4a_7c15_u64);
+        let rounds = [(30, 0xbf58_476d_1ce4_e5b9_u64), (27, 0x94d0_49bb_1331_11eb_u64), (31, 1)];
         let mixed = rounds.iter().fold(first, |z, (shift, k)| (z ^ z >> shift).wrapping_mul(*k));
         let (mut now, mut ahead) = (Self(first, mixed), Self(0, 0));
         for bit in 0..u128::BITS {

@@ -80,7 +80,10 @@ impl Standalone {
         let node = self.runner.node(self.pushed.len());
         let is_empty = port < self.pushed.len()
             && node.is_some_and(|node| node.waits_for(port) && node.pending(port) == 0);
-        usize::from(is_empty && !self.queues.iter().enumerate().any(can_leave))
+        // A selector must run to take a setter, after which it may need another input.
+        let may_switch = node.is_some_and(|node| node.shape.selection.is_some())
+            && self.member.control.has_changes();
+        usize::from(is_empty && !may_switch && !self.queues.iter().enumerate().any(can_leave))
     }
 
     /// One `general_work` call: consumes from the front of `inputs`, and produces at the front of

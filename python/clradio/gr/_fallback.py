@@ -89,7 +89,9 @@ class PythonBlock(gr.basic_block):
             return WORK_DONE
         consumed, produced, placed, messages = done
         for port, item, tag in placed:
-            parts = map(_tag_part, tag) if isinstance(tag, list) else (tag.key, tag.value, tag.srcid)
+            parts = (
+                map(_tag_part, tag) if isinstance(tag, list) else (tag.key, tag.value, tag.srcid)
+            )
             gateway.add_item_tag(port, gateway.nitems_written(port) + item, *parts)
         for port, items in enumerate(consumed):
             gateway.consume(port, items)

@@ -20,6 +20,7 @@ _AS_ARGUMENTS = {
     "set_rate": ("rate",),
     "set_interpolation": ("repeat",),
     "set_resamp_ratio": ("resamp_ratio",),
+    "set_timing_offset": ("epsilon",),
 }
 # The same for messages, by their ports.
 _MESSAGES_AS_ARGUMENTS = {"dly": "delay", "interpolation": "repeat", "msg_in": "resamp_ratio"}

@@ -13,7 +13,7 @@ import threading
 import time
 import traceback
 from collections import Counter
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import gnuradio
@@ -49,7 +49,8 @@ class Watch:
         self._event = ""
         self._is_given_up = False
         self._follow_setters(block)
-        for port in block._declared.message_ports:
+        # Only the C++ handler can read a constellation from a message.
+        for port in set(block._declared.message_ports) - {"set_constellation"}:
             self._follow_messages(block, port)
 
     def attach(self, port: Port, size: int, alias: str) -> None:
