@@ -15,6 +15,11 @@ pub struct Progress {
     pub tagging: Tagging,
     /// The items given to each output.
     pub made: Vec<u64>,
+    /// For a block that passes its input on, the first output item since it last dropped an item or
+    /// inserted one.
+    pub(super) unbroken_from: u64,
+    /// For a selector, the output that got the latest items.
+    pub(super) selected: Option<usize>,
     /// How many of the latest output items the block itself may still tag.
     open: u64,
     reaches: Reaches,
@@ -38,6 +43,8 @@ impl Progress {
         Self {
             tagging: Tagging::default(),
             made: vec![0; shape.outputs.len()],
+            unbroken_from: 0,
+            selected: None,
             open: 0,
             reaches: Reaches::default(),
             lags: vec![Lag::default(); shape.selection.map_or(0, |_| shape.inputs.len())],
