@@ -25,6 +25,19 @@ struct Row {
     rests: [[f32; WIDE]; 2],
 }
 
+impl Row {
+    /// The sums of the products at even and at odd indices.
+    #[inline(always)]
+    fn sums(&self, window: &[f32]) -> [f32; 2] {
+        if window.len() >= LANES {
+            return dot(window, &self.weights);
+        }
+        // A window that fills no vector would spend most of its time on adding up empty ones.
+        let product = |i: usize| window.get(i).zip(self.weights.get(i)).map_or(0.0, |(x, w)| x * w);
+        [0, 1].map(|i| product(i) + product(i + 2) + product(i + 4) + product(i + 6))
+    }
+}
+
 impl Rows {
     /// `taps` start with the one for the oldest sample.
     pub fn new(taps: &[Complex64], complex: bool, block: &Convolution) -> Self {
@@ -55,8 +68,8 @@ impl Rows {
     #[inline(always)]
     pub fn apply(&self, x: &[f32], output: &mut [f32]) {
         let window = &x[..self.0[0].weights.len()];
-        let second = self.0.get(1).map(|row| dot(window, &row.weights));
-        finish(dot(window, &self.0[0].weights), second, output);
+        let second = self.0.get(1).map(|row| row.sums(window));
+        finish(self.0[0].sums(window), second, output);
     }
 
     /// The same, rounded exactly as by [`apply_together`](Self::apply_together), so that no cut changes

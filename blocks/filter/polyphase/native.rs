@@ -19,7 +19,8 @@ pub(super) struct Bank {
     weights: Weights,
 }
 
-/// For the taps and then their slopes, if any, an entry for each phase.
+/// For the taps and then their slopes, if any, an entry for each phase. Where outputs are rounded to
+/// a phase, rows have the next phase's taps in place of the slopes.
 enum Weights {
     /// For single samples, the loop runs along the taps.
     Rows(Vec<Vec<Rows>>),
@@ -36,7 +37,11 @@ impl Bank {
             block: &Polyphase,
             f: impl Fn(&[num_complex::Complex64]) -> T,
         ) -> Vec<Vec<T>> {
-            block.banks().iter().map(|bank| bank.chunks(block.depth()).map(&f).collect()).collect()
+            let mut banks = block.banks();
+            if let ([taps, slopes], true) = (&mut banks[..], block.rounds && block.vlen == 1) {
+                slopes.iter_mut().zip(taps).for_each(|(slope, tap)| *slope += *tap);
+            }
+            banks.iter().map(|bank| bank.chunks(block.depth()).map(&f).collect()).collect()
         }
         let complex = block.filter.has_complex_taps();
         let weights = match block.vlen {
@@ -95,8 +100,10 @@ impl Processor for Bank {
                     }
                     let (y, places) = (groups.into_remainder(), places(first));
                     match &banks[..] {
-                        [bank] => vectorized!(simd => one_by_one(simd, x, y, floats, bank, places)),
-                        _ => vectorized!(simd => interpolated(simd, x, y, floats, banks, places)),
+                        [_, _] if !block.rounds => {
+                            vectorized!(simd => interpolated(simd, x, y, floats, banks, places))
+                        }
+                        _ => vectorized!(simd => one_by_one(simd, x, y, floats, banks, places)),
                     }
                 }
                 Weights::Taps(banks) => {
@@ -135,17 +142,22 @@ fn in_periods<S: Simd>(
     }
 }
 
+/// For outputs that fall on a phase, or are rounded to one.
 #[simd]
 fn one_by_one<S: Simd>(
     simd: S,
     x: &[f32],
     y: &mut [f32],
     floats: [usize; 2],
-    bank: &[Rows],
+    banks: &[Vec<Rows>],
     places: impl Iterator<Item = Place>,
 ) {
-    for (output, Place(input, phase, _)) in y.chunks_exact_mut(floats[1]).zip(places) {
-        bank[phase].apply_alone(simd, &x[input * floats[0]..], output);
+    for (output, Place(input, phase, fraction)) in y.chunks_exact_mut(floats[1]).zip(places) {
+        banks[usize::from(fraction > 0.0)][phase].apply_alone(
+            simd,
+            &x[input * floats[0]..],
+            output,
+        );
     }
 }
 
