@@ -11,6 +11,7 @@ import argparse
 import os
 import re
 import time
+from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -37,9 +38,10 @@ def make(name: str) -> Any:
 def in_gnuradio(case: str, seconds: float) -> tuple[float, str]:
     """The figure, and the report's reason."""
     live, top = case.partition("@")[2], gr.top_block()
+    done: Callable[[], int]
     if case in WORKLOADS:
         head, chain = Noise(), WORKLOADS[case](make)
-        ports, done = chain[-1].output_signature(), lambda: int(head.nitems_written(0))
+        ports, done = chain[-1].output_signature(), partial(head.nitems_written, 0)
         sink = blocks.null_sink(ports.sizeof_stream_item(0))
         top.connect(head, *chain)
         for port in range(ports.max_streams()):

@@ -24,7 +24,16 @@ from gnuradio_shapes import RATE, SHAPES
 from gnuradio_workloads import WORKLOADS, Library, Noise, low_pass, ours_on, stock
 
 CASES = ["scanner8", "scanner32", "scanner128", "scanner256", "levelled128"]
-CASES += ["monitor32", "trunk32", "trunk128", "idle32", "mixed64", "digital32", "digital256", "cut32"]
+CASES += [
+    "monitor32",
+    "trunk32",
+    "trunk128",
+    "idle32",
+    "mixed64",
+    "digital32",
+    "digital256",
+    "cut32",
+]
 CASES += ["scanner32@2.4", "fm@2.4", "fm@20"]
 # About what a radio's driver hands over at once.
 PERIOD = 8192

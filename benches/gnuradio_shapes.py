@@ -74,7 +74,7 @@ def trunk(make: Library, top: Any, head: Any, offsets: list[float], every: int =
 
 
 def mixed(make: Library, top: Any, head: Any, offsets: list[float]) -> None:
-    """A web receiver: wide FM, narrow FM, AM and SSB, each listener with a bandwidth of their own."""
+    """A web receiver: wide FM, narrow FM, AM and SSB, each listener with their own bandwidth."""
 
     def tuner(decimation: int, cutoff: float, offset: float) -> Any:
         taps = low_pass(8 * decimation + 1, cutoff / RATE)
@@ -122,14 +122,14 @@ def mixed(make: Library, top: Any, head: Any, offsets: list[float]) -> None:
 def qpsk(make: Library, top: Any, head: Any, offsets: list[float]) -> None:
     """A QPSK receiver, down to its symbols."""
     points = digital.constellation_qpsk().base()
-    timing = (digital.TED_GARDNER, 4, 0.01, 1, 1, 0.1, 1, points, digital.IR_MMSE_8TAP, 128, [])
+    timing = (digital.TED_GARDNER, 4, 0.01, 1, 1, 0.1, 1, points, digital.IR_MMSE_8TAP, 128)
     for offset in offsets:
         chain = [
             make("freq_xlating_fir_filter_ccf")(100, low_pass(801, 0.003), offset, RATE),
             make("agc2_cc")(0.1, 0.01, 1, 1),
             make("fll_band_edge_cc")(4, 0.35, 45, 0.01),
             make("fir_filter_ccf")(1, filter.firdes.root_raised_cosine(1, 4, 1, 0.35, 45)),
-            make("symbol_sync_cc")(*timing),
+            make("symbol_sync_cc")(*timing, []),
             make("costas_loop_cc")(0.02, 4),
             make("constellation_decoder_cb")(points),
         ]
