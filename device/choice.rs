@@ -9,7 +9,7 @@ use crate::Result;
 /// A GPU must be so many times as fast as the native engine, which has less delay and takes less of
 /// the processor on a slow stream. The same holds for the staged path against the mapped one.
 const MARGIN: f64 = 1.1;
-/// The margin where a stream's loops run on the CPU. Each batch then waits for round trips, which at
+/// The margin where a stream's few loops run on the CPU. Each batch then waits for round trips, which at
 /// a live rate take more of the processor than the filters that they save.
 const MARGIN_WITH_ROUND_TRIPS: f64 = 2.0;
 
@@ -37,10 +37,16 @@ impl Device {
         let rates = rates(self, &workload, &candidates)?;
         let margin = |index: usize| match (index, workload.loops) {
             (0, _) => 1.0,
-            (1, Loops::Few) | (2, _) if workload.is_stream => MARGIN_WITH_ROUND_TRIPS,
+            (1, Loops::Few) if workload.is_stream => MARGIN_WITH_ROUND_TRIPS,
             _ => MARGIN,
         };
-        let score = |index: &usize| rates[*index] / margin(*index);
+        // The threads that hand the output on compete with the native engine for the cores, but
+        // mostly work while a GPU does.
+        let time = |index: usize| match (index, rates[index].recip(), workload.handover) {
+            (0, own, handover) => own + handover,
+            (_, own, handover) => own.max(handover) + handover / 4.0,
+        };
+        let score = |index: &usize| (time(*index) * margin(*index)).recip();
         let working = (0..rates.len()).filter(|index| rates[*index] > 0.0);
         let best = working.max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(1);
         let names =
@@ -71,8 +77,8 @@ impl Device {
             }))
         };
         let (signature, items) = ("transfers".into(), samples.len());
-        let workload =
-            Workload { signature, items, is_stream: false, loops: Loops::None, prepare: &prepare };
+        let (is_stream, loops, handover) = (false, Loops::None, 0.0);
+        let workload = Workload { signature, items, is_stream, loops, handover, prepare: &prepare };
         let paths = [Transfer::Mapped, Transfer::Staged].map(|it| self.clone().with_transfer(it));
         let rates = rates(self, &workload, &paths)?;
         info.maps_are_slow.get_or_init(|| rates[1] > MARGIN * rates[0]);

@@ -41,6 +41,8 @@ pub struct Workload<'a> {
     pub is_stream: bool,
     /// Its feedback loops.
     pub loops: Loops,
+    /// The seconds for each item that the front end's threads take to hand the output on.
+    pub handover: f64,
     /// Sets it up.
     pub prepare: Prepare<'a>,
 }

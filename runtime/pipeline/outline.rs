@@ -49,6 +49,8 @@ pub struct Outline {
     vertices: Vec<Vertex>,
     outputs: Vec<Wire>,
     batch_rule: Option<fn(&Device, usize) -> usize>,
+    /// See [`Workload::handover`].
+    pub handover: f64,
 }
 
 impl Outline {
@@ -122,7 +124,14 @@ impl Outline {
         }
         let (signature, loops) = (format!("{resident:?}{}", self.signature()), self.loops());
         let prepare = |device: &Device| self.trial(device, items, resident);
-        gpu.choose(Workload { signature, items, is_stream, loops, prepare: &prepare })
+        gpu.choose(Workload {
+            signature,
+            items,
+            is_stream,
+            loops,
+            handover: self.handover,
+            prepare: &prepare,
+        })
     }
 
     /// Each with its inputs, and with the items that it takes.
@@ -148,6 +157,8 @@ impl Outline {
             let (kind, shape) = (block.kind(), &block.shape);
             let sizes = [shape.work, shape.rate.ratio(), shape.history as f64].map(rounded);
             let _ = write!(text, "{kind}{inputs:?}{:?}{:?}{sizes:?}", shape.inputs, shape.outputs);
+            // Nothing runs behind a closed valve.
+            text.extend(shape.rate.skips(u64::MAX).then_some('-'));
         }
         text
     }

@@ -33,6 +33,7 @@ pub(super) fn place(device: &Device, frames: Frames, receivers: &[Receiver]) -> 
     let rates: f64 = receivers.iter().map(|receiver| receiver.rate).sum();
     let signature = format!("scan {:?} {}", frames.sample_type, rates.log2().round());
     let (items, prepare) = (frames.hop(), &prepare);
-    let workload = Workload { signature, items, is_stream: false, loops: Loops::None, prepare };
+    let (is_stream, loops, handover) = (false, Loops::None, 0.0);
+    let workload = Workload { signature, items, is_stream, loops, handover, prepare };
     Ok(device.choose(workload)?.device)
 }

@@ -14,6 +14,9 @@ use super::{Member, Wiring};
 /// The items in a standalone block's call, with GNU Radio's default rings.
 const STANDALONE_CALL: usize = 4096;
 
+/// The seconds in which a ring is filled and emptied once, most of them to wake the two threads.
+const REFILL: f64 = 12e-6;
+
 /// A region's outline, with the [groups](super::Ring::group) of the rings at its edges.
 #[derive(Default)]
 struct Plan {
@@ -47,7 +50,10 @@ impl Plan {
             written.extend(&wiring.outputs);
         }
         for ring in written.into_iter().filter(|ring| rings[&ring.id].1 < ring.readers) {
-            plan.exits.push((ring.group, plan.outline.add_output(rings[&ring.id].0)));
+            let share = plan.outline.add_output(rings[&ring.id].0);
+            plan.exits.push((ring.group, share));
+            let handover = REFILL * share / ring.capacity.max(1) as f64;
+            plan.outline.handover = plan.outline.handover.max(handover);
         }
         plan
     }

@@ -18,6 +18,10 @@ fn on(device: &str, cache: &Path) -> Child {
 /// Chooses for a workload that sleeps so many milliseconds: on native, on the GPU, and there with
 /// its loops on the CPU. 0 is a failure. Returns the winner, and whether a trial has run.
 fn choose(signature: &str, milliseconds: [&[u64]; 3]) -> (usize, bool) {
+    choose_with(signature, milliseconds, 0.0)
+}
+
+fn choose_with(signature: &str, milliseconds: [&[u64]; 3], handover: f64) -> (usize, bool) {
     let index = |it: &Device| if it.is_native() { 0 } else { 2 - usize::from(it.runs_loops(8, 1)) };
     let has_run = Cell::new(false);
     let prepare = |device: &Device| -> clradio::Result<Run<'_>> {
@@ -33,10 +37,20 @@ fn choose(signature: &str, milliseconds: [&[u64]; 3]) -> (usize, bool) {
     };
     let (signature, prepare) = (signature.into(), &prepare);
     let workload =
-        Workload { signature, items: 1000, is_stream: true, loops: Loops::Many, prepare };
+        Workload { signature, items: 1000, is_stream: true, loops: Loops::Many, handover, prepare };
     let choice = Device::open("auto").unwrap().choose(workload).unwrap();
     assert!(choice.reason.contains("on native") && choice.reason.contains("GeForce"));
     (index(&choice.device), has_run.get())
+}
+
+#[test]
+fn a_gpu_that_keeps_up_with_a_slow_handover_beats_a_faster_native_engine() {
+    let cache = tempfile::tempdir().unwrap();
+    on("geforce", cache.path()).pass("", || {
+        // The times are for 1,000 items.
+        let times: [&[u64]; 3] = [&[200], &[300], &[0]];
+        assert_eq!([0.0, 3e-4].map(|handover| choose_with("", times, handover).0), [0, 1]);
+    });
 }
 
 #[test]
