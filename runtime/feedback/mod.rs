@@ -5,6 +5,8 @@
 //! body.
 
 mod bank;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod lanes;
 mod native;
 mod opencl;
 mod real;
@@ -25,6 +27,8 @@ use crate::spec::field::{self, Field};
 use crate::stream::{Action, Shape};
 use crate::{Device, Result, SampleType, Value};
 
+/// The loops that one thread of the CPU runs side by side.
+pub(crate) const LANES: usize = 8;
 /// Room for a loop's outputs. It is even, so that what follows it in loop.cl's `Block` is aligned.
 const OUTPUTS: usize = 6;
 
@@ -83,6 +87,7 @@ pub trait Step: Send + Sync + 'static {
     fn states(&self) -> Vec<State>;
 
     /// Makes one output item of one channel. `states` may be longer than [`states`](Self::states).
+    /// Mark it and what it calls `#[inline(always)]`, or it loses the CPU's vector instructions.
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>);
 
     /// The outputs of one channel in float64, sharing no code with the step.

@@ -135,8 +135,12 @@ pub trait Real:
     /// Wraps an angle to within ±2π, keeping its sign.
     #[inline(always)]
     fn within_a_turn(self) -> Self {
-        let turns = || (self.abs() * TAU.recip()).floor() * self.sign();
-        Self::when(self.abs().above(TAU), || self - turns().times(TAU), self)
+        Self::when(
+            self.abs().above(TAU),
+            #[inline(always)]
+            || self - ((self.abs() * TAU.recip()).floor() * self.sign()).times(TAU),
+            self,
+        )
     }
 }
 
@@ -195,7 +199,7 @@ impl Real for f64 {
 
     #[inline(always)]
     fn phasor(self) -> Pair<Self> {
-        let (im, re) = (self as f32).sin_cos();
+        let Complex32 { re, im } = trigonometry::phasor(self as f32);
         Pair { re: re.into(), im: im.into() }
     }
 

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use clradio_device::{Choice, Loops, Run, Workload};
+use clradio_device::{Choice, FEWEST_CHANNELS, Loops, Run, Workload};
 
 use super::{Input, Output, Pipeline};
 use crate::runner::{Destination, Wire};
 use crate::spec::Engines;
-use crate::stream::FEWEST_CHANNELS;
 use crate::{Block, Device, DeviceArray, Graph, Item, Result};
 
 /// The multiply-adds that the native engine does in the time of a GPU's fastest round trip.
@@ -50,6 +49,8 @@ pub struct Outline {
     vertices: Vec<Vertex>,
     outputs: Vec<Wire>,
     batch_rule: Option<fn(&Device, usize) -> usize>,
+    /// See [`Workload::handover`].
+    pub handover: f64,
 }
 
 impl Outline {
@@ -123,7 +124,14 @@ impl Outline {
         }
         let (signature, loops) = (format!("{resident:?}{}", self.signature()), self.loops());
         let prepare = |device: &Device| self.trial(device, items, resident);
-        gpu.choose(Workload { signature, items, is_stream, loops, prepare: &prepare })
+        gpu.choose(Workload {
+            signature,
+            items,
+            is_stream,
+            loops,
+            handover: self.handover,
+            prepare: &prepare,
+        })
     }
 
     /// Each with its inputs, and with the items that it takes.
@@ -149,6 +157,8 @@ impl Outline {
             let (kind, shape) = (block.kind(), &block.shape);
             let sizes = [shape.work, shape.rate.ratio(), shape.history as f64].map(rounded);
             let _ = write!(text, "{kind}{inputs:?}{:?}{:?}{sizes:?}", shape.inputs, shape.outputs);
+            // Nothing runs behind a closed valve.
+            text.extend(shape.rate.skips(u64::MAX).then_some('-'));
         }
         text
     }

@@ -78,6 +78,22 @@ impl Node {
         self.queues[port].push(piece, &mut self.fuser)
     }
 
+    /// Announces bytes for an input that are on their way from another device.
+    pub fn expect(&mut self, port: usize, bytes: usize) {
+        self.queues[port].expected += bytes;
+    }
+
+    /// Whether any such bytes have yet to come.
+    pub fn expects_input(&self) -> bool {
+        self.queues.iter().any(|queue| queue.expected > 0)
+    }
+
+    /// Queues a piece that has been [announced](Self::expect).
+    pub fn push_expected(&mut self, port: usize, piece: Piece) -> Result<()> {
+        self.queues[port].expected -= piece.bytes();
+        self.push(port, piece)
+    }
+
     /// Items that count as taken, but stay in the queues until their group or frame is complete.
     fn held(&self) -> usize {
         match self.action {
@@ -91,7 +107,13 @@ impl Node {
 
     /// The items that every input has waiting. It is 0 for a source, which runs only on request.
     pub fn available(&self) -> usize {
-        self.available_with(&[])
+        let ports = (0..self.queues.len()).filter(|port| self.waits_for(*port));
+        ports.map(|port| self.queued(port)).min().unwrap_or(0) - self.held()
+    }
+
+    /// The whole items in one input's queue.
+    pub(super) fn queued(&self, port: usize) -> usize {
+        self.queues[port].bytes() / self.shape.inputs[port].bytes()
     }
 
     /// The items that would be available after `coming[port]` more bytes on each input.
@@ -102,9 +124,9 @@ impl Node {
         ports.map(|(port, item)| bytes(port) / item.bytes()).min().unwrap_or(0) - self.held()
     }
 
-    /// The bytes in one input's queue.
+    /// The bytes in one input's queue, or on their way to it.
     pub fn waiting(&self, port: usize) -> usize {
-        self.queues[port].bytes()
+        self.queues[port].bytes() + self.queues[port].expected
     }
 
     /// The whole items that wait on one input.
@@ -140,6 +162,11 @@ impl Node {
     pub fn fuses(&self) -> (bool, bool) {
         let extends = matches!(self.action, Action::Elementwise(_) | Action::Relabel);
         (extends || matches!(self.action, Action::Transform(_)), extends)
+    }
+
+    /// Whether the block only passes its input on or leaves it out, as a valve or a selector does.
+    pub fn passes_input_on(&self) -> bool {
+        matches!(self.action, Action::Shift | Action::Select(_))
     }
 
     /// Tags the next item of the first output.
@@ -250,6 +277,9 @@ impl Node {
             Action::Shift => {
                 let dropped = clock.lead.clamp(0, items as i128) as usize;
                 let zeros = (-clock.lead).max(0) as usize * shape.inputs[0].bytes();
+                if clock.lead != 0 {
+                    progress.unbroken_from = progress.made[0] + (-clock.lead).max(0) as u64;
+                }
                 take(dropped, fuser)?;
                 let (mut outputs, zeros) =
                     (take(items - dropped, fuser)?, zero_pieces(zeros, fuser)?);

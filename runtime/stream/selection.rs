@@ -47,7 +47,11 @@ impl Node {
             self.queues[input].take(items * self.shape.inputs[input].bytes(), &mut self.fuser)?;
         if let Some(output) = selection.output {
             outputs[output] = pieces;
+            if self.progress.selected != selection.output {
+                self.progress.unbroken_from = self.progress.made[output];
+            }
         }
+        self.progress.selected = selection.output;
         let others = self.progress.lags.iter_mut().enumerate().filter(|(port, _)| *port != input);
         others.for_each(|(_, lag)| lag.owed += items as u64);
         self.drop_owed_items().map(|()| outputs)
@@ -56,7 +60,7 @@ impl Node {
     /// Drops the items that a selector's inputs owe, as far as they have come.
     pub fn drop_owed_items(&mut self) -> Result<()> {
         for port in 0..self.progress.lags.len() {
-            let items = self.progress.lags[port].owed.min(self.pending(port) as u64);
+            let items = self.progress.lags[port].owed.min(self.queued(port) as u64);
             self.progress.lags[port].owed -= items;
             self.discard(port, items as usize)?;
         }

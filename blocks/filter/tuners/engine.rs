@@ -27,6 +27,8 @@ pub(super) struct Rows {
     pub columns: Chunk,
     /// The outputs since they were tuned.
     pub done: u64,
+    /// Whether the native engine takes the [polyphase form](super::phases).
+    pub by_phases: bool,
 }
 
 impl Engine {
@@ -45,7 +47,7 @@ impl Engine {
         let words = [cast_slice::<_, u64>(&tuning.rows), cast_slice(&tuning.columns)].concat();
         let (both, seam) = (self.device.unshared_table(&words)?, size_of_val(&tuning.rows[..]));
         let (table, columns) = (both.slice(0, seam), both.suffix(both.bytes() - seam));
-        Ok(Rows { table, columns, tuning, done: 0 })
+        Ok(Rows { table, columns, tuning, done: 0, by_phases: false })
     }
 
     /// The most new samples for one run: whole frames, whose spectra fit one buffer.
@@ -60,13 +62,14 @@ impl Engine {
         self.plan.hop() * self.plan.filter.decimation
     }
 
-    /// `inputs` are the two sides of a seam.
+    /// `inputs` are the two sides of a seam. `y` is one output of vectors, or on the native engine one
+    /// output for each receiver.
     pub fn run(
         &mut self,
         rows: &mut Rows,
         span: Span,
         inputs: &[Chunk],
-        y: &mut Target<'_>,
+        y: &mut [Target<'_>],
     ) -> Result<()> {
         if span.outputs == 0 {
             return Ok(());
@@ -75,7 +78,7 @@ impl Engine {
         let [before, x] = plan.filter.window(span, inputs, plan.filter.input.bytes(), true);
         match &mut self.form {
             Form::Native(form) => form.run(plan, rows, [&before, &x], y, span.outputs)?,
-            Form::OpenCl(form) => form.run(plan, rows, [&before, &x], y, span.outputs)?,
+            Form::OpenCl(form) => form.run(plan, rows, [&before, &x], &y[0], span.outputs)?,
         }
         rows.done += span.outputs as u64;
         Ok(())

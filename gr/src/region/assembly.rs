@@ -73,9 +73,8 @@ pub(super) struct Layout {
     pub balanced: Vec<bool>,
     /// The vertex and port of each input of the unbalanced joins.
     pub joins: Vec<(usize, usize)>,
-    /// For each ring inside the region: the writing port, the writer's vertex and the reading
-    /// ports.
-    pub inner: Vec<(RingPort, usize, Vec<RingPort>)>,
+    /// For each ring inside the region: the writing port, and the writer's vertex.
+    pub inner: Vec<(RingPort, usize)>,
     /// Whether back pressure could deadlock the region: outside blocks connect two of its entries
     /// or exits, or paths fork and meet again at an unbalanced join.
     pub looped: bool,
@@ -87,11 +86,12 @@ pub(super) struct Layout {
 
 impl Region {
     /// `blocks` is in topological order. `outside` gives the same number to rings that outside
-    /// blocks connect. `reason` tells why `auto` has chosen the device. All
+    /// blocks connect. `reason` tells why `auto` has chosen the device, and `is_parallel`
+    /// whether the region is the same part of many receivers. All
     /// regions of a flowgraph share `senders`.
     pub fn new(
         blocks: Vec<Started>,
-        reason: Option<String>,
+        (reason, is_parallel): (Option<String>, bool),
         senders: &Arc<Senders>,
         outside: impl FnMut(&Ring) -> usize,
     ) -> Self {
@@ -144,7 +144,7 @@ impl Region {
         // A device error recurs at the first batch, and ends the region then.
         let _ = runner.find_siblings();
         layout.is_native = runner.device().is_native();
-        gather_on_the_host(&mut runner, &mut entries);
+        gather_on_the_host(&mut runner, &mut entries, is_parallel);
         let exits = open_exits(&mut runner, &mut places, &mut layout, readers, senders);
         size_batches(&runner, &mut entries, &mut layout, places.len());
         find_joins(&runner, &mut layout);
@@ -180,11 +180,15 @@ impl Region {
     }
 }
 
-/// Keeps input on the host if only blocks on the CPU read it, which saves a round trip.
-fn gather_on_the_host(runner: &mut Runner, entries: &mut [Entry]) {
+/// Keeps input on the host if only blocks on the CPU read it, which saves a round trip. So does a
+/// region of parallel receivers, whose runner then uploads all entries in one transfer.
+fn gather_on_the_host(runner: &mut Runner, entries: &mut [Entry], is_parallel: bool) {
     let readers = entries.iter().flat_map(|entry| runner.readers_of((entry.vertex, 0)));
     let mut devices = readers.filter_map(|(vertex, _)| Some(runner.node(*vertex)?.device()));
-    if let Some(host) = devices.clone().next().cloned().filter(|_| devices.all(Device::is_native)) {
+    let stays = !entries.is_empty()
+        && !runner.device().is_native()
+        && (is_parallel || devices.all(Device::is_native));
+    if let Some(host) = stays.then(|| Device::open("native").ok()).flatten() {
         runner.move_inputs_to(&host);
         entries.iter_mut().for_each(|entry| entry.device = host.clone());
     }
@@ -207,7 +211,7 @@ fn open_exits(
                 RingPort { rings: place.rings.clone(), member, port, ring: ring.clone() };
             let (inner, queue) = (readers.remove(&ring.id).unwrap_or_default(), queues.next());
             if inner.len() >= ring.readers {
-                layout.inner.push((ring_port, place.vertex, inner));
+                layout.inner.push((ring_port, place.vertex));
                 continue;
             }
             place.exits.push(runner.add_output((place.vertex, port), Destination::Host));
