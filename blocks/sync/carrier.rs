@@ -104,7 +104,9 @@ impl Carrier {
         let error = error.finite_or(R::zero());
         let frequency = states[0] + error * self.gains.beta;
         states[1] = (states[1] + frequency + error * self.gains.alpha).within_a_turn();
-        states[0] = frequency.at_most(self.limits.1).at_least(self.limits.0);
+        // As stock does, also where a program has swapped the limits.
+        let highest: R = self.limits.1.into();
+        states[0] = R::pick(frequency.above(highest), highest, frequency.at_least(self.limits.0));
         states[2] = error;
     }
 
@@ -112,8 +114,12 @@ impl Carrier {
     pub fn after(&self, [frequency, phase]: [f64; 2], error: f64) -> [f64; 2] {
         let unlimited = frequency + self.gains.beta * error;
         let phase = (phase + unlimited + self.gains.alpha * error) % TAU;
-        [unlimited.min(self.limits.1).max(self.limits.0), phase]
+        [limited(unlimited, self.limits), phase]
     }
+}
+
+fn limited(frequency: f64, (lowest, highest): (f64, f64)) -> f64 {
+    if frequency > highest { highest } else { frequency.max(lowest) }
 }
 
 /// Adds those of GNU Radio's control loop.
@@ -205,8 +211,8 @@ fn state_setters() -> [Method; 7] {
             "Bring the frequency within its limits.",
             [],
             |block, []| {
-                let raised = block.real("frequency")?.max(block.real("min_freq")?);
-                Ok(vec![("frequency", raised.min(block.real("max_freq")?).into())])
+                let limits = (block.real("min_freq")?, block.real("max_freq")?);
+                Ok(vec![("frequency", limited(block.real("frequency")?, limits).into())])
             },
         ),
     ]

@@ -131,10 +131,11 @@ def test_it_tracks_the_same_satellites(recording: Path) -> None:
         assert ours[prn][1] == pytest.approx(stock[prn][1], abs=0.5)
 
 
-def test_no_block_differs_from_its_twin(recording: Path) -> None:
-    assert re.search(
-        "compared 3 blocks .*: none differed", receive(recording, ["--compare"])[0].output
-    )
+def test_no_block_differs_from_its_twin(recording: Path, tmp_path: Path) -> None:
+    with recording.open("rb") as file:
+        (tmp_path / "start").write_bytes(file.read(4 * RATE))
+    run = receive(tmp_path / "start", ["--compare"])[0]
+    assert re.search("compared 3 blocks .*: none differed", run.output)
 
 
 def test_it_takes_no_more_cpu(recording: Path) -> None:

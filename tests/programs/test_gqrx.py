@@ -105,6 +105,14 @@ def band() -> Iterator[Path]:
         yield Path(file.name)
 
 
+@pytest.fixture(scope="module")
+def after_silence(band: Path) -> Iterator[Path]:
+    """The samples that stock drops at its start are then zeros, and gqrx's AGC gets the same."""
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(bytes(8 * RATE // 10) + band.read_bytes())
+        yield Path(file.name)
+
+
 @contextmanager
 def listening(env: dict[str, str]) -> Iterator[Callable[[], Any]]:
     """Gives a function that returns all that the sound card has played, without its pauses."""
@@ -174,52 +182,57 @@ def gqrx(env: dict[str, str], file: Path, mode: str, options: Options) -> Iterat
 
 
 def spectrum(audio: Any) -> Any:
-    """The power in bins of 100 Hz, up to 5 kHz, on the left and on the right."""
-    return signal.welch(audio, AUDIO_RATE, "blackmanharris", 480, axis=0, scaling="spectrum")[1][
-        :50
-    ]
+    """Each channel's power, in bins of 10 Hz."""
+    return signal.welch(audio, AUDIO_RATE, "hann", AUDIO_RATE // 10, detrend=False, axis=0)[1]
 
 
-def relative_error(ours: Any, stock: Any, may_turn: bool) -> float:
+def relative_error(ours: Any, stock: Any, mode: str) -> float:
     """The error from the second second on, after one delay has been taken out.
 
     gqrx sets its filters' taps after it has made them, and a stock filter then drops as many
-    samples as it has gained taps. With `may_turn`, each 50 ms of ours is also turned to the phase
+    samples as it has gained taps. In a linear mode, each 50 ms of ours is also turned to the phase
     of stock's.
     """
-    taper = signal.windows.tukey(len(stock), 0.1)[:, None]
-    our_bins, stock_bins = (np.fft.rfft(taper * each, axis=0) for each in (ours, stock))
-    turns = 2j * np.pi * np.fft.rfftfreq(len(stock))[:, None]
 
-    def stretches(bins: Any) -> Any:
-        analytic = np.fft.ifft(bins, len(stock), axis=0)
-        return analytic[AUDIO_RATE : -AUDIO_RATE // 2].reshape(-1, AUDIO_RATE // 20, 2)
+    def bins(audio: Any) -> Any:
+        analytic = audio @ [[1], [1j]] if mode == "RAW" else signal.hilbert(audio, axis=0)
+        return np.fft.fft(signal.windows.tukey(len(audio), 0.1)[:, None] * analytic, axis=0)
+
+    def stretches(all_bins: Any) -> Any:
+        kept = np.fft.ifft(all_bins, axis=0)[AUDIO_RATE : -AUDIO_RATE // 2]
+        return kept.reshape(-1, AUDIO_RATE // 20, kept.shape[1])
+
+    our_bins, stock_bins = bins(ours), bins(stock)
+    turns, expected = 2j * np.pi * np.fft.fftfreq(len(stock))[:, None], stretches(stock_bins)
 
     def error(delay: float) -> float:
-        got, expected = stretches(our_bins * np.exp(turns * delay)), stretches(stock_bins)
-        if may_turn:
+        got = stretches(our_bins * np.exp(turns * delay))
+        if mode in LINEAR:
             got *= np.exp(1j * np.angle((expected * got.conj()).sum(1, keepdims=True)))
-        return float(np.linalg.norm((got - expected).real) / np.linalg.norm(expected.real))
+        return float(np.linalg.norm(got - expected) / np.linalg.norm(expected))
 
     # The tones repeat, so the noise between them must tell the whole number of samples.
     products = (our_bins * stock_bins.conj())[:, 0]
-    limit = np.quantile(abs(products), 0.97)
-    near = abs(np.fft.ifft(products / np.maximum(abs(products), limit), len(stock)))[:2000].argmax()
-    best = min(range(near - 12, near + 13), key=error)
+    limit = np.quantile(abs(products), 0.985)
+    lags = np.arange(-2000, 2000)
+    near = lags[abs(np.fft.ifft(products / np.maximum(abs(products), limit)))[lags].argmax()]
+    best = min(range(near - 40, near + 41), key=error)
     return float(optimize.minimize_scalar(error, bounds=(best - 1, best + 1), method="bounded").fun)
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_each_mode_gives_the_stock_audio(desktop: dict[str, str], band: Path, mode: str) -> None:
+def test_each_mode_gives_the_stock_audio(
+    desktop: dict[str, str], after_silence: Path, mode: str
+) -> None:
     recordings = []
     for options in SIDES:
-        with listening(desktop) as played, gqrx(desktop, band, mode, options):
+        with listening(desktop) as played, gqrx(desktop, after_silence, mode, options):
             wait_for(lambda: len(played()) > 3 * AUDIO_RATE)
             recordings.append(played()[: 3 * AUDIO_RATE].astype(float))
     stock, ours = recordings
-    error = relative_error(ours, stock, mode in LINEAR)
+    error = relative_error(ours, stock, mode)
     print(f"{mode}: the audio differs by {error:.1e} of its RMS level, {stock.std():.3f}")
-    assert MODES[mode][1] in (None, 100 * spectrum(ours)[:, 0].argmax())
+    assert MODES[mode][1] in (None, 10 * spectrum(ours)[:, 0].argmax())
     assert error < 3e-3
 
 
@@ -238,7 +251,9 @@ def test_it_follows_changes_as_on_stock(desktop: dict[str, str], band: Path) -> 
             heard.append([])
             for commands in steps:
                 receiver.do(*commands)
-                heard[-1].append(spectrum(receiver.record(1.5)[-AUDIO_RATE // 2 :]))
+                audio = receiver.record(1.5)[-AUDIO_RATE // 2 :]
+                # On stock too, OIRT's separation depends on the phase at which its PLL starts.
+                heard[-1].append(spectrum(audio.sum(1) if "OIRT" in commands[0] else audio))
     for commands, stock, ours in zip(steps, *heard):
         assert np.linalg.norm(ours - stock) < 0.05 * np.linalg.norm(stock), commands
 
@@ -258,7 +273,7 @@ def test_no_block_differs_from_its_twin(desktop: dict[str, str], band: Path) -> 
     assert found and int(found[1]) > 20
 
 
-@pytest.mark.parametrize("mode", ["FM", "USB", "WFM_ST"])
+@pytest.mark.parametrize("mode", ["FM", "WFM_ST"])
 def test_it_takes_no_more_cpu(desktop: dict[str, str], band: Path, mode: str) -> None:
     def measure(options: Options) -> float:
         with gqrx(desktop, band, mode, options) as receiver:

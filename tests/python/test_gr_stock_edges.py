@@ -6,7 +6,7 @@ import clradio.gr as cl
 import numpy as np
 import pytest
 from flow import chain, run, stock, tag, tags_in
-from gnuradio import digital, filter
+from gnuradio import analog, digital, filter
 from stock_cases import constellations, slow
 from support import assert_close, command, noise, script
 
@@ -58,6 +58,18 @@ def test_a_constant_need_not_be_finite(device, name, arguments, setter, dtype, v
 
 
 @pytest.mark.filterwarnings("ignore:Casting complex", "ignore:Conversion of an array")
+@pytest.mark.parametrize("phase", [0, 1])
+def test_a_pll_with_swapped_limits_settles_where_stock_does(device, phase):
+    """gqrx swaps them for OIRT stereo, and the sign of this error decides left and right."""
+    x = np.exp(1j * (0.818 * np.arange(30_000) + phase)).astype(C)
+    arguments = 0.001, 0.8167, 0.8193
+    ours, expected = (
+        np.array(run(block, [x], [C])[0].data())
+        for block in (cl.pll_refout_cc(*arguments, device=device), analog.pll_refout_cc(*arguments))
+    )
+    assert_close(ours[20_000:], expected[20_000:], 1e-2)
+
+
 def test_setters_take_what_the_stock_ones_do():
     x = noise(60, F)
     for name, arguments, setter, value in [

@@ -68,7 +68,8 @@ class Watch:
 
         watch = Watch(recipe, results, _origin(), taps.has_live_source, ending)
         watch._follow_setters(block)
-        for port in block._declared.message_ports:
+        # Only the C++ handler can read a constellation from a message.
+        for port in set(block._declared.message_ports) - {"set_constellation"}:
             watch._follow_messages(block, port)
         return watch
 
