@@ -15,7 +15,7 @@ namespace clradio {
 namespace abi {
 
 // It changes with any type in this file.
-constexpr static const uint32_t version = 6;
+constexpr static const uint32_t version = 7;
 
 // After a failure, the reply has the message.
 enum class status : uint32_t {

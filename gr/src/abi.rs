@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use crate::{Datum, Handle};
 
 /// It changes with any type in this file.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 /// The type of a value.
 #[derive(Clone, Copy)]
