@@ -95,7 +95,7 @@ impl Context {
     }
 }
 
-fn whole_number(variable: &str) -> Result<Option<usize>> {
+pub(super) fn whole_number(variable: &str) -> Result<Option<usize>> {
     let Some(text) = setting(variable) else { return Ok(None) };
     let problem =
         || Error::invalid(format!("{variable} must be a whole number from 1 up, not {text:?}"));

@@ -150,7 +150,8 @@ impl Device {
                 )));
             }
         };
-        Ok(Self { context, transfer, tuning, for_siblings: false, chosen: false, loops_from: None })
+        let loops_from = context::whole_number("CLRADIO_LOOPS_FROM")?;
+        Ok(Self { context, transfer, tuning, for_siblings: false, chosen: false, loops_from })
     }
 
     /// The same device, with its transfer path forced. The native engine has no transfers.

@@ -19,9 +19,9 @@ use crate::{Error, ErrorKind, Result};
 /// The most sequential operations in one launch, so that the launch stays short on a small GPU.
 const LONGEST_RUN: usize = 1 << 22;
 const OPERATIONS_IN_A_STATEMENT: usize = 4;
-/// A step of up to `SHORT_STEP` statements is unrolled `UNROLLED` times.
-const SHORT_STEP: usize = 128;
-const UNROLLED: usize = 16;
+/// A step of up to so many statements is unrolled so many times. More would overfill an Intel GPU's
+/// registers.
+const UNROLLED: [(usize, usize); 2] = [(96, 16), (128, 8)];
 /// The 32-bit words before the states in a `Lane` of loop.cl.
 const HEADER: usize = 4;
 /// The site number that identifies a reach among the words of `marks` in loop.cl.
@@ -59,7 +59,8 @@ impl Program {
     pub fn new<S: Step>(step: &S, channels: &Channels, device: &Device) -> Result<Self> {
         let (Shape { inputs, outputs, history, .. }, bank) = (&channels.shape, step.bank());
         let trace = Trace::of(step, channels.start.len(), outputs.len());
-        let is_short = !S::IS_PACED && !S::HAS_LINE && trace.statements <= SHORT_STEP;
+        let unrolled = UNROLLED.iter().filter(|_| !S::IS_PACED && !S::HAS_LINE);
+        let ahead = unrolled.copied().find(|it| trace.statements <= it.0).map_or(1, |it| it.1);
         let sizes = [
             ("CONSTANTS", trace.constants.len().max(1)),
             ("STATES", channels.start.len()),
@@ -68,7 +69,7 @@ impl Program {
             ("ARMS", bank.arms),
             ("TAPS", bank.taps),
             ("LINE", S::HAS_LINE.into()),
-            ("AHEAD", if is_short { UNROLLED } else { 1 }),
+            ("AHEAD", ahead),
         ];
         let source =
             sizes.iter().fold(Source::default(), |all, (name, size)| all.define(name, size));

@@ -82,6 +82,7 @@ def test_the_command_lists_the_devices(opencl):
         "CLRADIO_MEMORY_MIB",
         "CLRADIO_DEADLINE_SECONDS",
         "CLRADIO_LAUNCH_MICROSECONDS",
+        "CLRADIO_LOOPS_FROM",
     ],
 )
 def test_a_wrong_setting_is_named(monkeypatch, variable):

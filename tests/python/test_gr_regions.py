@@ -120,7 +120,7 @@ def test_the_parts_behind_a_stock_block_in_each_receiver_are_one_region(device):
         top, ends = gr.top_block(), [sink() for _ in range(6)]
         start = source(noise(300_000), tags=[tag(123_456, "mark")])
         for k, end in enumerate(ends):
-            tuner = make("freq_xlating_fir_filter_ccf")(10, low_pass(41, 0.05), k, 20)
+            tuner = cl.freq_xlating_fir_filter_ccf(10, low_pass(41, 0.05), k, 20, device=device)
             rest = [make("fir_filter_ccf")(2, low_pass(21 + k, 0.2)), make("agc2_cc")()]
             # One receiver ends early, and one is cut short.
             middle = blocks.head(8, 5000) if k == 1 else blocks.mute_cc(False)

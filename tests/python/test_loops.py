@@ -10,10 +10,10 @@ import pytest
 from gnuradio import analog, digital, gr
 from loop_cases import matched_filter, once, psk, pulses
 from stock_cases import draw, samples
-from support import assert_close, noise
+from support import OPENCL, assert_close, noise
 
 C, F = np.complex64, np.float32
-# From so many like loops on, they run on an OpenCL device.
+# So many like loops fill the lanes of a vector, and here also run on an OpenCL device.
 MANY = 8
 LOOPS = [
     constructor.name
@@ -27,6 +27,12 @@ LOOPS = [
     or spec.name in ("rms", "threshold", "iir_filter")
 ]
 HARM = [0, np.nan, np.inf, -np.inf, 3e38, 1e3, 1e-42]
+
+
+@pytest.fixture
+def opencl(opencl, monkeypatch):
+    monkeypatch.setenv("CLRADIO_LOOPS_FROM", str(MANY))
+    return clradio.Device(OPENCL)
 
 
 def alike(make, x, dtype, count=MANY):
