@@ -36,7 +36,8 @@ impl Device {
         workload.signature += &format!("{host:?} {:?} {:?}", self.tuning, self.transfer);
         let rates = rates(self, &workload, &candidates)?;
         let margin = |index: usize| match (index, workload.loops) {
-            (0, _) => 1.0,
+            // Many receivers take less of the processor on a GPU, on a slow stream too.
+            (0, _) | (_, Loops::Many) => 1.0,
             (1, Loops::Few) if workload.is_stream => MARGIN_WITH_ROUND_TRIPS,
             _ => MARGIN,
         };

@@ -214,6 +214,7 @@ impl Pipeline {
                     inputs.iter_mut().zip(&shares).map(|(it, bytes)| it.take(*bytes, &device));
                 let items = generated / batches + usize::from(batch < generated % batches);
                 self.push(arrays.collect::<Result<_>>()?, items)?;
+                self.runner().overlap_transfers(batch + 1 < batches);
                 let mut memory =
                     Vec::from_iter(outputs.iter_mut().filter_map(OutputCursor::memory));
                 // SAFETY: each cursor pulls into its memory next, and the runner detaches the rest

@@ -227,7 +227,7 @@ fn every_block_is_right_among_siblings_and_shares_its_launches() {
 }
 
 #[test]
-fn loops_in_the_lanes_of_a_vector_give_the_bits_and_tags_that_they_do_alone() {
+fn loops_in_lanes_on_the_native_engine_give_the_bits_and_tags_that_they_do_alone() {
     let loops = crate::common::chosen_blocks().into_iter();
     for spec in loops.filter(|spec| spec.engines() == Engines::Loop) {
         for seed in 0..6 {
