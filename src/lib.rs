@@ -4,13 +4,18 @@ mod block;
 // The command lives in the library so that the Python wheel can install it too.
 #[doc(hidden)]
 pub mod cli;
+mod clock;
 mod flowgraph;
 #[cfg(feature = "futuresdr")]
 pub mod futuresdr;
 mod output;
+mod radio;
 // For the Python package.
 #[doc(hidden)]
 pub mod recording;
+// For tests/fuzz.
+#[doc(hidden)]
+pub mod rtl_tcp;
 mod scan;
 mod text;
 

@@ -1,12 +1,13 @@
-//! The recordings of a run, and the stretch of them that is read.
+//! The recordings or the radio of a run, and the stretch of them that is read.
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{signals, warn};
+use super::{note, signals, warn};
 use crate::flowgraph::Stream;
+use crate::radio::{Address, Gain, Radio, Settings};
 use crate::recording::{self, Facts, Format, Recording};
 use crate::text;
 
@@ -14,30 +15,47 @@ use crate::text;
 #[group(skip)]
 pub(super) struct Options {
     /// The recording: raw IQ, SigMF, WAV or .npy, or - for the standard input. Several are
-    /// given as NAME=FILE, with the names that the flowgraph reads
+    /// given as NAME=FILE, with the names that the flowgraph reads. A radio is soapy:driver=NAME or
+    /// rtl_tcp://HOST:PORT
     #[arg(required = true)]
     input: Vec<PathBuf>,
     /// The recording's sample format, such as cu8, cs8, cs16 or cf32 [default: from the file]
     #[arg(long)]
     format: Option<Format>,
-    /// The recording's sample rate, such as 2.4M [default: from the file]
+    /// The sample rate, such as 2.4M [default: from the file or the radio]
     #[arg(long, value_name = "HZ", value_parser = rate, allow_negative_numbers = true)]
     rate: Option<f64>,
-    /// The recording's centre frequency [default: from the file]
+    /// The centre frequency [default: from the file or the radio]
     #[arg(long, value_name = "HZ", value_parser = frequency, allow_hyphen_values = true)]
     frequency: Option<f64>,
+    /// A radio's gain: auto, decibels, or stages such as LNA=24,VGA=20 [default: the radio's own]
+    #[arg(long, value_name = "DB", allow_negative_numbers = true)]
+    gain: Option<Gain>,
+    /// A radio's antenna, by SoapySDR's name for it
+    #[arg(long, value_name = "NAME")]
+    antenna: Option<String>,
+    /// The parts per million by which the radio's clock is fast, as rtl_sdr's -p takes them
+    #[arg(long, allow_negative_numbers = true,
+          value_parser = |it: &str| within(text::number(it), -1e3, 1e3, "parts per million"))]
+    pub ppm: Option<f64>,
     /// Where to begin: in seconds, as in 1.5, 200ms or 1:30, or as in 4096samples
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     start: Option<Time>,
     /// How much to read, in the same way [default: all]
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     duration: Option<Time>,
-    /// Which of a recording's interleaved channels to read, from 0. Once, or for each recording
+    /// Which of a recording's interleaved channels, or of a radio's, to read, from 0. Once, or for each recording
     #[arg(long, value_name = "N")]
     channel: Vec<usize>,
     /// Which of an archive's recordings to read. Once, or for each recording
     #[arg(long, value_name = "NAME")]
     recording: Vec<String>,
+}
+
+pub(super) fn within(number: Option<f64>, least: f64, most: f64, unit: &str) -> Result<f64> {
+    number
+        .filter(|x| (least..=most).contains(x))
+        .with_context(|| format!("it must be from {least} to {most} {unit}"))
 }
 
 fn rate(text: &str) -> Result<f64> {
@@ -85,6 +103,28 @@ impl Time {
     }
 }
 
+impl Options {
+    fn open_radio(&self, name: &str, address: Address) -> Result<Recording> {
+        ensure!(self.input.len() == 1, "a radio must be the only input, since it may lose samples");
+        ensure!(
+            self.start.is_none() && self.recording.is_empty(),
+            "--start and --recording are not for a radio"
+        );
+        let settings = Settings {
+            rate: self.rate,
+            frequency: self.frequency,
+            sample_type: self.format.map(Format::sample_type),
+            gain: self.gain.clone(),
+            antenna: self.antenna.clone(),
+            ppm: self.ppm,
+            channel: for_each("--channel", &self.channel, 0, 1)?.unwrap_or(0),
+        };
+        let radio = Radio::open(name, address, settings, warn)?;
+        note(&format!("{name}: {}, from {}", radio.tuning.stream(), radio.tuning.hardware));
+        Recording::of_radio(radio)
+    }
+}
+
 /// Open recordings of one rate, at their start.
 pub(super) struct Inputs {
     pub recordings: Vec<Recording>,
@@ -109,6 +149,14 @@ impl Inputs {
         let (format, sample_rate, center_frequency) =
             (options.format, options.rate, options.frequency);
         let open = |index: usize| {
+            let text = named[index].1.to_string_lossy();
+            if let Some(address) = Address::of(&text) {
+                return options.open_radio(&text, address);
+            }
+            ensure!(
+                options.gain.is_none() && options.antenna.is_none(),
+                "--gain and --antenna are for a radio, and {text} is none"
+            );
             let choices = recording::Options {
                 facts: Facts { format, sample_rate, center_frequency },
                 channel: for_each("--channel", &options.channel, index, named.len())?,

@@ -24,11 +24,11 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "clradio", bin_name = "clradio", version)]
 enum Command {
-    /// List the devices, and why any was skipped
+    /// List the devices, why any was skipped, and the radios
     Devices(devices::Options),
     /// List the blocks and their parameters
     Blocks(blocks::Options),
-    /// Run a flowgraph on a recording
+    /// Run a flowgraph on a recording or a radio
     #[command(after_help = run::EXAMPLES)]
     Run(Box<run::Options>),
     /// Hear a whole band, and save each transmission in a file of its own

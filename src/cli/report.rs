@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::note;
 use crate::Device;
 use crate::flowgraph::Stream;
+use crate::radio::Losses;
 
 pub(super) struct Report<'a> {
     pub device: &'a Device,
@@ -18,6 +19,8 @@ pub(super) struct Report<'a> {
     pub written: Vec<Written<'a>>,
     /// If the flowgraph looks for any.
     pub bursts: Option<usize>,
+    /// If the input is a radio.
+    pub radio: Option<Losses>,
 }
 
 pub(super) struct Written<'a> {
@@ -45,6 +48,9 @@ impl Report<'_> {
         });
         if let Some(count) = self.bursts {
             line["bursts"] = count.into();
+        }
+        if let Some(losses) = self.radio {
+            line["radio"] = json!(losses);
         }
         if written.iter().any(|output| output.path.as_deref() == Some(Path::new("-"))) {
             note(&line.to_string());

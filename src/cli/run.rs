@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clradio_runtime::Calls;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -25,6 +25,7 @@ Examples:
   clradio run bursts capture.sigmf-meta -o found.sigmf-meta -o found.png
   clradio run range_doppler surveillance=a.cf32 reference=b.cf32 --rate 2M -o map.png
   clradio run fm capture.cu8 --set fir_filter.taps=taps.csv -o audio.f32
+  clradio run spectrum soapy:driver=rtlsdr --rate 2.4M --frequency 100M --duration 5 -o spectrum.png
   rtl_sdr - | clradio run broadcast_fm - --format cu8 --rate 2.4M -o audio.wav";
 
 #[derive(clap::Args)]
@@ -53,6 +54,8 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let description = Description::load(&options.flowgraph, &options.set)?;
     let mut inputs = Inputs::open(&options.inputs)?;
     let (piped, sigmf) = (inputs.remaining().is_none(), inputs.recordings[0].sigmf.take());
+    let radio = inputs.recordings[0].radio.clone();
+    ensure!(radio.is_some() || options.inputs.ppm.is_none(), "--ppm is for a radio, or for a scan");
     let mut flowgraph = Flowgraph::new(&description, inputs.streams.clone())?;
     let (targets, mut sources) = targets::open(&options.output, &mut flowgraph, &inputs)?;
     sources.extend(sources.is_empty().then_some(flowgraph.last()));
@@ -60,7 +63,9 @@ pub(super) fn run(options: &Options) -> Result<()> {
     // Some streams are brought back only for what the host works out from them.
     let row = |(index, source): (usize, &_)| Some((index, flowgraph.last_row(*source)?));
     let mut last_rows = Vec::from_iter(sources.iter().enumerate().filter_map(row));
-    let has_notes = targets.iter().any(|it| it.0.has_notes()) && sigmf.is_some();
+    let has_notes =
+        targets.iter().any(|it| it.0.has_notes()) && (sigmf.is_some() || radio.is_some());
+    radio.iter().filter(|_| has_notes).for_each(|radio| radio.keep_captures());
     let mut gates =
         if has_notes || flowgraph.has_detectors() { flowgraph.watch_gates()? } else { Vec::new() };
     for source in last_rows.iter().map(|it| it.1.source).chain(gates.iter().map(|it| it.source)) {
@@ -73,7 +78,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let calls = inputs.remaining().filter(is_short).map(|samples| Calls::Of(samples as usize));
     pipeline.graph().place(calls.or(Some(Calls::Stream)))?;
     let device = pipeline.device().clone();
-    let history = History { sigmf, detectors: Mutex::new(flowgraph.detectors(&nodes)) };
+    let history = History { sigmf, radio, detectors: Mutex::new(flowgraph.detectors(&nodes)) };
     let (bar, start) = (progress_bar(inputs.remaining())?, Instant::now());
     let (mut writer, mut samples) = (Writer::new(&targets, sources.len(), &history, piped), 0);
     let pumped = std::thread::scope(|scope| {
@@ -138,7 +143,9 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let written = kept.into_iter().map(written).collect();
     writer::finish(targets, &history, piped)?;
     let (seconds, bursts) = (start.elapsed().as_secs_f64(), history.marks().map(|all| all.len()));
-    Report { device: &device, samples, seconds, written, bursts }.print(options.json)
+    history.radio.iter().filter_map(|radio| radio.summary()).for_each(|losses| warn(&losses));
+    let radio = history.radio.as_ref().map(|radio| radio.losses());
+    Report { device: &device, samples, seconds, written, bursts, radio }.print(options.json)
 }
 
 /// It shows only on a terminal.

@@ -131,7 +131,7 @@ impl Summary {
         match self {
             Self::Sigmf => {
                 let items = bytes / stream.item.bytes() as u64;
-                Ok(sigmf::metadata(stream, items, history.sigmf.as_deref(), &marks()).into())
+                Ok(sigmf::metadata(stream, items, history.metadata().as_deref(), &marks()).into())
             }
             Self::Picture(waterfall) => picture::draw(waterfall, stream, &marks())?.png(),
             Self::Map(levels) => levels.draw(stream)?.png(),

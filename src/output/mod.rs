@@ -23,7 +23,7 @@ mod waterfall;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Error, Result};
 pub(crate) use band::BandPicture;
@@ -36,16 +36,23 @@ pub(crate) use partial::{abandon, publish};
 pub(crate) use transmissions::{Sound, Transmissions};
 
 use crate::flowgraph::{Detectors, Mark, Stream};
+use crate::radio;
 use crate::recording::extension;
 
 /// What a run knows besides its samples.
 pub(crate) struct History {
     /// The first recording's metadata.
     pub sigmf: Option<String>,
+    pub radio: Option<Arc<radio::Log>>,
     pub detectors: Mutex<Detectors>,
 }
 
 impl History {
+    /// What the input says of itself, as SigMF. A radio has a new capture after each gap.
+    pub fn metadata(&self) -> Option<String> {
+        self.radio.as_ref().map(|radio| radio.sigmf()).or_else(|| self.sigmf.clone())
+    }
+
     pub fn detectors(&self) -> MutexGuard<'_, Detectors> {
         self.detectors.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -77,7 +77,7 @@ impl Notes {
             let frequency = own[FREQUENCY].as_f64().map(|own| own + tunings.0[index].1);
             moved.extend(frequency.map(|hertz| (FREQUENCY.into(), hertz.into())));
             moved.insert(START.into(), at.into());
-            captures.retain(|earlier| earlier[START].as_u64() < Some(at));
+            while captures.pop_if(|earlier| earlier[START].as_u64() >= Some(at)).is_some() {}
             captures.push(moved.into());
         }
 

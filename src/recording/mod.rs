@@ -15,6 +15,7 @@ mod wav;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -26,6 +27,7 @@ use pipe::Pipe;
 use stored::{Bytes, Packing, Stored};
 
 use crate::SampleType;
+use crate::radio::{self, Radio, Tuning};
 
 /// The bytes of one sample of every channel. A block's largest item has as many.
 const MAX_FRAME: usize = 1 << 27;
@@ -78,6 +80,8 @@ pub struct Recording {
     pub files: Vec<PathBuf>,
     /// Its metadata, if it is in SigMF.
     pub(crate) sigmf: Option<String>,
+    /// What has happened to the radio, if it is one.
+    pub(crate) radio: Option<Arc<radio::Log>>,
     /// The most samples that are still to be read.
     most: u64,
     name: String,
@@ -201,6 +205,7 @@ impl Recording {
             pending: Vec::new(),
             most: u64::MAX,
             sigmf,
+            radio: None,
             files,
             name,
             format,
@@ -208,6 +213,28 @@ impl Recording {
             stored,
             warnings,
         })
+    }
+
+    /// A radio's samples, as a recording with no end.
+    pub(crate) fn of_radio(radio: Radio) -> Result<Self> {
+        let (Tuning { rate, frequency, sample_type, warning, .. }, log) =
+            (radio.tuning.clone(), radio.log.clone());
+        let name = if sample_type == SampleType::Complex { "cf32" } else { sample_type.name() };
+        let facts = Facts {
+            format: Some(name.parse()?),
+            sample_rate: Some(rate),
+            center_frequency: Some(frequency),
+        };
+        let mut contents = Contents::new(facts, Stored::endless(Bytes::Radio(radio.into())));
+        contents.warnings.extend(warning);
+        let recording =
+            Self::with(contents, Path::new("-"), &Options::default(), log.name.clone())?;
+        Ok(Self { radio: Some(log), files: Vec::new(), ..recording })
+    }
+
+    /// The samples that a radio has lost before the next ones, for which this waits.
+    pub(crate) fn gap(&mut self) -> u64 {
+        if self.most == 0 { 0 } else { self.stored.gap() }
     }
 
     /// The type of the samples that [`read`](Self::read) gives.
@@ -290,10 +317,14 @@ impl Recording {
         Ok(filled / frame)
     }
 
-    /// Like [`read`](Self::read), but it gives fewer bytes than there is room for only at the end.
+    /// Like [`read`](Self::read), but it gives fewer bytes than there is room for only at the end,
+    /// or where a radio has lost samples.
     pub fn fill(&mut self, output: &mut [u8]) -> Result<usize> {
         let mut filled = 0;
         while output.len() - filled >= self.sample_type().bytes() {
+            if filled > 0 && self.gap() > 0 {
+                break;
+            }
             match self.read(&mut output[filled..])? {
                 0 => break,
                 bytes => filled += bytes,

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 
 use super::pipe::Pipe;
 use super::wav;
+use crate::radio::Radio;
 
 /// How a file's bytes are unpacked.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +31,7 @@ pub(super) enum Bytes {
     Pipe(Pipe),
     PipedWav(wav::Piped),
     Stream(Box<dyn Read + Send>),
+    Radio(Box<Radio>),
 }
 
 impl Bytes {
@@ -60,6 +62,7 @@ impl Read for Bytes {
             Self::Pipe(pipe) => pipe.read(buffer),
             Self::PipedWav(wav) => wav.read(buffer),
             Self::Stream(stream) => stream.read(buffer),
+            Self::Radio(radio) => radio.read(buffer),
         }
     }
 }
@@ -99,9 +102,16 @@ impl Stored {
     }
 
     pub fn end_when(&mut self, flag: &'static AtomicBool) {
-        if let Bytes::Pipe(pipe) | Bytes::PipedWav(wav::Piped { pipe, .. }) = &mut self.bytes {
-            pipe.end = Some(flag);
+        match &mut self.bytes {
+            Bytes::Pipe(pipe) | Bytes::PipedWav(wav::Piped { pipe, .. }) => pipe.end = Some(flag),
+            Bytes::Radio(radio) => radio.end = Some(flag),
+            Bytes::File(_) | Bytes::Stream(_) => {}
         }
+    }
+
+    /// The samples that a radio has lost before its next ones, for which this waits.
+    pub fn gap(&mut self) -> u64 {
+        if let Bytes::Radio(radio) = &mut self.bytes { radio.gap() } else { 0 }
     }
 
     pub fn skip(&mut self, mut bytes: u64) {

@@ -1,7 +1,8 @@
 //! Reads a scan's input on a thread of its own.
 //!
 //! A radio can't wait. If the scan falls behind a live pipe, the reader drops samples itself, since
-//! only then is their number known. Any other input waits, and loses nothing.
+//! only then is their number known. A radio that we have opened does that in its own queue. Any other
+//! input waits, and loses nothing.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,8 +15,9 @@ use clradio_blocks::receive::Frames;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use jiff::Timestamp;
 
-use super::timeline::later;
 use super::{Stretch, Timeline};
+use crate::clock::Clock;
+use crate::radio;
 use crate::recording::Recording;
 
 /// A pipe's samples that may wait for the scan: in seconds, and at most in bytes.
@@ -24,8 +26,6 @@ const QUEUE: (f64, usize) = (3.0, 512 << 20);
 const AHEAD: f64 = 1.0;
 /// The time in which a file would have got so far ahead.
 const TRIAL: Duration = Duration::from_millis(300);
-/// A radio that stays so many seconds behind the clock, for so long, has dropped samples itself.
-const BEHIND: (f64, f64) = (0.25, 2.0);
 
 /// Up to a hop of samples.
 pub(crate) struct Batch {
@@ -38,6 +38,9 @@ pub(crate) struct Batch {
 pub(crate) struct Source {
     /// Whether the input is a radio, as far as is known.
     pub is_live: Arc<AtomicBool>,
+    /// What has happened to the radio, if we have opened one.
+    pub radio: Option<Arc<radio::Log>>,
+    frames: Frames,
     /// Each with the time of the input's sample 0, by the clock.
     batches: Receiver<(Batch, Option<Timestamp>)>,
     spare: Sender<Vec<u8>>,
@@ -53,27 +56,35 @@ impl Source {
         (timeline, first): (Timeline, u64),
         end: &'static AtomicBool,
     ) -> Result<Self> {
-        let (is_pipe, bytes) =
-            (recording.remaining().is_none(), frames.hop() * frames.sample_type.bytes());
-        let length = if is_pipe {
+        let (is_endless, radio) = (recording.remaining().is_none(), recording.radio.clone());
+        let bytes = frames.hop() * frames.sample_type.bytes();
+        let length = if is_endless && radio.is_none() {
             ((QUEUE.0 / frames.seconds()) as usize).min(QUEUE.1 / bytes).max(2)
         } else {
             2
         };
         let ((sender, batches), (spare, spares)) =
             (crossbeam_channel::bounded(length), crossbeam_channel::bounded(2));
-        let is_live = Arc::new(AtomicBool::new(is_pipe));
+        let is_live = Arc::new(AtomicBool::new(is_endless));
         let reader =
             Reader { recording, frames, timeline, is_live: is_live.clone(), sender, spares };
         // It is not joined after an error, since it may be waiting for a pipe.
         let reader = std::thread::Builder::new().spawn(move || reader.run(first, end))?;
-        Ok(Self { is_live, batches, spare, reader: Some(reader), started: Instant::now() })
+        Ok(Self {
+            is_live,
+            radio,
+            frames,
+            batches,
+            spare,
+            reader: Some(reader),
+            started: Instant::now(),
+        })
     }
 
     /// The next batch, `Timeout` if none comes within `limit`, or `Disconnected` at the end.
     pub fn next(&mut self, limit: Duration) -> Result<Batch, RecvTimeoutError> {
         // The first transmission's time depends on whether the pipe is a radio.
-        while self.is_live.load(SeqCst) && self.started.elapsed() < TRIAL {
+        while self.radio.is_none() && self.is_live.load(SeqCst) && self.started.elapsed() < TRIAL {
             std::thread::sleep(TRIAL / 30);
         }
         let (mut batch, by_clock) = self.batches.recv_timeout(limit)?;
@@ -87,9 +98,10 @@ impl Source {
         _ = self.spare.try_send(batch.samples);
     }
 
-    /// The batches that wait.
-    pub fn waiting(&self) -> usize {
-        self.batches.len()
+    /// The seconds of input that wait.
+    pub fn backlog(&self) -> f64 {
+        let queued = self.radio.as_ref().map_or(0.0, |radio| radio.backlog());
+        queued + self.batches.len() as f64 * self.frames.seconds()
     }
 
     /// After the last batch: the recording's warnings, or why it could not be read.
@@ -115,21 +127,31 @@ impl Reader {
         let ((mut stretch, mut limit), mut position, mut lost) =
             (self.timeline.from(first), first, 0);
         while is_pipe || !end.load(SeqCst) {
+            if let gap @ 1.. = self.recording.gap() {
+                (position, lost) = (position + gap, lost + gap);
+                (stretch, limit) = self.timeline.from(position);
+            }
             let mut samples = self.spares.try_recv().unwrap_or_default();
             let wanted = (limit - position).min(self.frames.hop() as u64) as usize;
             samples.resize(wanted * sample_type.bytes(), 0);
             let count = self.recording.fill(&mut samples)? / sample_type.bytes();
             samples.truncate(count * sample_type.bytes());
             position += count as u64;
-            let (is_last, ahead) = (count < wanted, clock.ahead(position as f64 / sample_rate));
-            // A short file ends before it can get far ahead.
-            let is_short = is_last && clock.start.0.elapsed() < TRIAL;
-            self.is_live.fetch_and(ahead < AHEAD && !is_short, SeqCst);
+            let is_last = count < wanted && self.recording.gap() == 0;
+            let (epoch, may_drop) = match &self.recording.radio {
+                Some(radio) => (radio.epoch(), false),
+                None => {
+                    // A short file ends before it can get far ahead.
+                    let is_short = is_last && clock.elapsed() < TRIAL;
+                    let is_live = clock.ahead(position as f64 / sample_rate) < AHEAD && !is_short;
+                    (clock.epoch(), self.is_live.fetch_and(is_live, SeqCst) && is_live)
+                }
+            };
 
-            let batch = (Batch { stretch, samples, lost }, clock.epoch());
+            let batch = (Batch { stretch, samples, lost }, epoch);
             // A scan that takes a batch in the time that it lasts keeps up. After a loss the queue
             // must first half empty, so that the losses are few.
-            let is_sent = match self.is_live.load(SeqCst) && !is_last {
+            let is_sent = match may_drop && !is_last {
                 true if lost > 0 && self.sender.len() > self.sender.capacity().unwrap_or(0) / 2 => {
                     false
                 }
@@ -146,37 +168,5 @@ impl Reader {
             }
         }
         Ok(self.recording.take_warnings())
-    }
-}
-
-/// Relates a pipe's samples to the clock. Samples never come early, so the least delay is the truest.
-struct Clock {
-    start: (Instant, Timestamp),
-    /// In seconds from the start: when the input's sample 0 came.
-    zero: f64,
-    /// Since when samples have come later than that, and the earliest `zero` that they allow.
-    late: Option<(f64, f64)>,
-}
-
-impl Clock {
-    fn new() -> Self {
-        Self { start: (Instant::now(), Timestamp::now()), zero: f64::INFINITY, late: None }
-    }
-
-    /// Notes that so many seconds of the input have come. Returns how far that is ahead of the clock.
-    fn ahead(&mut self, seconds: f64) -> f64 {
-        let now = self.start.0.elapsed().as_secs_f64();
-        let (zero, (since, least)) = (now - seconds, self.late.unwrap_or((now, f64::INFINITY)));
-        self.late = (zero > self.zero + BEHIND.0).then_some((since, least.min(zero)));
-        self.zero = self.zero.min(zero);
-        if let Some((_, least)) = self.late.take_if(|_| now - since > BEHIND.1) {
-            self.zero = least;
-        }
-        // A radio's clock may be a little fast.
-        seconds - now * 1.01
-    }
-
-    fn epoch(&self) -> Option<Timestamp> {
-        later(self.start.1, self.zero)
     }
 }

@@ -1,8 +1,10 @@
 //! The time and the centre frequency of each part of a scan's input.
 
 use clradio_blocks::receive::Frames;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::Value;
+
+use crate::clock::later;
 
 /// Captures whose times differ by less from their samples' count follow each other.
 const SLACK: f64 = 0.1;
@@ -16,10 +18,6 @@ pub(crate) struct Stretch {
     pub center: f64,
     /// The time that the input's sample 0 would have had, if that is known.
     pub epoch: Option<Timestamp>,
-}
-
-pub(super) fn later(time: Timestamp, seconds: f64) -> Option<Timestamp> {
-    time.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok()
 }
 
 impl Stretch {

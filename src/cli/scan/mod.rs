@@ -13,7 +13,7 @@ use crossbeam_channel::RecvTimeoutError;
 use jiff::Timestamp;
 
 use self::status::Status;
-use super::inputs::{self, Inputs};
+use super::inputs::{self, Inputs, within};
 use super::{signals, warn};
 use crate::output::Transmissions;
 use crate::scan::{self, Defaults, Mix, Scanner, Source, Timeline};
@@ -30,7 +30,7 @@ Examples:
       --channels auto -o heard/ --mix - | aplay";
 
 #[derive(clap::Args)]
-#[command(mut_arg("input", |input| input.help("The recording: raw IQ, SigMF, WAV or .npy, or - for the standard input")))]
+#[command(mut_arg("input", |input| input.help("The recording: raw IQ, SigMF, WAV or .npy, or - for the standard input. A radio is soapy:driver=NAME or rtl_tcp://HOST:PORT")))]
 pub(super) struct Options {
     #[command(flatten)]
     inputs: inputs::Options,
@@ -58,10 +58,6 @@ pub(super) struct Options {
     #[arg(long, value_name = "TIME", default_value = "75us",
           value_parser = |it: &str| within(text::seconds(it), 1e-6, 1e-3, "seconds, such as 50us"))]
     deemphasis: f64,
-    /// The parts per million by which the radio's clock is fast, as rtl_sdr's -p takes them
-    #[arg(long, default_value_t = 0.0, allow_negative_numbers = true,
-          value_parser = |it: &str| within(text::number(it), -1e3, 1e3, "parts per million"))]
-    ppm: f64,
     /// When the recording began, such as 2024-05-04T12:30:00Z [default: from SigMF, or a live pipe's clock]
     #[arg(long)]
     time: Option<Timestamp>,
@@ -74,12 +70,6 @@ pub(super) struct Options {
     /// Print the summary as JSON, on the standard output unless the mix goes there
     #[arg(long)]
     json: bool,
-}
-
-fn within(number: Option<f64>, least: f64, most: f64, unit: &str) -> Result<f64> {
-    number
-        .filter(|x| (least..=most).contains(x))
-        .with_context(|| format!("it must be from {least} to {most} {unit}"))
 }
 
 /// How a scan has gone so far.
@@ -98,8 +88,10 @@ pub(super) fn run(options: &Options) -> Result<()> {
     signals::handle();
     let Inputs { mut recordings, streams } = Inputs::open(&options.inputs)?;
     ensure!(recordings.len() == 1, "a scan takes one recording, not {}", recordings.len());
-    let (mut recording, stream, factor) =
-        (recordings.remove(0), &streams[0].1, 1.0 + options.ppm * 1e-6);
+    let (mut recording, stream) = (recordings.remove(0), &streams[0].1);
+    // A radio that we have opened is corrected already.
+    let factor =
+        1.0 + options.inputs.ppm.filter(|_| recording.radio.is_none()).unwrap_or(0.0) * 1e-6;
     let frames = Frames::new(recording.keep_integers(), stream.rate_for("a scan")? * factor)?;
     let center = recording.center_frequency.or(frames.is_real().then_some(0.0));
     let center = center.context("a scan needs the recording's centre: give --frequency")?;
@@ -148,7 +140,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let picture = records.picture.save(&records.files.folder().join("band.png"));
     let printed = summary::print(
         records,
-        &progress,
+        (&progress, source.radio.as_deref()),
         picture.as_ref().ok().and_then(Option::as_deref),
         &device,
         options,
@@ -171,7 +163,7 @@ fn listen(
         let (start, is_live) = (Instant::now(), source.is_live.load(Ordering::SeqCst));
         match batch {
             Ok(batch) => {
-                if batch.lost > 0 {
+                if batch.lost > 0 && source.radio.is_none() {
                     let [lost, at] = [batch.lost, batch.stretch.first - batch.lost]
                         .map(|n| n as f64 / frames.sample_rate);
                     status.warn(&format!("the input came faster than it was scanned: {lost:.2} s are lost from {at:.2} s on"));
@@ -190,11 +182,7 @@ fn listen(
         }
         if saved.elapsed() >= SAVING {
             scanner.records.files.save();
-            status.show(
-                &scanner.records,
-                progress,
-                is_live.then(|| source.waiting() as f64 * frames.seconds()),
-            );
+            status.show(&scanner.records, progress, is_live.then(|| source.backlog()));
             saved = Instant::now();
         }
         progress.busy += start.elapsed();

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{Options, Progress};
 use crate::Device;
 use crate::cli::{note, warn};
+use crate::radio;
 use crate::scan::Records;
 
 /// The busiest channels that are listed. JSON has all.
@@ -16,7 +17,7 @@ const MOST_LINES: usize = 20;
 
 pub(super) fn print(
     records: &Records,
-    progress: &Progress,
+    (progress, radio): (&Progress, Option<&radio::Log>),
     picture: Option<&Path>,
     device: &Device,
     options: &Options,
@@ -37,17 +38,21 @@ pub(super) fn print(
             "the player was too slow for {unplayed:.1} s of the mix, which the files still have"
         ));
     }
+    radio.and_then(radio::Log::summary).inspect(|losses| warn(losses));
     if options.json {
         let channels = heard.iter().map(|(channel, (count, seconds))| {
             json!({"frequency": channel.frequency, "mode": channel.mode.name(), "label": channel.label,
                    "transmissions": count, "seconds": seconds})
         });
         let name = |path: Option<&Path>| path.map(|path| path.to_string_lossy().into_owned());
-        let line = json!({
+        let mut line = json!({
             "device": device.name(), "samples": progress.samples, "seconds": seconds, "lost_seconds": lost,
             "load": load, "channels": records.channels.len(), "transmissions": count,
             "heard": Vec::from_iter(channels), "picture": name(picture), "list": name(records.list.as_deref()),
         });
+        if let Some(radio) = radio {
+            line["radio"] = json!(radio.losses());
+        }
         if options.mix.is_some() {
             note(&line.to_string());
             return Ok(());
@@ -67,7 +72,7 @@ pub(super) fn print(
         records.channels.len(),
         100.0 * load,
     ));
-    if lost > 0.0 {
+    if lost > 0.0 && radio.is_none() {
         warn(&format!("{lost:.2} s of the input were lost, since the scan could not keep up"));
     }
     let others =
