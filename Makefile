@@ -5,7 +5,7 @@ SYSTEM_PYTHON ?= /usr/bin/python3
 PACKAGES := gnuradio ocl-icd-libopencl1 pocl-opencl-icd python3-venv \
 	cmake g++ gnuradio-dev pybind11-dev python3-dev
 TEST_PACKAGES := clang-format gr-satellites python3-distributed python3-pil python3-scipy rtl-433 direwolf \
-	espeak-ng multimon-ng sox time qemu-user oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
+	gr-osmosdr libsoapysdr-dev espeak-ng multimon-ng sox time qemu-user oclgrind mesa-opencl-icd libclc-15 libllvmspirvlib15 clang-15 rocm-device-libs
 BIN := .venv/bin
 STRICT := CXXFLAGS='-Wall -Wextra -Werror'
 
@@ -152,7 +152,7 @@ FUZZ := target/fuzz
 fuzz: wheel
 	cargo fuzz --version || cargo install --locked cargo-fuzz
 	$(BIN)/python tests/fuzz/seeds.py $(FUZZ)/corpus
-	for reader in flowgraph raw sigmf wav; do \
+	for reader in flowgraph raw rtl_tcp sigmf wav; do \
 		cargo fuzz run --fuzz-dir tests/fuzz --target-dir $(FUZZ) --sanitizer none $$reader \
 			$(FUZZ)/corpus/$$reader -- -timeout=20 -max_total_time=$$((60 * $(or $(MINUTES),5))) || exit; \
 	done
@@ -168,6 +168,7 @@ bench: gr
 	-$(BIN)/python benches/auto.py
 	$(BIN)/python benches/tuners.py
 	$(BIN)/python benches/receiver_bank.py shortwave
+	$(BIN)/python benches/serve.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/signal_functions.py
 	$(BIN)/python benches/antennas_and_search.py
 	$(BIN)/python benches/gnuradio_applications.py --device $(or $(DEVICE),auto)

@@ -17,6 +17,7 @@ pub mod recording;
 #[doc(hidden)]
 pub mod rtl_tcp;
 mod scan;
+mod serve;
 mod text;
 
 pub use block::{Block, BlockBuilder};

@@ -1,5 +1,6 @@
 //! The `clradio` command.
 
+mod band;
 mod bench;
 mod blocks;
 mod check;
@@ -9,6 +10,7 @@ mod pump;
 mod report;
 mod run;
 mod scan;
+mod serve;
 mod setup;
 mod signals;
 mod targets;
@@ -34,6 +36,9 @@ enum Command {
     /// Hear a whole band, and save each transmission in a file of its own
     #[command(after_help = scan::EXAMPLES)]
     Scan(Box<scan::Options>),
+    /// Share a radio over rtl_tcp, with a receiver for each client
+    #[command(after_help = serve::EXAMPLES)]
+    Serve(Box<serve::Options>),
     /// Test every block on a device, and then many threads at once
     Check(check::Options),
     /// Measure the reference workloads on a device
@@ -67,6 +72,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Tune(options)) => tune::run(&options),
         Ok(Command::Run(options)) => run::run(&options),
         Ok(Command::Scan(options)) => scan::run(&options),
+        Ok(Command::Serve(options)) => serve::run(&options),
         // The wheel's launcher takes these commands before they get here.
         Ok(
             Command::Accelerate(_)

@@ -55,7 +55,10 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let mut inputs = Inputs::open(&options.inputs)?;
     let (piped, sigmf) = (inputs.remaining().is_none(), inputs.recordings[0].sigmf.take());
     let radio = inputs.recordings[0].radio.clone();
-    ensure!(radio.is_some() || options.inputs.ppm.is_none(), "--ppm is for a radio, or for a scan");
+    ensure!(
+        radio.is_some() || options.inputs.ppm.is_none(),
+        "--ppm is for a radio, or for scan and serve"
+    );
     let mut flowgraph = Flowgraph::new(&description, inputs.streams.clone())?;
     let (targets, mut sources) = targets::open(&options.output, &mut flowgraph, &inputs)?;
     sources.extend(sources.is_empty().then_some(flowgraph.last()));

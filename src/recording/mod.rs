@@ -14,6 +14,7 @@ mod wav;
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -84,6 +85,9 @@ pub struct Recording {
     pub(crate) radio: Option<Arc<radio::Log>>,
     /// The most samples that are still to be read.
     most: u64,
+    /// How it was opened, and the samples that it gives again whenever it ends.
+    opening: (PathBuf, Options),
+    repeated: Option<Range<u64>>,
     name: String,
     format: Format,
     keeps_integers: bool,
@@ -206,6 +210,8 @@ impl Recording {
             most: u64::MAX,
             sigmf,
             radio: None,
+            opening: (path.into(), options.clone()),
+            repeated: None,
             files,
             name,
             format,
@@ -269,6 +275,24 @@ impl Recording {
         self.most = samples;
     }
 
+    /// Makes a file, which is at its sample `first`, give the rest again whenever it ends.
+    pub(crate) fn repeat(&mut self, first: u64) {
+        self.repeated = self.remaining().map(|length| first..first + length);
+    }
+
+    /// Opens it anew, since a compressed file can't seek.
+    fn begin_again(&mut self, samples: Range<u64>) -> Result<()> {
+        let mut again = Self::open(&self.opening.0, &self.opening.1)?;
+        again.skip(samples.start);
+        again.limit(samples.end - samples.start);
+        let is_same = again.remaining() == Some(again.most)
+            && again.format == self.format
+            && again.frame == self.frame;
+        ensure!(is_same, "{} has changed while it was played", self.name);
+        (self.stored, self.most, self.pending) = (again.stored, again.most, Vec::new());
+        Ok(())
+    }
+
     /// The warnings that have not been taken yet.
     pub fn take_warnings(&mut self) -> Vec<String> {
         self.warnings.drain(..).map(|warning| format!("{}: {warning}", self.name)).collect()
@@ -279,6 +303,9 @@ impl Recording {
     pub fn read(&mut self, output: &mut [u8]) -> Result<usize> {
         /// What is converted at once stays in the cache.
         const STAGED: usize = 1 << 18;
+        if let Some(samples) = self.repeated.clone().filter(|_| self.remaining() == Some(0)) {
+            self.begin_again(samples)?;
+        }
         let (size, (frame, start)) = (self.sample_type().bytes(), self.frame);
         let room = self.most.min((output.len() / size) as u64) as usize;
         let frames = if room == 0 {

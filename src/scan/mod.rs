@@ -7,6 +7,7 @@ mod columns;
 mod list;
 mod mix;
 mod placement;
+mod sharing;
 mod source;
 mod timeline;
 
@@ -23,7 +24,9 @@ pub(crate) use self::channel::{Channel, Defaults};
 pub(crate) use self::columns::mode;
 pub(crate) use self::list::read as read_list;
 pub(crate) use self::mix::Mix;
-pub(crate) use self::source::Source;
+pub(crate) use self::placement::place;
+pub(crate) use self::sharing::{Sharer, feed};
+pub(crate) use self::source::{Batch, Source};
 pub(crate) use self::timeline::{Stretch, Timeline};
 use crate::Device;
 use crate::output::{BandPicture, Transmissions};
@@ -58,6 +61,8 @@ pub(crate) struct Scanner {
     pub records: Records,
     defaults: Defaults,
     bank: Bank,
+    /// The receivers in the bank before those of the channels.
+    shared: usize,
     /// For `auto`. It runs ahead of the bank by the samples that wait here, oldest first.
     finder: Option<(Finder, VecDeque<Chunk>)>,
 }
@@ -69,11 +74,12 @@ impl Scanner {
         (channels, defaults): (Option<Vec<Channel>>, Defaults),
         (files, mix): (Transmissions, Option<Mix>),
         device: &Device,
+        sharer: &dyn Sharer,
     ) -> Result<Self> {
         let receiver = |channel: &Channel| channel.receiver(stretch.center, defaults);
         let mut receivers = Vec::from_iter(channels.iter().flatten().map(receiver));
         receivers.retain(|receiver| frames.band().contains(&receiver.frequency));
-        let device = &placement::place(device, frames, &receivers)?;
+        let device = &place(device, frames, &receivers)?;
         let finder = channels
             .is_none()
             .then(|| Finder::new(frames, stretch.center, defaults, device))
@@ -100,9 +106,11 @@ impl Scanner {
             records,
             defaults,
             bank: Bank::new(frames, true, device)?,
+            shared: sharer.receivers(),
             finder: finder.map(|it| (it, VecDeque::new())),
         };
         scanner.tune(0)?;
+        sharer.prepare(&mut scanner.bank)?;
         scanner.bank.prepare()?;
         Ok(scanner)
     }
@@ -114,22 +122,30 @@ impl Scanner {
             let receiver = Some(channel.receiver(stretch.center, self.defaults));
             let receiver = receiver
                 .filter(|it| (frames.band().start..=frames.band().end).contains(&it.frequency));
-            self.bank.set(index, receiver).with_context(|| format!("cannot receive {channel}"))?;
+            self.bank
+                .set(self.shared + index, receiver)
+                .with_context(|| format!("cannot receive {channel}"))?;
         }
         Ok(())
     }
 
     /// Takes the next samples, at most a hop of them. If they don't follow the last ones, they start
     /// a new stretch.
-    pub fn write(&mut self, stretch: Stretch, samples: &[u8]) -> Result<()> {
+    pub fn write(
+        &mut self,
+        stretch: Stretch,
+        samples: &[u8],
+        sharer: &mut dyn Sharer,
+    ) -> Result<()> {
         let (device, frames) = (self.records.device.clone(), self.records.frames);
         if stretch.first != self.records.stretch.first {
-            self.end_stretch()?;
+            self.end_stretch(sharer)?;
             (self.bank, self.records.stretch) = (Bank::new(frames, true, &device)?, stretch);
             if let Some((finder, _)) = &mut self.finder {
                 *finder = Finder::new(frames, stretch.center, self.defaults, &device)?;
             }
             self.tune(0)?;
+            sharer.begin(stretch);
         }
         self.records.stretch = stretch;
         if samples.is_empty() {
@@ -142,8 +158,13 @@ impl Scanner {
             samples = (waiting.len() > finder.lead()).then(|| waiting.pop_front()).flatten();
             self.add(found)?;
         }
-        let Self { bank, records, .. } = self;
-        samples.map_or(Ok(()), |samples| bank.write(&samples, &mut |frame| records.take(frame)))
+        samples.map_or(Ok(()), |samples| self.hear(Some(&samples), sharer))
+    }
+
+    /// With `None`, it ends the bank's stream.
+    fn hear(&mut self, samples: Option<&Chunk>, sharer: &mut dyn Sharer) -> Result<()> {
+        let (device, Self { bank, records, .. }) = (self.records.device.clone(), self);
+        feed((bank, &device), samples, sharer, &mut |frame, audio| records.take(frame, audio))
     }
 
     fn add(&mut self, mut found: Vec<Channel>) -> Result<()> {
@@ -159,7 +180,7 @@ impl Scanner {
     }
 
     /// Hears the samples that still wait, and ends every transmission.
-    pub fn end_stretch(&mut self) -> Result<()> {
+    pub fn end_stretch(&mut self, sharer: &mut dyn Sharer) -> Result<()> {
         let mut rest = || {
             let mut waiting = VecDeque::new();
             if let Some((finder, samples)) = &mut self.finder {
@@ -167,11 +188,8 @@ impl Scanner {
                 let found = finder.finish(&self.records.channels);
                 self.add(found)?;
             }
-            let Self { bank, records, .. } = self;
-            waiting
-                .iter()
-                .try_for_each(|samples| bank.write(samples, &mut |frame| records.take(frame)))?;
-            bank.finish(&mut |frame| records.take(frame))
+            waiting.iter().try_for_each(|samples| self.hear(Some(samples), sharer))?;
+            self.hear(None, sharer)
         };
         let outcome = rest();
         self.records.close_all();
@@ -180,7 +198,11 @@ impl Scanner {
 }
 
 impl Records {
-    fn take(&mut self, Frame { index, audio, clips, events, cells, .. }: Frame<'_>) -> Result<()> {
+    fn take(
+        &mut self,
+        Frame { index, clips, events, cells, .. }: Frame<'_>,
+        audio: &[f32],
+    ) -> Result<()> {
         if let Some(cell) = cells.first() {
             *if cell.is_finite() { &mut self.finite } else { &mut self.not_finite } += 1;
             self.picture.take(
@@ -197,15 +219,8 @@ impl Records {
             }
         }
         let mut audible = Vec::new();
-        let download = (!clips.is_empty()).then(|| self.device.download(audio)).transpose()?;
-        let floats = download.as_ref().map(|it| it.wait()).transpose()?.unwrap_or_default();
-        let floats: &[f32] = if floats.is_empty() {
-            &[]
-        } else {
-            bytemuck::try_cast_slice(floats).ok().context("the audio is not aligned")?
-        };
         for clip in clips {
-            let (channel, floats) = (clip.receiver, &floats[clip.floats.clone()]);
+            let (channel, floats) = (clip.receiver, &audio[clip.floats.clone()]);
             let Some(mut call) = self.calls.remove(&channel) else { continue };
             audible.extend(
                 call.take(self, index, &clip, floats)

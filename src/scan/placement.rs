@@ -1,4 +1,4 @@
-//! Chooses the faster engine for a scan whose device is `auto`.
+//! Chooses the faster engine for a scan or a server whose device is `auto`.
 
 use anyhow::Result;
 use clradio_blocks::receive::{Bank, Frame, Frames, Receiver};
@@ -9,7 +9,7 @@ use crate::{Device, Item};
 /// In the trial, one of so many receivers is open.
 const OPEN: usize = 16;
 
-pub(super) fn place(device: &Device, frames: Frames, receivers: &[Receiver]) -> Result<Device> {
+pub(crate) fn place(device: &Device, frames: Frames, receivers: &[Receiver]) -> Result<Device> {
     if !device.is_auto() || device.is_native() {
         return Ok(device.clone());
     }

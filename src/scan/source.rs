@@ -93,6 +93,17 @@ impl Source {
         Ok(batch)
     }
 
+    /// A warning, if the reader has dropped samples of a pipe just before this batch.
+    pub fn loss_before(&self, batch: &Batch) -> Option<String> {
+        let [lost, at] = [batch.lost, batch.stretch.first - batch.lost]
+            .map(|n| n as f64 / self.frames.sample_rate);
+        (batch.lost > 0 && self.radio.is_none()).then(|| {
+            format!(
+                "the input came faster than it was used: {lost:.2} s are lost from {at:.2} s on"
+            )
+        })
+    }
+
     /// Takes a batch's memory back.
     pub fn reuse(&self, batch: Batch) {
         _ = self.spare.try_send(batch.samples);

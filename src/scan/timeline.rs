@@ -1,5 +1,7 @@
 //! The time and the centre frequency of each part of a scan's input.
 
+use std::ops::Range;
+
 use clradio_blocks::receive::Frames;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -31,7 +33,11 @@ impl Stretch {
 }
 
 /// The stretches that a recording is known to have, in order. The first starts with sample 0.
-pub(crate) struct Timeline(Vec<Stretch>);
+pub(crate) struct Timeline {
+    all: Vec<Stretch>,
+    /// The samples that come again and again, if they hold more than one stretch.
+    repeated: Option<Range<u64>>,
+}
 
 impl Timeline {
     /// `start` is the time that the user has given. The radio's true frequencies are `factor` times
@@ -82,15 +88,21 @@ impl Timeline {
             };
             all.iter_mut().for_each(|stretch| stretch.epoch = later(start, since(stretch)));
         }
-        Self(all)
+        Self { all, repeated: None }
+    }
+
+    /// Notes that these samples come again and again, while the count and the time go on.
+    pub fn repeat(&mut self, samples: Range<u64>) {
+        self.all.retain(|stretch| stretch.first < samples.end);
+        self.repeated = (self.from(samples.start).1 < samples.end).then_some(samples);
     }
 
     /// A stretch that starts with this sample, and the sample before which it ends.
     pub fn from(&self, sample: u64) -> (Stretch, u64) {
-        let next = self.0.partition_point(|stretch| stretch.first <= sample);
-        (
-            Stretch { first: sample, ..self.0[next - 1] },
-            self.0.get(next).map_or(u64::MAX, |it| it.first),
-        )
+        let Range { start, end } = self.repeated.clone().unwrap_or(0..u64::MAX);
+        let own = start + (sample - start) % (end - start);
+        let next = self.all.partition_point(|stretch| stretch.first <= own);
+        let limit = self.all.get(next).map_or(end, |it| it.first);
+        (Stretch { first: sample, ..self.all[next - 1] }, limit + (sample - own))
     }
 }

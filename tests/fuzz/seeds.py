@@ -12,7 +12,7 @@ import pmt
 from gnuradio import blocks, gr
 
 CORPUS, ROOT = Path(sys.argv[1]), Path(__file__).parents[2]
-for target in ("flowgraph", "raw", "sigmf", "wav"):
+for target in ("flowgraph", "raw", "rtl_tcp", "sigmf", "wav"):
     (CORPUS / target).mkdir(parents=True, exist_ok=True)
 
 for path in ROOT.glob("flowgraphs/*.toml"):
@@ -23,6 +23,9 @@ for spec in clradio._core.catalogue():
         if param.range or param.default is None:
             lines.append(f"{param.name} = {'[1, 2]' if 'list' in param.annotation else 2}")
     (CORPUS / "flowgraph" / spec.name).write_text("\n".join(lines))
+
+commands = b"".join(struct.pack(">BI", code, 28) for code in range(1, 15))
+(CORPUS / "rtl_tcp" / "commands").write_bytes(b"\x03" + commands)
 
 fields = {"datatype": "ci16_le", "num_channels": 2, "offset": 1, "trailing_bytes": 3}
 runs = {"clradio:frequencies": [{"first": 1e6, "step": 1e3, "count": 2}]}

@@ -6,6 +6,10 @@ import clradio
 import pytest
 from support import OPENCL, ROOT
 
+# SoapySDR is kept from the system's modules, since some search the network for radios.
+os.environ["SOAPY_SDR_ROOT"] = str(ROOT / "tests" / "python" / "soapy")
+os.environ.pop("SOAPY_SDR_PLUGIN_PATH", None)
+
 
 def pytest_addoption(parser):
     parser.addoption("--block", help="run only the tests of this block and of its constructors")

@@ -11,7 +11,7 @@ use crate::scan::Records;
 /// The open channels that are listed.
 const MOST_LINES: usize = 16;
 
-pub(super) struct Status {
+pub(in crate::cli) struct Status {
     bar: ProgressBar,
     /// The samples and the time spent at the last update of the load, and that load.
     last: (u64, Duration),
@@ -34,8 +34,12 @@ impl Status {
         })
     }
 
+    pub fn hidden() -> Self {
+        Self { bar: ProgressBar::hidden(), last: Default::default(), load: 0.0 }
+    }
+
     /// `behind` has the seconds of a live input that wait.
-    pub fn show(&mut self, records: &Records, progress: &Progress, behind: Option<f64>) {
+    pub(super) fn show(&mut self, records: &Records, progress: &Progress, behind: Option<f64>) {
         if self.bar.is_hidden() {
             return;
         }

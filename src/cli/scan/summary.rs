@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Options, Progress};
-use crate::Device;
+use super::Progress;
 use crate::cli::{note, warn};
 use crate::radio;
 use crate::scan::Records;
@@ -19,9 +18,9 @@ pub(super) fn print(
     records: &Records,
     (progress, radio): (&Progress, Option<&radio::Log>),
     picture: Option<&Path>,
-    device: &Device,
-    options: &Options,
+    as_json: bool,
 ) -> Result<()> {
+    let device = &records.device;
     let [seconds, lost] =
         [progress.samples, progress.lost].map(|n| n as f64 / records.frames.sample_rate);
     let mut heard = Vec::from_iter(
@@ -39,7 +38,7 @@ pub(super) fn print(
         ));
     }
     radio.and_then(radio::Log::summary).inspect(|losses| warn(losses));
-    if options.json {
+    if as_json {
         let channels = heard.iter().map(|(channel, (count, seconds))| {
             json!({"frequency": channel.frequency, "mode": channel.mode.name(), "label": channel.label,
                    "transmissions": count, "seconds": seconds})
@@ -53,7 +52,7 @@ pub(super) fn print(
         if let Some(radio) = radio {
             line["radio"] = json!(radio.losses());
         }
-        if options.mix.is_some() {
+        if records.mix.is_some() {
             note(&line.to_string());
             return Ok(());
         }
@@ -80,6 +79,6 @@ pub(super) fn print(
     let names = Vec::from_iter(
         ["log.jsonl".into()].into_iter().chain(others.map(|name| name.to_string_lossy())),
     );
-    note(&format!("They are in {}, with {}", options.output.display(), names.join(", ")));
+    note(&format!("They are in {}, with {}", records.files.folder().display(), names.join(", ")));
     Ok(())
 }
