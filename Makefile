@@ -157,7 +157,9 @@ fuzz: wheel
 			$(FUZZ)/corpus/$$reader -- -timeout=20 -max_total_time=$$((60 * $(or $(MINUTES),5))) || exit; \
 	done
 
-# Installs the last commit in each of the ways that users do.
+# Installs the last commit in each of the ways that users do. SoapySDR gets no modules, since some search
+# the network for radios.
+test-install: export SOAPY_SDR_ROOT := $(abspath tests/python/soapy)
 test-install: packages wheel
 	scripts/test-install
 

@@ -26,7 +26,7 @@ from pathlib import Path
 import numpy as np
 
 CENTRE, CLIENT_RATE = 1_000_000_000, 250_000
-# The hopping client's two frequencies. It hears a tone 20 kHz above the first, and below the second.
+# The hopping client's frequencies. It hears a tone 20 kHz above the first, and below the second.
 HOPS, TONE = (-1_000_000, 1_000_000), 20_000
 
 

@@ -149,7 +149,8 @@ fn serve(
     // When a file's next samples are due, and how far an outage has been filled.
     let (mut due, mut filled) = (Instant::now(), Instant::now());
     let (mut report, mut reported) = (Instant::now() + REPORTS.0, *work);
-    let mut is_out = false;
+    // Only waits for the input count, so that a pause of the whole process is no outage.
+    let mut waited = Duration::ZERO;
     loop {
         let is_live = source.is_live.load(SeqCst);
         let early = due.saturating_duration_since(Instant::now());
@@ -176,12 +177,16 @@ fn serve(
                 let earliest = start.checked_sub(CATCHING_UP).unwrap_or(start);
                 due = due.max(earliest) + Duration::from_secs_f64(seconds);
             }
-            (work.seconds, filled, is_out) = (work.seconds + seconds, Instant::now(), false);
+            (work.seconds, filled, waited) =
+                (work.seconds + seconds, Instant::now(), Duration::ZERO);
             source.reuse(batch);
-        } else if source.radio.is_some() && (is_out || filled.elapsed() > OUTAGE) {
-            let step = start.saturating_duration_since(filled).min(4 * POLLING);
-            server.fill(step.as_secs_f64());
-            (filled, is_out) = (filled + step, true);
+        } else if source.radio.is_some() && work.seconds > 0.0 {
+            waited += POLLING;
+            if waited > OUTAGE {
+                let step = start.saturating_duration_since(filled).min(4 * POLLING);
+                server.fill(step.as_secs_f64());
+                filled += step;
+            }
         }
         work.busy += start.elapsed();
         if start >= report {

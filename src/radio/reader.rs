@@ -137,8 +137,11 @@ impl Reader {
                     bail!("no samples have come for {} s", SILENCE.as_secs())
                 }
                 Reading::Overrun => _ = self.cause.get_or_insert(Cause::Overrun),
-                // Some drivers return at once.
-                _ => std::thread::sleep(POLLING / 100),
+                _ => {
+                    self.send();
+                    // Some drivers return at once.
+                    std::thread::sleep(POLLING / 100);
+                }
             }
         }
         Ok(())

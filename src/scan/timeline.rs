@@ -106,3 +106,25 @@ impl Timeline {
         (Stretch { first: sample, ..self.all[next - 1] }, limit + (sample - own))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loop_repeats_the_captures_that_it_holds() {
+        let sigmf = r#"{"captures": [{"core:sample_start": 0, "core:frequency": 1},
+            {"core:sample_start": 100, "core:frequency": 2},
+            {"core:sample_start": 200, "core:frequency": 3}]}"#;
+        let at = |samples: Range<u64>, sample: u64| {
+            let mut timeline = Timeline::new(Some(sigmf), None, 1.0, (1e3, 1.0));
+            timeline.repeat(samples);
+            let (stretch, limit) = timeline.from(sample);
+            (stretch.center, limit)
+        };
+        assert_eq!(at(50..150, 100), (2.0, 150));
+        assert_eq!(at(50..150, 150), (1.0, 200));
+        assert_eq!(at(50..150, 1010), (2.0, 1050));
+        assert_eq!(at(120..200, 1010), (2.0, u64::MAX));
+    }
+}

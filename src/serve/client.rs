@@ -57,7 +57,7 @@ impl Client {
         self.level = Level::new(self.setting.and_then(|setting| setting.gain));
     }
 
-    /// Queues so many samples: those of `floats`, or else silence. `bytes` is scratch memory.
+    /// Sends so many samples: those of `floats`, or else silence. `bytes` is scratch memory.
     pub fn give(&mut self, samples: usize, floats: Option<&[f32]>, bytes: &mut Vec<u8>) {
         let seconds = samples as f64 / self.rate();
         if !self.connection.admits(samples, self.rate()) {
@@ -68,6 +68,8 @@ impl Client {
         bytes.resize(2 * samples, SILENCE);
         floats.inspect(|floats| self.level.round(floats, seconds as f32, bytes));
         self.connection.push(bytes);
+        // The next poll meets the same error, and ends the connection.
+        _ = self.connection.send();
     }
 
     /// Logs what has changed, but not too often unless it is the last chance.

@@ -27,8 +27,8 @@ const FIRST_RATE: f64 = 2.048e6;
 const USUAL_RATE: f64 = 250e3;
 /// The connections that are accepted between two frames.
 const ARRIVALS: usize = 64;
-/// The longest silence that stands for one gap, in seconds. A client's queue must have room for it.
-const FILLING: f64 = 0.5;
+/// The most seconds of silence that are sent at once, and the pieces that they are queued in.
+const FILLING: (f64, f64) = (2.0, 0.1);
 /// The time that clients have to take their last samples.
 const FAREWELL: Duration = Duration::from_secs(2);
 
@@ -176,11 +176,14 @@ impl Server {
     /// Sends silence in place of so many seconds that the input lacks. That keeps the clients'
     /// times right, and stops them from taking the server for dead.
     pub fn fill(&mut self, seconds: f64) {
-        let (start, end) = (self.served, self.served + seconds.min(FILLING));
+        let (start, end) = (self.served, self.served + seconds.min(FILLING.0));
         self.served += seconds;
         for client in self.clients.iter_mut().flatten().filter(|it| it.setting.is_some()) {
-            let samples = (end * client.rate()).round() - (start * client.rate()).round();
-            client.give(samples as usize, None, &mut self.bytes);
+            let [first, last, piece] =
+                [start, end, FILLING.1].map(|it| (it * client.rate()).round() as u64);
+            for done in (first..last).step_by(piece as usize) {
+                client.give(piece.min(last - done) as usize, None, &mut self.bytes);
+            }
         }
     }
 
@@ -250,8 +253,6 @@ impl Sharer for Server {
             let all = Bank::outputs_in(self.frames, index, client.rate()) as f64;
             let [first, last] = [start, end].map(|share| (share * all).round() as usize);
             client.give(last - first, floats.map(|it| &it[2 * first..2 * last]), &mut self.bytes);
-            // The next poll meets the same error, and ends the connection.
-            _ = client.connection.send();
         }
         self.served += (end - start) * self.frames.seconds();
     }

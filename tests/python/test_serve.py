@@ -11,6 +11,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ import pytest
 from radio import amplitude, carrier, decibels, fm, hiss, keyed, sine, times
 from scipy.signal import resample
 from support import OPENCL, command, script, wait_until
-from test_radios import GREETING, server
+from test_radios import GREETING, modules, server  # noqa: F401
 
 RATE, CENTRE = 480_000, 146_000_000
 FREQUENCY, SAMPLE_RATE, GAIN_MODE, GAIN, GAIN_INDEX = 1, 2, 3, 4, 13
@@ -224,6 +225,7 @@ def test_a_steady_client_notices_nothing_of_a_thousand_others(tmp_path):
                 done.set()
             listening.result()
         served.logs("client 1002: left")
+        served.logs(r"\d+ client\(s\) take [\d.]+ MS/s, load \d+%")
     assert_steady(np.concatenate(pieces)[2000:], -1e3, 16e3)
     assert max(memory) - memory[0] < 12e6, memory
 
@@ -286,6 +288,20 @@ def test_clients_get_silence_while_the_radio_is_away(tmp_path):
         served.logs("it is back")
 
 
+def test_a_gap_becomes_as_much_silence(tmp_path, modules, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("SOAPY_SDR_PLUGIN_PATH", modules["SOAPY_SDR_PLUGIN_PATH"])
+    (0.1 * carrier(20e3, times(2.5, RATE))).astype("c8").tofile(tmp_path / "x")
+    gaps = "gaps=240000:4800/480000:192000"
+    with serve(
+        tmp_path, f"soapy:driver=replay,file=x,format=CF32,stamps=1,{gaps},after=go"
+    ) as served:
+        client = served.client(21_000, 16_000)
+        served.logs("client 1: 146.021 MHz")
+        (tmp_path / "go").touch()
+        edges = np.flatnonzero(np.diff(abs(client.read(32_000)[100:]) > 0.1)) + 100
+    assert edges == pytest.approx([8000, 8160, 16_000, 22_400], abs=40)
+
+
 def test_bad_options_are_refused(tmp_path):
     (tmp_path / "x_146M_480k.cu8").write_bytes(bytes(4000))
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -302,10 +318,22 @@ def test_bad_options_are_refused(tmp_path):
             assert result.returncode in (1, 2) and message in result.stderr, result.stderr
 
 
+@pytest.mark.parametrize(
+    ("form", "rate", "own"), [("f32", 480_000, 48_000), ("cf32", 8000, 3_200_000)]
+)
+def test_real_input_and_a_rate_far_above_the_input(tmp_path, form, rate, own):
+    x = 0.1 * carrier(rate / 4, times(0.1, rate))
+    (x.real.astype("f4") if form == "f32" else x.astype("c8")).tofile(tmp_path / f"x.{form}")
+    with serve(tmp_path, f"x.{form}", "--loop", rate=rate) as served:
+        client = served.client(rate // 4 - 1000, own)
+        assert_steady(client.read(own // 2)[own // 4 :], 1000, own)
+
+
 def events(lines):
     return [{**json.loads(line), "time": None} for line in lines]
 
 
+@pytest.mark.skipif(not find_spec("osmosdr"), reason="gr-osmosdr is not installed")
 def test_rtl_433_and_osmosdr_decode_what_they_do_from_the_plain_file(tmp_path, recordings):
     plain, decoder = recordings / "g001_868.3M_250k.cu8", ["rtl_433", "-F", "json"]
 

@@ -1,8 +1,8 @@
 // A SoapySDR module for the tests. It replays a file, with the faults that real drivers have.
 //
 // Arguments: file and format; stamps=1 for a radio that counts time; gaps=START:LENGTH/... in
-// samples; fail=SAMPLE, where the radio is unplugged once; log=FILE for the settings that it is
-// given.
+// samples; fail=SAMPLE, where the radio is unplugged once; after=FILE, for which it waits; log=FILE
+// for the settings that it is given.
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
@@ -84,6 +84,10 @@ public:
     int readStream(SoapySDR::Stream*, void* const* buffers, size_t room, int& flags,
                    long long& time, long) override
     {
+        if (given.count("after") && !std::ifstream(given["after"])) {
+            start = Clock::now();
+            return SOAPY_SDR_TIMEOUT;
+        }
         if (++reads % 7 == 0)
             return SOAPY_SDR_TIMEOUT;
         if (given.count("fail") && !has_failed && position >= std::stoul(given["fail"])) {
