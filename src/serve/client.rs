@@ -48,6 +48,7 @@ impl Client {
         let old = self.setting.replace(new);
         self.is_retuned |= old.is_none_or(|old| (old.offset, old.rate) != (new.offset, new.rate));
         if old != Some(new) {
+            self.connection.set_rate(new.rate);
             self.settle();
         }
     }
@@ -60,8 +61,8 @@ impl Client {
     /// Sends so many samples: those of `floats`, or else silence. `bytes` is scratch memory.
     pub fn give(&mut self, samples: usize, floats: Option<&[f32]>, bytes: &mut Vec<u8>) {
         let seconds = samples as f64 / self.rate();
-        if !self.connection.admits(samples, self.rate()) {
-            self.lost += seconds;
+        if let Err(dropped) = self.connection.make_room(samples, self.rate()) {
+            self.lost += dropped as f64 / self.rate();
             return;
         }
         bytes.clear();

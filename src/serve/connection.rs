@@ -6,6 +6,7 @@ use std::net::TcpStream;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
+use socket2::SockRef;
 
 use crate::rtl_tcp::{COMMAND_BYTES, Command, GREETING, Parser};
 
@@ -13,6 +14,8 @@ use crate::rtl_tcp::{COMMAND_BYTES, Command, GREETING, Parser};
 const COMMANDS: usize = 500;
 /// The seconds of samples that may wait for the socket.
 const QUEUE: f64 = 1.0;
+/// The socket's own buffer: in seconds, and at least in bytes.
+const SOCKET: (f64, usize) = (0.1, 32 << 10);
 
 pub(super) struct Connection {
     socket: TcpStream,
@@ -21,7 +24,7 @@ pub(super) struct Connection {
     allowance: (f64, Instant),
     queue: VecDeque<u8>,
     /// Whether the latest samples found the queue full.
-    pub is_dropping: bool,
+    is_dropping: bool,
 }
 
 /// A call that would have to wait has done nothing.
@@ -55,12 +58,27 @@ impl Connection {
         self.parser.parse(&bytes[..count], each)
     }
 
-    /// Whether so many more samples of this rate may wait. After a refusal the queue must first half
-    /// empty, so that the gaps are few.
-    pub fn admits(&mut self, samples: usize, rate: f64) -> bool {
-        let most = (QUEUE * rate) as usize >> usize::from(self.is_dropping);
-        self.is_dropping = self.queue.len() / 2 + samples > most;
-        !self.is_dropping
+    /// Sizes the socket's buffer. Left to itself it grows to many seconds, and a client that plays in
+    /// real time would stay that late after any pause.
+    pub fn set_rate(&mut self, rate: f64) {
+        let bytes = ((2.0 * rate * SOCKET.0) as usize).max(SOCKET.1);
+        // A system that refuses keeps its own size.
+        _ = SockRef::from(&self.socket).set_send_buffer_size(bytes);
+    }
+
+    /// Fails with the number of samples that are dropped, if so many more of this rate may not wait.
+    /// A full queue is emptied, and takes nothing until the client reads again. So the client loses
+    /// one stretch, and goes on with fresh samples.
+    pub fn make_room(&mut self, samples: usize, rate: f64) -> Result<(), usize> {
+        let waiting = self.queue.len();
+        self.is_dropping &= waiting > 0;
+        self.is_dropping |= waiting / 2 + samples > (QUEUE * rate) as usize;
+        if !self.is_dropping {
+            return Ok(());
+        }
+        // The greeting, or the Q of a sample whose I has been sent, must still go.
+        self.queue.truncate(GREETING.len() + waiting % 2);
+        Err(samples + (waiting - self.queue.len()) / 2)
     }
 
     pub fn push(&mut self, bytes: &[u8]) {

@@ -28,7 +28,7 @@ const USUAL_RATE: f64 = 250e3;
 /// The connections that are accepted between two frames.
 const ARRIVALS: usize = 64;
 /// The most seconds of silence that are sent at once, and the pieces that they are queued in.
-const FILLING: (f64, f64) = (2.0, 0.1);
+const FILLING: (f64, f64) = (1.0, 0.05);
 /// The time that clients have to take their last samples.
 const FAREWELL: Duration = Duration::from_secs(2);
 

@@ -127,25 +127,26 @@ def test_each_client_has_its_own_frequency_rate_and_level(tmp_path, device):
 
 def test_gains_and_retuning_act_on_one_client(tmp_path):
     with serve(tmp_path, tones((-100e3, 0.01), (100e3, 0.2))) as served:
-        steady, client = served.client(101_000, 16_000), served.client(-102_000, 16_000)
+        steady, client = served.client(101_000, 16_000), served.client(-102_030, 16_000)
 
         def hears(hertz, level):
             client.until(lambda y: abs(amplitude(y, hertz, 16e3) - level) < 0.005, 800)
 
-        hears(2e3, 0.5)
+        # The gain follows the largest I or Q, so these tones are sampled at many phases.
+        hears(2030, 0.5)
         client.send((GAIN_MODE, 1), (GAIN, 200))
-        hears(2e3, 0.1)
+        hears(2030, 0.1)
         client.send((GAIN_INDEX, 16), (5, 60), (14, 1), (9, 2), (GAIN_INDEX, 99))
-        hears(2e3, 0.01 * 10 ** (29.7 / 20))
-        client.send((GAIN_MODE, 0), (FREQUENCY, CENTRE + 103_000))
-        hears(-3e3, 0.5)
+        hears(2030, 0.01 * 10 ** (29.7 / 20))
+        client.send((GAIN_MODE, 0), (FREQUENCY, CENTRE + 103_070))
+        hears(-3070, 0.5)
         # This frequency is a whole sample rate above a signal.
         client.send((FREQUENCY, CENTRE + 380_000))
         client.until(is_silent, 800)
         assert is_silent(client.read(8000))
         served.logs(r"client 2: 146.38 MHz at 16 kS/s is outside the band, and gets silence")
-        client.send((FREQUENCY, CENTRE - 99_000))
-        hears(-1e3, 0.5)
+        client.send((FREQUENCY, CENTRE - 98_890))
+        hears(-1110, 0.5)
         assert_steady(steady.read(48_000)[2000:], -1e3, 16e3)
 
 
@@ -180,6 +181,18 @@ def test_limits_and_rubbish_end_only_one_connection(tmp_path):
         summary = json.loads(served.process.stdout.read())
         assert (summary["served"], summary["refused"]) == (7, 1)
         served.process.wait(120)
+
+
+def test_a_client_that_pauses_loses_only_whole_samples(tmp_path):
+    with serve(tmp_path, tones((100e3, 0.2))) as served:
+        client = served.client(99_000, 250_001)
+        served.logs("client 1: it reads too slowly")
+        y = client.read(400_000)[30_000:]
+        # With I and Q exchanged, the tone would turn the other way.
+        assert all(np.vdot(it[:-1], it[1:]).imag > 0 for it in y.reshape(-1, 1000))
+        assert 0.45 < abs(y).min() < abs(y).max() < 0.55
+        client.close()
+        assert float(served.logs(r"with ([\d.]+) s lost")[1]) >= 1
 
 
 def test_a_steady_client_notices_nothing_of_a_thousand_others(tmp_path):
@@ -319,7 +332,7 @@ def test_bad_options_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("form", "rate", "own"), [("f32", 480_000, 48_000), ("cf32", 8000, 3_200_000)]
+    ("form", "rate", "own"), [("f32", 480_000, 48_000), ("cf32", 8000, 200_000)]
 )
 def test_real_input_and_a_rate_far_above_the_input(tmp_path, form, rate, own):
     x = 0.1 * carrier(rate / 4, times(0.1, rate))
