@@ -177,13 +177,19 @@ impl Radio {
 impl Read for Radio {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.gap();
-        let (block, done) = &mut self.block;
-        let count = (&block.samples[*done..]).read(buffer)?;
-        if *done == 0 && count > 0 {
-            self.log.take(block);
+        let mut filled = 0;
+        loop {
+            let (block, done) = &mut self.block;
+            let count = (&block.samples[*done..]).read(&mut buffer[filled..])?;
+            if *done == 0 && count > 0 {
+                self.log.take(block);
+            }
+            (*done, filled) = (*done + count, filled + count);
+            // A reader that is behind gets all that waits, and so catches up in larger batches.
+            if filled == buffer.len() || self.blocks.is_empty() || self.gap() > 0 {
+                return Ok(filled);
+            }
         }
-        *done += count;
-        Ok(count)
     }
 }
 

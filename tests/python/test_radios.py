@@ -1,5 +1,6 @@
 """Radios as input: a SoapySDR module that replays a file, and an rtl_tcp server on loopback."""
 
+import itertools
 import json
 import signal
 import socket
@@ -232,3 +233,29 @@ def test_a_signal_ends_the_run_while_the_server_is_away(tmp_path):
         finally:
             process.kill()
     assert out.read_bytes() == data
+
+
+def test_samples_that_come_faster_than_they_are_used_are_dropped_and_counted(tmp_path):
+    (tmp_path / "copy.toml").write_text(COPY)
+    # I and Q count the samples, modulo a prime.
+    period, ahead = 65521, threading.Event()
+
+    def session(connection):
+        connection.sendall(GREETING + bytes(120_000))
+        for rounds in itertools.count():
+            connection.sendall(np.arange(period, dtype="<u2").tobytes())
+            if rounds == 300:
+                ahead.set()
+
+    with server(session) as radio:
+        run = ["run", "copy.toml", radio, "--rate=240k", "--frequency=1M", "--device=native"]
+        arguments = [sys.executable, "-m", "clradio", *run, "--duration=20", "-o-", "--json"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(arguments, cwd=tmp_path, **pipes) as process:
+            ahead.wait(200)
+            samples, log = process.communicate()
+    counts = np.round(np.frombuffer(samples, "f4") * 127.5 + 127.5).astype("u1").view("<u2")
+    losses = json.loads(log.splitlines()[-1])["radio"]
+    assert len(counts) == 20 * 240_000 and counts[0] == 0 and losses["lost_samples"] > 0
+    assert counts[-1] == (len(counts) - 1 + losses["lost_samples"]) % period
+    assert np.count_nonzero(np.diff(counts.astype(int)) % period != 1) <= losses["overruns"]
