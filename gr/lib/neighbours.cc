@@ -1,7 +1,7 @@
 #include "neighbours.h"
 
 #include <gnuradio/block_registry.h>
-#include <gnuradio/clradio/block.h>
+#include <gnuradio/clradio/adapter.h>
 
 #include <boost/core/demangle.hpp>
 
@@ -32,7 +32,8 @@ std::vector<block_sptr> subscribers(gr::block& sender)
     return all;
 }
 
-// The blocks of these modules give the same stream however it is cut into calls.
+// The blocks of these modules give the same stream however it is cut into calls. So do gqrx's
+// displays, level controls and sound sinks, whose classes are in no namespace.
 bool is_indifferent(gr::block& other)
 {
     const auto type = boost::core::demangle(typeid(other).name());
@@ -41,7 +42,9 @@ bool is_indifferent(gr::block& other)
         if (type.rfind("gr::" + module + "::", 0) == 0)
             return subscribers(other).empty();
     }
-    return false;
+    const std::set<std::string> in_gqrx{ "pa_sink",  "portaudio_sink", "rx_agc_cc", "rx_fft_c",
+                                         "rx_fft_f", "rx_meter_c",     "rx_nb_cc" };
+    return in_gqrx.count(type) && subscribers(other).empty();
 }
 
 // Adds the inputs to watch downstream of a ring (see watched_from). Returns whether there are any.
@@ -71,25 +74,32 @@ bool add_watched(gr::buffer* ring, double rate, std::map<gr::buffer*, bool>& see
     return seen[ring] = all.size() > earlier;
 }
 
-double portion_of(gr::buffer* ring, std::map<gr::buffer*, double>& known)
+// The most items that a ring's writer makes in a call, if `waiting` tells what each input holds.
+template <class Waiting>
+double call_size(gr::buffer* ring, Waiting waiting)
 {
-    if (known.count(ring))
-        return known[ring];
     const auto writer = ring->link();
     const auto detail = writer->detail();
     double items = ring->bufsize() / 2;
     if (writer->is_set_max_noutput_items())
         items = std::min<double>(items, writer->max_noutput_items());
     for (int port = 0; port < detail->ninputs(); port++) {
-        const auto taken = portion_of(detail->input(port)->buffer().get(), known);
+        const auto taken = waiting(detail->input(port)->buffer().get());
         items = std::min(items, taken * writer->relative_rate());
     }
-    return known[ring] = std::max<double>(items, writer->output_multiple());
+    return std::max<double>(items, writer->output_multiple());
+}
+
+double portion_of(gr::buffer* ring, std::map<gr::buffer*, double>& known)
+{
+    if (!known.count(ring))
+        known[ring] = call_size(ring, [&](gr::buffer* input) { return portion_of(input, known); });
+    return known[ring];
 }
 
 } // namespace
 
-bool is_ours(const block_sptr& other) { return dynamic_cast<block*>(other.get()) != nullptr; }
+bool is_ours(const block_sptr& other) { return dynamic_cast<adapter*>(other.get()) != nullptr; }
 
 std::vector<neighbour> watched_from(gr::buffer* ring)
 {
@@ -130,10 +140,16 @@ std::vector<neighbour> reached_from(gr::buffer* ring)
     return has_messages ? all : std::vector<neighbour>();
 }
 
-size_t stock_portion(gr::buffer* ring)
+size_t stock_portion(gr::buffer* ring, const std::vector<neighbour>& watched)
 {
+    double freed = 0;
+    for (const auto& each : watched) {
+        if (each.reader->buffer().get() == ring && each.block->relative_rate() > 0)
+            freed = std::max(freed, each.block->output_multiple() / each.block->relative_rate());
+    }
+    const auto when_backed_up = call_size(ring, [](gr::buffer* input) { return input->bufsize(); });
     std::map<gr::buffer*, double> known;
-    return std::lround(portion_of(ring, known));
+    return std::lround(std::max(portion_of(ring, known), std::min(freed, when_backed_up)));
 }
 
 } // namespace gr::clradio
