@@ -1,5 +1,6 @@
 //! The `clradio` command.
 
+mod band;
 mod bench;
 mod blocks;
 mod check;
@@ -9,6 +10,7 @@ mod pump;
 mod report;
 mod run;
 mod scan;
+mod serve;
 mod setup;
 mod signals;
 mod targets;
@@ -24,16 +26,19 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "clradio", bin_name = "clradio", version)]
 enum Command {
-    /// List the devices, and why any was skipped
+    /// List the devices, why any was skipped, and the radios
     Devices(devices::Options),
     /// List the blocks and their parameters
     Blocks(blocks::Options),
-    /// Run a flowgraph on a recording
+    /// Run a flowgraph on a recording or a radio
     #[command(after_help = run::EXAMPLES)]
     Run(Box<run::Options>),
     /// Hear a whole band, and save each transmission in a file of its own
     #[command(after_help = scan::EXAMPLES)]
     Scan(Box<scan::Options>),
+    /// Share a radio over rtl_tcp, with a receiver for each client
+    #[command(after_help = serve::EXAMPLES)]
+    Serve(Box<serve::Options>),
     /// Test every block on a device, and then many threads at once
     Check(check::Options),
     /// Measure the reference workloads on a device
@@ -67,6 +72,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Tune(options)) => tune::run(&options),
         Ok(Command::Run(options)) => run::run(&options),
         Ok(Command::Scan(options)) => scan::run(&options),
+        Ok(Command::Serve(options)) => serve::run(&options),
         // The wheel's launcher takes these commands before they get here.
         Ok(
             Command::Accelerate(_)

@@ -14,7 +14,9 @@ mod wav;
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -26,6 +28,7 @@ use pipe::Pipe;
 use stored::{Bytes, Packing, Stored};
 
 use crate::SampleType;
+use crate::radio::{self, Radio, Tuning};
 
 /// The bytes of one sample of every channel. A block's largest item has as many.
 const MAX_FRAME: usize = 1 << 27;
@@ -78,8 +81,13 @@ pub struct Recording {
     pub files: Vec<PathBuf>,
     /// Its metadata, if it is in SigMF.
     pub(crate) sigmf: Option<String>,
+    /// What has happened to the radio, if it is one.
+    pub(crate) radio: Option<Arc<radio::Log>>,
     /// The most samples that are still to be read.
     most: u64,
+    /// How it was opened, and the samples that it gives again whenever it ends.
+    opening: (PathBuf, Options),
+    repeated: Option<Range<u64>>,
     name: String,
     format: Format,
     keeps_integers: bool,
@@ -201,6 +209,9 @@ impl Recording {
             pending: Vec::new(),
             most: u64::MAX,
             sigmf,
+            radio: None,
+            opening: (path.into(), options.clone()),
+            repeated: None,
             files,
             name,
             format,
@@ -208,6 +219,28 @@ impl Recording {
             stored,
             warnings,
         })
+    }
+
+    /// A radio's samples, as a recording with no end.
+    pub(crate) fn of_radio(radio: Radio) -> Result<Self> {
+        let (Tuning { rate, frequency, sample_type, warning, .. }, log) =
+            (radio.tuning.clone(), radio.log.clone());
+        let name = if sample_type == SampleType::Complex { "cf32" } else { sample_type.name() };
+        let facts = Facts {
+            format: Some(name.parse()?),
+            sample_rate: Some(rate),
+            center_frequency: Some(frequency),
+        };
+        let mut contents = Contents::new(facts, Stored::endless(Bytes::Radio(radio.into())));
+        contents.warnings.extend(warning);
+        let recording =
+            Self::with(contents, Path::new("-"), &Options::default(), log.name.clone())?;
+        Ok(Self { radio: Some(log), files: Vec::new(), ..recording })
+    }
+
+    /// The samples that a radio has lost before the next ones, for which this waits.
+    pub(crate) fn gap(&mut self) -> u64 {
+        if self.most == 0 { 0 } else { self.stored.gap() }
     }
 
     /// The type of the samples that [`read`](Self::read) gives.
@@ -242,6 +275,24 @@ impl Recording {
         self.most = samples;
     }
 
+    /// Makes a file, which is at its sample `first`, give the rest again whenever it ends.
+    pub(crate) fn repeat(&mut self, first: u64) {
+        self.repeated = self.remaining().map(|length| first..first + length);
+    }
+
+    /// Opens it anew, since a compressed file can't seek.
+    fn begin_again(&mut self, samples: Range<u64>) -> Result<()> {
+        let mut again = Self::open(&self.opening.0, &self.opening.1)?;
+        again.skip(samples.start);
+        again.limit(samples.end - samples.start);
+        let is_same = again.remaining() == Some(again.most)
+            && again.format == self.format
+            && again.frame == self.frame;
+        ensure!(is_same, "{} has changed while it was played", self.name);
+        (self.stored, self.most, self.pending) = (again.stored, again.most, Vec::new());
+        Ok(())
+    }
+
     /// The warnings that have not been taken yet.
     pub fn take_warnings(&mut self) -> Vec<String> {
         self.warnings.drain(..).map(|warning| format!("{}: {warning}", self.name)).collect()
@@ -252,6 +303,9 @@ impl Recording {
     pub fn read(&mut self, output: &mut [u8]) -> Result<usize> {
         /// What is converted at once stays in the cache.
         const STAGED: usize = 1 << 18;
+        if let Some(samples) = self.repeated.clone().filter(|_| self.remaining() == Some(0)) {
+            self.begin_again(samples)?;
+        }
         let (size, (frame, start)) = (self.sample_type().bytes(), self.frame);
         let room = self.most.min((output.len() / size) as u64) as usize;
         let frames = if room == 0 {
@@ -290,10 +344,14 @@ impl Recording {
         Ok(filled / frame)
     }
 
-    /// Like [`read`](Self::read), but it gives fewer bytes than there is room for only at the end.
+    /// Like [`read`](Self::read), but it gives fewer bytes than there is room for only at the end,
+    /// or where a radio has lost samples.
     pub fn fill(&mut self, output: &mut [u8]) -> Result<usize> {
         let mut filled = 0;
         while output.len() - filled >= self.sample_type().bytes() {
+            if filled > 0 && self.gap() > 0 {
+                break;
+            }
             match self.read(&mut output[filled..])? {
                 0 => break,
                 bytes => filled += bytes,

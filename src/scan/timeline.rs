@@ -1,8 +1,12 @@
 //! The time and the centre frequency of each part of a scan's input.
 
+use std::ops::Range;
+
 use clradio_blocks::receive::Frames;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::Value;
+
+use crate::clock::later;
 
 /// Captures whose times differ by less from their samples' count follow each other.
 const SLACK: f64 = 0.1;
@@ -18,10 +22,6 @@ pub(crate) struct Stretch {
     pub epoch: Option<Timestamp>,
 }
 
-pub(super) fn later(time: Timestamp, seconds: f64) -> Option<Timestamp> {
-    time.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok()
-}
-
 impl Stretch {
     /// When a frame's audio starts: in seconds of the input, and by the clock.
     pub(super) fn time_of(&self, frame: u64, frames: Frames) -> (f64, Option<Timestamp>) {
@@ -33,7 +33,11 @@ impl Stretch {
 }
 
 /// The stretches that a recording is known to have, in order. The first starts with sample 0.
-pub(crate) struct Timeline(Vec<Stretch>);
+pub(crate) struct Timeline {
+    all: Vec<Stretch>,
+    /// The samples that come again and again, if they hold more than one stretch.
+    repeated: Option<Range<u64>>,
+}
 
 impl Timeline {
     /// `start` is the time that the user has given. The radio's true frequencies are `factor` times
@@ -84,15 +88,43 @@ impl Timeline {
             };
             all.iter_mut().for_each(|stretch| stretch.epoch = later(start, since(stretch)));
         }
-        Self(all)
+        Self { all, repeated: None }
+    }
+
+    /// Notes that these samples come again and again, while the count and the time go on.
+    pub fn repeat(&mut self, samples: Range<u64>) {
+        self.all.retain(|stretch| stretch.first < samples.end);
+        self.repeated = (self.from(samples.start).1 < samples.end).then_some(samples);
     }
 
     /// A stretch that starts with this sample, and the sample before which it ends.
     pub fn from(&self, sample: u64) -> (Stretch, u64) {
-        let next = self.0.partition_point(|stretch| stretch.first <= sample);
-        (
-            Stretch { first: sample, ..self.0[next - 1] },
-            self.0.get(next).map_or(u64::MAX, |it| it.first),
-        )
+        let Range { start, end } = self.repeated.clone().unwrap_or(0..u64::MAX);
+        let own = start + (sample - start) % (end - start);
+        let next = self.all.partition_point(|stretch| stretch.first <= own);
+        let limit = self.all.get(next).map_or(end, |it| it.first);
+        (Stretch { first: sample, ..self.all[next - 1] }, limit + (sample - own))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loop_repeats_the_captures_that_it_holds() {
+        let sigmf = r#"{"captures": [{"core:sample_start": 0, "core:frequency": 1},
+            {"core:sample_start": 100, "core:frequency": 2},
+            {"core:sample_start": 200, "core:frequency": 3}]}"#;
+        let at = |samples: Range<u64>, sample: u64| {
+            let mut timeline = Timeline::new(Some(sigmf), None, 1.0, (1e3, 1.0));
+            timeline.repeat(samples);
+            let (stretch, limit) = timeline.from(sample);
+            (stretch.center, limit)
+        };
+        assert_eq!(at(50..150, 100), (2.0, 150));
+        assert_eq!(at(50..150, 150), (1.0, 200));
+        assert_eq!(at(50..150, 1010), (2.0, 1050));
+        assert_eq!(at(120..200, 1010), (2.0, u64::MAX));
     }
 }
