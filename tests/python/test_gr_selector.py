@@ -130,3 +130,20 @@ def test_an_index_past_the_ports_is_refused(device):
     top.run()
     with pytest.raises(IndexError, match="output_index must be below the 1 outputs"):
         selector.set_output_index(1)
+
+
+@pytest.mark.regions
+def test_while_the_selected_input_is_idle_another_from_the_same_file_waits(device):
+    x, top, end = np.arange(300_000, dtype=F), gr.top_block(), sink(F)
+    start, selector = source(x), clradio.gr.selector(4, 0, 0, device=device)
+    gate = clradio.gr.pwr_squelch_ff(200, 1, 0, True, device=device)
+    top.connect(start, gate, (selector, 0))
+    top.connect(start, (selector, 1))
+    top.connect(selector, end)
+    top.start()
+    wait_until(lambda: gate.nitems_read(0) > 0)
+    time.sleep(0.3)
+    taken = gate.nitems_read(0)
+    selector.set_input_index(1)
+    top.wait()
+    assert taken < 150_000 and np.array_equal(end.data(), x)

@@ -25,6 +25,8 @@ const UNDER_WAY: usize = 2;
 const SILENCE: Duration = Duration::from_micros(200);
 /// The bytes by which one input of a balanced join may be ahead.
 const MOST_SKEW: usize = 1 << 27;
+/// The rings by which a selector's unselected input may be ahead. Stock blocks have one each.
+const RINGS_AHEAD: usize = 4;
 
 /// The state that only the worker uses.
 pub(super) struct WorkerState {
@@ -268,7 +270,8 @@ impl Region {
         exit_states: &[ExitState],
         now: Instant,
     ) -> Result<Vec<usize>> {
-        let WorkerState { runner, flow, ending, .. } = state;
+        let WorkerState { runner, flow, ending, lags, .. } = state;
+        let held_in_frames = if lags.is_some() { LONGEST_FRAME as usize } else { 0 };
         let exit = |wire| {
             let exit_state = runner.output_of(wire).map(|exit| &exit_states[exit]);
             exit_state
@@ -278,7 +281,14 @@ impl Region {
         let edge = |vertex: usize, port: usize, room: i64| match runner.node(vertex) {
             _ if ending.is_exhausted(vertex) => UNLIMITED,
             Some(node) if self.layout.balanced[vertex] => {
-                let most = MOST_SKEW / node.shape.inputs[port].bytes();
+                // A selector's other inputs wait while the selected one is idle, as on stock blocks.
+                let size = node.shape.inputs[port].bytes();
+                let most = match node.waits_for(port) {
+                    true => MOST_SKEW / size,
+                    false => {
+                        RINGS_AHEAD * self.layout.capacities[vertex][port] + held_in_frames / size
+                    }
+                };
                 room + node.pending(port).min(most.max(1)) as i64
             }
             // As on stock, an input may be a ring ahead while outside blocks work on the others.
