@@ -49,9 +49,11 @@ def from_file(name: str, arguments: list[str]) -> Program | Executable:
             raise ValueError(f"there is no program {name}, here or on PATH")
         name = found
     path, main = os.path.abspath(name), ModuleType("__main__")
-    with open(path, "rb") as file:
-        if file.read(4) == b"\x7fELF":
-            return Executable(path, argv)
+    # A pipe can be read only once.
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            if file.read(4) == b"\x7fELF":
+                return Executable(path, argv)
     main.__file__ = path
     if name.endswith(".pyc"):
         loader: Any = SourcelessFileLoader("__main__", path)
