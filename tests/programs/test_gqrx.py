@@ -37,7 +37,8 @@ MODES = {
     "WFM_ST": (STEREO, 1000),
     "WFM_ST_OIRT": (OIRT, 1000),
 }
-# Their audio has the phase of the tuner's oscillator, which drifts on stock.
+# Their audio has the phase of the tuner's oscillator, which drifts on stock. gqrx's AGC is off for
+# them, since it takes the larger of I and Q for the level, and so depends on that phase.
 LINEAR = ("RAW", "LSB", "USB", "CWL", "CWU")
 SETTINGS = """[General]
 configversion=3
@@ -49,6 +50,7 @@ sample_rate={rate}
 [receiver]
 demod=AM
 offset={offset}
+agc_off={agc_off}
 [audio]
 rec_dir={folder}
 [remote_control]
@@ -102,14 +104,6 @@ def desktop() -> Iterator[dict[str, str]]:
 def band() -> Iterator[Path]:
     with tempfile.NamedTemporaryFile() as file:
         stations.band(4).tofile(file.name)
-        yield Path(file.name)
-
-
-@pytest.fixture(scope="module")
-def after_silence(band: Path) -> Iterator[Path]:
-    """The samples that stock drops at its start are then zeros, and gqrx's AGC gets the same."""
-    with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(bytes(8 * RATE // 10) + band.read_bytes())
         yield Path(file.name)
 
 
@@ -168,7 +162,8 @@ def gqrx(env: dict[str, str], file: Path, mode: str, options: Options) -> Iterat
         folder, port, offset = Path(name), probe.getsockname()[1], MODES[mode][0]
         probe.close()
         places = {"centre": CENTRE, "tuned": CENTRE + offset, "offset": offset}
-        settings = SETTINGS.format(file=file, rate=RATE, folder=folder, port=port, **places)
+        others = {"file": file, "folder": folder, "agc_off": str(mode in LINEAR).lower()}
+        settings = SETTINGS.format(rate=RATE, port=port, **places, **others)
         (folder / "gqrx.conf").write_text(settings)
         with running(
             ["gqrx", "-c", f"{folder}/gqrx.conf"], options, folder, os.environ | env
@@ -221,12 +216,10 @@ def relative_error(ours: Any, stock: Any, mode: str) -> float:
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_each_mode_gives_the_stock_audio(
-    desktop: dict[str, str], after_silence: Path, mode: str
-) -> None:
+def test_each_mode_gives_the_stock_audio(desktop: dict[str, str], band: Path, mode: str) -> None:
     recordings = []
     for options in SIDES:
-        with listening(desktop) as played, gqrx(desktop, after_silence, mode, options):
+        with listening(desktop) as played, gqrx(desktop, band, mode, options):
             wait_for(lambda: len(played()) > 3 * AUDIO_RATE)
             recordings.append(played()[: 3 * AUDIO_RATE].astype(float))
     stock, ours = recordings

@@ -11,7 +11,7 @@ import flow
 import numpy as np
 import pmt
 from clradio._accelerate.compare import trial, watch
-from clradio._accelerate.stand_ins import _stock
+from clradio._accelerate.stand_ins import stock_constructors
 from clradio.gr._classes import all_classes
 from flow import Feed, attach_sinks, chain, post, sink, source, tag
 from gnuradio import analog, blocks, digital, filter, gr
@@ -117,11 +117,11 @@ def every_constructor(seed=2, is_steered=False):
     from loop_cases import CASES
     from stock_cases import draw, samples, vlen_at
 
-    for name in sorted(CASES.keys() & _stock().keys()):
+    for name in sorted(CASES.keys() & stock_constructors().keys()):
         case = draw(name, int(seed))[0]
         block, top = flow.stock(name)(**case.arguments), gr.top_block()
         for setter, values in case.setters.items() if is_steered else ():
-            if hasattr(_stock()[name], setter):
+            if hasattr(stock_constructors()[name], setter):
                 getattr(block, setter)(*values)
         for port, message in case.messages.items() if is_steered else ():
             if block.has_msg_port(pmt.intern(port)):
