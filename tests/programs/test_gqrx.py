@@ -37,8 +37,7 @@ MODES = {
     "WFM_ST": (STEREO, 1000),
     "WFM_ST_OIRT": (OIRT, 1000),
 }
-# Their audio has the phase of the tuner's oscillator, which drifts on stock. gqrx's AGC is off for
-# them, since it takes the larger of I and Q for the level, and so depends on that phase.
+# Their audio has the phase of the tuner's oscillator, which drifts on stock.
 LINEAR = ("RAW", "LSB", "USB", "CWL", "CWU")
 SETTINGS = """[General]
 configversion=3
@@ -155,14 +154,19 @@ class Gqrx:
 
 
 @contextmanager
-def gqrx(env: dict[str, str], file: Path, mode: str, options: Options) -> Iterator[Gqrx]:
-    """It is receiving the mode's station, and is closed by its own key at the end."""
+def gqrx(
+    env: dict[str, str], file: Path, mode: str, options: Options, agc: bool = True
+) -> Iterator[Gqrx]:
+    """It is receiving the mode's station, and is closed by its own key at the end.
+
+    Its AGC takes the larger of I and Q for the level, so its gain depends on the carrier's phase.
+    """
     with tempfile.TemporaryDirectory() as name, socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         folder, port, offset = Path(name), probe.getsockname()[1], MODES[mode][0]
         probe.close()
         places = {"centre": CENTRE, "tuned": CENTRE + offset, "offset": offset}
-        others = {"file": file, "folder": folder, "agc_off": str(mode in LINEAR).lower()}
+        others = {"file": file, "folder": folder, "agc_off": str(not agc).lower()}
         settings = SETTINGS.format(rate=RATE, port=port, **places, **others)
         (folder / "gqrx.conf").write_text(settings)
         with running(
@@ -219,7 +223,7 @@ def relative_error(ours: Any, stock: Any, mode: str) -> float:
 def test_each_mode_gives_the_stock_audio(desktop: dict[str, str], band: Path, mode: str) -> None:
     recordings = []
     for options in SIDES:
-        with listening(desktop) as played, gqrx(desktop, band, mode, options):
+        with listening(desktop) as played, gqrx(desktop, band, mode, options, mode not in LINEAR):
             wait_for(lambda: len(played()) > 3 * AUDIO_RATE)
             recordings.append(played()[: 3 * AUDIO_RATE].astype(float))
     stock, ours = recordings
@@ -238,7 +242,7 @@ def test_it_follows_changes_as_on_stock(desktop: dict[str, str], band: Path) -> 
     steps += [["M OFF", *tuning("FM")], ["U DSP 0", "U DSP 1"]]
     heard: list[list[Any]] = []
     for options in SIDES:
-        with gqrx(desktop, band, "FM", options) as receiver:
+        with gqrx(desktop, band, "FM", options, agc=False) as receiver:
             for n in range(300):
                 receiver.do(f"F {CENTRE + FM + 100 * n}", f"M FM {5000 + 50 * n}")
             heard.append([])

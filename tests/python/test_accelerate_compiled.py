@@ -75,6 +75,7 @@ def test_children_are_left_alone(program, tmp_path, former):
     env = {"CLRADIO_GR_DIR": str(folder), "PATH": f"{program.parent}:/usr/bin", **former}
     # PoCL would set this itself.
     env["HWLOC_PLUGINS_PATH"] = "/dev/null"
+    env["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
     words = [sys.executable, "-m", "clradio", "accelerate", program, "children"]
     ours, stock = (
         subprocess.run(each, env=env, capture_output=True, text=True, timeout=100, check=True)
