@@ -8,7 +8,7 @@ import numpy as np
 
 RATE = 2_400_000
 # Each station's distance from the band's centre, in Hz.
-AM, SIDEBANDS, FM, STEREO, OIRT = 100_000, -200_000, 300_000, -600_000, 700_000
+AM, SIDEBANDS, CW, FM, STEREO, OIRT = 100_000, -200_000, -350_000, 300_000, -600_000, 700_000
 # The stereo station's code in RDS.
 PROGRAMME = 0xC1AD
 
@@ -30,7 +30,8 @@ def band(seconds: int) -> Any:
     multiplex = both + 0.09 * tone(19_000) + apart * tone(38_000) + 0.05 * _rds(t) * tone(57_000)
     stations = {
         AM: 1 + 0.5 * tone(800) + 0.2 * tone(1700),
-        SIDEBANDS: 0.4 * turning(100) + 0.5 * turning(1200) + 0.5 * turning(-1900),
+        SIDEBANDS: 0.5 * turning(1200) + 0.5 * turning(-1900),
+        CW: 0.4 * turning(100),
         FM: modulated(1500 * tone(600) + 500 * tone(1500)),
         STEREO: modulated(75_000 * multiplex),
         OIRT: modulated(50_000 * (both + (0.2 + apart) * tone(31_250))),

@@ -126,9 +126,9 @@ def test_it_tracks_the_same_satellites(recording: Path) -> None:
     stock, ours = (receive(recording, options)[1] for options in SIDES)
     print(f"Doppler shifts and C/N0: {ours}\nand on stock: {stock}")
     assert ours.keys() == stock.keys() == SATELLITES.keys()
-    for prn, (_, doppler) in SATELLITES.items():
+    for prn, (doppler, cn0) in stock.items():
         assert ours[prn][0] == pytest.approx(doppler, abs=1)
-        assert ours[prn][1] == pytest.approx(stock[prn][1], abs=0.5)
+        assert ours[prn][1] == pytest.approx(cn0, abs=0.5)
 
 
 def test_no_block_differs_from_its_twin(recording: Path, tmp_path: Path) -> None:

@@ -19,7 +19,7 @@ import stations
 from running import SIDES, Options, Run, assert_no_more_cpu, running
 from scipy import optimize, signal
 from scipy.io import wavfile
-from stations import AM, FM, OIRT, RATE, SIDEBANDS, STEREO
+from stations import AM, CW, FM, OIRT, RATE, SIDEBANDS, STEREO
 
 CENTRE = 100_000_000
 AUDIO_RATE = 48_000
@@ -30,8 +30,8 @@ MODES = {
     "AMS": (AM, 800),
     "LSB": (SIDEBANDS, 1900),
     "USB": (SIDEBANDS, 1200),
-    "CWL": (SIDEBANDS, 600),
-    "CWU": (SIDEBANDS, 800),
+    "CWL": (CW, 600),
+    "CWU": (CW, 800),
     "FM": (FM, 600),
     "WFM": (STEREO, 1000),
     "WFM_ST": (STEREO, 1000),
