@@ -237,8 +237,9 @@ def test_it_follows_changes_as_on_stock(desktop: dict[str, str], band: Path) -> 
     def tuning(mode: str, width: int = 0, by: int = 0) -> list[str]:
         return [f"M {mode} {width}", f"F {CENTRE + MODES[mode][0] + by}"]
 
-    steps = [tuning(mode) for mode in [*MODES, "AM"]]
-    steps += [tuning("AM", 2400), tuning("AM", 9000), tuning("USB", by=-400), tuning("USB", 1000)]
+    steps = [tuning("AM", 2400), tuning("AM", 9000), tuning("USB", by=-400), tuning("USB", 1000)]
+    # After a wide mode, gqrx makes a new receiver with its AGC on. So only FM follows those.
+    steps += [tuning(mode) for mode in MODES]
     steps += [["M OFF", *tuning("FM")], ["U DSP 0", "U DSP 1"]]
     heard: list[list[Any]] = []
     for options in SIDES:
@@ -251,8 +252,10 @@ def test_it_follows_changes_as_on_stock(desktop: dict[str, str], band: Path) -> 
                 audio = receiver.record(1.5)[-AUDIO_RATE // 2 :]
                 # On stock too, OIRT's separation depends on the phase at which its PLL starts.
                 heard[-1].append(spectrum(audio.sum(1) if "OIRT" in commands[0] else audio))
-    for commands, stock, ours in zip(steps, *heard):
-        assert np.linalg.norm(ours - stock) < 0.05 * np.linalg.norm(stock), commands
+    errors = [np.linalg.norm(ours - stock) / np.linalg.norm(stock) for stock, ours in zip(*heard)]
+    for commands, error in zip(steps, errors):
+        print(f"After {', '.join(commands)} the spectrum differs by {error:.1e}")
+    assert max(errors) < 0.05
 
 
 def test_it_decodes_rds(desktop: dict[str, str], band: Path) -> None:
