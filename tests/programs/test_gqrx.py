@@ -255,7 +255,7 @@ def test_it_follows_changes_as_on_stock(desktop: dict[str, str], band: Path) -> 
     errors = [np.linalg.norm(ours - stock) / np.linalg.norm(stock) for stock, ours in zip(*heard)]
     for commands, error in zip(steps, errors):
         print(f"After {', '.join(commands)} the spectrum differs by {error:.1e}")
-    assert max(errors) < 0.05
+    assert max(errors) < 0.01
 
 
 def test_it_decodes_rds(desktop: dict[str, str], band: Path) -> None:
