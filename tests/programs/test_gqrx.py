@@ -215,8 +215,11 @@ def relative_error(ours: Any, stock: Any, mode: str) -> float:
     limit = np.quantile(abs(products), 0.985)
     lags = np.arange(-2000, 2000)
     near = lags[abs(np.fft.ifft(products / np.maximum(abs(products), limit)))[lags].argmax()]
-    best = min(range(near - 40, near + 41), key=error)
-    return float(optimize.minimize_scalar(error, bounds=(best - 1, best + 1), method="bounded").fun)
+    fits = (
+        optimize.minimize_scalar(error, bounds=(whole - 1, whole + 1), method="bounded")
+        for whole in sorted(range(near - 40, near + 41), key=error)[:12]
+    )
+    return float(min(fit.fun for fit in fits))
 
 
 @pytest.mark.parametrize("mode", MODES)
