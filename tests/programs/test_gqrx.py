@@ -19,7 +19,7 @@ import stations
 from running import SIDES, Options, Run, assert_no_more_cpu, running
 from scipy import optimize, signal
 from scipy.io import wavfile
-from stations import AM, FM, OIRT, RATE, SIDEBANDS, STEREO
+from stations import AM, CW, FM, OIRT, RATE, SIDEBANDS, STEREO
 
 CENTRE = 100_000_000
 AUDIO_RATE = 48_000
@@ -30,8 +30,8 @@ MODES = {
     "AMS": (AM, 800),
     "LSB": (SIDEBANDS, 1900),
     "USB": (SIDEBANDS, 1200),
-    "CWL": (SIDEBANDS, 600),
-    "CWU": (SIDEBANDS, 800),
+    "CWL": (CW, 600),
+    "CWU": (CW, 800),
     "FM": (FM, 600),
     "WFM": (STEREO, 1000),
     "WFM_ST": (STEREO, 1000),
@@ -49,6 +49,7 @@ sample_rate={rate}
 [receiver]
 demod=AM
 offset={offset}
+agc_off={agc_off}
 [audio]
 rec_dir={folder}
 [remote_control]
@@ -105,14 +106,6 @@ def band() -> Iterator[Path]:
         yield Path(file.name)
 
 
-@pytest.fixture(scope="module")
-def after_silence(band: Path) -> Iterator[Path]:
-    """The samples that stock drops at its start are then zeros, and gqrx's AGC gets the same."""
-    with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(bytes(8 * RATE // 10) + band.read_bytes())
-        yield Path(file.name)
-
-
 @contextmanager
 def listening(env: dict[str, str]) -> Iterator[Callable[[], Any]]:
     """Gives a function that returns all that the sound card has played, without its pauses."""
@@ -161,14 +154,20 @@ class Gqrx:
 
 
 @contextmanager
-def gqrx(env: dict[str, str], file: Path, mode: str, options: Options) -> Iterator[Gqrx]:
-    """It is receiving the mode's station, and is closed by its own key at the end."""
+def gqrx(
+    env: dict[str, str], file: Path, mode: str, options: Options, agc: bool = True
+) -> Iterator[Gqrx]:
+    """It is receiving the mode's station, and is closed by its own key at the end.
+
+    Its AGC takes the larger of I and Q for the level, so its gain depends on the carrier's phase.
+    """
     with tempfile.TemporaryDirectory() as name, socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         folder, port, offset = Path(name), probe.getsockname()[1], MODES[mode][0]
         probe.close()
         places = {"centre": CENTRE, "tuned": CENTRE + offset, "offset": offset}
-        settings = SETTINGS.format(file=file, rate=RATE, folder=folder, port=port, **places)
+        others = {"file": file, "folder": folder, "agc_off": str(not agc).lower()}
+        settings = SETTINGS.format(rate=RATE, port=port, **places, **others)
         (folder / "gqrx.conf").write_text(settings)
         with running(
             ["gqrx", "-c", f"{folder}/gqrx.conf"], options, folder, os.environ | env
@@ -216,17 +215,18 @@ def relative_error(ours: Any, stock: Any, mode: str) -> float:
     limit = np.quantile(abs(products), 0.985)
     lags = np.arange(-2000, 2000)
     near = lags[abs(np.fft.ifft(products / np.maximum(abs(products), limit)))[lags].argmax()]
-    best = min(range(near - 40, near + 41), key=error)
-    return float(optimize.minimize_scalar(error, bounds=(best - 1, best + 1), method="bounded").fun)
+    fits = (
+        optimize.minimize_scalar(error, bounds=(whole - 1, whole + 1), method="bounded")
+        for whole in sorted(range(near - 40, near + 41), key=error)[:12]
+    )
+    return float(min(fit.fun for fit in fits))
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_each_mode_gives_the_stock_audio(
-    desktop: dict[str, str], after_silence: Path, mode: str
-) -> None:
+def test_each_mode_gives_the_stock_audio(desktop: dict[str, str], band: Path, mode: str) -> None:
     recordings = []
     for options in SIDES:
-        with listening(desktop) as played, gqrx(desktop, after_silence, mode, options):
+        with listening(desktop) as played, gqrx(desktop, band, mode, options, mode not in LINEAR):
             wait_for(lambda: len(played()) > 3 * AUDIO_RATE)
             recordings.append(played()[: 3 * AUDIO_RATE].astype(float))
     stock, ours = recordings
@@ -240,12 +240,13 @@ def test_it_follows_changes_as_on_stock(desktop: dict[str, str], band: Path) -> 
     def tuning(mode: str, width: int = 0, by: int = 0) -> list[str]:
         return [f"M {mode} {width}", f"F {CENTRE + MODES[mode][0] + by}"]
 
-    steps = [tuning(mode) for mode in [*MODES, "AM"]]
-    steps += [tuning("AM", 2400), tuning("AM", 9000), tuning("USB", by=-400), tuning("USB", 1000)]
+    steps = [tuning("AM", 2400), tuning("AM", 9000), tuning("USB", by=-400), tuning("USB", 1000)]
+    # After a wide mode, gqrx makes a new receiver with its AGC on. So only FM follows those.
+    steps += [tuning(mode) for mode in MODES]
     steps += [["M OFF", *tuning("FM")], ["U DSP 0", "U DSP 1"]]
     heard: list[list[Any]] = []
     for options in SIDES:
-        with gqrx(desktop, band, "FM", options) as receiver:
+        with gqrx(desktop, band, "FM", options, agc=False) as receiver:
             for n in range(300):
                 receiver.do(f"F {CENTRE + FM + 100 * n}", f"M FM {5000 + 50 * n}")
             heard.append([])
@@ -254,8 +255,10 @@ def test_it_follows_changes_as_on_stock(desktop: dict[str, str], band: Path) -> 
                 audio = receiver.record(1.5)[-AUDIO_RATE // 2 :]
                 # On stock too, OIRT's separation depends on the phase at which its PLL starts.
                 heard[-1].append(spectrum(audio.sum(1) if "OIRT" in commands[0] else audio))
-    for commands, stock, ours in zip(steps, *heard):
-        assert np.linalg.norm(ours - stock) < 0.05 * np.linalg.norm(stock), commands
+    errors = [np.linalg.norm(ours - stock) / np.linalg.norm(stock) for stock, ours in zip(*heard)]
+    for commands, error in zip(steps, errors):
+        print(f"After {', '.join(commands)} the spectrum differs by {error:.1e}")
+    assert max(errors) < 0.01
 
 
 def test_it_decodes_rds(desktop: dict[str, str], band: Path) -> None:
