@@ -173,6 +173,7 @@ bench: gr
 	$(BIN)/python benches/gnuradio_workloads.py --device $(or $(DEVICE),auto)
 	$(BIN)/python benches/gnuradio_receivers.py --device $(or $(DEVICE),auto)
 	-$(BIN)/python benches/auto.py
+	$(BIN)/python benches/own_blocks.py --device $(or $(DEVICE),native)
 	$(BIN)/python benches/tuners.py
 	$(BIN)/python benches/receiver_bank.py shortwave
 	$(BIN)/python benches/serve.py --device $(or $(DEVICE),auto)

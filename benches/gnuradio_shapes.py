@@ -136,13 +136,19 @@ def qpsk(make: Library, top: Any, head: Any, offsets: list[float]) -> None:
         top.connect(head, *chain, blocks.null_sink(1))
 
 
-def cut(make: Library, top: Any, head: Any, offsets: list[float]) -> None:
+def cut(
+    make: Library,
+    top: Any,
+    head: Any,
+    offsets: list[float],
+    middle: Callable[[], list[Any]] = lambda: [blocks.mute_cc(False)],
+) -> None:
     """A plain scanner, with a block of the application's own in the middle of each receiver."""
     for offset in offsets:
         chain = [
             make("freq_xlating_fir_filter_ccf")(40, low_pass(401, 0.01), offset, RATE),
             make("fir_filter_ccf")(5, low_pass(101, 0.08)),
-            blocks.mute_cc(False),
+            *middle(),
             make("quadrature_demod_cf")(1.0),
             make("fir_filter_fff")(2, low_pass(63, 0.2)),
         ]

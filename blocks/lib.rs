@@ -15,9 +15,11 @@ pub mod receive;
 mod registry;
 mod reshape;
 mod sync;
+pub mod user;
 
 use clradio_device::{Device, Error, ErrorKind, Result};
 use clradio_runtime::{Block, BlockBuilder, Datum, Graph, Item, Param, SampleType, Spec, Value};
 
 pub use self::filter::design;
-pub use self::registry::{builder, registry, spec_named};
+pub use self::math::elementwise::Elementwise;
+pub use self::registry::{builder, register, registry, spec_named, with_registered};

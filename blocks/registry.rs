@@ -3,9 +3,11 @@
 use std::sync::LazyLock;
 
 use clradio_runtime::spec::{BlockBuilder, Spec, suggest};
+use parking_lot::Mutex;
 
 use crate::{
     Error, Result, detect, fft, filter, level, math, measure, modulation, receive, reshape, sync,
+    user,
 };
 
 static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
@@ -42,6 +44,7 @@ static REGISTRY: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         math::integers::from_real(),
         math::integer_arithmetic::multiply(),
         math::integer_arithmetic::resize(),
+        user::formula::spec(),
         math::custom::spec(),
         reshape::vector::stream_to_vector(),
         reshape::vector::vector_to_stream(),
@@ -126,10 +129,28 @@ pub fn registry() -> &'static [Spec] {
     &REGISTRY
 }
 
+/// The kinds of block that other crates have added.
+static REGISTERED: Mutex<Vec<&Spec>> = Mutex::new(Vec::new());
+
+/// Adds a kind of block from another crate.
+pub fn register(spec: Spec) -> Result<()> {
+    let mut registered = REGISTERED.lock();
+    if registry().iter().chain(registered.iter().copied()).any(|known| known.name == spec.name) {
+        return Err(Error::invalid(format!("there is a block {:?} already", spec.name)));
+    }
+    registered.push(Box::leak(Box::new(spec)));
+    Ok(())
+}
+
+/// The [`registry`], and then the kinds that have been [registered](register).
+pub fn with_registered() -> impl Iterator<Item = &'static Spec> + Clone {
+    registry().iter().chain(REGISTERED.lock().clone())
+}
+
 /// Finds a kind of block.
 pub fn spec_named(name: &str) -> Result<&'static Spec> {
-    registry().iter().find(|spec| spec.name == name).ok_or_else(|| {
-        let hint = suggest(name, registry().iter().map(|spec| spec.name));
+    with_registered().find(|spec| spec.name == name).ok_or_else(|| {
+        let hint = suggest(name, with_registered().map(|spec| spec.name));
         Error::invalid(format!("there is no block {name:?}{hint}"))
     })
 }

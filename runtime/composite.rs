@@ -44,8 +44,11 @@ impl Composite {
 
     /// Adds a block, whose `type` and `vlen` follow its first input, and returns its
     /// first output.
-    pub fn block(&mut self, builder: BlockBuilder, inputs: &[Wire]) -> Result<Wire> {
-        let block = builder.fed_with(self.item(inputs[0])).build()?;
+    pub fn block(&mut self, builder: impl Into<BlockBuilder>, inputs: &[Wire]) -> Result<Wire> {
+        let block = builder
+            .into()
+            .fed_with_all(inputs.iter().map(|it| self.item(*it)).collect())
+            .build()?;
         Ok(self.part(block.recipe, inputs))
     }
 

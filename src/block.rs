@@ -53,6 +53,13 @@ impl From<clradio_runtime::Block> for Block {
     }
 }
 
+#[doc(hidden)]
+impl From<BlockBuilder> for clradio_runtime::BlockBuilder {
+    fn from(builder: BlockBuilder) -> Self {
+        builder.0
+    }
+}
+
 impl fmt::Debug for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

@@ -5,6 +5,7 @@ mod block;
 #[doc(hidden)]
 pub mod cli;
 mod clock;
+pub mod declare;
 mod flowgraph;
 #[cfg(feature = "futuresdr")]
 pub mod futuresdr;

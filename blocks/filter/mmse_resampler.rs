@@ -141,7 +141,7 @@ impl Step for Steered {
     #[inline(always)]
     fn step<R: Real>(&self, states: &mut [R], ports: &mut impl Ports<R>) {
         ports.give_as(self.kind, ports.filtered(0, -states[0]));
-        let ratio = ports.second().finite_or(R::whole(1));
+        let ratio = ports.second(SampleType::Real).re.finite_or(R::whole(1));
         // GNU Radio divides a tag's offset by the ratio, so the first output stands for input 0.
         let first = (mmse::TAPS - 1) as f64 + self.phase;
         ports.reach((states[0] + ratio.within(LONGEST_SYMBOL) * 0.5 - (first + TIE)).floor());

@@ -12,18 +12,21 @@ use crate::{Device, Item, Result, SampleType};
 /// One element of an output in float64, from that element of each input and its index.
 type Definition = Box<dyn Fn(&[Complex64], usize) -> Complex64 + Send + Sync>;
 
-pub(crate) struct Elementwise {
-    pub shape: Shape,
+/// A block whose outputs are formulas of one sample of each input.
+pub struct Elementwise {
+    pub(crate) shape: Shape,
     outputs: Vec<(Formula, Definition)>,
 }
 
 impl Elementwise {
+    /// Starts a block with these inputs, and no output yet.
     pub fn new(inputs: Vec<Item>) -> Self {
         let shape = Shape::of(inputs, Vec::new());
         Self { shape, outputs: Vec::new() }
     }
 
-    /// Adds an output with as many samples in an item as the first input has.
+    /// Adds an output with as many samples in an item as the first input has. `definition` gives an
+    /// output sample in float64, from that sample of each input and its index.
     pub fn output(
         mut self,
         sample_type: SampleType,
@@ -35,6 +38,7 @@ impl Elementwise {
         self
     }
 
+    /// Gives the block's recipe.
     pub fn done(self) -> Result<Arc<dyn Recipe>> {
         Ok(Arc::new(self))
     }

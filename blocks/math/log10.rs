@@ -1,7 +1,6 @@
 //! Decibels.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LOG10_2, LOG10_E};
-
+use clradio_device::native::exponentials::log10;
 use clradio_device::native::simd::map;
 use clradio_runtime::fusion::{Formula, Op};
 use clradio_runtime::spec::field::{self, Field};
@@ -21,27 +20,6 @@ static FLOOR: Op = Op {
 };
 
 static LOG10: Op = Op { name: "log10", source: "", output: Real, native: |x, y| map(x, y, log10) };
-
-/// It has no branch, so that the compiler vectorises it.
-#[inline(always)]
-fn log10(x: f32) -> f32 {
-    let (normal, shift) = if x < f32::MIN_POSITIVE { (x * 16_777_216.0, 24) } else { (x, 0) };
-    // x = m · 2^exponent, with m between √½ and √2.
-    let exponent = normal.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
-    let m = f32::from_bits(normal.to_bits().wrapping_sub((exponent << 23) as u32));
-    // ln m = 2 · artanh(s), by its series.
-    let s = (m - 1.0) / (m + 1.0);
-    let series = [7.0, 5.0, 3.0, 1.0].into_iter().fold(1.0 / 9.0, |sum, n| sum * (s * s) + 1.0 / n);
-    let value = (exponent - shift) as f32 * LOG10_2 + 2.0 * LOG10_E * s * series;
-    let special = if x == 0.0 {
-        f32::NEG_INFINITY
-    } else if x < 0.0 {
-        f32::NAN
-    } else {
-        x
-    };
-    if (x > 0.0) & (x < f32::INFINITY) { value } else { special }
-}
 
 params! {
     struct Params {
@@ -151,17 +129,4 @@ fn example(rng: &mut fastrand::Rng) -> Settings {
         ("k", example::real(rng).into()),
         example::vlen(rng),
     ]
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_logarithm_is_right_across_all_floats() {
-        let special = [0.0, -0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY, f32::MAX];
-        for x in (0..=u32::MAX).step_by(997).map(f32::from_bits).chain(special) {
-            let (got, exact) = (f64::from(super::log10(x)), f64::from(x).log10());
-            let close = got == exact || (got - exact).abs() <= 3e-7 * exact.abs().min(50.0);
-            assert!(close || got.is_nan() && exact.is_nan(), "{x:e}: {got} for {exact}");
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! The CPU engine's threads and vectors.
 
 pub mod dot;
+pub mod exponentials;
 pub mod level;
 pub mod simd;
 pub mod threads;

@@ -26,8 +26,16 @@ pub fn angle(Complex32 { re, im }: Complex32) -> f32 {
     if im < 0.0 { -half } else { half }
 }
 
+/// As C's `atan2`, for which the signs of zeros count.
+#[inline(always)]
+pub fn atan2(im: f32, re: f32) -> f32 {
+    let is_backward = (im == 0.0) & (re == 0.0) & re.is_sign_negative();
+    let half = angle(Complex32::new(re, im.abs()));
+    if is_backward { PI } else { half }.copysign(im)
+}
+
 /// A sum with this is rounded to a whole number, which its lowest bits hold.
-const ROUNDER: f64 = (3_u64 << 51) as f64;
+pub(super) const ROUNDER: f64 = (3_u64 << 51) as f64;
 /// A huge angle has lost its phase, but its phasor must still have the length 1.
 const LARGEST_REST: f32 = 0.8;
 const SINE: [f32; 4] = [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0];

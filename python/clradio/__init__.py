@@ -15,6 +15,7 @@ from ._blocks import *  # noqa: F403
 from ._core import Device, DeviceError, __version__, devices
 from ._graph import Chain, Graph, Port
 from ._messages import Message
+from ._own import block, check
 from ._recording import Recording, read, read_channels
 
 __all__ = [
@@ -29,6 +30,8 @@ __all__ = [
     "Recording",
     "__version__",
     "accelerate",
+    "block",
+    "check",
     "design",
     "devices",
     "empty",

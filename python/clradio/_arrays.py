@@ -234,20 +234,24 @@ def shape_of(port: tuple[str, int], nbytes: int) -> tuple[tuple[int, ...], Any]:
     return (nbytes // (math.prod(item) * np.dtype(dtype).itemsize), *item), dtype
 
 
-def fit(samples: Any, port: tuple[str, int]) -> Any:
-    """The samples as a port takes them, unless that would lose something."""
+def fit(samples: Any, port: tuple[str, int], has_numbers: bool = False) -> Any:
+    """The samples as a port takes them, unless that would lose something.
+
+    A port of bytes takes any array's memory, unless it `has_numbers`.
+    """
+    is_raw = port[0] == "byte" and not has_numbers
     (dtype, parts), kind = DTYPES[port[0]], samples.dtype.kind
     rows = [(), (port[1],) * (port[1] > 1) + (parts,) * (parts > 1), (port[1] * parts,)]
-    if samples.shape[1:] not in rows and port[0] != "byte":
+    if samples.shape[1:] not in rows and not is_raw:
         raise ValueError(
             f"the input takes items of {port[1]} {port[0]} sample(s), "
             f"not an array of shape {samples.shape}"
         )
     if isinstance(samples, DeviceArray):
-        if samples.dtype != dtype and port[0] != "byte":
+        if samples.dtype != dtype and not is_raw:
             raise TypeError(f"the input takes {np.dtype(dtype)}, not {samples.dtype}")
         return samples
-    if port[0] == "byte":
+    if is_raw:
         return np.ascontiguousarray(samples)
     if kind == "c" and port[0] != "complex" and samples.size:
         raise TypeError(f"the input takes {port[0]} samples, not complex ones")

@@ -22,8 +22,10 @@ class Block:
     changes it in every chain from the next sample on.
     """
 
-    _spec: ClassVar[_core.Spec]
+    _spec: _core.Spec
     __signature__: ClassVar[Signature]
+    # A composed block has these in place of a spec.
+    _parts: Graph | None = None
     # It warns once, since a sweep would otherwise flood the screen.
     _warned = False
 
@@ -35,21 +37,38 @@ class Block:
         params = _weighted({name: value for name, value in given.items() if value is not None}, {})
         params = self._with_shapes(params, {})
         self._check(params)
-        self.__setstate__({name: _own(value) for name, value in params.items()})
+        self.__setstate__({name: own_copy(value) for name, value in params.items()})
 
     def __getstate__(self) -> tuple[dict[str, Any]]:
         return (self._params,)
 
     def __setstate__(self, state: Any) -> None:
         self._params: dict[str, Any] = dict(state[0] if isinstance(state, tuple) else state)
-        self._graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
+        # The graphs, and the GNU Radio blocks, that follow its setters.
+        self._graphs: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def __repr__(self) -> str:
         shown = (
             f"{name}={f'<{value.size} values>' if isinstance(value, np.ndarray) else repr(value)}"
-            for name, value in self._params.items()
+            for name, value in self._shown().items()
         )
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __call__(self, *streams: Any) -> Any:
+        """Add the block to the graph of some streams, and return its output or a tuple of outputs."""
+        if not streams or not all(hasattr(each, "_all") for each in streams):
+            raise TypeError(
+                f"{type(self).__name__} is called on streams, in a Graph or in @clradio.block("
+                "composed=True). For arrays, call clradio.Chain([block])"
+            )
+        ports = streams[0]._graph.add(self, *streams)._all()
+        return ports[0] if len(ports) == 1 else tuple(ports)
+
+    def _shown(self) -> dict[str, Any]:
+        return self._params
+
+    def _input_count(self) -> int:
+        return len(_core.describe(self._spec.key, self._params)[0])
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_") and not hasattr(type(self), name):
@@ -73,7 +92,7 @@ class Block:
         params = _weighted(params, self._params)
         params = self._with_shapes(params, {p.name: self._get(p) for p in self._spec.params})
         self._check({**self._params, **params})
-        return {name: _own(value) for name, value in params.items()}
+        return {name: own_copy(value) for name, value in params.items()}
 
     def _with_shapes(self, params: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
         """A table's shape gives the parameters that count its rows and columns."""
@@ -95,7 +114,7 @@ class Block:
         return params
 
     def _check(self, params: dict[str, Any]) -> None:
-        warning = _core.describe(self._spec.name, params)[2]
+        warning = _core.describe(self._spec.key, params)[2]
         if warning and not self._warned:
             warnings.warn(warning, stacklevel=_callers_level())
             self._warned = True
@@ -111,7 +130,7 @@ INFERRED = ("type", "vlen")
 def _callers_level() -> int:
     """The stack level, for this function's caller, of the first code outside the package."""
     frame, level = currentframe(), 0
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and frame.f_globals.get("__package__") in (__package__, f"{__package__}._own"):
         frame, level = frame.f_back, level + 1
     return level
 
@@ -125,7 +144,7 @@ def _weighted(params: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
-def _own(value: Any) -> Any:
+def own_copy(value: Any) -> Any:
     """A list is copied, since its owner may go on to change it."""
     if isinstance(value, (list, tuple, range, np.ndarray)) and np.ndim(value) > 0:
         array = np.array(value)

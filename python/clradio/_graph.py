@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import index
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from . import _arrays, _core
 from ._arrays import DeviceArray
@@ -22,24 +23,39 @@ _BURST = [
 ]
 # The blocks that make a vector of each channel.
 _BY_CHANNEL = ("power_spectrum", "short_time_fft")
+_INTEGERS = {"bool": "byte", "uint8": "byte", "int8": "s8", "int16": "s16", "int32": "s32"}
+_T = TypeVar("_T")
+# A node and one of its outputs. The graph's inputs count from -1 down.
+_Wire = tuple[int, int]
 
 
-class Port:
+class Port(NDArrayOperatorsMixin):
     """A stream in a `Graph`. For a block with several outputs, `port[1]` is the second."""
 
-    def __init__(self, graph: Graph, node: int, output: int = 0) -> None:
-        self._graph, self._node, self._output = graph, node, output
+    def __init__(self, graph: Graph, wires: list[_Wire], output: int = 0) -> None:
+        # The wires are those of all the block's outputs.
+        self._graph, self._wires, self._output = graph, wires, output
+
+    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
 
     def __getitem__(self, output: int) -> Port:
-        if not 0 <= index(output) < self._graph._output_count(self._node):
+        if not 0 <= index(output) < len(self._wires):
             raise IndexError(f"there is no output {output}")
-        return Port(self._graph, self._node, output)
+        return Port(self._graph, self._wires, output)
+
+    def _all(self) -> list[Port]:
+        return [self[output] for output in range(len(self._wires))]
+
+    def __array_ufunc__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(
+            "a stream only goes into blocks: put the arithmetic into a function with "
+            "@clradio.block, and call its block on the stream"
+        )
 
 
 class _Node(NamedTuple):
     block: Block
-    # The graph's inputs count from -1 down.
-    inputs: list[tuple[int, int]]
+    inputs: list[_Wire]
 
     def params(self) -> dict[str, Any]:
         counted = any(param.name == "inputs" for param in self.block._spec.params)
@@ -61,28 +77,46 @@ class Graph(Messaging):
         self._axis = None if axis is None else index(axis)
         self._inputs = 0
         self._nodes: list[_Node] = []
-        self._outputs: list[tuple[int, int]] = []
+        self._outputs: list[_Wire] = []
 
     def input(self) -> Port:
         """Add an input. Its type follows from the first samples that it gets."""
         self._check_unstarted()
         self._inputs += 1
-        return Port(self, -self._inputs)
+        return Port(self, [(-self._inputs, 0)])
 
     def add(self, block: Block, *inputs: Port) -> Port:
         """Add a block that reads some streams, and return its output."""
         self._check_unstarted()
         if not isinstance(block, Block):
             raise TypeError(f"{block!r} is not a block, such as clradio.Magnitude()")
+        wires = [self._wire(port) for port in inputs]
+        return Port(
+            self, self._add_parts(block, wires) if block._parts else self._add(block, wires)
+        )
+
+    def _add_parts(self, block: Block, inputs: list[_Wire]) -> list[_Wire]:
+        parts, first = block._parts, len(self._nodes)
+        if not parts or parts._inputs != len(inputs):
+            raise ValueError(f"{block!r} takes {block._input_count()} input(s), not {len(inputs)}")
+
+        def moved(wires: list[_Wire]) -> list[_Wire]:
+            return [inputs[-1 - node] if node < 0 else (first + node, port) for node, port in wires]
+
+        for node in parts._nodes:
+            self._add(node.block, moved(node.inputs))
+        return moved(parts._outputs)
+
+    def _add(self, block: Block, inputs: list[_Wire]) -> list[_Wire]:
         if self._axis is not None and block._spec.name == "fft":
             raise ValueError("with axis, Fft would mix the channels: use ShortTimeFft")
-        node = _Node(block, [self._wire(port) for port in inputs])
-        wanted = len(_core.describe(block._spec.name, node.params())[0])
+        node = _Node(block, inputs)
+        wanted, outputs = map(len, _core.describe(block._spec.key, node.params())[:2])
         if wanted != len(inputs):
             raise ValueError(f"{block!r} takes {wanted} input(s), not {len(inputs)}")
         self._nodes.append(node)
         block._graphs.add(self)
-        return Port(self, len(self._nodes) - 1)
+        return [(len(self._nodes) - 1, output) for output in range(outputs)]
 
     def output(self, *ports: Port) -> None:
         """Add streams to what a call returns."""
@@ -138,7 +172,7 @@ class Graph(Messaging):
         with self._lock:
             pipeline = self._pipeline or self._prepare(self._build(arrays))
             ports, results = pipeline.items()
-            arrays = [_arrays.fit(array, port) for array, port in zip(arrays, ports)]
+            arrays = self._fitted(arrays, ports)
             given = [x._data if isinstance(x, DeviceArray) else _arrays.memory(x) for x in arrays]
             sizes = [x[1] if isinstance(x, tuple) else x.bytes() for x in given]
             count = _arrays.shape_of(ports[0], sizes[0])[0][0] if count is None else index(count)
@@ -165,36 +199,68 @@ class Graph(Messaging):
                 outputs = [np.concatenate(parts) for parts in zip(outputs, rest)]
         return outputs
 
+    def _fitted(self, arrays: list[Any], ports: list[tuple[str, int]]) -> list[Any]:
+        return [
+            _arrays.fit(x, port, port[0] == "byte" and self._takes_integers(position))
+            for position, (x, port) in enumerate(zip(arrays, ports))
+        ]
+
+    def _takes_integers(self, position: int) -> bool:
+        """Whether only users' blocks with no state read an input. Their `type` is free text."""
+        specs = [node.block._spec for node in self._nodes if (-1 - position, 0) in node.inputs]
+        return bool(specs) and all(
+            spec.engines != "loop"
+            and any(it.name == "type" and not it.choices for it in spec.params)
+            for spec in specs
+        )
+
     def _build(self, arrays: Sequence[Any]) -> _core.Pipeline:
         """Real samples stay real, unless a block needs them complex."""
-
-        def wire(node: int, output: int) -> tuple[int, int]:
-            return (-1 - node if node < 0 else self._inputs + node), output
-
-        def attempt(kinds: Iterable[str]) -> _core.Pipeline:
-            items = [
-                (kind, x.shape[1] if len(x.shape) == 2 and not paired else 1)
-                for kind, x, paired in zip(kinds, arrays, pairs)
-            ]
-            return _core.Pipeline(
-                self.device, items, nodes, [wire(*port) for port in self._outputs]
-            )
-
-        nodes = [
-            (n.block._spec.name, n.params(), [wire(*port) for port in n.inputs])
-            for n in self._nodes
-        ]
         converted = {
             port[0] for n in self._nodes if n.block._spec.name == "to_complex" for port in n.inputs
         }
-        pairs = [-1 - position in converted for position in range(self._inputs)]
-        try:
-            return attempt("complex" if x.dtype.kind == "c" else "real" for x in arrays)
-        except ValueError as as_given:
-            try:
-                return attempt(["complex"] * len(arrays))
-            except ValueError:
-                raise as_given from None
+        vlens = [
+            x.shape[1] if len(x.shape) == 2 and -1 - position not in converted else 1
+            for position, x in enumerate(arrays)
+        ]
+        floats = ["complex" if x.dtype.kind == "c" else "real" for x in arrays]
+        attempts = [floats, ["complex"] * len(arrays)]
+        # Integers stay integers for a user's block, as in NumPy. Python's own do so if they must.
+        for position, x in enumerate(arrays):
+            if x.dtype.kind in "biu" and self._takes_integers(position):
+                attempts[2:] = attempts[2:] or [list(floats)]
+                attempts[2][position] = _INTEGERS.get(x.dtype.name, "s32")
+                floats[position] = _INTEGERS.get(x.dtype.name, "real")
+        return _first_that_fits(
+            lambda kinds: _core.Pipeline(
+                self.device, list(zip(kinds, vlens)), self._plan(), self._wires()
+            ),
+            attempts,
+        )
+
+    def _typed(
+        self, make: Callable[[Any, Any], _T], type: Any = None, vlen: int | None = None
+    ) -> _T:
+        """Call `make` with inputs and nodes, for the given types or else the first that fit."""
+        given = type.split(",") if isinstance(type, str) else list(type or [])
+        given = [each.strip().lower() for each in given + given[-1:] * self._inputs]
+        for name in set(given) - _arrays.DTYPES.keys():
+            raise ValueError(f"type must be one of {', '.join(_arrays.DTYPES)}, not {name!r}")
+        attempts = [given] if given else [[it] * self._inputs for it in ("complex", "real", "s32")]
+        return _first_that_fits(
+            lambda kinds: make([(it, vlen or 1) for it in kinds[: self._inputs]], self._plan()),
+            attempts,
+        )
+
+    def _plan(self) -> list[Any]:
+        return [(n.block._spec.key, n.params(), self._wires(n.inputs)) for n in self._nodes]
+
+    def _wires(self, wires: list[_Wire] | None = None) -> list[_Wire]:
+        """Wires, by default the outputs, as the core counts them."""
+        return [
+            (-1 - node if node < 0 else self._inputs + node, output)
+            for node, output in (self._outputs if wires is None else wires)
+        ]
 
     def _retune(self, block: Block, params: dict[str, Any]) -> None:
         if pipeline := self._pipeline:
@@ -204,24 +270,31 @@ class Graph(Messaging):
 
     def _positions(self, block: Block) -> list[int]:
         positions = [position for position, node in enumerate(self._nodes) if node.block is block]
+        if block._parts:
+            raise ValueError(f"{block!r} is composed, so it has no timed setters or messages")
         if not positions:
             raise ValueError(f"{block!r} is not a block of this graph")
         return positions
 
-    def _output_count(self, position: int) -> int:
-        if position < 0:
-            return 1
-        node = self._nodes[position]
-        return len(_core.describe(node.block._spec.name, node.params())[1])
-
-    def _wire(self, port: Port) -> tuple[int, int]:
+    def _wire(self, port: Port) -> _Wire:
         if not isinstance(port, Port) or port._graph is not self:
             raise ValueError(f"{port!r} is not a stream of this graph")
-        return port._node, port._output
+        return port._wires[port._output]
 
     def _check_unstarted(self) -> None:
         if self._pipeline:
             raise ValueError("a graph cannot change in mid-stream: reset it first")
+
+
+def _first_that_fits(make: Callable[[list[str]], _T], attempts: list[list[str]]) -> _T:
+    """If none of the lists of types fits, the error is that of the first."""
+    errors = []
+    for kinds in attempts:
+        try:
+            return make(kinds)
+        except ValueError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def _targets(out: Any, shapes: list[tuple[tuple[int, ...], Any]], inputs: list[Any]) -> list[Any]:
@@ -263,11 +336,9 @@ class Chain(Graph):
         self.blocks = tuple(blocks)
         if not self.blocks or not all(isinstance(block, Block) for block in self.blocks):
             raise TypeError("a chain needs a list of blocks, such as [clradio.Magnitude()]")
-        first = self.blocks[0]
-        ports = [self.input() for _ in _core.describe(first._spec.name, first._params)[0]]
+        ports = [self.input() for _ in range(self.blocks[0]._input_count())]
         for block in self.blocks:
-            port = self.add(block, *ports)
-            ports = [port[output] for output in range(self._output_count(port._node))]
+            ports = self.add(block, *ports)._all()
         self.output(*ports)
 
     @property

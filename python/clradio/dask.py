@@ -79,7 +79,7 @@ class _Job:
 
 
 def _is_portable(blocks: list[Block]) -> bool:
-    return all(block._spec.name != "custom_kernel" for block in blocks)
+    return all(node.block._spec.engines != "opencl" for node in Chain(blocks, "native")._nodes)
 
 
 def _sample_bytes(port: tuple[str, int]) -> int:

@@ -9,12 +9,15 @@ use clradio_runtime::spec::{self, Engines, Form, Supplied};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::traced::{self, Trace};
 use crate::value::{builder, to_python};
 use crate::{datum, raise};
 
 /// One kind of block.
 #[pyclass(frozen, get_all, module = "clradio._core")]
 pub(crate) struct Spec {
+    /// What the core's functions take as the kind. Two traced functions may have one `name`.
+    key: String,
     name: &'static str,
     doc: &'static str,
     engines: &'static str,
@@ -196,24 +199,30 @@ fn constructor(py: Python<'_>, stock: &clradio_runtime::Stock) -> PyResult<Py<Co
 #[pyfunction]
 #[pyo3(signature = (release = 0))]
 pub(crate) fn catalogue(py: Python<'_>, release: u32) -> PyResult<Vec<Spec>> {
-    let spec = |spec: &clradio_runtime::Spec| {
-        Ok(Spec {
-            name: spec.name,
-            doc: spec.doc,
-            engines: match spec.engines() {
-                Engines::Both => "both",
-                Engines::Loop => "loop",
-                Engines::OpenCl => "opencl",
-            },
-            params: spec.params.iter().map(|each| param(py, each)).collect::<PyResult<_>>()?,
-            constructors: spec
-                .stock
-                .iter()
-                .map(|each| constructor(py, &each.in_release(release)))
-                .collect::<PyResult<_>>()?,
-        })
-    };
-    registry().iter().map(spec).collect()
+    registry().iter().map(|each| spec(py, each.name.into(), each, release)).collect()
+}
+
+/// Makes the kind of block for a Python function's trace.
+#[pyfunction]
+pub(crate) fn declare(py: Python<'_>, trace: Trace) -> PyResult<Spec> {
+    let key = traced::declare(trace)?;
+    spec(py, key.clone(), traced::find(&key).map_err(raise)?, 0)
+}
+
+fn spec(py: Python<'_>, key: String, spec: &clradio_runtime::Spec, release: u32) -> PyResult<Spec> {
+    let constructors = spec.stock.iter().map(|each| constructor(py, &each.in_release(release)));
+    Ok(Spec {
+        key,
+        name: spec.name,
+        doc: spec.doc,
+        engines: match spec.engines() {
+            Engines::Both => "both",
+            Engines::Loop => "loop",
+            Engines::OpenCl => "opencl",
+        },
+        params: spec.params.iter().map(|each| param(py, each)).collect::<PyResult<_>>()?,
+        constructors: constructors.collect::<PyResult<_>>()?,
+    })
 }
 
 /// The type and vector length of each port.

@@ -7,8 +7,10 @@ mod device;
 mod logger;
 mod member;
 mod pipeline;
+mod plan;
 mod recording;
 mod standalone;
+mod traced;
 mod value;
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -48,10 +50,12 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(device::devices, module)?)?;
     module.add_function(wrap_pyfunction!(catalogue::catalogue, module)?)?;
     module.add_function(wrap_pyfunction!(catalogue::describe, module)?)?;
+    module.add_function(wrap_pyfunction!(catalogue::declare, module)?)?;
     module.add_function(wrap_pyfunction!(design::taps, module)?)?;
     module.add_function(wrap_pyfunction!(logger::log_to, module)?)?;
     module.add_function(wrap_pyfunction!(member::gr_failures, module)?)?;
     module.add_function(wrap_pyfunction!(member::gr_halt, module)?)?;
+    module.add_function(wrap_pyfunction!(member::gr_members, module)?)?;
     module.add_function(wrap_pyfunction!(member::gr_report, module)?)?;
     module.add_function(wrap_pyfunction!(member::gr_sources, module)?)?;
     module.add_function(wrap_pyfunction!(member::gr_table, module)?)?;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use clradio_gr::region::{self, Alignment};
 use clradio_runtime::spec::{Argument, Form};
-use clradio_runtime::{Datum, Spec, Stock};
+use clradio_runtime::{Block, Datum, Spec, Stock};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 
+use crate::catalogue::{Ports, ports};
 use crate::device::Device;
+use crate::plan::{Node, Wire, plan};
 use crate::value::{builder, from_python, settings, to_python};
 use crate::{datum, raise};
 
@@ -22,7 +24,7 @@ pub(crate) struct Member {
 
 /// A device, or its name.
 #[derive(FromPyObject)]
-enum Place {
+pub(crate) enum Place {
     Opened(Py<Device>),
     Named(String),
 }
@@ -194,6 +196,33 @@ impl Member {
     fn first_number(&self) -> Option<u64> {
         self.core.first_number()
     }
+}
+
+/// A member, its outputs, and its inputs. A further member may group an input into vectors.
+type Part = (Member, Ports, Vec<(Wire, Option<Member>)>);
+
+/// Makes a member for each block of a graph. Also gives the graph's inputs.
+#[pyfunction]
+pub(crate) fn gr_members(
+    py: Python<'_>,
+    inputs: Vec<(String, usize)>,
+    nodes: Vec<Node<'_>>,
+    device: Place,
+) -> PyResult<(Ports, Vec<Part>)> {
+    let (items, plan) = plan(inputs, nodes)?;
+    let member = |block: &Block| -> clradio::Result<Member> {
+        Ok(Member {
+            core: region::Member::new(block, &device.open(block.spec())?)?,
+            declared: None,
+        })
+    };
+    let part = |(block, inputs): &(Block, Vec<(Wire, Option<Block>)>)| {
+        let inputs =
+            inputs.iter().map(|(wire, it)| Ok((*wire, it.as_ref().map(member).transpose()?)));
+        Ok((member(block)?, ports(block.outputs()), inputs.collect::<clradio::Result<_>>()?))
+    };
+    let parts = py.detach(|| plan.iter().map(part).collect::<clradio::Result<_>>());
+    Ok((ports(&items), parts.map_err(raise)?))
 }
 
 /// The C table, for the C++ block.

@@ -5,16 +5,17 @@
 
 use std::time::{Duration, Instant};
 
-use clradio::{Graph, Item, Port, SampleType};
-use clradio_runtime::{Block, Calls, Input, Output};
+use clradio::{Graph, Item, Port};
+use clradio_runtime::{Calls, Input, Output};
 use parking_lot::Mutex;
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::catalogue::{Ports, ports};
 use crate::device::Device;
-use crate::value::{builder, settings, to_python};
+use crate::plan::{Node, Plan, Wire, plan};
+use crate::value::{settings, to_python};
 use crate::{datum, raise};
 
 /// How often a long call checks for Ctrl-C.
@@ -131,11 +132,7 @@ enum Source {
     Host(Memory),
 }
 
-/// A node, counted with the graph's inputs first, and one of its outputs.
-type Wire = (usize, usize);
 type Burst = (u64, u64, f64, f64, f64);
-/// A block's kind, parameters and inputs.
-type Node<'py> = (String, Bound<'py, PyDict>, Vec<Wire>);
 
 #[pyclass(frozen, module = "clradio._core")]
 pub(crate) struct Pipeline {
@@ -145,53 +142,6 @@ pub(crate) struct Pipeline {
     nodes: Vec<clradio::NodeId>,
     /// Where device arrays come from and go to, even if `auto` has moved the graph.
     device: clradio::Device,
-}
-
-/// Blocks with their inputs, each of which may first be grouped into vectors by another block.
-type Plan = Vec<(Block, Vec<(Wire, Option<Block>)>)>;
-
-/// Builds the blocks. A flat array has no vector length, so each input takes the item type of its
-/// first reader.
-fn plan(items: &mut [Item], nodes: Vec<Node<'_>>) -> PyResult<Plan> {
-    let (mut plan, mut fixed): (Plan, _) = (Vec::new(), vec![false; items.len()]);
-    for (kind, params, wires) in nodes {
-        let item =
-            |items: &[Item], plan: &Plan, (node, port): Wire| match node.checked_sub(items.len()) {
-                None => Ok(items[node]),
-                Some(node) => plan[node].0.outputs().get(port).copied().ok_or_else(|| {
-                    PyValueError::new_err(format!("{} has no output {port}", plan[node].0.kind()))
-                }),
-            };
-        let mut made = builder(&kind, &params)?;
-        if let Some(first) = wires.first() {
-            made = made.fed_with(item(items, &plan, *first)?);
-        }
-        let (block, mut inputs) = (made.build().map_err(raise)?, Vec::new());
-        for (index, wire) in wires.into_iter().enumerate() {
-            let (given, wanted) = (item(items, &plan, wire)?, block.inputs().get(index).copied());
-            let mut grouping = None;
-            match wanted {
-                Some(wanted) if fixed.get(wire.0) == Some(&false) => {
-                    (items[wire.0], fixed[wire.0]) = (wanted, true)
-                }
-                Some(wanted)
-                    if given.vlen == 1
-                        && wanted.vlen > 1
-                        && given.sample_type == wanted.sample_type =>
-                {
-                    grouping = clradio_blocks::builder("stream_to_vector")
-                        .fed_with(given)
-                        .set("length", wanted.vlen)
-                        .build()
-                        .ok();
-                }
-                _ => {}
-            }
-            inputs.push((wire, grouping));
-        }
-        plan.push((block, inputs));
-    }
-    Ok(plan)
 }
 
 fn assemble(
@@ -237,11 +187,7 @@ impl Pipeline {
         nodes: Vec<Node<'_>>,
         outputs: Vec<Wire>,
     ) -> PyResult<Self> {
-        let item = |(kind, vlen): (String, usize)| {
-            Item::new(SampleType::named(&kind).unwrap_or(SampleType::Byte), vlen)
-        };
-        let mut items: Vec<_> = inputs.into_iter().map(item).collect();
-        let plan = plan(&mut items, nodes)?;
+        let (items, plan) = plan(inputs, nodes)?;
         py.detach(|| assemble(&device.0, &items, &plan, &outputs)).map_err(raise)
     }
 

@@ -8,6 +8,8 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
+use crate::traced::find;
+
 pub(crate) fn settings(
     kind: &str,
     params: Option<&Bound<'_, PyDict>>,
@@ -15,9 +17,7 @@ pub(crate) fn settings(
     let setting = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
         let name: String = name.extract()?;
         let is_table = value.hasattr("ravel")?
-            && clradio_blocks::spec_named(kind)
-                .and_then(|it| it.param(&name))
-                .is_ok_and(|it| !it.axes.is_empty());
+            && find(kind).and_then(|it| it.param(&name)).is_ok_and(|it| !it.axes.is_empty());
         let flat = if is_table { value.call_method0("ravel")? } else { value };
         let value = from_python(kind, &name, &flat)?;
         Ok((name, value))
@@ -27,12 +27,13 @@ pub(crate) fn settings(
 
 pub(crate) fn builder(kind: &str, params: &Bound<'_, PyDict>) -> PyResult<BlockBuilder> {
     let set = |builder: BlockBuilder, (name, value): (String, Value)| builder.set(&name, value);
-    Ok(settings(kind, Some(params))?.into_iter().fold(clradio_blocks::builder(kind), set))
+    Ok(settings(kind, Some(params))?.into_iter().fold(BlockBuilder::new(find(kind)), set))
 }
 
 /// Takes flags, text, numbers and sequences of numbers, NumPy's included. A list of names becomes
 /// text with commas.
 pub(crate) fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    let (spec, block) = (find(block), block.split('#').next().unwrap_or(block));
     let number = |object: &Bound<'_, PyAny>| {
         object.extract::<Complex64>().map_err(|_| {
             let kind = object.get_type().name().map(|name| name.to_string()).unwrap_or_default();
@@ -47,7 +48,7 @@ pub(crate) fn from_python(block: &str, name: &str, object: &Bound<'_, PyAny>) ->
         let names = object.try_iter()?.map(|name| name?.extract::<String>());
         Ok(names.collect::<PyResult<Vec<_>>>()?.join(",").into())
     } else if let Ok(length) = object.len() {
-        let param = clradio_blocks::spec_named(block).and_then(|spec| spec.param(name));
+        let param = spec.and_then(|spec| spec.param(name));
         if let Ok(Err(problem)) = param.map(|param| param.check_length(length)) {
             return Err(PyValueError::new_err(format!("{block}: {name} {problem}")));
         }

@@ -21,7 +21,7 @@ typedef struct {
 #define LOAD(place) ((float2)(*(place), 0.0f))
 #endif
 #define EARLIER(items) LOAD(samples + (HISTORY + position - (items)) * vlen * FLOATS)
-#define SECOND READ(float, x)[second + position]
+#define SECOND(floats, part) READ(float, x)[second + (position * vlen + channel) * floats + part]
 #define GIVE(port, floats, part) WRITE(float, y)[places[port] + (made * vlen + channel) * floats + part]
 #define GIVE_BYTE WRITE(uchar, y)[4 * places[0] + made * vlen + channel]
 #define MARK(site) NOTE(made * 4 + site)

@@ -16,6 +16,7 @@ mod trace;
 use std::sync::Arc;
 
 pub use bank::{Bank, Between};
+use clradio_expression::Recurrence;
 use fastrand::Rng;
 use num_complex::{Complex32, Complex64};
 pub use real::{Pair, Real};
@@ -47,6 +48,11 @@ impl State {
     /// A state that can be read by name. Setting a parameter of that name resets it to `first`.
     pub fn named(name: &'static str, first: f64) -> Self {
         Self { first, name: Some(name) }
+    }
+
+    /// The value at which it starts.
+    pub fn first(self) -> f64 {
+        self.first
     }
 
     /// An unnamed state that starts at `first`.
@@ -92,6 +98,12 @@ pub trait Step: Send + Sync + 'static {
 
     /// The outputs of one channel in float64, sharing no code with the step.
     fn definition(&self, inputs: &[Vec<Complex64>]) -> Vec<Vec<Complex64>>;
+
+    /// For a traced Python function: the same step, which may have been compiled, and its constants.
+    #[doc(hidden)]
+    fn recurrence(&self) -> Option<(&Recurrence, &[f64])> {
+        None
+    }
 
     /// The taps for [`Ports::filtered`] and [`Ports::filter_delay_line`].
     fn bank(&self) -> &Bank {
@@ -143,8 +155,8 @@ pub trait Ports<R: Real> {
     /// The sample `items` before the current sample, within the block's history.
     fn earlier(&self, items: usize) -> Pair<R>;
 
-    /// The second input's sample, delayed by the block's history.
-    fn second(&self) -> R;
+    /// The second input's sample, which has the type `kind`. It is delayed by the block's history.
+    fn second(&self, kind: SampleType) -> Pair<R>;
 
     /// The output of one of the bank's filters, at a time `back` samples before the current sample.
     /// `back` must be above −1 and within the history.

@@ -3,6 +3,7 @@
 use clradio_device::native::dot::dot;
 use clradio_device::native::simd::up_to_avx2;
 use clradio_device::{Chunk, Target};
+use clradio_expression::{Recurrence, Streams};
 
 use super::{Bank, Channels, OUTPUTS, Pair, Ports, Step};
 use crate::stream::RunReport;
@@ -17,7 +18,7 @@ pub(super) const LINE_SUMS: usize = 4;
 pub(super) struct Host<'a> {
     /// The first input, from the oldest item of the history on.
     pub x: &'a [f32],
-    pub second: &'a [f32],
+    second: &'a [f32],
     pub y: [&'a mut [f32]; OUTPUTS],
     /// The first output, if it has bytes.
     bytes: &'a mut [u8],
@@ -54,7 +55,13 @@ pub(super) struct Share<'a, 't> {
 }
 
 /// Runs up to [`LANES`](super::LANES) loops with equal steps.
-pub(super) fn run<S: Step>(step: &S, shares: Vec<Share<'_, '_>>) -> Result<Vec<RunReport>> {
+pub(super) fn run<S: Step>(step: &S, mut shares: Vec<Share<'_, '_>>) -> Result<Vec<RunReport>> {
+    if let Some(recurrence) = step.recurrence()
+        && run_compiled(recurrence, &mut shares)?
+    {
+        let made = shares.iter().map(|share| vec![share.items; share.outputs.len()]);
+        return Ok(made.map(|made| RunReport { made, ..Default::default() }).collect());
+    }
     let (mut hosts, mut all_states, mut ends) = (Vec::new(), Vec::new(), Vec::new());
     for Share { channels, inputs, outputs, items, room } in shares {
         let Channels { shape, states, lines, head, wait, .. } = channels;
@@ -111,6 +118,23 @@ pub(super) fn run<S: Step>(step: &S, shares: Vec<Share<'_, '_>>) -> Result<Vec<R
         });
     }
     Ok(reports)
+}
+
+/// Returns false, with nothing done, if the step has no machine code.
+fn run_compiled(
+    (step, constants): (&Recurrence, &[f64]),
+    shares: &mut [Share<'_, '_>],
+) -> Result<bool> {
+    let (vlen, mut blocks) = (shares[0].channels.shape.inputs[0].vlen, Vec::new());
+    for Share { channels, inputs, outputs, items, .. } in shares {
+        blocks.push(Streams {
+            inputs: inputs.iter().map(Chunk::host).collect::<Result<_>>()?,
+            outputs: outputs.iter_mut().map(Target::host).collect::<Result<_>>()?,
+            states: &mut channels.states,
+            steps: *items,
+        });
+    }
+    Ok(step.run(constants, vlen, &mut blocks))
 }
 
 #[inline(always)]
@@ -192,6 +216,13 @@ impl Host<'_> {
         Pair::new(total[0].into(), total[1].into())
     }
 
+    /// [`Ports::second`] for the step at `position`.
+    #[inline(always)]
+    pub fn second_at(&self, position: usize, kind: SampleType) -> Pair<f64> {
+        let parts = &self.second[(position * self.vlen + self.channel) * kind.floats()..];
+        Pair::new(parts[0].into(), if kind.is_complex() { parts[1].into() } else { 0.0 })
+    }
+
     /// [`Ports::filtered`] for the step at `position`.
     #[inline(always)]
     pub fn filtered_at(&self, position: usize, bank: usize, back: f64) -> Pair<f64> {
@@ -237,8 +268,8 @@ impl Ports<f64> for Host<'_> {
     }
 
     #[inline(always)]
-    fn second(&self) -> f64 {
-        self.second[self.position].into()
+    fn second(&self, kind: SampleType) -> Pair<f64> {
+        self.second_at(self.position, kind)
     }
 
     #[inline(always)]

@@ -76,6 +76,7 @@ impl Program {
         let rounding = format!("{:?}f", bank.between.rounding().unwrap_or(0.0));
         let source = source
             .define("ROUNDING", &rounding)
+            .code(clradio_expression::HELPERS)
             .code(include_str!("real.cl"))
             .code(&trace.text)
             .code(include_str!("loop.cl"));

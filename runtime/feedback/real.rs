@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use clradio_device::native::trigonometry;
+use clradio_expression::Applied;
 use num_complex::Complex32;
 
 /// A float64 on the native engine. In a kernel it is a float, but some values also carry their
@@ -62,6 +63,10 @@ pub trait Real:
     /// The argument of a complex number in radians, to the accuracy of a float. The angle of 0 is
     /// 0.
     fn angle(of: Pair<Self>) -> Self;
+
+    /// An operation of a traced Python function. Its integers and flags have this type too.
+    #[doc(hidden)]
+    fn apply(applied: Applied, operands: [Self; 3]) -> Self;
 
     /// The constant 0.
     #[inline(always)]
@@ -207,6 +212,10 @@ impl Real for f64 {
     fn angle(Pair { re, im }: Pair<Self>) -> Self {
         // The C library's atan2 takes several times as long.
         trigonometry::angle(Complex32::new(re as f32, im as f32)).into()
+    }
+
+    fn apply(applied: Applied, operands: [Self; 3]) -> Self {
+        applied.operation.exact(operands)
     }
 }
 

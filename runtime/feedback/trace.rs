@@ -5,7 +5,10 @@ use std::f64::consts::FRAC_1_PI;
 use std::fmt::{self, Write};
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
+use clradio_expression::{Applied, Kind, Operation};
+
 use super::{Pair, Ports, Real, Step};
+use crate::SampleType;
 
 /// A step as code for loop.cl. Parameters are not in the code, so blocks of one kind share a
 /// kernel.
@@ -221,6 +224,34 @@ impl Real for Traced {
     fn angle(Pair { re, im }: Pair<Self>) -> Self {
         Self::float(format_args!("angle({re}, {im})"))
     }
+
+    fn apply(Applied { operation, kind, is_precise }: Applied, operands: [Self; 3]) -> Self {
+        use Operation::*;
+        let ([a, b, c], [first, second, _]) = (operands.map(Self::as_fine), operands);
+        let (flag, has_error) = (first.number, first.is_fine || second.is_fine);
+        let code = match operation {
+            Add if is_precise => format!("sum({a}, {b})"),
+            Subtract if is_precise => format!("sum({a}, -{b})"),
+            Multiply if is_precise => format!("product({a}, {b})"),
+            Divide if is_precise => format!("quotient({a}, {b})"),
+            Modulo if is_precise => format!("wrapped({a}, {b})"),
+            Minimum if is_precise => format!("below({b}, {a}) | isnan({second}) ? {b} : {a}"),
+            Maximum if is_precise => format!("below({a}, {b}) | isnan({second}) ? {b} : {a}"),
+            Select if is_precise => format!("v{flag} ? {b} : {c}"),
+            Negate if is_precise => format!("-{a}"),
+            ToReal if is_precise => format!("from_whole({first})"),
+            Floor if is_precise => format!("rounded_down({a})"),
+            ToWhole if has_error => format!("to_whole({a})"),
+            Sin => format!("sinpi(half_turns({a}))"),
+            Cos => format!("cospi(half_turns({a}))"),
+            Below if has_error => format!("below({a}, {b})"),
+            AtMost if has_error => format!("at_most({a}, {b})"),
+            Equal if has_error => format!("at_most({a}, {b}) & at_most({b}, {a})"),
+            _ => operation.opencl(operands.map(|operand| operand.to_string())),
+        };
+        let name = if is_precise && kind == Kind::Real { "Fine" } else { kind.opencl() };
+        Self { number: variable(name, format_args!("{code}")), is_fine: name == "Fine" }
+    }
 }
 
 struct Tracer {
@@ -242,8 +273,9 @@ impl Ports<Traced> for Tracer {
         Self::read(format_args!("EARLIER({items})"))
     }
 
-    fn second(&self) -> Traced {
-        Traced::float(format_args!("SECOND"))
+    fn second(&self, kind: SampleType) -> Pair<Traced> {
+        let part = |part| Traced::float(format_args!("SECOND({}, {part})", kind.floats()));
+        Pair::new(part(0), if kind.is_complex() { part(1) } else { Traced::zero() })
     }
 
     fn filtered(&self, bank: usize, back: Traced) -> Pair<Traced> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clradio_device::Chunk;
+use clradio_expression::Call;
 use num_complex::Complex32;
 
 use super::{Framer, Op};
@@ -23,6 +24,19 @@ pub(super) enum Term {
         arity: usize,
         back: [usize; 2],
     },
+    /// A user's function, and each operand's distance back.
+    Call(Arc<Call>, Arc<[usize]>),
+}
+
+impl Term {
+    /// Each operand's distance back in the list of terms.
+    pub fn operands(&self) -> &[usize] {
+        match self {
+            Self::Apply { arity, back, .. } => &back[..*arity],
+            Self::Call(_, back) => back,
+            _ => &[],
+        }
+    }
 }
 
 /// An expression that is still to be evaluated: a list of terms, each of which uses only earlier
@@ -65,6 +79,32 @@ impl Deferred {
         let mut terms: Vec<_> = operands.into_iter().flat_map(|operand| operand.terms).collect();
         terms.push((Term::Apply { op, arity, back: [second + 1, 1] }, op.output));
         Self { terms, elements, output: op.output }
+    }
+
+    pub(super) fn call(call: &Arc<Call>, operands: Vec<Self>, output: SampleType) -> Self {
+        let (elements, lengths) = (operands[0].elements, operands.iter().map(|it| it.terms.len()));
+        let back = (1..=operands.len()).map(|next| 1 + lengths.clone().skip(next).sum::<usize>());
+        let last = (Term::Call(call.clone(), back.collect()), output);
+        let terms = operands.into_iter().flat_map(|operand| operand.terms);
+        Self { terms: terms.chain([last]).collect(), elements, output }
+    }
+
+    /// The number of terms, where a function's constants count as the scalars that would hold them.
+    pub(super) fn size(&self) -> usize {
+        let each = self.terms.iter().map(|(term, _)| match term {
+            Term::Call(call, _) => 1 + call.words.len().div_ceil(2),
+            _ => 1,
+        });
+        each.sum()
+    }
+
+    /// The estimated work for each element, in terms.
+    pub(super) fn work(&self) -> usize {
+        let each = self.terms.iter().map(|(term, _)| match term {
+            Term::Call(call, _) => call.function.work().div_ceil(2),
+            _ => 1,
+        });
+        each.sum()
     }
 
     /// The type of the result.

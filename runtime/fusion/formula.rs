@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use clradio_expression::Call;
 use num_complex::{Complex32, Complex64};
 
 use crate::SampleType;
@@ -21,6 +22,7 @@ pub struct Op {
 
 /// An expression over one element of each input.
 #[derive(Clone)]
+#[non_exhaustive]
 pub enum Formula {
     /// An element of the input with this index, read as this type.
     Input(usize, SampleType),
@@ -28,6 +30,9 @@ pub enum Formula {
     Constant(Arc<[Complex32]>, SampleType),
     /// With more than two operands, the operation is applied from left to right.
     Apply(&'static Op, Vec<Formula>),
+    /// A user's function of all the inputs: their types, and that of its result.
+    #[doc(hidden)]
+    Call(Arc<Call>, Vec<SampleType>, SampleType),
 }
 
 impl Formula {
@@ -61,19 +66,21 @@ impl Formula {
     }
 
     /// The number of times that the formula reads any input.
-    pub fn reads(&self) -> usize {
+    pub(crate) fn reads(&self) -> usize {
         match self {
             Self::Input(..) => 1,
             Self::Constant(..) => 0,
             Self::Apply(_, operands) => operands.iter().map(Self::reads).sum(),
+            Self::Call(_, inputs, _) => inputs.len(),
         }
     }
 
     /// The type as which the formula reads an input, or `None` if it doesn't read that input.
-    pub fn input_type(&self, port: usize) -> Option<SampleType> {
+    pub(crate) fn input_type(&self, port: usize) -> Option<SampleType> {
         match self {
             Self::Input(index, sample_type) => (*index == port).then_some(*sample_type),
             Self::Constant(..) => None,
+            Self::Call(_, inputs, _) => inputs.get(port).copied(),
             Self::Apply(_, operands) => {
                 operands.iter().find_map(|operand| operand.input_type(port))
             }

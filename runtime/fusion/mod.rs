@@ -32,6 +32,8 @@ use crate::{Result, SampleType};
 /// The most terms in an operand. It keeps a kernel's arguments within the 1024 bytes that every
 /// device takes.
 const LONGEST_OPERAND: usize = 32;
+/// The most constants of a user's function that fuses. They take the room of a second operand.
+pub const MOST_CONSTANTS: usize = 2 * LONGEST_OPERAND;
 
 /// Builds and evaluates deferred pieces for one block.
 pub struct Fuser {
@@ -79,12 +81,21 @@ impl Fuser {
                 }
                 result
             }
+            Formula::Call(call, _, output) => {
+                let most = LONGEST_OPERAND / inputs.len();
+                let operands = inputs.iter().map(|input| self.within(most, input.clone()));
+                Deferred::call(call, operands.collect::<Result<_>>()?, *output)
+            }
         })
     }
 
     /// Computes an operand now if it is too long to extend.
     fn shortened(&mut self, operand: Deferred) -> Result<Deferred> {
-        if operand.terms.len() <= LONGEST_OPERAND {
+        self.within(LONGEST_OPERAND, operand)
+    }
+
+    fn within(&mut self, terms: usize, operand: Deferred) -> Result<Deferred> {
+        if operand.size() <= terms {
             return Ok(operand);
         }
         let kind = operand.output;

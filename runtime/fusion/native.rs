@@ -3,6 +3,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use clradio_device::native::threads;
+use clradio_expression::Layout;
 use num_complex::Complex32;
 
 use super::deferred::{Deferred, Term};
@@ -19,19 +20,20 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
     let terms = &deferred.terms;
     let memory = terms.iter().map(|(term, _)| match term {
         Term::Load(chunk) | Term::Table(chunk, _) | Term::Frames(_, chunk) => chunk.host::<u8>(),
-        Term::Scalar(_) | Term::Apply { .. } => Ok(&[][..]),
+        _ => Ok(&[][..]),
     });
     let (memory, size) = (memory.collect::<Result<_>>()?, deferred.output.bytes());
-    let operations = terms.iter().filter(|(term, _)| matches!(term, Term::Apply { .. })).count();
+    let operations = terms.iter().filter(|(term, _)| !term.operands().is_empty()).count();
     let work = Work { terms, memory, places: places(terms), operations, size };
     let Some((index, framer, _)) = deferred.frames() else {
-        threads::split(target, TILE * size, terms.len().div_ceil(size), |start, part| {
+        threads::split(target, TILE * size, deferred.work().div_ceil(size), |start, part| {
             work.in_tiles(&[], start / size, part);
         });
         return Ok(());
     };
     let (frames, length) = (framer.framing(), framer.framing().samples);
-    let (run, cost) = (RUN.next_multiple_of(length), (TRANSFORM_COST + terms.len()).div_ceil(size));
+    let (run, cost) =
+        (RUN.next_multiple_of(length), (TRANSFORM_COST + deferred.work()).div_ceil(size));
     threads::split(target, run * size, cost, |start, part| {
         for (output, first) in part.chunks_mut(run * size).zip((start / size..).step_by(run)) {
             let count = output.len() / size;
@@ -54,17 +56,16 @@ pub(super) fn evaluate(deferred: &Deferred, target: &mut [u8]) -> Result<()> {
 fn places(terms: &[(Term, SampleType)]) -> Vec<usize> {
     let (mut places, mut free, mut unused) = (Vec::new(), Vec::new(), 0..);
     for (index, (term, _)) in terms.iter().enumerate() {
-        let is_computed = |term: &Term| matches!(term, Term::Apply { .. } | Term::Table(..));
+        let is_computed =
+            |term: &Term| matches!(term, Term::Apply { .. } | Term::Call(..) | Term::Table(..));
         let place = match term {
             Term::Load(_) | Term::Frames(..) => None,
             Term::Scalar(_) => unused.next(),
-            Term::Apply { .. } | Term::Table(..) => free.pop().or_else(|| unused.next()),
+            _ => free.pop().or_else(|| unused.next()),
         };
         places.push(place.unwrap_or(0));
-        if let Term::Apply { arity, back, .. } = term {
-            let operands = back[..*arity].iter().map(|back| index - back);
-            free.extend(operands.filter(|at| is_computed(&terms[*at].0)).map(|at| places[at]));
-        }
+        let operands = term.operands().iter().map(|back| index - back);
+        free.extend(operands.filter(|at| is_computed(&terms[*at].0)).map(|at| places[at]));
     }
     places
 }
@@ -134,6 +135,11 @@ impl Tile<'_> {
             if let Term::Apply { op, back, .. } = term {
                 ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
                 (op.native)(back.map(|back| self.value(index - back, below, above)), result);
+            } else if let Term::Call(call, back) = term {
+                ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
+                let operands =
+                    Vec::from_iter(back.iter().map(|back| self.value(index - back, below, above)));
+                call.compute(&operands, Layout::SAMPLES, result);
             } else if let Term::Table(_, start) = term {
                 repeat(memory[index], (start + self.first) * kind.bytes(), result);
             }

@@ -72,6 +72,15 @@ impl<'a> FusedFormula<'a> {
                         back[..*arity].iter().map(|back| format!("v{}", n - back)).collect();
                     format!("{}({})", op.name, operands.join(", "))
                 }
+                Term::Call(call, back) => {
+                    let constants =
+                        Vec::from_iter((0..call.words.len()).map(|k| format!("k{n}_{k}")));
+                    parameters.extend(constants.iter().map(|name| format!(", uint {name}")));
+                    args.extend(call.words.iter().map(|word| Arg::Count(*word as usize)));
+                    let operands =
+                        back.iter().map(|back| format!("v{}", n - back)).chain(constants);
+                    format!("{}({})", call.function.name, Vec::from_iter(operands).join(", "))
+                }
             };
             body += &format!("    const {name} v{n} = {value}; \\\n");
         }
@@ -91,7 +100,7 @@ impl<'a> FusedFormula<'a> {
 
     /// The estimated work for each element. It allows for each term being a load or a logarithm.
     pub fn steps(&self) -> usize {
-        8 * self.deferred.terms.len()
+        8 * self.deferred.work()
     }
 
     /// Defines the type `Result`, a kernel's further `FORMULA_PARAMETERS`, and the statement
@@ -99,11 +108,12 @@ impl<'a> FusedFormula<'a> {
     pub fn source(&self) -> Source {
         let mut files = Vec::new();
         for (term, _) in &self.deferred.terms {
-            if let Term::Apply { op, .. } = term
-                && !files.contains(&op.source)
-            {
-                files.push(op.source);
-            }
+            let needed = match term {
+                Term::Apply { op, .. } => vec![op.source],
+                Term::Call(call, _) => vec![clradio_expression::HELPERS, &call.function.source],
+                _ => continue,
+            };
+            files.extend(Vec::from_iter(needed.into_iter().filter(|file| !files.contains(file))));
         }
         // Without contraction, a block rounds the same way whatever it is fused with.
         let start = Source::default().code("#pragma OPENCL FP_CONTRACT OFF\n");

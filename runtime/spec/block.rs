@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Param, Recipe, Settings, Spec, check_size, refusal};
+use super::{Form, Param, Recipe, Settings, Spec, check_size, refusal};
 use crate::stream::{Rate, Shape};
 use crate::{Error, Item, Result, SampleType, Value};
 
@@ -30,7 +30,7 @@ pub struct BlockBuilder {
     /// An error if no kind of block has the name that was asked for.
     spec: Result<&'static Spec>,
     values: BTreeMap<String, Value>,
-    upstream: Option<Item>,
+    upstream: Vec<Item>,
     /// Whether a stock constructor is making the block, which then accepts what GNU Radio accepts.
     pub(super) of_stock: bool,
 }
@@ -180,7 +180,7 @@ impl fmt::Debug for Block {
 impl BlockBuilder {
     /// Starts a block of a kind. If `spec` is an error, [`build`](Self::build) returns that error.
     pub fn new(spec: Result<&'static Spec>) -> Self {
-        Self { spec, values: BTreeMap::new(), upstream: None, of_stock: false }
+        Self { spec, values: BTreeMap::new(), upstream: Vec::new(), of_stock: false }
     }
 
     /// Gives a parameter its value.
@@ -191,7 +191,12 @@ impl BlockBuilder {
 
     /// Takes the `type` and `vlen` parameters, unless they are set, from the input's item type.
     pub fn fed_with(self, item: Item) -> Self {
-        Self { upstream: Some(item), ..self }
+        self.fed_with_all(vec![item])
+    }
+
+    /// The same with each input's item type. Only a user's block looks beyond the first.
+    pub fn fed_with_all(self, upstream: Vec<Item>) -> Self {
+        Self { upstream, ..self }
     }
 
     /// Checks the parameters and makes the block.
@@ -202,7 +207,11 @@ impl BlockBuilder {
         }
         let mut values = Vec::new();
         for param in &spec.params {
-            let inferred = self.upstream.and_then(|item| match param.name {
+            let inferred = self.upstream.first().and_then(|item| match param.name {
+                "type" if param.form() == Form::Text && param.choices().is_empty() => {
+                    let names = self.upstream.iter().map(|item| item.sample_type.name());
+                    Some(Vec::from_iter(names).join(",").into())
+                }
                 "type" => Some(item.sample_type.name().into()),
                 "vlen" => Some(item.vlen.into()),
                 _ => None,

@@ -87,22 +87,8 @@ impl<P: Fields> Declaration<P> {
 
 impl<P: Fields> From<Declaration<P>> for Spec {
     fn from(Declaration { name, doc, stock, recipe, example }: Declaration<P>) -> Self {
-        let recipe: Box<MakeRecipe> = Box::new(move |spec, values| recipe(&P::read(spec, values)));
-        let (params, effect) = (P::declare(), Box::new(|_: &Spec, _: &[Value]| Effect::Unknown));
-        let (engines, finds_bursts, measurements, warning) = (Engines::Both, false, &[][..], None);
-        Self {
-            name,
-            doc,
-            params,
-            stock,
-            finds_bursts,
-            measurements,
-            engines,
-            recipe,
-            effect,
-            warning,
-            example,
-        }
+        let recipe = move |spec: &Spec, values: &[Value]| recipe(&P::read(spec, values));
+        Self { doc, stock, example, ..Self::with_params(name, P::declare(), Engines::Both, recipe) }
     }
 }
 
@@ -150,6 +136,28 @@ impl Spec {
         Self { finds_bursts: true, ..self }
     }
 
+    /// A kind of block whose parameters are known only at run time. `recipe` gets their values.
+    pub fn with_params(
+        name: &'static str,
+        params: Vec<Param>,
+        engines: Engines,
+        recipe: impl Fn(&Spec, &[Value]) -> Result<Arc<dyn Recipe>> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name,
+            doc: "",
+            params,
+            stock: Vec::new(),
+            finds_bursts: false,
+            measurements: &[],
+            engines,
+            recipe: Box::new(recipe),
+            effect: Box::new(|_, _| Effect::Unknown),
+            warning: None,
+            example: |_| Vec::new(),
+        }
+    }
+
     /// An element-wise block whose only parameter is `vlen`.
     pub fn of_vlen(
         name: &'static str,
@@ -157,19 +165,11 @@ impl Spec {
         stock: &str,
         recipe: fn(usize) -> Result<Arc<dyn Recipe>>,
     ) -> Self {
-        Self {
-            name,
-            doc,
-            params: OnlyVlen::declare(),
-            stock: vec![Stock::new(stock, [arg::vlen()])],
-            finds_bursts: false,
-            measurements: &[],
-            engines: Engines::Both,
-            recipe: Box::new(move |spec, values| recipe(OnlyVlen::read(spec, values).vlen)),
-            effect: Box::new(|_, _| Effect::Measures),
-            warning: None,
-            example: |rng| vec![example::vlen(rng)],
-        }
+        let recipe = move |spec: &Spec, values: &[Value]| recipe(OnlyVlen::read(spec, values).vlen);
+        let spec = Self::with_params(name, OnlyVlen::declare(), Engines::Both, recipe);
+        let stock = vec![Stock::new(stock, [arg::vlen()])];
+        Self { doc, stock, example: |rng| vec![example::vlen(rng)], ..spec }
+            .effect(Effect::Measures)
     }
 }
 

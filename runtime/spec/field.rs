@@ -97,6 +97,12 @@ impl<T> Field<T> {
         self
     }
 
+    /// Gives the parameter a name that no Rust field can have, such as `type`.
+    pub fn named(mut self, name: &'static str) -> Self {
+        self.0.name = name;
+        self
+    }
+
     /// Allows only real values when the parameter named `choice` is `real`.
     pub fn real_with(mut self, choice: &'static str) -> Self {
         self.0.real_with = Some(choice);
@@ -198,11 +204,9 @@ pub fn one_of_types(names: &'static [&'static str]) -> Field<SampleType> {
     Field::new(Kind::Choice(names))
 }
 
-/// The parameter `type`. It carries its own name, since no Rust field can be called `type`.
+/// The parameter `type`.
 pub fn type_among(names: &'static [&'static str]) -> Field<SampleType> {
-    let mut field = one_of_types(names).doc("The type of the input samples.");
-    field.0.name = "type";
-    field
+    one_of_types(names).doc("The type of the input samples.").named("type")
 }
 
 /// The `type` of blocks that take real or complex samples.

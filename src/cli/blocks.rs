@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clradio_blocks::registry;
+use clradio_blocks::with_registered;
 use clradio_runtime::{Param, Spec};
 use serde_json::json;
 
@@ -25,7 +25,7 @@ pub(super) fn list(options: &Options) -> Result<()> {
         .map(|kind| clradio_blocks::spec_named(kind))
         .collect::<crate::Result<Vec<_>>>()?;
     let (specs, mut out) =
-        (if named.is_empty() { registry().iter().collect() } else { named }, io::stdout().lock());
+        (if named.is_empty() { with_registered().collect() } else { named }, io::stdout().lock());
     if options.json {
         let spec = |spec: &Spec| json!({"kind": spec.name, "doc": spec.doc, "parameters": spec.params.iter().map(describe).collect::<Vec<_>>()});
         return Ok(writeln!(

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clradio_blocks::conformance::{
     TOLERANCE, Verdict, check, check_block, check_siblings, example,
 };
-use clradio_blocks::registry;
+use clradio_blocks::with_registered;
 use clradio_runtime::Spec;
 use serde::Serialize;
 use serde_json::json;
@@ -76,7 +76,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     show(&setup.to_string())?;
     show(&format!("{:30}result   error against float64, at most {TOLERANCE:e}", "test"))?;
     let mut rows = Vec::new();
-    for spec in registry() {
+    for spec in with_registered() {
         rows.push(Row::of(spec.name, &device, (0..SEEDS).map(|seed| (spec, seed))));
         show(&rows[rows.len() - 1].line())?;
     }
@@ -84,7 +84,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
         |size| check_block(&clradio_blocks::builder("fft").set("size", size).build()?, &device, 0);
     rows.push(Row::from("each kind of FFT", FFT_SIZES.into_iter().map(|size| fft(size).map(Some))));
     show(&rows[rows.len() - 1].line())?;
-    let merged = registry().iter().map(|spec| check_siblings(&example(spec, 0)?, &device));
+    let merged = with_registered().map(|spec| check_siblings(&example(spec, 0)?, &device));
     rows.push(Row::from("siblings in one launch", merged));
     show(&rows[rows.len() - 1].line())?;
     rows.push(crowd(&device)?);
@@ -101,7 +101,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
 
 /// The same cases again, all at once on the shared pool.
 fn crowd(device: &Device) -> Result<Row> {
-    let cases = registry().iter().flat_map(|spec| (0..SEEDS).map(move |seed| (spec, seed)));
+    let cases = with_registered().flat_map(|spec| (0..SEEDS).map(move |seed| (spec, seed)));
     std::thread::scope(|scope| {
         let start = |first| {
             let share = cases.clone().skip(first).step_by(THREADS);

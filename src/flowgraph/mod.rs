@@ -179,10 +179,8 @@ impl Flowgraph {
         at("from");
         let inputs = self.sources(entry)?;
         let stream = &self.stream(inputs.first().copied().unwrap_or((0, 0))).clone();
-        let mut builder = clradio_blocks::builder(kind);
-        if !inputs.is_empty() {
-            builder = builder.fed_with(stream.item);
-        }
+        let mut builder = clradio_blocks::builder(kind)
+            .fed_with_all(inputs.iter().map(|it| self.stream(*it).item).collect());
         if spec.param("inputs").is_ok() {
             builder = builder.set("inputs", inputs.len());
         }
@@ -218,6 +216,15 @@ impl Flowgraph {
                 );
                 // Which channels fit the band depends on the filter, so they are read below.
                 builder = builder.set("frequencies", vec![0.0]);
+                continue;
+            }
+            if kind == "formula"
+                && let Some(all) =
+                    setting::of_formula(key, &value).with_context(|| format!("formula: {key}"))?
+            {
+                builder = all
+                    .into_iter()
+                    .fold(builder, |builder, (name, value)| builder.set(name, value));
                 continue;
             }
             if key == "bin_width" && kind == "burst_detector" {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use clradio_runtime::spec::Form;
+use clradio_runtime::spec::{Form, Settings};
 use clradio_runtime::{BlockBuilder, Param, suggest};
 use num_complex::Complex64;
 use num_integer::Integer;
@@ -117,6 +117,21 @@ pub(super) fn value(
         _ => number(value)?.into(),
     };
     Ok((value, Vec::new()))
+}
+
+/// The parameters for a `formula`'s setting, if that has a form of its own.
+pub(super) fn of_formula(key: &str, value: &toml::Value) -> Result<Option<Settings>> {
+    Ok(match (key, value) {
+        ("expression", toml::Value::String(text)) => {
+            Some(vec![("expression", text.as_str().into())])
+        }
+        ("parameters", toml::Value::Table(named)) => {
+            let values = named.values().map(number).collect::<Result<Vec<_>>>()?;
+            let names = Vec::from_iter(named.keys().map(String::as_str)).join(",");
+            Some(vec![("names", names.into()), ("parameters", values.into())])
+        }
+        _ => None,
+    })
 }
 
 /// Lists within lists, up to so many deep.

@@ -377,7 +377,7 @@ impl<I, O> KernelInterface for GraphBlock<I, O> {
     }
 
     fn message_inputs() -> &'static [&'static str] {
-        &messages::PORTS
+        messages::ports()
     }
 
     fn message_outputs() -> &'static [&'static str] {
@@ -392,7 +392,7 @@ impl<I, O> KernelInterface for GraphBlock<I, O> {
         id: PortId,
         message: Pmt,
     ) -> Outcome<Pmt> {
-        if !messages::PORTS.contains(&id.name()) {
+        if !messages::ports().contains(&id.name()) {
             return Err(runtime::Error::InvalidMessagePort(BlockPortCtx::None, id));
         }
         let (controls, (reply, answer)) = (self.controls.clone(), oneshot::channel());

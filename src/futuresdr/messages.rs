@@ -1,8 +1,9 @@
 //! The message ports, which reach the blocks' getters and setters, and send their messages.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 
-use clradio_blocks::registry;
+use clradio_blocks::with_registered;
 use clradio_runtime::Pipeline;
 use futuresdr::runtime::Pmt;
 use num_complex::{Complex32, Complex64};
@@ -14,12 +15,17 @@ pub(super) const OUTPUT: &str = "messages";
 
 /// The message inputs: `set`, and every settable parameter of any block. FutureSDR declares ports
 /// per Rust type, so all instances have the same list.
-pub(super) static PORTS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let settable = registry().iter().flat_map(|spec| &spec.params).filter(|param| param.settable);
-    Vec::from_iter(
-        settable.map(|param| param.name).chain(["set"]).collect::<std::collections::BTreeSet<_>>(),
-    )
-});
+pub(super) fn ports() -> &'static [&'static str] {
+    static KNOWN: Mutex<&[&str]> = Mutex::new(&[]);
+    let settable = with_registered().flat_map(|spec| &spec.params).filter(|param| param.settable);
+    let names = BTreeSet::from_iter(settable.map(|param| param.name).chain(["set"]));
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    // The list grows when another crate registers a block.
+    if names.len() > known.len() {
+        *known = Vec::from_iter(names).leak();
+    }
+    *known
+}
 
 /// Handles a message. This can block for as long as a kernel takes to build.
 pub(super) fn handle(controls: &[Control], port: &str, message: Pmt) -> Result<Pmt> {

@@ -8,7 +8,19 @@ import pytest
 from distributed import Client, LocalCluster
 from support import OPENCL, assert_close, low_pass, noise
 
+
+@clradio.block(window=7, decimation=3)
+def peak(w, gain=2.0):
+    return gain * np.max(abs(w))
+
+
+@clradio.block(composed=True)
+def peaks(x, gain=2.0):
+    return peak(gain)(clradio.Rotator(0.3)(x))
+
+
 CHAINS = {
+    "own": [peaks(3.0), clradio.block(lambda x, k=1.0: np.log(x + k))(0.5)],
     "tuner": [
         clradio.TranslatingFirFilter(low_pass(257, 0.05), 0.123, 1, 8),
         clradio.Rotator(0.3),

@@ -14,11 +14,12 @@ from . import pfb
 from ._block import failures, report
 from ._block import raise_failures_from_wait as _raise_failures_from_wait
 from ._classes import classes_of as _classes_of
+from ._own import block
 
 _raise_failures_from_wait()
 _classes = _classes_of("")
 globals().update(_classes)
-__all__ = ["failures", "pfb", "report"]
+__all__ = ["block", "failures", "pfb", "report"]
 __all__ += sorted(_classes)
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use clradio_device::native::trigonometry;
+use clradio_expression::Applied;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x8, mask64x8};
 use num_complex::Complex32;
@@ -172,5 +173,10 @@ impl Real for Lanes {
             angles[lane] = trigonometry::angle(Complex32::new(angles[lane], im[lane]));
         }
         Self::of_floats(angles)
+    }
+
+    fn apply(applied: Applied, operands: [Self; 3]) -> Self {
+        let operands = operands.map(Self::values);
+        Self::new(std::array::from_fn(|lane| f64::apply(applied, operands.map(|it| it[lane]))))
     }
 }

@@ -161,8 +161,8 @@ impl Ports<Lanes> for Wide<'_, '_> {
     }
 
     #[inline(always)]
-    fn second(&self) -> Lanes {
-        Lanes::of_floats(std::array::from_fn(|lane| self.hosts[lane].second[self.position(lane)]))
+    fn second(&self, kind: SampleType) -> Pair<Lanes> {
+        Lanes::pairs(|lane| self.hosts[lane].second_at(self.position(lane), kind))
     }
 
     #[inline(always)]

@@ -1,0 +1,6 @@
+"""Blocks that users write as Python functions."""
+
+from .check import check
+from .decorator import block
+
+__all__ = ["block", "check"]

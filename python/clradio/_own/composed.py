@@ -1,0 +1,59 @@
+"""A block whose function connects other blocks. A graph takes those blocks in its place."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from .._block import own_copy
+from .._graph import Graph, Port
+from .base import OwnBlock
+
+
+class ComposedBlock(OwnBlock):
+    def _prepare(self) -> None:
+        self._parts = self._connected(self._values)
+
+    def _connected(self, values: dict[str, Any]) -> Graph:
+        graph = Graph("native")
+        outputs = self._definition.call([graph.input() for _ in self._definition.inputs], values)
+        if not all(isinstance(output, Port) for output in outputs):
+            raise TypeError(
+                f"{type(self).__name__} must return what its blocks give, as in block(x)"
+            )
+        graph.output(*outputs)
+        # A block that the function shares with others must not follow this block's setters.
+        graph._nodes = [node._replace(block=copy.copy(node.block)) for node in graph._nodes]
+        return graph
+
+    def _input_count(self) -> int:
+        return len(self._definition.inputs)
+
+    def set(self, **params: Any) -> None:
+        """Call the function again, and pass what has changed to the setters of its blocks."""
+        self._check_names(params)
+        values = {**self._values, **{name: own_copy(value) for name, value in params.items()}}
+        assert self._parts
+        old, new = self._parts, self._connected(values)
+        if _outline(old) != _outline(new):
+            raise ValueError(
+                f"{type(self).__name__}: {', '.join(params)} would change which blocks it has"
+            )
+        changes = []
+        for node, other in zip(old._nodes, new._nodes):
+            before, after = node.block._params, other.block._params
+            changed = {
+                name: after[name] for name in after if not np.array_equal(before[name], after[name])
+            }
+            changes.append((node.block, node.block._checked(changed)))
+        for block, changed in changes:
+            if changed:
+                block.set(**changed)
+        self._values = values
+
+
+def _outline(graph: Graph) -> Any:
+    nodes = [(it.block._spec.key, sorted(it.block._params), it.inputs) for it in graph._nodes]
+    return nodes, graph._outputs
