@@ -130,7 +130,7 @@ check-systems: | $(CROSS)
 test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := aarch64-linux-gnu-gcc
 test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER := qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu
 test-arm: export CLRADIO_TEST_SEEDS ?= 2
-test-arm: ARM_TEST = $(CROSS_CARGO) test --locked --target $(ARM) $(addprefix --package clradio,-device -runtime -blocks) --package clradio
+test-arm: ARM_TEST = $(CROSS_CARGO) test --locked --target $(ARM) $(addprefix --package clradio,-device -expression -runtime -blocks) --package clradio
 test-arm: | $(CROSS)
 	scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	$(ARM_TEST) --lib -- --skip kernel:: --skip pool::

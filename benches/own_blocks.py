@@ -21,7 +21,7 @@ from gnuradio import blocks, gr
 from gnuradio_shapes import SHAPES, cut
 from gnuradio_workloads import Noise, ours_on
 
-OURS = {
+OURS: dict[str, list[Any]] = {
     "math_chain": [
         clradio.MultiplyConst(0.6 + 0.8j),
         clradio.AddConst(0.1),
@@ -51,25 +51,42 @@ def caller(stages: list[Any], x: Any, device: clradio.Device) -> Callable[[], An
     return lambda: chain(resident).wait()
 
 
+def rates(chains: list[list[Any]], x: Any, device: clradio.Device, turns: int = 11) -> list[float]:
+    calls = [caller(stages, x, device) for stages in chains]
+    times: list[list[float]] = [[] for _ in chains]
+    for _ in range(turns):
+        for call, own in zip(calls, times):
+            start = time.perf_counter()
+            call()
+            own.append(time.perf_counter() - start)
+    return [x.size / statistics.median(each[2:]) / 1e6 for each in times]
+
+
 def beside_ours(device: clradio.Device) -> None:
     cases = [("math_chain", 1 << 25, 1)]
     cases += [
         (name, (1 << 22) // width, width) for name in ("agc2", "costas") for width in (1, 32, 1024)
     ]
     for name, items, channels in cases:
-        x = qpsk(items, channels)
-        calls = [caller(it, x, device) for it in (OURS[name], [getattr(rewrites, name)()])]
-        times: list[list[float]] = [[], []]
-        for _ in range(11):
-            for call, own in zip(calls, times):
-                start = time.perf_counter()
-                call()
-                own.append(time.perf_counter() - start)
-        ours, theirs = (x.size / statistics.median(each[2:]) / 1e6 for each in times)
+        both = [OURS[name], [getattr(rewrites, name)()]]
+        ours, theirs = rates(both, qpsk(items, channels), device)
         print(
-            f"{name:11}{channels:5} channels: ours {ours:8.0f}, the user's {theirs:8.0f}, ratio {theirs / ours:.2f}",
+            f"{name:11}{channels:5} channels: ours {ours:8.0f}, the user's {theirs:8.0f}, "
+            f"ratio {theirs / ours:.2f}",
             flush=True,
         )
+
+
+def tiles_beside_cranelift() -> None:
+    """A state that nothing uses sends the same function through the compiler of steps."""
+
+    def limit(x: Any, level: float = 1.0) -> Any:
+        return x / np.maximum(abs(x) / level, 1)
+
+    compiled = clradio.block(state={"unused": 0})(lambda x, _, level=1.0: limit(x, level))
+    x, native = qpsk(256, 32), clradio.Device("native")
+    tiles, code = rates([[clradio.block(limit)()], [compiled()]], x, native, 1000)
+    print(f"a limiter on one core: tiles {tiles:.0f}, Cranelift {code:.0f}")
 
 
 class Embedded(gr.sync_block):
@@ -140,7 +157,7 @@ def in_receivers(device: clradio.Device, seconds: float) -> None:
         for case in ("plain32", "limited32")
     )
     print(
-        f"cut32 with no block {plain:.0f}, with the user's {limited:.0f}, ratio {limited / plain:.2f}"
+        f"cut32 plain {plain:.0f}, with a user's block {limited:.0f}, ratio {limited / plain:.2f}"
     )
 
 
@@ -155,6 +172,7 @@ def main() -> None:
     device = clradio.Device(options.device)
     print(f"GNU Radio {gr.version()}, clradio on {device.name}, in MS/s")
     beside_ours(device)
+    tiles_beside_cranelift()
     beside_embedded(device, options.seconds)
     in_receivers(device, options.seconds)
 

@@ -21,6 +21,8 @@ mod operation;
 mod parse;
 mod program;
 mod recurrence;
+#[cfg(test)]
+mod tests;
 mod tiles;
 
 pub use expression::{Expression, Term, Type};

@@ -16,13 +16,13 @@ static SOFT_LIMIT: Op = Op {
 };
 
 params! {
-    struct Limiter {
+    pub(crate) struct Limiter {
         /// The level that the output approaches.
         limit: f64 = between(1e-6, 1e6).settable(),
     }
 }
 
-fn soft_limiter() -> Declaration<Limiter> {
+pub(crate) fn soft_limiter() -> Declaration<Limiter> {
     Declaration {
         name: "soft_limiter",
         doc: "y = x / (1 + |x| / limit), for real samples.",
@@ -99,9 +99,13 @@ fn limited_magnitude() -> Declaration<Limiter> {
     }
 }
 
-fn main() -> clradio::Result<ExitCode> {
+pub(crate) fn register() -> clradio::Result<()> {
     declare::register(soft_limiter())?;
     declare::register(envelope())?;
-    declare::register(limited_magnitude())?;
+    declare::register(limited_magnitude())
+}
+
+fn main() -> clradio::Result<ExitCode> {
+    register()?;
     Ok(declare::command())
 }

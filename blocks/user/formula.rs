@@ -82,7 +82,9 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
         let lowered = super::lowered(&expression, &params.kind, &vec![None; params.inputs])?;
         let (constants, exact) = (lowered.constants(&values)?, Recurrence::new(&lowered));
         if let Some(output) = lowered.constant_output() {
-            return Err(format!("output {output} depends on no input. A fraction has a point, as in 0.5"));
+            return Err(format!(
+                "output {output} depends on no input. A fraction has a point, as in 0.5"
+            ));
         }
         let shape = samples::shape(&lowered, params.vlen);
         let samples = Samples::new(shape, &samples::functions(&lowered), &constants)?;

@@ -55,7 +55,7 @@ class Block:
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __call__(self, *streams: Any) -> Any:
-        """Add the block to the graph of some streams, and return its output or a tuple of outputs."""
+        """Add the block to the streams' graph, and return its output or a tuple of outputs."""
         if not streams or not all(hasattr(each, "_all") for each in streams):
             raise TypeError(
                 f"{type(self).__name__} is called on streams, in a Graph or in @clradio.block("

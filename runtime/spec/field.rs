@@ -14,10 +14,10 @@ use crate::{SampleType, Spec, Value};
 /// allowed values with this module's functions, and must match the field's type.
 #[macro_export]
 macro_rules! params {
-    (struct $name:ident {
+    ($visibility:vis struct $name:ident {
         $($(#[doc = $doc:literal])* $field:ident: $type:ty = $declared:expr,)*
     }) => {
-        struct $name {
+        $visibility struct $name {
             $($(#[doc = $doc])* $field: $type,)*
             #[allow(dead_code, reason = "only `refuse!` reads it")]
             block: &'static str,

@@ -23,6 +23,9 @@ for spec in clradio._core.catalogue():
         if param.range or param.default is None:
             lines.append(f"{param.name} = {'[1, 2]' if 'list' in param.annotation else 2}")
     (CORPUS / "flowgraph" / spec.name).write_text("\n".join(lines))
+expression = "where(abs(x) > p0, exp(-1j * x.real) ** 2, int8(x.imag) >> 0x1 | 2 % 3), x / p0"
+formula = f'version = 1\n[[block]]\nkind = "formula"\nparameters = [1]\nexpression = "{expression}"'
+(CORPUS / "flowgraph" / "expression").write_text(formula)
 
 commands = b"".join(struct.pack(">BI", code, 28) for code in range(1, 15))
 (CORPUS / "rtl_tcp" / "commands").write_bytes(b"\x03" + commands)

@@ -75,8 +75,8 @@ def test_a_composed_block_groups_samples_for_an_fft():
     ("options", "result"), [("", "abs(x) * gain"), ("(composed=True)", "clradio.Magnitude()(x)")]
 )
 def test_companion_reads_an_embedded_block(options, result):
-    code = f'import clradio\n@clradio.gr.block{options}\ndef level(x, gain=2.0):\n "Its doc."\n return {result}'
-    read = epy_block_io.extract(code)
+    function = f'def level(x, gain=2.0):\n "Its doc."\n return {result}'
+    read = epy_block_io.extract(f"import clradio\n@clradio.gr.block{options}\n{function}")
     assert (read.cls, read.doc, read.params) == ("level", "Its doc.", [("gain", "2.0")])
     assert (read.sinks[0], read.sources[0]) == (("0", "complex", 1), ("0", "float", 1))
     assert read.callbacks == ["gain"]

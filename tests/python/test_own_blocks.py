@@ -4,13 +4,14 @@ import copy
 import math
 import pickle
 import runpy
+import textwrap
 from typing import Final
 
 import clradio
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from support import ROOT, assert_close, fir, low_pass, noise
+from support import ROOT, assert_close, fir, low_pass, noise, python
 
 REWRITES = runpy.run_path(str(ROOT / "benches" / "rewrites.py"))
 
@@ -165,6 +166,25 @@ def test_a_state_outlasts_a_setter_and_a_nan_and_can_be_read(device):
     assert [(it.offset, it.value) for it in chain.messages(block)] == [(1, 3)]
 
 
+def test_a_step_is_interpreted_where_the_system_refuses_new_code():
+    code = """
+        import ctypes, sys
+        from test_own_blocks import REWRITES, clradio, qpsk, assert_close
+        # PR_SET_MDWE, as systemd's MemoryDenyWriteExecute sets it.
+        if ctypes.CDLL(None).prctl(65, 1, 0, 0, 0):
+            sys.exit(print("no such setting"))
+        x, graph = qpsk(500), clradio.Graph("native")
+        graph.output(*(REWRITES["costas"]()(graph.input()) for _ in range(9)))
+        for y in graph(*[x] * 9):
+            assert_close(y, clradio.Chain([clradio.CostasLoop(0.02, 4)], "native")(x))
+    """
+    result = python("-c", textwrap.dedent(code))
+    assert result.returncode == 0, result.stderr
+    if "no such setting" in result.stdout:
+        pytest.skip("Linux refuses new code since version 6.3")
+    assert "costas is interpreted" in result.stderr
+
+
 WINDOWS = {
     "median": (np.median, np.float32),
     "sorted": (lambda w: np.sort(w)[2] + w.argmax() - np.argmin(w), np.float32),
@@ -202,10 +222,13 @@ def test_a_median_of_every_length():
 def test_windows_of_two_inputs_of_vectors(device):
     block = clradio.block(window=5, decimation=3)(lambda a, b, k=2.0: (a @ b, k * b[0]))
     a, b = noise(3 * 9000).reshape(-1, 3), noise(3 * 9000, np.float32, 1).reshape(-1, 3)
-    exact = lambda a, b, k: (
-        (windows(a, 5, 3) * windows(b, 5, 3)).sum(-1),
-        k * windows(b, 5, 3)[..., 0],
-    )  # noqa: E731
+
+    def exact(a, b, k):
+        return (
+            (windows(a, 5, 3) * windows(b, 5, 3)).sum(-1),
+            k * windows(b, 5, 3)[..., 0],
+        )
+
     assert clradio.check(block(), exact, (a, b), device=device) < 1e-6
 
 

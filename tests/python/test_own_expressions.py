@@ -8,8 +8,14 @@ import numpy as np
 import pytest
 from support import assert_close, command, noise
 
-OF_ANY = "abs angle conj cos cosh exp exp2 imag log log10 log2 negative real reciprocal rint sin sinh sqrt square tan tanh"
-OF_REALS = "arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil deg2rad expm1 fabs floor log1p rad2deg sign sinc trunc"
+OF_ANY = (
+    "abs angle conj cos cosh exp exp2 imag log log10 log2 negative real reciprocal rint sin "
+    "sinh sqrt square tan tanh"
+)
+OF_REALS = (
+    "arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil deg2rad expm1 fabs floor log1p "
+    "rad2deg sign sinc trunc"
+)
 TESTS = "isfinite isinf isnan logical_not signbit"
 OF_TWO = "add divide multiply power subtract"
 OF_TWO_REALS = (
@@ -18,7 +24,10 @@ OF_TWO_REALS = (
 COMPARISONS = (
     "equal greater greater_equal less less_equal logical_and logical_or logical_xor not_equal"
 )
-OF_INTEGERS = "add bitwise_and bitwise_or bitwise_xor floor_divide left_shift maximum minimum multiply remainder right_shift subtract"
+OF_INTEGERS = (
+    "add bitwise_and bitwise_or bitwise_xor floor_divide left_shift maximum minimum "
+    "multiply remainder right_shift subtract"
+)
 
 
 def wide(x):
@@ -138,8 +147,15 @@ def random_expression(rng, depth, is_complex):
             ]
         )
         return rng.choice(leaves)
-    real = "R+R R-R R*R R/(1+abs(R)) sin(R) cos(R) tanh(R) arctan(R) sqrt(1+abs(C)) abs(C) abs(C)**2 log(2+abs(R)) exp(-abs(R)) -R maximum(R,R) minimum(R,R) clip(R,-1,a) where(x<w.real,R,R) C.real C.imag (1+abs(R))**tanh(R) hypot(R,R)"
-    complex_ = "C+C C-R R-C C*C C*R R*C C/(1+abs(C)) C/(3+exp(1j*R)) conj(C) -C exp(-1j*R) C**2 R+1j*R where(n>0,C,R) sqrt(2+exp(1j*R)) 1j*C"
+    real = (
+        "R+R R-R R*R R/(1+abs(R)) sin(R) cos(R) tanh(R) arctan(R) sqrt(1+abs(C)) abs(C) "
+        "abs(C)**2 log(2+abs(R)) exp(-abs(R)) -R maximum(R,R) minimum(R,R) clip(R,-1,a) "
+        "where(x<w.real,R,R) C.real C.imag (1+abs(R))**tanh(R) hypot(R,R)"
+    )
+    complex_ = (
+        "C+C C-R R-C C*C C*R R*C C/(1+abs(C)) C/(3+exp(1j*R)) conj(C) -C exp(-1j*R) C**2 R+1j*R "
+        "where(n>0,C,R) sqrt(2+exp(1j*R)) 1j*C"
+    )
     form = rng.choice((complex_ if is_complex else real).split())
     parts = (
         random_expression(rng, rng.integers(depth), it == "C") if it in "RC" else it for it in form
@@ -246,12 +262,7 @@ def test_a_formula_as_people_type_it(text):
         ("(" * 70 + "x" + ")" * 70, "nested more than 64 deep"),
         ("-" * 4000 + "x", "nested more than 64 deep"),
         ("x+" * 3000 + "x", "more than 4096 characters"),
-        (
-            "+".join(f"tan(x+{n})**x" for n in range(290))
-            .replace("x+", "j*x+")[:4090]
-            .rpartition("+tan")[0],
-            "more than 20000 operations",
-        ),
+        ("+".join(["tan(" * 60 + f"x*{n}j" + ")" * 60 for n in range(1, 13)]), "20000 operations"),
     ],
     ids=lambda it: it[:20],
 )

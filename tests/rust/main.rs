@@ -14,6 +14,7 @@ mod limits;
 mod memory;
 mod messages;
 mod method;
+mod own_blocks;
 mod reference;
 mod runner;
 mod setters;

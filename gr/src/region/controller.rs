@@ -21,6 +21,13 @@ pub(super) fn by_method(method: String) -> TagSetter {
     Arc::new(move |member, value| member.call(&method, &[value]).map(drop))
 }
 
+/// The same for a block with no stock methods, whose parameter `name` takes the value.
+pub(super) fn by_parameter(name: &'static str) -> TagSetter {
+    Arc::new(move |member, value| {
+        member.control.set_from(Some(0), vec![(name, value.parameter(name)?)])
+    })
+}
+
 /// Settings that other threads leave for a block's controller.
 #[derive(Default)]
 pub(super) struct Requests {

@@ -258,7 +258,9 @@ impl Member {
 
     /// Has `set_<name>` called with the value of each tag `key` on input 0, at that tag's item.
     pub fn set_from_tags(&self, name: &str, key: &str) -> Result<()> {
-        let (stock, method) = (self.declaration()?, format!("set_{name}"));
+        let (Some(stock), method) = (self.stock, format!("set_{name}")) else {
+            return self.follow_tags(key, controller::by_parameter(self.spec.param(name)?.name));
+        };
         if !stock.methods.iter().any(|known| known.name == method) {
             return Err(Error::invalid(format!("{} has no {method}", stock.name)));
         }

@@ -34,6 +34,10 @@ class OwnBlock(Block):
         """Call the user's function, which shows what the block does."""
         raise NotImplementedError
 
+    def _value(self, name: str) -> Any:
+        self._check_names({name: None})
+        return self._values[name]
+
     def _shown(self) -> dict[str, Any]:
         return {name: value for name, value in self._values.items() if value is not None}
 

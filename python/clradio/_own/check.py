@@ -148,7 +148,7 @@ class _Trial:
             else np.multiply(value, 0.75)
         )
         changed, chain = copy.copy(self._block), self._chain(self._block)
-        # What a loop gives after a change depends on its state, so it changes before the first sample.
+        # After a change a loop's output depends on its state, so a loop changes at the start.
         cut = 0 if self._reach is None else self._count // 3
         head = self._in_pieces(chain, 0, cut)
         try:

@@ -63,7 +63,7 @@ def block(
 
 def accessors(name: str, has_setter: bool) -> dict[str, Any]:
     def getter(self: Any) -> Any:
-        return self._values[name]
+        return self._value(name)
 
     def setter(self: Any, value: Any) -> None:
         self.set(**{name: value})

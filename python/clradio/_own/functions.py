@@ -35,7 +35,9 @@ def _reduce(ufunc: Any, x: Symbol, axis: int | None = None, what: str = "a reduc
 
 
 def _mean(x: Symbol, axis: int | None = None) -> Any:
-    return _reduce(np.add, x * 1.0, axis, "mean") / (x.size if axis is None else x.shape[axis])
+    return _reduce(np.add, x.of(x * 1.0), axis, "mean") / (
+        x.size if axis is None else x.shape[axis]
+    )
 
 
 def _variance(x: Symbol, ddof: int = 0) -> Any:

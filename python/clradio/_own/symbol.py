@@ -161,10 +161,10 @@ class State:
         vars(self).update(values)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        earlier = vars(self).get(name)
-        if earlier is None:
+        if name not in vars(self):
             any_value = next(iter(vars(self).values()))
             any_value.trace.refuse(f"the state has {', '.join(vars(self))}, and no {name}")
+        earlier = vars(self)[name]
         value = earlier.of(value)
         if value.shape != earlier.shape:
             earlier.trace.refuse(f"{name} has the shape {earlier.shape}, not {value.shape}")

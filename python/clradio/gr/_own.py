@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
-from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import Any, ClassVar
 
@@ -58,9 +56,8 @@ class _Typed(gr.basic_block):
             node.block._graphs.add(self)
         return parts
 
-    @property
-    def _values(self) -> dict[str, Any]:
-        return self._own._values
+    def _value(self, name: str) -> Any:
+        return self._own._value(name)
 
     def set(self, **params: Any) -> None:
         """Change some parameters at one and the same sample."""
@@ -83,14 +80,21 @@ class _Traced(_Typed, Block):
         ((member, _, _),) = self._plan(args, kwargs)
         Block.__init__(self, type(self).__name__, member)
 
+    def _value(self, name: str) -> Any:
+        """A tag or a message may have set it."""
+        given = self._own._value(name)
+        if name not in self._own._params:
+            return given
+        return np.reshape(self.get(name), np.shape(given))[()]
+
     def get(self, name: str) -> Any:
         """Return a parameter, or the latest value of a real state."""
         return self._member.get(name)
 
     def set_from_tags(self, name: str, key: str | None = None) -> None:
         """Set a parameter to the value of each tag `key` on input 0, at exactly that item."""
-        self._own._checked({name: self._values.get(name)})
-        self._member.follow_tags(key or name, _setter(weakref.ref(self), name))
+        self._own._checked({name: self._value(name)})
+        self._member.set_from_tags(name, key or name)
 
 
 class _Composed(_Typed):
@@ -118,10 +122,6 @@ class _Composed(_Typed):
 
     def to_basic_block(self) -> Any:
         return self.gateway.to_basic_block()
-
-
-def _setter(own: Callable[[], Any], name: str) -> Callable[[Any], None]:
-    return lambda value: own().set(**{name: value})
 
 
 def _dtype(port: tuple[str, int]) -> Any:
