@@ -171,6 +171,7 @@ fn serve(
             (Engine::Alone(_), None) => {}
         }
         if let Some(batch) = batch {
+            server.pass(&batch.samples);
             let seconds =
                 (batch.samples.len() / frames.sample_type.bytes()) as f64 / frames.sample_rate;
             if !is_live {

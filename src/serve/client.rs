@@ -44,6 +44,11 @@ impl Client {
         self.setting.map_or(0.0, |setting| setting.rate)
     }
 
+    /// Whether it gets the input's own samples.
+    pub fn takes_all(&self) -> bool {
+        self.setting.is_some_and(|setting| setting.whole.is_some())
+    }
+
     pub fn set(&mut self, new: Setting) {
         let old = self.setting.replace(new);
         self.is_retuned |= old.is_none_or(|old| (old.offset, old.rate) != (new.offset, new.rate));
@@ -55,7 +60,7 @@ impl Client {
 
     /// Makes the gain start afresh.
     pub fn settle(&mut self) {
-        self.level = Level::new(self.setting.and_then(|setting| setting.gain));
+        self.level = self.setting.map_or(Level::new(None), |setting| setting.level());
     }
 
     /// Sends so many samples: those of `floats`, or else silence. `bytes` is scratch memory.

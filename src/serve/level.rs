@@ -22,6 +22,8 @@ fn factor(decibels: f32) -> f32 {
 pub(super) struct Level {
     /// The gain that it takes unless that would clip.
     most: f32,
+    /// A gain at which no input can clip.
+    least: f32,
     /// It is `None` before the first frame.
     gain: Option<f32>,
     /// The seconds for which the gain has been too low.
@@ -34,10 +36,17 @@ impl Level {
     pub fn new(decibels: Option<f32>) -> Self {
         Self {
             most: factor(decibels.unwrap_or(MOST_GAIN)),
+            least: 0.0,
             gain: None,
             low: 0.0,
             settling: SETTLING,
         }
+    }
+
+    /// For samples of 8 bits. An automatic gain leaves them as they are, since it could add no bit.
+    pub fn for_bytes(decibels: Option<f32>) -> Self {
+        let level = Self::new(decibels.or(Some(0.0)));
+        Self { least: level.most.min(1.0), ..level }
     }
 
     /// Turns a frame of so many seconds into as many bytes as it has floats.
@@ -58,6 +67,7 @@ impl Level {
     /// The gains at the start and at the end of a frame with this peak.
     fn gains(&mut self, peak: f32, seconds: f32) -> (f32, f32) {
         let wanted = if peak * self.most <= CEILING { self.most } else { TARGET / peak };
+        let wanted = wanted.max(self.least);
         let gain = self.gain.unwrap_or(wanted);
         let is_low = wanted > gain * HOLD.0 || (wanted == self.most && gain < wanted);
         self.low = if is_low { self.low + seconds } else { 0.0 };

@@ -7,6 +7,7 @@ mod client;
 mod connection;
 mod level;
 mod receivers;
+mod whole;
 mod wishes;
 
 use std::net::{SocketAddr, TcpListener};
@@ -173,6 +174,17 @@ impl Server {
         Ok(())
     }
 
+    /// Sends the input's next samples to the clients that take the whole band. The bank has had them,
+    /// so any silence before them has been sent.
+    pub fn pass(&mut self, samples: &[u8]) {
+        let mut floats = None;
+        for client in self.clients.iter_mut().flatten().filter(|it| it.takes_all()) {
+            let floats =
+                floats.get_or_insert_with(|| whole::floats(self.frames.sample_type, samples));
+            client.give(floats.len() / 2, Some(floats), &mut self.bytes);
+        }
+    }
+
     /// Sends silence in place of so many seconds that the input lacks. That keeps the clients'
     /// times right, and stops them from taking the server for dead.
     pub fn fill(&mut self, seconds: f64) {
@@ -249,7 +261,8 @@ impl Sharer for Server {
         let mut own = vec![None; self.clients.len()];
         clips.iter().for_each(|clip| own[clip.receiver] = Some(&audio[clip.floats.clone()]));
         for (client, floats) in self.clients.iter_mut().zip(own) {
-            let Some(client) = client.as_mut().filter(|it| it.setting.is_some()) else { continue };
+            let client = client.as_mut().filter(|it| it.setting.is_some() && !it.takes_all());
+            let Some(client) = client else { continue };
             let all = Bank::outputs_in(self.frames, index, client.rate()) as f64;
             let [first, last] = [start, end].map(|share| (share * all).round() as usize);
             client.give(last - first, floats.map(|it| &it[2 * first..2 * last]), &mut self.bytes);

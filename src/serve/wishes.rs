@@ -4,7 +4,9 @@ use std::fmt;
 
 use clradio_blocks::receive::{Frames, Mode, Receiver};
 
-use super::level::MOST_GAIN;
+use super::level::{Level, MOST_GAIN};
+use super::whole::has_bytes;
+use crate::SampleType;
 use crate::rtl_tcp::Command;
 
 /// The filter's width, as a share of the rate. It is flat over 0.8 of the rate, and nothing aliases.
@@ -36,11 +38,16 @@ impl Wishes {
         let band = frames.band();
         let frequency = self.frequency.map_or(center + band.start.midpoint(band.end), f64::from);
         let gain = self.gain.filter(|_| !self.is_automatic).map(|tenths| tenths as f32 / 10.0);
+        let rate = self.rate.map_or(usual_rate, f64::from);
+        // A client can ask only for whole numbers.
+        let is_same = |asked: f64, own: f64| (asked - own).abs() <= 0.5;
+        let is_whole = is_same(frequency, center) && is_same(rate, frames.sample_rate);
         Setting {
             frequency,
-            rate: self.rate.map_or(usual_rate, f64::from),
+            rate,
             gain: gain.map(|gain| gain.clamp(-MOST_GAIN, MOST_GAIN)),
             offset: Some(frequency - center).filter(|offset| band.contains(offset)),
+            whole: (is_whole && !frames.is_real()).then_some(frames.sample_type),
         }
     }
 }
@@ -53,11 +60,20 @@ pub(super) struct Setting {
     pub gain: Option<f32>,
     /// From the input's centre, if the frequency is in the band.
     pub offset: Option<f64>,
+    /// The type of the input's samples, if the client gets those and needs no receiver.
+    pub whole: Option<SampleType>,
 }
 
 impl Setting {
+    pub fn level(&self) -> Level {
+        match self.whole.is_some_and(has_bytes) {
+            true => Level::for_bytes(self.gain),
+            false => Level::new(self.gain),
+        }
+    }
+
     pub fn receiver(&self, frames: Frames) -> Option<Receiver> {
-        Some(receiver(self.offset?, self.rate, frames))
+        Some(receiver(self.offset.filter(|_| self.whole.is_none())?, self.rate, frames))
     }
 }
 
@@ -70,6 +86,9 @@ pub(super) fn receiver(offset: f64, rate: f64, frames: Frames) -> Receiver {
 impl fmt::Display for Setting {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} MHz at {} kS/s", self.frequency.round() / 1e6, self.rate / 1e3)?;
+        if self.whole.is_some() {
+            write!(out, ", the whole band")?;
+        }
         match (self.offset, self.gain) {
             (None, _) => write!(out, " is outside the band, and gets silence"),
             (_, None) => write!(out, ", automatic gain"),

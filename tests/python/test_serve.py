@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 from radio import amplitude, carrier, decibels, fm, hiss, keyed, sine, times
 from scipy.signal import resample
-from support import OPENCL, command, script, wait_until
+from support import OPENCL, command, noise, script, wait_until
 from test_radios import GREETING, modules, server  # noqa: F401
 
 RATE, CENTRE = 480_000, 146_000_000
@@ -89,6 +89,25 @@ def serve(folder, source, *more, rate=RATE, centre=CENTRE, device="native"):
         assert process.wait(120) == 0, (folder / "log").read_text()
 
 
+@contextmanager
+def piped(folder, name, data, *more, **facts):
+    """A server of a pipe that waits for `go()`, so that clients choose before the samples come."""
+    os.mkfifo(folder / name)
+    go = threading.Event()
+
+    def write():
+        with (folder / name).open("wb", 0) as pipe:
+            # It starts with a few samples, to be opened.
+            pipe.write(data[:8000])
+            go.wait(200)
+            pipe.write(data[8000:])
+
+    threading.Thread(target=write, daemon=True).start()
+    with serve(folder, name, *more, **facts) as served:
+        yield served, go.set
+        served.process.wait(120)
+
+
 def tones(*pairs):
     """A tenth of a second, which joins its own start, with noise at -110 dB in each 12 kHz."""
     t = times(0.1, RATE)
@@ -148,6 +167,26 @@ def test_gains_and_retuning_act_on_one_client(tmp_path):
         client.send((FREQUENCY, CENTRE - 98_890))
         hears(-1110, 0.5)
         assert_steady(steady.read(48_000)[2000:], -1e3, 16e3)
+
+
+@pytest.mark.parametrize("more", [[], ["--scan", "heard"]], ids=["alone", "scanning"])
+@pytest.mark.parametrize("form", ["cu8", "cs8", "cs16", "cf32"])
+def test_a_client_with_the_inputs_rate_and_centre_gets_its_samples(tmp_path, form, more):
+    steps = noise(200_000, "u1")
+    x = (steps - 127.5) / 127.5
+    wider = {"cs16": np.round(x * 3276.8).astype("i2"), "cf32": (x / 10).astype("f4")}
+    data = {"cu8": steps, "cs8": steps ^ 0x80, **wider}[form].tobytes()
+    with piped(tmp_path, f"pipe.{form}", data, *more) as (served, go):
+        clients = [served.client(0, RATE, *it) for it in ([], [(GAIN, 496)], [(GAIN, 2**32 - 60)])]
+        served.logs("client 3: 146 MHz at 480 kS/s, the whole band, gain -6 dB")
+        go()
+        automatic, loud, quiet = (client.read().view(float) for client in clients)
+    if form in wider:
+        for y, gain in [(automatic, 0.5), (loud, 0.5), (quiet, 0.0501)]:
+            assert np.abs(y - gain * x).max() < 0.52 / 127.5
+    else:
+        assert np.array_equal(automatic, x) and np.array_equal(loud, x)
+        assert np.abs(quiet - 0.501 * x).max() < 0.53 / 127.5
 
 
 def test_limits_and_rubbish_end_only_one_connection(tmp_path):
@@ -252,24 +291,11 @@ def test_the_scanner_shares_the_bank_and_hears_what_it_hears_alone(tmp_path, cha
     more = ["--channels", channels, "--time", "2025-01-01T00:00:00Z"]
     facts = ["--rate", RATE, "--frequency", CENTRE, "--device", "native"]
     assert command("scan", "x.cf32", *facts, *more, "-o", "alone", cwd=tmp_path).returncode == 0
-    go = threading.Event()
-
-    # A pipe lets the client choose before the samples come. It starts with a few, to be opened.
-    os.mkfifo(tmp_path / "pipe.cf32")
-
-    def write():
-        with (tmp_path / "pipe.cf32").open("wb", 0) as pipe:
-            pipe.write(data[:8000])
-            go.wait(200)
-            pipe.write(data[8000:])
-
-    threading.Thread(target=write, daemon=True).start()
-    with serve(tmp_path, "pipe.cf32", "--scan", "shared", *more) as served:
+    with piped(tmp_path, "pipe.cf32", data, "--scan", "shared", *more) as (served, go):
         client = served.client(-201_000, 16_000)
         served.logs("client 1: 145.799 MHz")
-        go.set()
+        go()
         y = client.read()
-        served.process.wait(120)
     assert abs(len(y) - 32_000) <= 1
     assert_steady(y[2000:-200], 1e3, 16e3)
     alone, shared = (
