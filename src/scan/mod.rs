@@ -61,7 +61,7 @@ pub(crate) struct Scanner {
     pub records: Records,
     defaults: Defaults,
     bank: Bank,
-    /// The receivers in the bank before those of the channels.
+    /// The receivers in the bank before those of the channels. With a finder, its bank has them.
     shared: usize,
     /// For `auto`. It runs ahead of the bank by the samples that wait here, oldest first.
     finder: Option<(Finder, VecDeque<Chunk>)>,
@@ -106,11 +106,11 @@ impl Scanner {
             records,
             defaults,
             bank: Bank::new(frames, true, device)?,
-            shared: sharer.receivers(),
+            shared: if finder.is_some() { 0 } else { sharer.receivers() },
             finder: finder.map(|it| (it, VecDeque::new())),
         };
         scanner.tune(0)?;
-        sharer.prepare(&mut scanner.bank)?;
+        sharer.prepare(scanner.finder.as_mut().map_or(&mut scanner.bank, |it| &mut it.0.bank))?;
         scanner.bank.prepare()?;
         Ok(scanner)
     }
@@ -154,7 +154,8 @@ impl Scanner {
         let mut samples = Some(device.upload(samples)?);
         if let Some((finder, waiting)) = &mut self.finder {
             waiting.extend(samples.take());
-            let found = finder.write(&waiting[waiting.len() - 1], &self.records.channels)?;
+            let found =
+                finder.write(&waiting[waiting.len() - 1], &self.records.channels, sharer)?;
             samples = (waiting.len() > finder.lead()).then(|| waiting.pop_front()).flatten();
             self.add(found)?;
         }
@@ -163,7 +164,8 @@ impl Scanner {
 
     /// With `None`, it ends the bank's stream.
     fn hear(&mut self, samples: Option<&Chunk>, sharer: &mut dyn Sharer) -> Result<()> {
-        let (device, Self { bank, records, .. }) = (self.records.device.clone(), self);
+        let (device, Self { bank, records, finder, .. }) = (self.records.device.clone(), self);
+        let sharer = if finder.is_some() { &mut () } else { sharer };
         feed((bank, &device), samples, sharer, &mut |frame, audio| records.take(frame, audio))
     }
 
@@ -185,7 +187,7 @@ impl Scanner {
             let mut waiting = VecDeque::new();
             if let Some((finder, samples)) = &mut self.finder {
                 waiting = std::mem::take(samples);
-                let found = finder.finish(&self.records.channels);
+                let found = finder.finish(&self.records.channels, sharer)?;
                 self.add(found)?;
             }
             waiting.iter().try_for_each(|samples| self.hear(Some(samples), sharer))?;

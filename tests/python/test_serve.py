@@ -72,7 +72,7 @@ class Served:
 
 
 @contextmanager
-def serve(folder, source, *more, rate=RATE, centre=CENTRE, device="native"):
+def serve(folder, source, *more, rate=RATE, centre=CENTRE, device="native", start=b""):
     """Of samples, which it plays in a loop, or of an input's name."""
     if not isinstance(source, str):
         source.astype(np.complex64).tofile(folder / "x.cf32")
@@ -84,6 +84,8 @@ def serve(folder, source, *more, rate=RATE, centre=CENTRE, device="native"):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
         process = stack.enter_context(subprocess.Popen(arguments, cwd=folder, **pipes))
         stack.callback(process.kill)
+        process.stdin.write(start)
+        process.stdin.flush()
         yield Served(folder, process, stack)
         process.send_signal(signal.SIGTERM)
         assert process.wait(120) == 0, (folder / "log").read_text()
@@ -303,6 +305,16 @@ def test_the_scanner_shares_the_bank_and_hears_what_it_hears_alone(tmp_path, cha
         for name in ("alone", "shared")
     )
     assert alone == shared and any("146.050000MHz" in name for name in alone)
+
+
+def test_clients_do_not_wait_for_the_search_for_channels(tmp_path):
+    with serve(tmp_path, "-", "--format", "cf32", "--scan", "heard", start=bytes(8000)) as served:
+        client = served.client(101_000, 16_000)
+        served.logs("client 1: 146.101 MHz")
+        # The input then pauses. The scan's own receivers are over half a second behind it.
+        served.process.stdin.write(np.tile(tones((100e3, 0.2)), 4).astype("c8").tobytes())
+        served.process.stdin.flush()
+        assert_steady(client.read(4800)[2000:], -1e3, 16e3)
 
 
 def test_clients_get_silence_while_the_radio_is_away(tmp_path):

@@ -14,7 +14,7 @@ use clradio_device::Chunk;
 use self::peaks::{Peak, Peaks};
 use self::probe::{Probe, on_raster};
 use super::channel::{WIDE_VOICE, usual_mode};
-use super::{Channel, Defaults};
+use super::{Channel, Defaults, Sharer, feed};
 use crate::Device;
 
 /// The time that a probe takes.
@@ -25,8 +25,9 @@ const WIDEST_SHIFT: f64 = 11e3;
 const MOST_PROBES: usize = 1024;
 
 pub(super) struct Finder {
-    /// It has a receiver for each probe.
-    bank: Bank,
+    /// It has a receiver for each probe, after the sharer's. Those would be late in the scan's bank.
+    pub bank: Bank,
+    device: Device,
     search: Search,
 }
 
@@ -34,7 +35,6 @@ struct Search {
     frames: Frames,
     center: f64,
     defaults: Defaults,
-    device: Device,
     peaks: Peaks,
     /// At the indices of their receivers.
     probes: Vec<Option<Probe>>,
@@ -47,14 +47,8 @@ impl Finder {
         let peaks = Peaks::new(frames, center, defaults.mode.map(|(mode, _)| mode));
         Ok(Self {
             bank,
-            search: Search {
-                frames,
-                center,
-                defaults,
-                device: device.clone(),
-                peaks,
-                probes: Vec::new(),
-            },
+            device: device.clone(),
+            search: Search { frames, center, defaults, peaks, probes: Vec::new() },
         })
     }
 
@@ -64,19 +58,31 @@ impl Finder {
     }
 
     /// Takes at most a hop of samples. Returns the channels that it has found beside the `known`.
-    pub fn write(&mut self, samples: &Chunk, known: &[Channel]) -> Result<Vec<Channel>> {
-        let Self { bank, search } = self;
-        bank.write(samples, &mut |frame| search.take(frame, known))?;
+    pub fn write(
+        &mut self,
+        samples: &Chunk,
+        known: &[Channel],
+        sharer: &mut dyn Sharer,
+    ) -> Result<Vec<Channel>> {
+        let Self { bank, device, search } = self;
+        feed((bank, device), Some(samples), sharer, &mut |frame, audio| {
+            search.take(frame, audio, known);
+            Ok(())
+        })?;
         let found = search.decide(search.probing(), known);
         for (index, probe) in search.probes.iter().enumerate() {
-            bank.set(index, probe.as_ref().map(|probe| probe.receiver(search.defaults.squelch)))?;
+            let receiver = probe.as_ref().map(|probe| probe.receiver(search.defaults.squelch));
+            bank.set(sharer.receivers() + index, receiver)?;
         }
         Ok(found)
     }
 
-    /// Ends the probes early, and returns their channels.
-    pub fn finish(&mut self, known: &[Channel]) -> Vec<Channel> {
-        self.search.decide(0, known)
+    /// Gives the sharer its last samples, ends the probes early, and returns their channels.
+    pub fn finish(&mut self, known: &[Channel], sharer: &mut dyn Sharer) -> Result<Vec<Channel>> {
+        if sharer.receivers() > 0 {
+            feed((&mut self.bank, &self.device), None, sharer, &mut |_, _| Ok(()))?;
+        }
+        Ok(self.search.decide(0, known))
     }
 }
 
@@ -99,18 +105,15 @@ impl Search {
 
     fn take(
         &mut self,
-        Frame { audio, clips, cells, is_steady, .. }: Frame<'_>,
+        Frame { clips, cells, is_steady, .. }: Frame<'_>,
+        audio: &[f32],
         known: &[Channel],
-    ) -> Result<()> {
-        if !clips.is_empty() {
-            let floats: Vec<f32> =
-                bytemuck::pod_collect_to_vec(self.device.download(audio)?.wait()?);
-            for clip in clips {
-                let probe = self.probes[clip.receiver].iter_mut().zip(clip.snr);
-                probe.for_each(|(probe, snr)| {
-                    probe.hear(bytemuck::cast_slice(&floats[clip.floats.clone()]), snr)
-                });
-            }
+    ) {
+        for clip in clips {
+            let probe = self.probes[clip.receiver].iter_mut().zip(clip.snr);
+            probe.for_each(|(probe, snr)| {
+                probe.hear(bytemuck::cast_slice(&audio[clip.floats.clone()]), snr)
+            });
         }
         let cells = if is_steady { cells } else { &[] };
         self.probes.iter_mut().flatten().for_each(|probe| probe.see(cells));
@@ -129,7 +132,6 @@ impl Search {
                 None => break,
             }
         }
-        Ok(())
     }
 
     /// Ends the probes that have seen so many frames, and those that hear nothing.
