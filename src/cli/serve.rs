@@ -14,7 +14,7 @@ use super::band::{self, Band};
 use super::inputs::{self, within};
 use super::scan::{self, Scan};
 use super::{note, signals, warn};
-use crate::scan::{Batch, Source};
+use crate::scan::{Batch, Sharer, Source};
 use crate::serve::{Limits, RATES, Receivers, Server, Totals};
 use crate::{Device, text};
 
@@ -116,11 +116,12 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let ended = match engine {
         Engine::Alone(mut receivers) => {
             source.radio.iter().filter_map(|radio| radio.summary()).for_each(|it| warn(&it));
-            served.and_then(|()| receivers.feed(None, &mut server))
+            let ended = served.and_then(|()| receivers.feed(None, &mut server));
+            server.close();
+            ended
         }
         Engine::Scanning(scan) => scan.finish(served, &source, &mut server, options.json),
     };
-    server.close();
     ended?;
     ensure!(work.seconds > 0.0, "no samples came");
     let (Totals { served, refused }, seconds) = (server.totals, work.seconds);

@@ -17,6 +17,7 @@ use super::{headers, names, samples};
 const LONGEST: f64 = 3600.0;
 /// The most bytes that wait in memory for the next save.
 const MOST_GATHERED: usize = 8 << 20;
+const LIST: &str = "channels.csv";
 
 /// The samples of a transmission.
 #[derive(Clone, Copy)]
@@ -67,6 +68,8 @@ pub(crate) struct Transmissions {
     /// By their channels.
     open: BTreeMap<usize, Open>,
     gathered: usize,
+    /// The list of the channels that `auto` has found, once there is one.
+    pub list: Option<PathBuf>,
     /// The first failure that has not been taken.
     pub failure: Option<Error>,
 }
@@ -82,6 +85,7 @@ impl Transmissions {
                 folder,
                 open: BTreeMap::new(),
                 gathered: 0,
+                list: None,
                 failure: None,
             })
         };
@@ -92,17 +96,17 @@ impl Transmissions {
         &self.folder
     }
 
-    /// Writes a small file of this run. The first time, `path` becomes a name that no earlier run has used.
-    pub fn write_file(&mut self, name: &str, path: &mut Option<PathBuf>, contents: &[u8]) {
-        let written = match path {
+    /// Writes the list of channels. The first time, it gets a name that no earlier run has used.
+    pub fn write_list(&mut self, contents: &[u8]) {
+        let written = match &self.list {
             Some(path) => {
                 Partial::with_contents(path, contents).and_then(|partial| publish([partial]))
             }
-            None => names::write_numbered(&self.folder.join(name), contents)
-                .map(|new| *path = Some(new)),
+            None => names::write_numbered(&self.folder.join(LIST), contents)
+                .map(|new| self.list = Some(new)),
         };
         self.note(
-            written.with_context(|| format!("cannot write {name} in {}", self.folder.display())),
+            written.with_context(|| format!("cannot write {LIST} in {}", self.folder.display())),
         );
     }
 

@@ -62,7 +62,7 @@ impl Call {
         floats: &[f32],
     ) -> bool {
         let (channel, frames) = (&records.channels[clip.receiver], records.frames);
-        let (required, sound) = (channel.tone, channel.sound());
+        let (index, required, sound) = (clip.receiver, channel.tone, channel.sound());
         let heard =
             required.filter(|it| clip.tone.is_some_and(|own| own.passes_for(*it))).or(clip.tone);
         // The hang time has no audio, and is kept only if the transmission goes on.
@@ -86,7 +86,7 @@ impl Call {
         let pause = self.pause.take_if(|_| heard.is_some() || self.since_pause >= kept);
         if let Some(pause) = pause.filter(|_| heard != self.tone) {
             // Another station has begun, and gets what has been written since the pause.
-            records.files.shorten(clip.receiver, pause.floats);
+            records.files.run(0, move |files| files.shorten(index, pause.floats));
             self.recorded.iter_mut().for_each(|recorded| recorded.end = pause.start);
             self.end(records, clip.receiver);
             self.held = pause.audio;
@@ -127,7 +127,7 @@ impl Call {
                 label: channel.label.clone(),
                 ..Entry::default()
             };
-            records.files.begin(clip.receiver, entry, time, sound);
+            records.files.run(0, move |files| files.begin(index, entry, time, sound));
         }
         self.recorded.get_or_insert(first..first).end = frame + 1;
         (self.tone, self.unconfirmed) = (self.tone.or(heard), 0);
@@ -140,13 +140,15 @@ impl Call {
             } else {
                 0
             };
-            if let Some(entry) =
-                records.files.write(clip.receiver, &floats[early * usize::from(sound.channels)..])
-            {
-                entry.snr = self.snr();
-                entry.tone =
-                    self.tone.filter(|_| entry.tone.is_null()).map_or(entry.tone.take(), logged);
-            }
+            let floats = floats[early * usize::from(sound.channels)..].to_vec();
+            let (snr, tone) = (self.snr(), self.tone);
+            records.files.run(size_of_val(&floats[..]), move |files| {
+                if let Some(entry) = files.write(index, &floats) {
+                    entry.snr = snr;
+                    entry.tone =
+                        tone.filter(|_| entry.tone.is_null()).map_or(entry.tone.take(), logged);
+                }
+            });
         }
         true
     }
@@ -156,7 +158,7 @@ impl Call {
         let Some(recorded) = self.recorded.take() else { return };
         (self.snr, self.tone, self.is_told) = Default::default();
         let Records { channels, totals, files, picture, frames, stretch, skipped, .. } = records;
-        files.end(channel);
+        files.run(0, move |files| files.end(channel));
         let (count, seconds) = &mut totals[channel];
         (*count, *seconds) =
             (*count + 1, *seconds + (recorded.end - recorded.start) as f64 * frames.seconds());

@@ -10,9 +10,9 @@ mod placement;
 mod sharing;
 mod source;
 mod timeline;
+mod writer;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clradio_blocks::receive::{Bank, Event, Frame, Frames};
@@ -28,8 +28,9 @@ pub(crate) use self::placement::place;
 pub(crate) use self::sharing::{Sharer, feed};
 pub(crate) use self::source::{Batch, Source};
 pub(crate) use self::timeline::{Stretch, Timeline};
+pub(crate) use self::writer::Writer;
 use crate::Device;
-use crate::output::{BandPicture, Transmissions};
+use crate::output::BandPicture;
 
 /// The most channels in one scan.
 const MAX_CHANNELS: usize = 1 << 16;
@@ -41,11 +42,11 @@ pub(crate) struct Records {
     pub totals: Vec<(u64, f64)>,
     /// By their channels, the squelches that are open.
     pub calls: BTreeMap<usize, Call>,
-    pub files: Transmissions,
+    pub files: Writer,
+    /// The frames that were not recorded, since too much waited for the disk.
+    pub unrecorded: u64,
     pub picture: BandPicture,
     pub mix: Option<Mix>,
-    /// The list of the channels that `auto` has found, once there is one.
-    pub list: Option<PathBuf>,
     pub frames: Frames,
     /// The present stretch of the input.
     pub stretch: Stretch,
@@ -72,7 +73,7 @@ impl Scanner {
     pub fn new(
         (frames, stretch): (Frames, Stretch),
         (channels, defaults): (Option<Vec<Channel>>, Defaults),
-        (files, mix): (Transmissions, Option<Mix>),
+        (files, mix): (Writer, Option<Mix>),
         device: &Device,
         sharer: &dyn Sharer,
     ) -> Result<Self> {
@@ -92,9 +93,9 @@ impl Scanner {
             totals,
             calls: BTreeMap::new(),
             files,
+            unrecorded: 0,
             picture,
             mix,
-            list: None,
             frames,
             stretch,
             finite: 0,
@@ -170,13 +171,14 @@ impl Scanner {
     }
 
     fn add(&mut self, mut found: Vec<Channel>) -> Result<()> {
-        let Records { channels, totals, files, list, .. } = &mut self.records;
+        let Records { channels, totals, files, .. } = &mut self.records;
         let known = channels.len();
         found.truncate(MAX_CHANNELS - known);
         if !found.is_empty() {
             channels.append(&mut found);
             totals.resize(channels.len(), (0, 0.0));
-            files.write_file("channels.csv", list, &list::write(channels)?);
+            let list = list::write(channels)?;
+            files.run(list.len(), move |files| files.write_list(&list));
         }
         self.tune(known)
     }
@@ -219,6 +221,15 @@ impl Records {
                 Event::Opened(channel) => drop(self.calls.insert(channel, Call::default())),
                 Event::Closed(channel) => self.close(channel),
             }
+        }
+        if self.files.is_full() {
+            self.unrecorded += 1;
+            // Each transmission goes on in a new file, which has the right time.
+            for (channel, mut call) in std::mem::take(&mut self.calls) {
+                call.end(self, channel);
+                self.calls.insert(channel, Call::default());
+            }
+            return Ok(());
         }
         let mut audible = Vec::new();
         for clip in clips {

@@ -32,6 +32,9 @@ pub(crate) trait Sharer {
 
     /// Takes its clips of the frame with this index, which may be none.
     fn take(&mut self, _index: u64, _: &[Clip], _audio: &[f32]) {}
+
+    /// Notes that the input has ended, and that it has had all its clips.
+    fn close(&mut self) {}
 }
 
 impl Sharer for () {}

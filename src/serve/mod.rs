@@ -198,21 +198,6 @@ impl Server {
             }
         }
     }
-
-    /// Lets the clients take what waits for them, and closes their connections.
-    pub fn close(&mut self) {
-        let start = Instant::now();
-        while self.demand().0 > 0 {
-            self.visit(|_, client| {
-                // A socket that is closed with unread bytes discards what it has not yet sent.
-                client.connection.receive(|_| ())?;
-                let is_done = client.connection.send()? || start.elapsed() > FAREWELL;
-                ensure!(!is_done, "the input has ended");
-                Ok(())
-            });
-            std::thread::sleep(FAREWELL / 200);
-        }
-    }
 }
 
 impl Sharer for Server {
@@ -268,5 +253,20 @@ impl Sharer for Server {
             client.give(last - first, floats.map(|it| &it[2 * first..2 * last]), &mut self.bytes);
         }
         self.served += (end - start) * self.frames.seconds();
+    }
+
+    /// Lets the clients take what waits for them, and closes their connections.
+    fn close(&mut self) {
+        let start = Instant::now();
+        while self.demand().0 > 0 {
+            self.visit(|_, client| {
+                // A socket that is closed with unread bytes discards what it has not yet sent.
+                client.connection.receive(|_| ())?;
+                let is_done = client.connection.send()? || start.elapsed() > FAREWELL;
+                ensure!(!is_done, "the input has ended");
+                Ok(())
+            });
+            std::thread::sleep(FAREWELL / 200);
+        }
     }
 }

@@ -1,5 +1,6 @@
 """`clradio serve`, with clients on loopback."""
 
+import fcntl
 import json
 import os
 import re
@@ -72,7 +73,7 @@ class Served:
 
 
 @contextmanager
-def serve(folder, source, *more, rate=RATE, centre=CENTRE, device="native", start=b""):
+def serve(folder, source, *more, rate=RATE, centre=CENTRE, device="native", start=b"", status=0):
     """Of samples, which it plays in a loop, or of an input's name."""
     if not isinstance(source, str):
         source.astype(np.complex64).tofile(folder / "x.cf32")
@@ -88,7 +89,7 @@ def serve(folder, source, *more, rate=RATE, centre=CENTRE, device="native", star
         process.stdin.flush()
         yield Served(folder, process, stack)
         process.send_signal(signal.SIGTERM)
-        assert process.wait(120) == 0, (folder / "log").read_text()
+        assert process.wait(120) == status, (folder / "log").read_text()
 
 
 @contextmanager
@@ -315,6 +316,48 @@ def test_clients_do_not_wait_for_the_search_for_channels(tmp_path):
         served.process.stdin.write(np.tile(tones((100e3, 0.2)), 4).astype("c8").tobytes())
         served.process.stdin.flush()
         assert_steady(client.read(4800)[2000:], -1e3, 16e3)
+
+
+def test_a_stalled_disk_holds_up_no_client_and_costs_one_stretch_of_audio(tmp_path):
+    t = times(1, RATE)
+    x = 20 * fm(50e3, 1500 * sine(1000, t), t) * keyed(t, 0.2, 0.5) + hiss(t)
+    x += 2000 * carrier(-200e3, t) + 200 * carrier(-100e3, t)
+    # These channels are always open, and fill the queue with 13 MB a second.
+    wide = [f"{145.9e6 + 100 * n},IQ,40000" for n in range(25)]
+    (tmp_path / "list.csv").write_text(
+        "\n".join(["frequency,mode,bandwidth", "146.05M,NFM,", *wide])
+    )
+    with serve(tmp_path, x, "--scan", "heard", "--channels", "list.csv", "--hang", 0.1) as served:
+        client, pieces = served.client(-201_000, 16_000), []
+
+        def listen_until(text):
+            while text not in (tmp_path / "log").read_text():
+                pieces.append(client.read(800))
+                assert len(pieces) < 2000
+
+        with (tmp_path / "heard/log.jsonl").open() as log:
+            # The scanner waits for this lock when the next transmission ends.
+            fcntl.flock(log, fcntl.LOCK_EX)
+            listen_until("the disk is too slow")
+            pieces.append(client.read(16_000))
+        assert_steady(np.concatenate(pieces)[2000:], 1e3, 16e3)
+        wait_until(lambda: len(list(tmp_path.glob("heard/*145.900000MHz*"))) == 2)
+    lost = float(served.logs(r"([\d.]+) s were not recorded")[1])
+    entries = map(json.loads, (tmp_path / "heard/log.jsonl").read_text().splitlines())
+    first, second = (it for it in entries if it["frequency"] == 145.9e6)
+    assert second["offset"] - first["offset"] - first["seconds"] == pytest.approx(lost, abs=0.08)
+
+
+def test_a_file_that_cannot_be_written_ends_no_connection(tmp_path):
+    t = times(1, RATE)
+    x = 20 * fm(50e3, 1500 * sine(1000, t), t) * keyed(t, 0.2, 0.5) + hiss(t)
+    scan = ["--scan", "heard", "--channels", "146.05M", "--hang", 0.1]
+    with serve(tmp_path, x + 2000 * carrier(-200e3, t), *scan, status=1) as served:
+        client = served.client(-201_000, 16_000)
+        (tmp_path / "heard/log.jsonl").unlink()
+        (tmp_path / "heard/log.jsonl").mkdir()
+        served.logs("cannot write .*log.jsonl.*; the scan goes on")
+        assert_steady(client.read(48_000)[2000:], 1e3, 16e3)
 
 
 def test_clients_get_silence_while_the_radio_is_away(tmp_path):

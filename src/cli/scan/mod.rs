@@ -16,8 +16,7 @@ use self::status::Status;
 use super::band::{self, Band};
 use super::{inputs, signals};
 use crate::Device;
-use crate::output::Transmissions;
-use crate::scan::{Batch, Mix, Scanner, Sharer, Source};
+use crate::scan::{Batch, Mix, Scanner, Sharer, Source, Writer};
 
 /// How often the files and the terminal are brought up to date.
 const SAVING: Duration = Duration::from_millis(200);
@@ -60,6 +59,8 @@ struct Progress {
     busy: Duration,
     /// The first failure to write a file.
     failure: Option<Error>,
+    /// Whether too much waited for the disk after the latest step.
+    is_disk_behind: bool,
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
@@ -92,7 +93,7 @@ impl Scan {
         device: &Device,
         sharer: &dyn Sharer,
     ) -> Result<Self> {
-        let outputs = (Transmissions::create(&folder)?, mix);
+        let outputs = (Writer::new(&folder, sharer.receivers() == 0)?, mix);
         let scanner = Scanner::new(start, channels, outputs, device, sharer)?;
         let status = status.unwrap_or_else(Status::hidden);
         Ok(Self { scanner, status, progress: Progress::default(), saved: Instant::now() })
@@ -116,7 +117,7 @@ impl Scan {
     }
 
     /// Hears a batch if one has come, and saves the files when that is due. A file that can't be
-    /// written is an error, unless the input is live.
+    /// written is an error, unless the input is live or shared.
     pub fn step(
         &mut self,
         batch: Option<&Batch>,
@@ -142,10 +143,13 @@ impl Scan {
             *saved = Instant::now();
         }
         progress.busy += start.elapsed();
-        if let Some(error) =
-            scanner.records.files.failure.take().filter(|_| progress.failure.is_none())
+        let is_behind = scanner.records.files.is_full();
+        if !std::mem::replace(&mut progress.is_disk_behind, is_behind) && is_behind {
+            status.warn("the disk is too slow, and nothing is recorded until it has caught up");
+        }
+        if let Some(error) = scanner.records.files.failure().filter(|_| progress.failure.is_none())
         {
-            if !is_live {
+            if !is_live && sharer.receivers() == 0 {
                 return Err(error);
             }
             status.warn(&format!("{error:#}; the scan goes on"));
@@ -164,6 +168,8 @@ impl Scan {
     ) -> Result<()> {
         let Self { mut scanner, status, progress, .. } = self;
         let ended = scanner.end_stretch(sharer);
+        sharer.close();
+        let list = scanner.records.files.wait();
         status.clear();
         if progress.samples == 0 {
             return heard.and(Err(anyhow!("no samples came")));
@@ -174,9 +180,11 @@ impl Scan {
         }
         let picture = records.picture.save(&records.files.folder().join("band.png"));
         let drawn = picture.as_ref().ok().and_then(Option::as_deref);
-        let printed = summary::print(records, (&progress, source.radio.as_deref()), drawn, as_json);
+        let others = [drawn, list.as_deref()];
+        let printed =
+            summary::print(records, (&progress, source.radio.as_deref()), others, as_json);
         records.mix.take().into_iter().for_each(Mix::finish);
-        let failure = progress.failure.or(records.files.failure.take());
+        let failure = progress.failure.or(records.files.failure());
         heard.and(ended).and(failure.map_or(Ok(()), Err)).and(picture).and(printed)
     }
 }

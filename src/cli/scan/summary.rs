@@ -17,7 +17,7 @@ const MOST_LINES: usize = 20;
 pub(super) fn print(
     records: &Records,
     (progress, radio): (&Progress, Option<&radio::Log>),
-    picture: Option<&Path>,
+    [picture, list]: [Option<&Path>; 2],
     as_json: bool,
 ) -> Result<()> {
     let device = &records.device;
@@ -37,6 +37,10 @@ pub(super) fn print(
             "the player was too slow for {unplayed:.1} s of the mix, which the files still have"
         ));
     }
+    if records.unrecorded > 0 {
+        let seconds = records.unrecorded as f64 * records.frames.seconds();
+        warn(&format!("{seconds:.1} s were not recorded, since the disk was too slow"));
+    }
     radio.and_then(radio::Log::summary).inspect(|losses| warn(losses));
     if as_json {
         let channels = heard.iter().map(|(channel, (count, seconds))| {
@@ -47,7 +51,7 @@ pub(super) fn print(
         let mut line = json!({
             "device": device.name(), "samples": progress.samples, "seconds": seconds, "lost_seconds": lost,
             "load": load, "channels": records.channels.len(), "transmissions": count,
-            "heard": Vec::from_iter(channels), "picture": name(picture), "list": name(records.list.as_deref()),
+            "heard": Vec::from_iter(channels), "picture": name(picture), "list": name(list),
         });
         if let Some(radio) = radio {
             line["radio"] = json!(radio.losses());
@@ -74,8 +78,7 @@ pub(super) fn print(
     if lost > 0.0 && radio.is_none() {
         warn(&format!("{lost:.2} s of the input were lost, since the scan could not keep up"));
     }
-    let others =
-        [picture, records.list.as_deref()].into_iter().flatten().filter_map(Path::file_name);
+    let others = [picture, list].into_iter().flatten().filter_map(Path::file_name);
     let names = Vec::from_iter(
         ["log.jsonl".into()].into_iter().chain(others.map(|name| name.to_string_lossy())),
     );
