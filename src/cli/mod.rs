@@ -6,6 +6,7 @@ mod blocks;
 mod check;
 mod devices;
 mod inputs;
+mod notes;
 mod pump;
 mod report;
 mod run;
@@ -18,9 +19,10 @@ mod tune;
 mod writer;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 
 use clap::Parser;
+
+use self::notes::{note, warn};
 
 /// Streaming math, FFT and filter blocks for software radio, on OpenCL.
 #[derive(Parser)]
@@ -96,13 +98,4 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             1
         }
     }
-}
-
-fn warn(warning: &str) {
-    note(&format!("warning: {warning}"));
-}
-
-/// Writes a line to standard error. Unlike `eprintln!`, it doesn't panic if that is closed.
-fn note(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::band::{self, Band};
 use super::inputs::{self, within};
 use super::scan::{self, Scan};
-use super::{note, signals, warn};
+use super::{note, notes, signals, warn};
 use crate::scan::{Batch, Sharer, Source};
 use crate::serve::{Limits, RATES, Receivers, Server, Totals};
 use crate::{Device, text};
@@ -85,6 +85,10 @@ impl Work {
 
 pub(super) fn run(options: &Options) -> Result<()> {
     signals::handle();
+    notes::without_waiting(|| start(options))?
+}
+
+fn start(options: &Options) -> Result<()> {
     let mut band = Band::open(&options.inputs, "a server", options.settings.time)?;
     if options.repeats {
         band.repeat()?;

@@ -24,6 +24,7 @@ from test_radios import GREETING, modules, server  # noqa: F401
 
 RATE, CENTRE = 480_000, 146_000_000
 FREQUENCY, SAMPLE_RATE, GAIN_MODE, GAIN, GAIN_INDEX = 1, 2, 3, 4, 13
+F_SETPIPE_SZ = 1031
 
 
 class Client:
@@ -346,6 +347,27 @@ def test_a_stalled_disk_holds_up_no_client_and_costs_one_stretch_of_audio(tmp_pa
     entries = map(json.loads, (tmp_path / "heard/log.jsonl").read_text().splitlines())
     first, second = (it for it in entries if it["frequency"] == 145.9e6)
     assert second["offset"] - first["offset"] - first["seconds"] == pytest.approx(lost, abs=0.08)
+
+
+def test_a_stalled_log_holds_up_no_client(tmp_path):
+    tones((100e3, 0.2)).astype("c8").tofile(tmp_path / "x_146M_480k.cf32")
+    run = ["serve", "x_146M_480k.cf32", "--loop", "--device=native", "--listen=127.0.0.1:0"]
+    arguments, pipes = [sys.executable, "-m", "clradio", *run], {"stderr": subprocess.PIPE}
+    with subprocess.Popen(arguments, cwd=tmp_path, **pipes) as process, ExitStack() as stack:
+        stack.callback(process.kill)
+        fcntl.fcntl(process.stderr, F_SETPIPE_SZ, 4096)
+        port = next(int(it.split(b":")[-1]) for it in process.stderr if b"serving" in it)
+        steady = Client(port, (FREQUENCY, CENTRE + 101_000), (SAMPLE_RATE, 16_000))
+        stack.callback(steady.close)
+        with ThreadPoolExecutor(25) as pool:
+            # Each adds two lines, which nobody reads.
+            visits, pieces = [pool.submit(lambda: Client(port).close()) for _ in range(2500)], []
+            while not visits[-1].done():
+                pieces.append(steady.read(800))
+        assert_steady(np.concatenate([*pieces, steady.read(4000)])[2000:], -1e3, 16e3)
+        process.send_signal(signal.SIGTERM)
+        assert re.search(rb"\d+ line\(s\) are left out", process.stderr.read())
+        assert process.wait(120) == 0
 
 
 def test_a_file_that_cannot_be_written_ends_no_connection(tmp_path):
