@@ -286,10 +286,12 @@ def test_a_steady_client_notices_nothing_of_a_thousand_others(tmp_path):
     assert max(memory) - memory[0] < 12e6, memory
 
 
-@pytest.mark.parametrize("channels", ["146.05M,145.9M", "auto"])
+@pytest.mark.parametrize("channels", ["146.05M,146.002M,145.9M", "auto"])
 def test_the_scanner_shares_the_bank_and_hears_what_it_hears_alone(tmp_path, channels):
     t = times(2, RATE)
     call = 20 * fm(50e3, 1500 * sine(1000, t), t) * keyed(t, 0.6, 1.5)
+    # The radio's offset at 0 Hz steps, and is followed only while nothing is heard around it.
+    call += 20 * fm(2e3, 1500 * sine(700, t), t) * keyed(t, 1.2, 1.8) + 10 + 10 * (t > 0.5)
     data = (call + hiss(t) + 2000 * carrier(-200e3, t)).astype(np.complex64).tobytes()
     (tmp_path / "x.cf32").write_bytes(data)
     more = ["--channels", channels, "--time", "2025-01-01T00:00:00Z"]
@@ -297,7 +299,9 @@ def test_the_scanner_shares_the_bank_and_hears_what_it_hears_alone(tmp_path, cha
     assert command("scan", "x.cf32", *facts, *more, "-o", "alone", cwd=tmp_path).returncode == 0
     with piped(tmp_path, "pipe.cf32", data, "--scan", "shared", *more) as (served, go):
         client = served.client(-201_000, 16_000)
+        served.client(1000, 16_000)
         served.logs("client 1: 145.799 MHz")
+        served.logs("client 2: 146.001 MHz")
         go()
         y = client.read()
     assert abs(len(y) - 32_000) <= 1
@@ -306,7 +310,7 @@ def test_the_scanner_shares_the_bank_and_hears_what_it_hears_alone(tmp_path, cha
         {it.name: it.read_bytes() for it in (tmp_path / name).glob("*.wav")}
         for name in ("alone", "shared")
     )
-    assert alone == shared and any("146.050000MHz" in name for name in alone)
+    assert alone == shared and all(any(it in name for name in alone) for it in ("146.05", "146.00"))
 
 
 def test_clients_do_not_wait_for_the_search_for_channels(tmp_path):

@@ -286,7 +286,9 @@ impl Bank {
         });
         let is_steady = band.is_some_and(|band| band.is_steady);
         if let Some((mean, step)) = mean.zip(band.map(|band| band.step)) {
-            let central = slots.iter().flatten().filter(|slot| slot.is_central);
+            // An IQ receiver that is always open, such as a server's client, must change no other's audio.
+            let counts = |it: &Receiver| it.squelch.is_some() || it.mode != Mode::Iq;
+            let central = slots.iter().flatten().filter(|it| it.is_central && counts(&it.receiver));
             let centre = central.map(|slot| slot.centre(cells, spike.core, *frames)).max();
             spike.learn(mean, centre.unwrap_or(Centre::Quiet), step);
         }
