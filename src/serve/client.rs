@@ -46,7 +46,7 @@ impl Client {
 
     /// Whether it gets the input's own samples.
     pub fn takes_all(&self) -> bool {
-        self.setting.is_some_and(|setting| setting.whole.is_some())
+        self.setting.is_some_and(|setting| setting.is_whole)
     }
 
     pub fn set(&mut self, new: Setting) {

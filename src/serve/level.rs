@@ -1,7 +1,7 @@
 //! Brings one receiver's samples to a level that suits 8 bits, and rounds them.
 //!
 //! The gain stays as it is for as long as it can, since decoders measure amplitudes. A frame's peak is
-//! known before its first sample is rounded, so the gain falls in time, and nothing clips.
+//! known before its first sample is rounded, so the gain can fall before that would clip.
 
 /// Of full scale: no I or Q is larger than the first, and a new gain brings the peak to the second.
 const CEILING: f32 = 0.98;
@@ -22,7 +22,7 @@ fn factor(decibels: f32) -> f32 {
 pub(super) struct Level {
     /// The gain that it takes unless that would clip.
     most: f32,
-    /// A gain at which no input can clip.
+    /// The gain that it keeps even where a sample clips.
     least: f32,
     /// It is `None` before the first frame.
     gain: Option<f32>,
@@ -43,10 +43,10 @@ impl Level {
         }
     }
 
-    /// For samples of 8 bits. An automatic gain leaves them as they are, since it could add no bit.
-    pub fn for_bytes(decibels: Option<f32>) -> Self {
-        let level = Self::new(decibels.or(Some(0.0)));
-        Self { least: level.most.min(1.0), ..level }
+    /// For an input of 8 bits, whose faint signals would lose bits below their own level. At that
+    /// level a sample clips only where the radio is at its limit too.
+    pub fn for_bytes(self) -> Self {
+        Self { least: self.most.min(1.0), ..self }
     }
 
     /// Turns a frame of so many seconds into as many bytes as it has floats.
@@ -83,11 +83,11 @@ impl Level {
     }
 }
 
-/// `x` is within full scale. Adding 1.5 · 2²³ leaves the nearest integer in a float's lowest bits,
+/// Adding 1.5 · 2²³ leaves the nearest integer in a float's lowest bits,
 /// which is several times faster than a cast.
 #[inline(always)]
 fn rounded(x: f32) -> u8 {
-    (x * 127.5 + 127.5 + 12_582_912.0).to_bits() as u8
+    (x.clamp(-1.0, 1.0) * 127.5 + 127.5 + 12_582_912.0).to_bits() as u8
 }
 
 #[cfg(test)]

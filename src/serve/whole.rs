@@ -5,11 +5,6 @@
 
 use crate::SampleType;
 
-/// Whether the samples fit a client's bytes as they are.
-pub(super) fn has_bytes(sample_type: SampleType) -> bool {
-    matches!(sample_type, SampleType::Cu8 | SampleType::Cs8)
-}
-
 /// I and Q of complex samples. With no gain, rounding turns 8 bits into the same steps again.
 pub(super) fn floats(sample_type: SampleType, samples: &[u8]) -> Vec<f32> {
     let unsigned = |byte: u8| (f32::from(byte) - 127.5) / 127.5;

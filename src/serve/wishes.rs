@@ -5,7 +5,6 @@ use std::fmt;
 use clradio_blocks::receive::{Frames, Mode, Receiver};
 
 use super::level::{Level, MOST_GAIN};
-use super::whole::has_bytes;
 use crate::SampleType;
 use crate::rtl_tcp::Command;
 
@@ -47,7 +46,8 @@ impl Wishes {
             rate,
             gain: gain.map(|gain| gain.clamp(-MOST_GAIN, MOST_GAIN)),
             offset: Some(frequency - center).filter(|offset| band.contains(offset)),
-            whole: (is_whole && !frames.is_real()).then_some(frames.sample_type),
+            is_whole: is_whole && !frames.is_real(),
+            has_bytes: matches!(frames.sample_type, SampleType::Cu8 | SampleType::Cs8),
         }
     }
 }
@@ -60,20 +60,24 @@ pub(super) struct Setting {
     pub gain: Option<f32>,
     /// From the input's centre, if the frequency is in the band.
     pub offset: Option<f64>,
-    /// The type of the input's samples, if the client gets those and needs no receiver.
-    pub whole: Option<SampleType>,
+    /// Whether the client gets the input's own samples, and needs no receiver.
+    pub is_whole: bool,
+    /// Whether the input has 8 bits.
+    has_bytes: bool,
 }
 
 impl Setting {
     pub fn level(&self) -> Level {
-        match self.whole.is_some_and(has_bytes) {
-            true => Level::for_bytes(self.gain),
-            false => Level::new(self.gain),
+        match (self.has_bytes, self.is_whole) {
+            // With no filter, a gain adds no bit.
+            (true, true) => Level::new(self.gain.or(Some(0.0))).for_bytes(),
+            (true, false) => Level::new(self.gain).for_bytes(),
+            (false, _) => Level::new(self.gain),
         }
     }
 
     pub fn receiver(&self, frames: Frames) -> Option<Receiver> {
-        Some(receiver(self.offset.filter(|_| self.whole.is_none())?, self.rate, frames))
+        Some(receiver(self.offset.filter(|_| !self.is_whole)?, self.rate, frames))
     }
 }
 
@@ -86,7 +90,7 @@ pub(super) fn receiver(offset: f64, rate: f64, frames: Frames) -> Receiver {
 impl fmt::Display for Setting {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} MHz at {} kS/s", self.frequency.round() / 1e6, self.rate / 1e3)?;
-        if self.whole.is_some() {
+        if self.is_whole {
             write!(out, ", the whole band")?;
         }
         match (self.offset, self.gain) {

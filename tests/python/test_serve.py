@@ -193,6 +193,20 @@ def test_a_client_with_the_inputs_rate_and_centre_gets_its_samples(tmp_path, for
         assert np.abs(quiet - 0.501 * x).max() < 0.53 / 127.5
 
 
+def test_an_overdriven_input_of_8_bits_keeps_its_level(tmp_path):
+    t = times(1, RATE)
+    x = (0.1 + 2 * keyed(t, 0.5, 0.6)) * carrier(100e3, t)
+    data = np.round(x.view(float) * 127.5 + 127.5).clip(0, 255).astype("u1").tobytes()
+    with piped(tmp_path, "pipe.cu8", data) as (served, go):
+        client = served.client(99_000, 48_000, (GAIN, 0))
+        served.logs("client 1: 146.099 MHz")
+        go()
+        y = client.read()
+    assert amplitude(y[29_500:31_900], 1e3, 48e3) == pytest.approx(0.1, abs=0.005)
+    # A sample that wrapped around would be far from its neighbours.
+    assert abs(y[25_000:28_000]).min() > 0.99 and abs(np.diff(y[25_000:28_000])).max() < 0.2
+
+
 def test_limits_and_rubbish_end_only_one_connection(tmp_path):
     limits = ["--max-clients", 2, "--total-rate", "1M", "--json"]
     with serve(tmp_path, tones((100e3, 0.2)), *limits) as served:
