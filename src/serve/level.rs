@@ -6,10 +6,14 @@
 /// Of full scale: no I or Q is larger than the first, and a new gain brings the peak to the second.
 const CEILING: f32 = 0.98;
 const TARGET: f32 = 0.5;
-/// The gain rises once it has been too low by this factor for so many seconds.
-const HOLD: (f32, f32) = (1.4, 0.5);
-/// The decibels in a second by which it then rises.
-const RECOVERY: f32 = 30.0;
+/// The gain rises once it has been too low by this factor for so many seconds. That bridges the pauses
+/// within a message, and little more, since a faint sender may follow a strong one at once.
+const HOLD: (f32, f32) = (1.4, 0.1);
+/// The seconds that it waits instead where the signal nearly clips at the most gain, since each change
+/// within a message may spoil that.
+const LONG_HOLD: f32 = 0.5;
+/// The decibels in a second by which the gain then rises.
+const RECOVERY: f32 = 300.0;
 /// The most gain, in decibels. More would bring up what the receiver's filter has stopped.
 pub(super) const MOST_GAIN: f32 = 100.0;
 /// The frames after a change in which the gain follows at once. The first ones may hold a click.
@@ -22,6 +26,7 @@ fn factor(decibels: f32) -> f32 {
 pub(super) struct Level {
     /// The gain that it takes unless that would clip.
     most: f32,
+    is_manual: bool,
     /// The gain that it keeps even where a sample clips.
     least: f32,
     /// It is `None` before the first frame.
@@ -36,6 +41,7 @@ impl Level {
     pub fn new(decibels: Option<f32>) -> Self {
         Self {
             most: factor(decibels.unwrap_or(MOST_GAIN)),
+            is_manual: decibels.is_some(),
             least: 0.0,
             gain: None,
             low: 0.0,
@@ -71,9 +77,12 @@ impl Level {
         let gain = self.gain.unwrap_or(wanted);
         let is_low = wanted > gain * HOLD.0 || (wanted == self.most && gain < wanted);
         self.low = if is_low { self.low + seconds } else { 0.0 };
-        let next = if self.settling > 0 || peak * gain > CEILING {
+        let has_room = peak * self.most <= TARGET;
+        let hold = if wanted == self.most && !has_room { LONG_HOLD } else { HOLD.1 };
+        let may_return = self.is_manual && has_room;
+        let next = if self.settling > 0 || may_return || peak * gain > CEILING {
             wanted
-        } else if self.low > HOLD.1 {
+        } else if self.low > hold {
             wanted.min(gain * factor(RECOVERY * seconds))
         } else {
             gain
@@ -115,11 +124,11 @@ mod tests {
 
     #[test]
     fn a_burst_never_clips_and_the_gain_returns_after_it() {
-        let amplitudes = (0..140).map(|n| if (10..20).contains(&n) { 1.0 } else { 1e-3 });
+        let amplitudes = (0..50).map(|n| if (10..20).contains(&n) { 1.0 } else { 1e-3 });
         let peaks = peaks(Level::new(None), amplitudes);
         assert!(peaks[..20].iter().all(|peak| (63.0..65.0).contains(peak)), "{peaks:?}");
-        assert!(peaks[20..39].iter().all(|peak| *peak < 1.0), "{peaks:?}");
-        assert!(peaks[130..].iter().all(|peak| (45.0..65.0).contains(peak)), "{peaks:?}");
+        assert!(peaks[20..23].iter().all(|peak| *peak < 1.0), "{peaks:?}");
+        assert!(peaks[32..].iter().all(|peak| (45.0..65.0).contains(peak)), "{peaks:?}");
     }
 
     #[test]
@@ -127,5 +136,12 @@ mod tests {
         let amplitudes = (0..80).map(|n| if n == 10 { 0.5 } else { 0.07 });
         let peaks = peaks(Level::new(Some(20.0)), amplitudes);
         assert_eq!([peaks[0], peaks[9], peaks[10], peaks[79]], [89.5, 89.5, 63.5, 89.5]);
+    }
+
+    #[test]
+    fn a_signal_at_the_ceiling_changes_a_manual_gain_only_once() {
+        let amplitudes = (0..60).map(|n| if n % 10 == 5 { 0.1 } else { 0.09 });
+        let peaks = peaks(Level::new(Some(20.0)), amplitudes);
+        assert!(peaks[6..].iter().all(|peak| (57.0..64.0).contains(peak)), "{peaks:?}");
     }
 }

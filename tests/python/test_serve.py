@@ -207,6 +207,18 @@ def test_an_overdriven_input_of_8_bits_keeps_its_level(tmp_path):
     assert abs(y[25_000:28_000]).min() > 0.99 and abs(np.diff(y[25_000:28_000])).max() < 0.2
 
 
+def test_a_faint_sender_is_heard_soon_after_a_strong_one(tmp_path):
+    t = times(1.2, RATE)
+    x = (1e-3 + 0.5 * keyed(t, 0.3, 0.5)) * carrier(100e3, t)
+    with piped(tmp_path, "pipe.cf32", x.astype("c8").tobytes()) as (served, go):
+        clients = [served.client(99_000, 16_000, *it) for it in ([], [(GAIN, 496)])]
+        served.logs("client 2: 146.099 MHz")
+        go()
+        automatic, manual = (client.read() for client in clients)
+    assert_steady(automatic[13_600:18_000], 1e3, 16e3)
+    assert_steady(manual[9_600:18_000], 1e3, 16e3)
+
+
 def test_limits_and_rubbish_end_only_one_connection(tmp_path):
     limits = ["--max-clients", 2, "--total-rate", "1M", "--json"]
     with serve(tmp_path, tones((100e3, 0.2)), *limits) as served:
