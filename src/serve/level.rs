@@ -55,11 +55,16 @@ impl Level {
         Self { least: self.most.min(1.0), ..self }
     }
 
-    /// Turns a frame of so many seconds into as many bytes as it has floats.
+    /// Turns a frame of so many seconds into as many bytes as it has floats. A frame that is not
+    /// finite changes neither the bytes nor the gain.
     pub fn round(&mut self, x: &[f32], seconds: f32, bytes: &mut [u8]) {
         // Positive floats have the order of their bits, and integers are compared in vectors.
         let peak = x.iter().map(|x| x.abs().to_bits().cast_signed()).fold(0, i32::max);
-        let (first, last) = self.gains(f32::from_bits(peak.cast_unsigned()).min(f32::MAX), seconds);
+        let peak = f32::from_bits(peak.cast_unsigned());
+        if !peak.is_finite() {
+            return;
+        }
+        let (first, last) = self.gains(peak, seconds);
         // A change must be over before the first sample that the earlier gain would clip.
         let clipping = || x.iter().position(|x| x.abs() * first > CEILING).unwrap_or(x.len());
         let ramp = if first == last { 0 } else { clipping() / 2 * 2 };

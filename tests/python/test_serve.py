@@ -219,6 +219,19 @@ def test_a_faint_sender_is_heard_soon_after_a_strong_one(tmp_path):
     assert_steady(manual[9_600:18_000], 1e3, 16e3)
 
 
+def test_a_sample_that_is_not_finite_costs_only_its_frames(tmp_path):
+    x = 0.1 * carrier(100e3, times(1, RATE))
+    x[240_000] = np.nan
+    with piped(tmp_path, "pipe.cf32", x.astype("c8").tobytes()) as (served, go):
+        clients = served.client(99_000, 16_000), served.client(0, RATE)
+        served.logs("client 2: 146 MHz")
+        go()
+        narrow, whole = (client.read() for client in clients)
+    assert is_silent(narrow[7950:8050]) and is_silent(whole[239_000:241_000])
+    assert_steady(narrow[9600:15_000], 1e3, 16e3)
+    assert_steady(whole[260_000:], 100e3, RATE)
+
+
 def test_limits_and_rubbish_end_only_one_connection(tmp_path):
     limits = ["--max-clients", 2, "--total-rate", "1M", "--json"]
     with serve(tmp_path, tones((100e3, 0.2)), *limits) as served:
