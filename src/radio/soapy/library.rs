@@ -1,4 +1,7 @@
 //! SoapySDR's C interface. The library is loaded on first use, so clradio builds and runs without it.
+//!
+//! The `soapysdr` crate can't do that. It links the library at build time, so a program that uses it
+//! neither builds nor starts where SoapySDR is absent.
 
 use std::ffi::{CStr, OsString, c_char, c_int, c_long, c_void};
 use std::sync::LazyLock;
