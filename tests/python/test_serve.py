@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import struct
@@ -19,7 +20,7 @@ import numpy as np
 import pytest
 from radio import amplitude, carrier, decibels, fm, hiss, keyed, sine, times
 from scipy.signal import resample
-from support import OPENCL, command, noise, script, wait_until
+from support import OPENCL, ROOT, command, noise, script, wait_until
 from test_radios import GREETING, modules, server  # noqa: F401
 
 RATE, CENTRE = 480_000, 146_000_000
@@ -486,6 +487,16 @@ def test_real_input_and_a_rate_far_above_the_input(tmp_path, form, rate, own):
     with serve(tmp_path, f"x.{form}", "--loop", rate=rate) as served:
         client = served.client(rate // 4 - 1000, own)
         assert_steady(client.read(own // 2)[own // 4 :], 1000, own)
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_systemd_accepts_the_manuals_unit(tmp_path):
+    (unit,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.S)
+    path = tmp_path / "clradio.service"
+    path.write_text(unit.replace("/usr/local/bin/clradio", sys.executable))
+    result = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, text=True)
+    # It only warns of a key or a value that it doesn't know.
+    assert result.returncode == 0 and path.name not in result.stderr, result.stderr
 
 
 def events(lines):
