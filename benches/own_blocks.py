@@ -51,14 +51,16 @@ def caller(stages: list[Any], x: Any, device: clradio.Device) -> Callable[[], An
     return lambda: chain(resident).wait()
 
 
-def rates(chains: list[list[Any]], x: Any, device: clradio.Device, turns: int = 11) -> list[float]:
+def rates(
+    chains: list[list[Any]], x: Any, device: clradio.Device, clock: Callable[[], float]
+) -> list[float]:
     calls = [caller(stages, x, device) for stages in chains]
     times: list[list[float]] = [[] for _ in chains]
-    for _ in range(turns):
+    for _ in range(11):
         for call, own in zip(calls, times):
-            start = time.perf_counter()
+            start = clock()
             call()
-            own.append(time.perf_counter() - start)
+            own.append(clock() - start)
     return [x.size / statistics.median(each[2:]) / 1e6 for each in times]
 
 
@@ -69,7 +71,7 @@ def beside_ours(device: clradio.Device) -> None:
     ]
     for name, items, channels in cases:
         both = [OURS[name], [getattr(rewrites, name)()]]
-        ours, theirs = rates(both, qpsk(items, channels), device)
+        ours, theirs = rates(both, qpsk(items, channels), device, time.perf_counter)
         print(
             f"{name:11}{channels:5} channels: ours {ours:8.0f}, the user's {theirs:8.0f}, "
             f"ratio {theirs / ours:.2f}",
@@ -84,9 +86,9 @@ def tiles_beside_cranelift() -> None:
         return x / np.maximum(abs(x) / level, 1)
 
     compiled = clradio.block(state={"unused": 0})(lambda x, _, level=1.0: limit(x, level))
-    x, native = qpsk(256, 32), clradio.Device("native")
-    tiles, code = rates([[clradio.block(limit)()], [compiled()]], x, native, 1000)
-    print(f"a limiter on one core: tiles {tiles:.0f}, Cranelift {code:.0f}")
+    x, native = qpsk(1 << 15, 32), clradio.Device("native")
+    tiles, code = rates([[clradio.block(limit)()], [compiled()]], x, native, time.process_time)
+    print(f"a limiter, by CPU time: tiles {tiles:.0f}, Cranelift {code:.0f}")
 
 
 class Embedded(gr.sync_block):

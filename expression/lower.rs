@@ -112,9 +112,9 @@ impl Lowered {
         self.outputs.iter().map(|output| output.of).collect()
     }
 
-    /// The first output that depends on no sample and no state.
-    pub fn constant_output(&self) -> Option<usize> {
-        self.outputs.iter().position(|it| it.parts().all(|id| self.graph.nodes[id].is_constant))
+    /// Whether an output depends on no sample and no state.
+    pub fn is_constant(&self, output: usize) -> bool {
+        self.outputs[output].parts().all(|id| self.graph.nodes[id].is_constant)
     }
 
     /// Computes all that depends only on the parameters, for a [`Function`](crate::Function) or a

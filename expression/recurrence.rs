@@ -28,7 +28,8 @@ pub struct Applied {
     pub operation: Operation,
     /// The kind of the result.
     pub kind: Kind,
-    /// Whether a float32 would not do, since its rounding errors would build up in a state.
+    /// Whether a float32 would not do, since its rounding errors would build up in a state, or
+    /// since a comparison is of such values.
     pub is_precise: bool,
 }
 
@@ -152,9 +153,15 @@ fn precise(Program { nodes, results, .. }: &Program, states: usize) -> Vec<bool>
             carried(node.value).into_iter().for_each(|operand| is_needed[operand] = true);
         }
     }
-    let each = nodes.iter().zip(has_state).zip(is_needed);
-    each.map(|((node, has_state), is_needed)| node.kind == Kind::Real && has_state && is_needed)
-        .collect()
+    // A pair of floats has the sign of its first, so a comparison with 0 needs no second.
+    let is_exact = |id: usize| {
+        has_state[id] || (nodes[id].is_constant && nodes[id].value != Value::Literal(0))
+    };
+    let each = nodes.iter().enumerate().map(|(id, node)| match node.value {
+        Value::Apply(Below | AtMost | Equal, [a, b, _]) => is_exact(a) && is_exact(b),
+        _ => node.kind == Kind::Real && has_state[id] && is_needed[id],
+    });
+    each.collect()
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

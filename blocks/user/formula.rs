@@ -81,7 +81,8 @@ fn recipe(params: &Params) -> Result<Arc<dyn Recipe>> {
     let made = parse(&params.expression, &names).and_then(|expression| {
         let lowered = super::lowered(&expression, &params.kind, &vec![None; params.inputs])?;
         let (constants, exact) = (lowered.constants(&values)?, Recurrence::new(&lowered));
-        if let Some(output) = lowered.constant_output() {
+        // That is what a decimal comma gives.
+        if let Some(output) = (1..expression.outputs.len()).find(|it| lowered.is_constant(*it)) {
             return Err(format!(
                 "output {output} depends on no input. A fraction has a point, as in 0.5"
             ));

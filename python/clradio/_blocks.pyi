@@ -4,7 +4,7 @@
 from typing import Any
 from numpy.typing import ArrayLike
 from ._block import Block
-__all__ = ['Absolute', 'AdaptiveSquelch', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'Ambiguity', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'Beamformer', 'BinarySlicer', 'BurstDetector', 'Cfar', 'ChannelModel', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'ConstellationReceiver', 'Correlator', 'CostasLoop', 'CustomKernel', 'CyclicPrefixer', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialDecoder', 'DifferentialEncoder', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyIntegers', 'MultiplyMatrix', 'Mute', 'OnePole', 'Peak', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'ReceiverBank', 'Repeat', 'Resampler', 'ResizeIntegers', 'Rms', 'Rotator', 'Selector', 'ShortTimeFft', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SwapBytes', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneDecoder', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
+__all__ = ['Absolute', 'AdaptiveSquelch', 'Add', 'AddConst', 'Agc', 'AmReceiver', 'Ambiguity', 'ArbitraryResampler', 'Argument', 'BandEdgeFll', 'Beamformer', 'BinarySlicer', 'BurstDetector', 'Cfar', 'ChannelModel', 'Channelizer', 'ClockRecovery', 'Conjugate', 'ConstellationDecoder', 'ConstellationReceiver', 'Correlator', 'CostasLoop', 'CustomKernel', 'CyclicPrefixer', 'DcBlocker', 'Deinterleave', 'Delay', 'DifferentialDecoder', 'DifferentialEncoder', 'DifferentialPhasor', 'Divide', 'DivideConst', 'EnvelopeCorrelator', 'FastAgc', 'FeedforwardAgc', 'Fft', 'FirFilter', 'FmDeemphasis', 'FmPreemphasis', 'FmReceiver', 'FmTransmitter', 'Formula', 'FrequencyModulator', 'FromComplex', 'FromMagnitudeAndArgument', 'FromReal', 'FromRealAndImaginary', 'Hilbert', 'IirFilter', 'Imaginary', 'Integrate', 'Interleave', 'KeepMInN', 'KeepOneInN', 'Log10', 'Magnitude', 'MagnitudeAndArgument', 'MagnitudeSquared', 'MmseResampler', 'MovingAverage', 'Multiply', 'MultiplyConjugate', 'MultiplyConst', 'MultiplyIntegers', 'MultiplyMatrix', 'Mute', 'OnePole', 'Peak', 'Pll', 'PolyphaseClockSync', 'PowerSpectrum', 'PowerSquelch', 'QuadratureDemod', 'Rail', 'Real', 'RealAndImaginary', 'ReceiverBank', 'Repeat', 'Resampler', 'ResizeIntegers', 'Rms', 'Rotator', 'Selector', 'ShortTimeFft', 'SignalSource', 'SkipHead', 'Snr', 'SosFilter', 'SpectralCorrelator', 'StreamToVector', 'StreamsToVector', 'Subtract', 'SubtractConst', 'SwapBytes', 'SymbolMapper', 'SymbolSync', 'Synthesizer', 'Threshold', 'ToComplex', 'ToReal', 'ToneDecoder', 'ToneSquelch', 'TranslatingFirFilter', 'TunerBank', 'Valve', 'Vco', 'VectorToStream', 'VectorToStreams', 'XEngine']
 
 class Absolute(Block):
     """y = |x|, of real samples."""
@@ -460,6 +460,17 @@ class FmTransmitter(Block):
     taps: Any
     vlen: Any
     def set_deviation(self, value: float) -> None: ...
+
+class Formula(Block):
+    """An expression of one sample of each input, such as `x / max(abs(x) / p0, 1)`, with NumPy's operators and usual functions. It has at most 4096 characters, and is nested at most 64 deep."""
+    def __init__(self, expression: str, parameters: ArrayLike = ..., names: str = ..., inputs: int = ..., *, type: str | None = None, vlen: int | None = None) -> None: ...
+    expression: str
+    parameters: Any
+    names: str
+    inputs: int
+    type: Any
+    vlen: Any
+    def set_parameters(self, value: ArrayLike) -> None: ...
 
 class FrequencyModulator(Block):
     """y[n] = exp(j · sensitivity · (x[0] + … + x[n])), for each sample of a vector alone."""

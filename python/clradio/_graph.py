@@ -32,16 +32,16 @@ _Wire = tuple[int, int]
 class Port(NDArrayOperatorsMixin):
     """A stream in a `Graph`. For a block with several outputs, `port[1]` is the second."""
 
-    def __init__(self, graph: Graph, wires: list[_Wire], output: int = 0) -> None:
-        # The wires are those of all the block's outputs.
-        self._graph, self._wires, self._output = graph, wires, output
+    def __init__(self, graph: Graph, node: int, output: int = 0) -> None:
+        self._graph, self._node, self._output = graph, node, output
+        self._wires = graph._added[node]
 
     __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
 
     def __getitem__(self, output: int) -> Port:
         if not 0 <= index(output) < len(self._wires):
             raise IndexError(f"there is no output {output}")
-        return Port(self._graph, self._wires, output)
+        return Port(self._graph, self._node, output)
 
     def _all(self) -> list[Port]:
         return [self[output] for output in range(len(self._wires))]
@@ -78,12 +78,14 @@ class Graph(Messaging):
         self._inputs = 0
         self._nodes: list[_Node] = []
         self._outputs: list[_Wire] = []
+        # The outputs of each input and block that was added. A composed block is several nodes.
+        self._added: list[list[_Wire]] = []
 
     def input(self) -> Port:
         """Add an input. Its type follows from the first samples that it gets."""
         self._check_unstarted()
         self._inputs += 1
-        return Port(self, [(-self._inputs, 0)])
+        return self._port([(-self._inputs, 0)])
 
     def add(self, block: Block, *inputs: Port) -> Port:
         """Add a block that reads some streams, and return its output."""
@@ -91,9 +93,13 @@ class Graph(Messaging):
         if not isinstance(block, Block):
             raise TypeError(f"{block!r} is not a block, such as clradio.Magnitude()")
         wires = [self._wire(port) for port in inputs]
-        return Port(
-            self, self._add_parts(block, wires) if block._parts else self._add(block, wires)
+        return self._port(
+            self._add_parts(block, wires) if block._parts else self._add(block, wires)
         )
+
+    def _port(self, wires: list[_Wire]) -> Port:
+        self._added.append(wires)
+        return Port(self, len(self._added) - 1)
 
     def _add_parts(self, block: Block, inputs: list[_Wire]) -> list[_Wire]:
         parts, first = block._parts, len(self._nodes)

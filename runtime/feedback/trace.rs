@@ -228,25 +228,25 @@ impl Real for Traced {
     fn apply(Applied { operation, kind, is_precise }: Applied, operands: [Self; 3]) -> Self {
         use Operation::*;
         let ([a, b, c], [first, second, _]) = (operands.map(Self::as_fine), operands);
-        let (flag, has_error) = (first.number, first.is_fine || second.is_fine);
+        let flag = first.number;
         let code = match operation {
             Add if is_precise => format!("sum({a}, {b})"),
             Subtract if is_precise => format!("sum({a}, -{b})"),
             Multiply if is_precise => format!("product({a}, {b})"),
             Divide if is_precise => format!("quotient({a}, {b})"),
             Modulo if is_precise => format!("wrapped({a}, {b})"),
-            Minimum if is_precise => format!("below({b}, {a}) | isnan({second}) ? {b} : {a}"),
-            Maximum if is_precise => format!("below({a}, {b}) | isnan({second}) ? {b} : {a}"),
+            Minimum if is_precise => format!("({second} < {first}) | isnan({second}) ? {b} : {a}"),
+            Maximum if is_precise => format!("({first} < {second}) | isnan({second}) ? {b} : {a}"),
             Select if is_precise => format!("v{flag} ? {b} : {c}"),
             Negate if is_precise => format!("-{a}"),
             ToReal if is_precise => format!("from_whole({first})"),
             Floor if is_precise => format!("rounded_down({a})"),
-            ToWhole if has_error => format!("to_whole({a})"),
+            ToWhole if first.is_fine => format!("to_whole({a})"),
             Sin => format!("sinpi(half_turns({a}))"),
             Cos => format!("cospi(half_turns({a}))"),
-            Below if has_error => format!("below({a}, {b})"),
-            AtMost if has_error => format!("at_most({a}, {b})"),
-            Equal if has_error => format!("at_most({a}, {b}) & at_most({b}, {a})"),
+            Below if is_precise => format!("below({a}, {b})"),
+            AtMost if is_precise => format!("at_most({a}, {b})"),
+            Equal if is_precise => format!("at_most({a}, {b}) & at_most({b}, {a})"),
             _ => operation.opencl(operands.map(|operand| operand.to_string())),
         };
         let name = if is_precise && kind == Kind::Real { "Fine" } else { kind.opencl() };

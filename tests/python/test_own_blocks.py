@@ -168,7 +168,7 @@ def test_a_state_outlasts_a_setter_and_a_nan_and_can_be_read(device):
 
 def test_a_step_is_interpreted_where_the_system_refuses_new_code():
     code = """
-        import ctypes, sys
+        import ctypes, sys, clradio.gr
         from test_own_blocks import REWRITES, clradio, qpsk, assert_close
         # PR_SET_MDWE, as systemd's MemoryDenyWriteExecute sets it.
         if ctypes.CDLL(None).prctl(65, 1, 0, 0, 0):
@@ -349,6 +349,11 @@ def test_a_mistake_is_shown_with_its_line_and_what_to_write(function, advice):
         (lambda a, b, c, s: a, {"state": {"gain": 1}}, "at most two inputs"),
         (lambda w: w, {"window": 3}, "must be one value"),
         (lambda w: w[0], {"window": 5000}, "window must be a whole number from 1 to 1024"),
+        (
+            lambda w: np.tan(w * 1j).sum() + np.sqrt(w + 1j).sum(),
+            {"window": 999},
+            "20000 operations",
+        ),
         (lambda x: x, {"decimation": 2}, "needs a window"),
         (lambda x: [x := np.sin(x) for _ in iter(int, 1)], {}, "more than 50000 operations"),
     ],

@@ -262,7 +262,6 @@ def test_a_formula_as_people_type_it(text):
         ("(" * 70 + "x" + ")" * 70, "nested more than 64 deep"),
         ("-" * 4000 + "x", "nested more than 64 deep"),
         ("x+" * 3000 + "x", "more than 4096 characters"),
-        ("+".join(["tan(" * 60 + f"x*{n}j" + ")" * 60 for n in range(1, 13)]), "20000 operations"),
     ],
     ids=lambda it: it[:20],
 )

@@ -29,11 +29,12 @@ fn each_passes_the_conformance_test() {
 #[test]
 fn a_wrong_block_fails_it() {
     let mut wrong = example::soft_limiter();
-    (wrong.name, wrong.recipe) = ("wrong", |_| {
+    wrong.name = "wrong";
+    wrong.recipe = |_| {
         let (item, real) = (clradio::Item::REAL, clradio::SampleType::Real);
         let block = declare::Elementwise::new(vec![item]);
         block.output(real, declare::Formula::Input(0, real), |x, _| x[0] * 1.001).done()
-    });
+    };
     declare::register(wrong).unwrap();
     let error = declare::check("wrong", &native()).unwrap_err().to_string();
     assert!(error.contains("the relative RMS error is 1.0e-3"), "{error}");
