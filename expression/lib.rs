@@ -19,6 +19,7 @@ mod lower;
 mod number;
 mod operation;
 mod parse;
+mod precision;
 mod program;
 mod recurrence;
 #[cfg(test)]

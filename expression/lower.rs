@@ -77,8 +77,10 @@ impl Lowered {
         let mut states = Vec::from_iter(expression.states.iter().map(|state| state.0));
         loop {
             let (mut arithmetic, inputs) = (Arithmetic::default(), inputs.to_vec());
-            let mut terms = Vec::new();
+            let (mut terms, mut bytes) = (Vec::new(), Vec::new());
             for (term, place) in &expression.terms {
+                let may_be_flag = may_be_flag(term, &inputs, &terms, &bytes);
+                bytes.push(may_be_flag.map_err(|problem| format!("{problem} ({place})"))?);
                 let value = arithmetic.term(term, &terms, &inputs, &states);
                 terms.push(value.map_err(|problem| format!("{problem} ({place})"))?);
                 if arithmetic.graph.nodes.len() > MOST_OPERATIONS {
@@ -131,6 +133,24 @@ impl Lowered {
             }
         }
         Ok(values)
+    }
+}
+
+/// Whether a term is an input of bytes, or logic on such, as `bytes` tells of the earlier terms. A flag
+/// travels as a byte, so its inverse would be ambiguous.
+fn may_be_flag(term: &Term, inputs: &[Type], terms: &[Number], bytes: &[bool]) -> Result<bool> {
+    match term {
+        Term::Input(port, _) => Ok(inputs[*port] == Type::U8),
+        Term::Call(name, operands) if operands.iter().any(|it| bytes[*it]) => match &**name {
+            "invert" => {
+                Err("~ must know whether these bytes are flags: annotate the input as bool or \
+                             np.uint8, or in a formula write bool(x) or uint8(x)"
+                    .into())
+            }
+            _ => Ok(name.starts_with("bitwise")
+                && operands.iter().all(|it| bytes[*it] || terms[*it].of == Type::Flag)),
+        },
+        _ => Ok(false),
     }
 }
 
@@ -196,9 +216,17 @@ impl Arithmetic {
         let is_bitwise = name.contains("bitwise") || name.contains("shift") || name == "invert";
         let result = match of {
             Type::Real | Type::Complex if is_bitwise => {
-                let hint = "convert with astype(np.int32), or start a state as np.int32(0)";
+                let hint =
+                    "convert with astype(np.int32), or start a state as np.int32(0) or False";
                 let hint = if name == "bitwise_xor" { "a power is written **" } else { hint };
                 return Err(format!("{name} takes integers and flags, not real numbers: {hint}"));
+            }
+            // Python's own integers have no width.
+            Type::Loose
+                if name == "left_shift"
+                    && given.iter().all(|it| self.graph.nodes[it.re].is_constant) =>
+            {
+                Some(Number { of, ..self.defined(name, "x * 2.0 ** y", given)? })
             }
             Type::Loose if is_bitwise => {
                 let result = self.typed(name, Type::S32, given)?;
@@ -257,6 +285,8 @@ impl Arithmetic {
                     _ => picked,
                 }
             }
+            ("diff", &[a, b]) if a.of.max(b.of) == Type::Flag => self.call("logical_xor", given)?,
+            ("diff", _) => self.call("subtract", given)?,
             ("clip", &[x, least, most]) => {
                 let raised = self.call("maximum", &[x, least])?;
                 self.call("minimum", &[raised, most])?

@@ -73,7 +73,11 @@ impl Arithmetic {
         if let (Type::Loose, Some((least, most))) = (x.of, to.range()) {
             match self.graph.number(x.re) {
                 Some(value) if !(least..=most).contains(&value) => {
-                    return Err(format!("{value} does not fit an int32, the widest integer"));
+                    return Err(format!(
+                        "{value} does not fit an int32, the widest integer, which wraps by itself. \
+                         The same 32 bits are written {}",
+                        value as i64 as i32
+                    ));
                 }
                 None if self.graph.nodes[x.re].is_constant => self.integers.push((x.re, to)),
                 _ => {}

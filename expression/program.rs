@@ -12,6 +12,12 @@ pub(crate) struct Program {
     pub constants: Vec<Id>,
 }
 
+/// A constant such as the 1e-300 that guards a division must not become 0 as a float.
+fn above_zero(constant: f64) -> f64 {
+    let least = f64::from(f32::MIN_POSITIVE);
+    if constant != 0.0 && constant.abs() < least { least.copysign(constant) } else { constant }
+}
+
 impl Program {
     /// A value comes as late as possible, so that few values are alive at once.
     pub fn of(graph: &Graph, results: &[Id]) -> Self {
@@ -23,7 +29,7 @@ impl Program {
             }
             let node = graph.nodes[id];
             let value = match node.value {
-                Value::Literal(_) => node.value,
+                Value::Literal(bits) => Value::Literal(above_zero(f64::from_bits(bits)).to_bits()),
                 _ if node.is_constant => {
                     constants.push(id);
                     Value::Parameter(constants.len() - 1)
@@ -45,6 +51,6 @@ impl Program {
 
     /// The program's constants, from the values of the graph's nodes.
     pub fn constants(&self, values: &[f64]) -> Vec<f64> {
-        self.constants.iter().map(|id| values[*id]).collect()
+        self.constants.iter().map(|id| above_zero(values[*id])).collect()
     }
 }

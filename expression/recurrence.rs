@@ -4,10 +4,11 @@ use std::sync::OnceLock;
 
 use num_complex::Complex64;
 
-use crate::Operation::{self, *};
+use crate::Operation::{self, ToWhole};
 use crate::graph::Value;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use crate::jit::Compiled;
+use crate::precision::precise;
 use crate::program::Program;
 use crate::{Kind, Lowered, Result, Type};
 
@@ -123,45 +124,6 @@ impl Recurrence {
         compiled.run(self, constants, vlen, blocks);
         true
     }
-}
-
-/// For each node, whether it carries a state on to the next step or to a periodic function.
-fn precise(Program { nodes, results, .. }: &Program, states: usize) -> Vec<bool> {
-    let carried = |value: Value| match value {
-        Value::Apply(Select, [_, a, b]) => vec![a, b],
-        Value::Apply(
-            Add | Subtract | Multiply | Divide | Modulo | Minimum | Maximum,
-            [a, b, _],
-        ) => vec![a, b],
-        Value::Apply(Negate | Floor, [a, ..]) => vec![a],
-        _ => Vec::new(),
-    };
-    let mut has_state = Vec::<bool>::new();
-    for node in nodes {
-        let is_exact = matches!(node.value, Value::State(_) | Value::Apply(ToReal, _));
-        has_state.push(is_exact || carried(node.value).into_iter().any(|id| has_state[id]));
-    }
-    let mut is_needed = vec![false; nodes.len()];
-    results[results.len() - states..].iter().for_each(|id| is_needed[*id] = true);
-    for (id, node) in nodes.iter().enumerate().rev() {
-        match node.value {
-            Value::Apply(Sin | Cos | Floor | ToWhole, [operand, ..]) => is_needed[operand] = true,
-            Value::Apply(Modulo, _) => is_needed[id] = true,
-            _ => {}
-        }
-        if is_needed[id] {
-            carried(node.value).into_iter().for_each(|operand| is_needed[operand] = true);
-        }
-    }
-    // A pair of floats has the sign of its first, so a comparison with 0 needs no second.
-    let is_exact = |id: usize| {
-        has_state[id] || (nodes[id].is_constant && nodes[id].value != Value::Literal(0))
-    };
-    let each = nodes.iter().enumerate().map(|(id, node)| match node.value {
-        Value::Apply(Below | AtMost | Equal, [a, b, _]) => is_exact(a) && is_exact(b),
-        _ => node.kind == Kind::Real && has_state[id] && is_needed[id],
-    });
-    each.collect()
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -22,7 +22,8 @@ pub(super) fn check(shape: &Shape, states: usize) -> Result<(), &'static str> {
     if shape.inputs.len() > 2 || shape.outputs.len() > 5 {
         Err("a block with state has at most two inputs and five outputs")
     } else if !shape.inputs.iter().all(|item| is_float(item.sample_type)) {
-        Err("a block with state takes real or complex samples, and no integers")
+        Err("a block with state takes real or complex samples. Convert integers with a block of \
+             x.astype(np.float32) before it, and back with astype inside it")
     } else if !(1..=64).contains(&states) {
         Err("the state holds 1 to 64 numbers, where a complex number counts as two")
     } else {

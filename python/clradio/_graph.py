@@ -230,13 +230,16 @@ class Graph(Messaging):
             for position, x in enumerate(arrays)
         ]
         floats = ["complex" if x.dtype.kind == "c" else "real" for x in arrays]
-        attempts = [floats, ["complex"] * len(arrays)]
         # Integers stay integers for a user's block, as in NumPy. Python's own do so if they must.
-        for position, x in enumerate(arrays):
-            if x.dtype.kind in "biu" and self._takes_integers(position):
-                attempts[2:] = attempts[2:] or [list(floats)]
-                attempts[2][position] = _INTEGERS.get(x.dtype.name, "s32")
-                floats[position] = _INTEGERS.get(x.dtype.name, "real")
+        own = [x.dtype.kind in "biu" and self._takes_integers(n) for n, x in enumerate(arrays)]
+        narrow, wide = (
+            [
+                _INTEGERS.get(x.dtype.name, other) if is_own else kind
+                for x, kind, is_own in zip(arrays, floats, own)
+            ]
+            for other in ("real", "s32")
+        )
+        attempts = [*[narrow, floats, wide][: 1 + 2 * any(own)], ["complex"] * len(arrays)]
         return _first_that_fits(
             lambda kinds: _core.Pipeline(
                 self.device, list(zip(kinds, vlens)), self._plan(), self._wires()
@@ -248,11 +251,11 @@ class Graph(Messaging):
         self, make: Callable[[Any, Any], _T], type: Any = None, vlen: int | None = None
     ) -> _T:
         """Call `make` with inputs and nodes, for the given types or else the first that fit."""
-        given = type.split(",") if isinstance(type, str) else list(type or [])
-        given = [each.strip().lower() for each in given + given[-1:] * self._inputs]
-        for name in set(given) - _arrays.DTYPES.keys():
+        given = type.split(",") if isinstance(type, str) else list(type or [None])
+        given = [each and each.strip().lower() for each in given + given[-1:] * self._inputs]
+        for name in set(filter(None, given)) - _arrays.DTYPES.keys():
             raise ValueError(f"type must be one of {', '.join(_arrays.DTYPES)}, not {name!r}")
-        attempts = [given] if given else [[it] * self._inputs for it in ("complex", "real", "s32")]
+        attempts = [[each or other for each in given] for other in ("complex", "real", "s32")]
         return _first_that_fits(
             lambda kinds: make([(it, vlen or 1) for it in kinds[: self._inputs]], self._plan()),
             attempts,

@@ -36,9 +36,16 @@ pub(crate) fn plan(
                     PyValueError::new_err(format!("{} has no output {port}", plan[node].0.kind()))
                 }),
             };
-        let fed = wires.iter().map(|wire| item(&items, &plan, *wire)).collect::<PyResult<_>>()?;
-        let made = builder(&kind, &params)?.fed_with_all(fed);
-        let (block, mut inputs) = (made.build().map_err(raise)?, Vec::new());
+        let fed =
+            wires.iter().map(|wire| item(&items, &plan, *wire)).collect::<PyResult<Vec<_>>>()?;
+        let made = builder(&kind, &params)?.fed_with_all(fed.clone()).build().map_err(|error| {
+            let hint = ". The block before it gives integers: write 1.0 for 1, or use astype";
+            let is_whole = fed.first().is_some_and(|item| item.sample_type == SampleType::S32);
+            let is_cause =
+                is_whole && wires[0].0 >= items.len() && error.to_string().contains("type");
+            if is_cause { PyValueError::new_err(format!("{error}{hint}")) } else { raise(error) }
+        });
+        let (block, mut inputs) = (made?, Vec::new());
         for (index, wire) in wires.into_iter().enumerate() {
             let (given, wanted) = (item(&items, &plan, wire)?, block.inputs().get(index).copied());
             let mut grouping = None;

@@ -26,7 +26,7 @@ type PlainTerm = (String, String, Vec<usize>, Complex64, String);
 /// A name, a type, and an array's length.
 type PlainParameter = (String, String, Option<usize>);
 
-/// `Trace` of _trace/record.py.
+/// `Trace` of _own/record.py.
 #[derive(FromPyObject)]
 pub(crate) struct Trace {
     name: String,

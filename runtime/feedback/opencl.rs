@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use bytemuck::{cast, cast_slice, pod_collect_to_vec};
 use clradio_device::{Arg, Chunk, Device, Download, Kernel, Source};
+use clradio_expression::HELPERS;
 use sha2::{Digest, Sha256};
 
 use super::trace::Trace;
@@ -76,8 +77,12 @@ impl Program {
         let rounding = format!("{:?}f", bank.between.rounding().unwrap_or(0.0));
         let source = source
             .define("ROUNDING", &rounding)
-            .code(clradio_expression::HELPERS)
             .code(include_str!("real.cl"))
+            .code(
+                &step
+                    .recurrence()
+                    .map_or(String::new(), |_| [HELPERS, include_str!("traced.cl")].concat()),
+            )
             .code(&trace.text)
             .code(include_str!("loop.cl"));
         // Siblings' samples lie far apart in memory, so a wide work group would only wait longer.

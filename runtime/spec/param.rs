@@ -119,8 +119,9 @@ impl Param {
             Kind::List { min: 1, max: 1, .. } => "a finite real or complex number".into(),
             Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
             Kind::List { min, max, complex } => {
+                let count = if min == max { min.to_string() } else { format!("{min} to {max}") };
                 format!(
-                    "{min} to {max} finite {} numbers",
+                    "{count} finite {} numbers",
                     if complex { "real or complex" } else { "real" }
                 )
             }

@@ -80,3 +80,17 @@ def test_companion_reads_an_embedded_block(options, result):
     assert (read.cls, read.doc, read.params) == ("level", "Its doc.", [("gain", "2.0")])
     assert (read.sinks[0], read.sources[0]) == (("0", "complex", 1), ("0", "float", 1))
     assert read.callbacks == ["gain"]
+
+
+def test_companion_gets_annotated_ports_and_only_the_setters_that_work():
+    read = epy_block_io.extract(
+        "import clradio, numpy as np\n@clradio.gr.block(composed=True)\n"
+        "def f(x: float): return clradio.Delay(1)(x)"
+    )
+    assert read.sinks[0] == ("0", "float", 1)
+    read = epy_block_io.extract(
+        "import clradio, numpy as np\n@clradio.gr.block(window=2)\n"
+        "def f(w: bool, h=np.ones(2), mode='a'): return w @ h"
+    )
+    assert (read.sinks[0], read.params[0]) == (("0", "byte", 1), ("h", "[1.0, 1.0]"))
+    assert read.callbacks == ["h"]

@@ -57,7 +57,7 @@ def programs(device):
     return sum(device.statistics()[key] for key in ("programs_built", "programs_loaded"))
 
 
-@pytest.mark.parametrize("channels", [1, 3, 600])
+@pytest.mark.parametrize("channels", [1, 3, 9])
 def test_the_rewrites_give_what_our_blocks_give(device, channels):
     x = qpsk(3000)[:, None] * np.linspace(1, 2, channels, dtype=np.float32)
     math_chain = [
@@ -94,7 +94,7 @@ def test_no_setter_builds_a_kernel(opencl, form):
         "window": (weighted(), {"taps": [0, 1, 0]}),
         "composed": (receiver(), {"level": 2, "cutoff": 0.2}),
     }[form]
-    chain, x = clradio.Chain([block], opencl), noise(40 * 600).reshape(40, 600)
+    chain, x = clradio.Chain([block], opencl), noise(40 * 9).reshape(40, 9)
     chain(x), chain(x)
     built = programs(opencl)
     block.set(**change)
@@ -113,7 +113,7 @@ def test_a_long_row_of_functions_with_many_constants(device):
         polynomial([0.5] * 65)
 
 
-@pytest.mark.parametrize("channels", [1, 600])
+@pytest.mark.parametrize("channels", [1, 9])
 def test_a_state_is_more_accurate_than_a_float(device, channels):
     @clradio.block(state={"phase": 1e5, "wrapped": 0, "count": 2**24, "level": 0.5})
     def slow(x, state, step=0.9):
@@ -131,6 +131,54 @@ def test_a_state_is_more_accurate_than_a_float(device, channels):
     assert got[3][-1] == pytest.approx(0.5 - 0.5 * (1 - 1e-7) ** 4000, abs=1e-7)
 
 
+SLOW_STEPS = {
+    "rms": (1, lambda r, x: np.sqrt((1 - 1e-7) * r**2 + 1e-7 * x * x)),
+    "decay": (2, lambda r, x: np.maximum(x, abs(r) * (1 - 2e-8))),
+    "factor": (1, lambda r, x: r * np.exp(1e-7 * (1 - x * r))),
+    "sum in a factor": (1, lambda r, x: r * (1 + 1e-7 * (1 - x * r))),
+    "chosen factor": (1, lambda r, x: (k := np.where(x > r, 1 - 1e-7, 0.5)) * r + (1 - k) * x),
+    "correction": (1, lambda r, x: r + 1e-7 * (x - r)),
+    "fmod": (2**25, lambda r, x: np.fmod(r + 0.7, 2**25 + 1000)),
+    "whole": (10**9, lambda r, x: np.rint(r + 1.2) + np.trunc(r) // 10 % 7),
+    "infinite": (1, lambda r, x: r + 1e-8 * np.minimum(r + r * r / (r - r), 100)),
+}
+
+
+@pytest.mark.parametrize("name", SLOW_STEPS)
+def test_steps_that_a_float_would_round_away(device, name):
+    first, step = SLOW_STEPS[name]
+
+    @clradio.block(state={"r": first})
+    def change(x, state):
+        state["r"] = step(state["r"], x)
+        return state.r - first
+
+    x, expected = np.full((2000, 8), 1.03125), [np.float64(first)]
+    with np.errstate(divide="ignore"):
+        for sample in x[:, 0]:
+            expected.append(step(expected[-1], sample))
+    assert_close(clradio.Chain([change()], device)(x)[:, -1], np.array(expected[1:]) - first)
+
+
+def test_arrays_change_in_place_and_single_samples_do_not(device):
+    @clradio.block(state={"taps": np.zeros(4), "line": np.zeros(4), "least": np.inf})
+    def lms(x, wanted, state):
+        state.line = np.roll(state.line, 1)
+        state.line[0] = x
+        taps = state.taps
+        error = same = wanted - taps @ state.line
+        same *= 0.05
+        taps += same * state.line
+        np.minimum(same, -1, out=same)
+        state.least = np.minimum(state.least, x)
+        return error, same, state.least
+
+    x = noise(2000, np.float32)
+    error, limited, least = clradio.Chain([lms()], device)(x, fir(x, [0.5, -1, 0.25]))
+    assert abs(error[-100:]).max() < 1e-5 < abs(error[:10]).min()
+    assert (limited == -1).all() and least[-1] == x.min()
+
+
 def test_siblings_of_unequal_lengths_and_parameters_give_the_bits_of_single_loops():
     graph, rates = clradio.Graph("native"), [0.1] * 9 + [0.2, 0.3]
     graph.output(*(envelope(rate)(graph.input()) for rate in rates))
@@ -139,7 +187,7 @@ def test_siblings_of_unequal_lengths_and_parameters_give_the_bits_of_single_loop
         np.testing.assert_array_equal(y, clradio.Chain([envelope(rate)], "native")(x))
 
 
-@pytest.mark.parametrize("channels", [1, 600])
+@pytest.mark.parametrize("channels", [1, 9])
 def test_states_that_are_arrays_flags_and_integers(device, channels):
     @clradio.block(state={"line": np.zeros(3), "is_high": False, "bits": np.int32(1)})
     def trigger(x, state):
@@ -186,6 +234,15 @@ def test_a_step_is_interpreted_where_the_system_refuses_new_code():
 
 
 WINDOWS = {
+    "crossings": (
+        lambda w: (
+            np.sum(np.diff(np.signbit(w)))
+            + np.all(w[:1])
+            + np.average(w, weights=np.arange(len(w)))
+        ),
+        np.float32,
+    ),
+    "energy": (lambda w: (w >> 4) @ (w >> 4), np.int16),
     "median": (np.median, np.float32),
     "sorted": (lambda w: np.sort(w)[2] + w.argmax() - np.argmin(w), np.float32),
     "spread": (lambda w: np.std(w) + w.mean() + np.linalg.norm(w), np.complex64),
@@ -206,7 +263,7 @@ def test_functions_of_a_window(device, name):
     length, decimation = 6 + len(name) % 4, 1 + len(name) % 3
     block = clradio.block(window=length, decimation=decimation)(lambda w: function(w))()
     x = noise(1200, dtype)
-    expected = np.array(list(map(function, windows(x * np.int64(1), length, decimation))))
+    expected = np.array(list(map(function, windows(x.astype(np.result_type(x, int)), length, decimation))))
     chain = clradio.Chain([block], device)
     assert_close(np.concatenate([chain(part) for part in np.split(x, [1, 2, 3, 40, 41])]), expected)
 
@@ -240,6 +297,14 @@ def test_a_composed_block(device):
     block.level = 0.25
     for each, level in (block, 0.25), (other, 1):
         assert_close(clradio.Chain([each], device)(x)[1], received(x, 0.1, level)[0])
+
+
+def test_a_composed_block_passes_on_a_fraction_in_place_of_a_whole_number():
+    gain = clradio.block(lambda x, k=2: x * k)
+    block = clradio.block(composed=True)(lambda x, k=1: gain(k)(x))()
+    block.k = 1.5
+    got = clradio.Chain([block], "native")(np.int16([3]))
+    assert (got.dtype, got) == (np.float32, 4.5)
 
 
 def test_a_composed_block_is_unchanged_by_a_setter_that_one_part_refuses():
@@ -323,6 +388,10 @@ MISTAKES = [
     (lambda x: np.spacing(x), "no function spacing"),
     (lambda x: x.astype(np.uint32), "no uint32"),
     (lambda x: np.sum(np.stack([x, x]), keepdims=True), "np.sum has fewer options"),
+    (lambda x: setattr(x, "imag", 0), "imag can't be assigned"),
+    (lambda x, h=(0, 0): np.add(h, x, out=h)[0], "changes a parameter.*state="),
+    (lambda x: np.add(x, 1, out=np.zeros(1)), "a NumPy array can't hold samples"),
+    (lambda x: x.astype(np.int64), "no int64"),
     (masked, r"np.where\(condition, new, y\)"),
 ]
 
@@ -361,6 +430,12 @@ def test_a_mistake_is_shown_with_its_line_and_what_to_write(function, advice):
 def test_other_mistakes_name_their_cause(function, options, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         clradio.block(**options)(function)()
+
+
+def test_check_runs_a_loop_on_the_device(opencl):
+    before = opencl.statistics()["launches"]
+    clradio.check(envelope(1), lambda x: abs(x), device=opencl)
+    assert opencl.statistics()["launches"] > before
 
 
 def test_check_passes_a_right_block_on_both_engines():

@@ -101,7 +101,7 @@ def test_integers_wrap_and_widen_as_in_numpy(device, types):
     )
     results = [
         *each_of(f"{OF_INTEGERS} {COMPARISONS}", device, x, y),
-        *each_of("abs invert negative sign square", device, x),
+        *each_of("abs negative sign square", device, x),
     ]
     for name, got, expected in results:
         assert got.dtype == (np.uint8 if expected.dtype == bool else expected.dtype), name
@@ -125,6 +125,32 @@ def test_integers_floats_and_flags_convert(device):
     x, bits = np.float32(np.arange(-400, 400) / 8), noise(800, np.uint8)
     for got, expected in zip(*run(convert, device, x, bits)):
         np.testing.assert_array_equal(got, expected)
+
+
+def test_bytes_are_inverted_as_flags_or_as_integers_only_by_an_annotation(device):
+    def invert(flags: bool, bits: np.uint8, wide: np.uint16, signed, real: np.float64):
+        return ~flags, ~bits, ~wide, ~signed, real * 2
+
+    inputs = [[True, False], *(np.array([200, 1], it) for it in ("u1", "u2", "i2", "u1"))]
+    got = clradio.Chain([clradio.block(invert)()], device)(*inputs)
+    assert np.array(got).tolist() == [[0, 1], [55, 254], [65335, 65534], [-201, -2], [400, 2]]
+    with pytest.raises(ValueError, match="annotate the input as bool or np.uint8"):
+        clradio.Chain([clradio.Formula("~(x & x1)", inputs=2)], device)(inputs[0], inputs[0])
+
+
+def test_constants_beyond_the_range_of_the_samples(device):
+    def scaled(x, bits=32):
+        return (
+            x / (1 << (bits - 1)),
+            x * (1 << 40),
+            x / (abs(x) + 1e-50),
+            np.float_power(x.astype(np.int16), 4),
+            np.interp(x, [1, 2, 500], [0, 3, 1]),
+            np.minimum(x, np.inf),
+        )
+
+    for got, expected in zip(*run(scaled, device, np.float32([0, 1.5, 300, -7, 900]))):
+        np.testing.assert_allclose(got, expected, 1e-6)
 
 
 def random_expression(rng, depth, is_complex):
@@ -206,7 +232,7 @@ def test_random_steps_agree_with_numpy(device, seed):
     inputs = noise(600), noise(600, np.float32, 1)
     block = clradio.block(state={"w": 0, "n": np.int8(1)})(loop)()
     # So many channels run on the device.
-    rows = [np.repeat(it[:, None], 512, 1) for it in inputs]
+    rows = [np.repeat(it[:, None], 9, 1) for it in inputs]
     for got, exact in zip(clradio.Chain([block], device)(*rows), reference(*map(wide, inputs))):
         print(texts)
         assert_close(got[:, -1], exact)

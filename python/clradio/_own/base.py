@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from .._block import Block, own_copy
 from .definition import Definition
 
+USAGE = "Make the block first, and give the samples to a clradio.Chain of it"
+
 
 class OwnBlock(Block):
     _definition: ClassVar[Definition]
@@ -16,8 +18,9 @@ class OwnBlock(Block):
         try:
             bound = self.__signature__.bind(*args, **kwargs)
         except TypeError as error:
-            hint = "Make the block first, and give the samples to a clradio.Chain of it"
-            raise TypeError(f"{type(self).__name__}{self.__signature__}: {error}. {hint}") from None
+            raise TypeError(
+                f"{type(self).__name__}{self.__signature__}: {error}. {USAGE}"
+            ) from None
         bound.apply_defaults()
         self.__setstate__({name: own_copy(value) for name, value in bound.arguments.items()})
 

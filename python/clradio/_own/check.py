@@ -13,6 +13,8 @@ import numpy as np
 from .. import _arrays, _core
 from .._block import Block
 from .._graph import Chain, Graph
+from .base import OwnBlock
+from .traced import TracedBlock
 
 _TOLERANCE = 1e-5
 _SAMPLES = 20_000
@@ -29,7 +31,8 @@ def check(
     """Test a block against its definition, and return its largest relative RMS error.
 
     It raises `AssertionError` if the error is above 1e-5 or a count differs: in one call, in random
-    pieces, among siblings, or after a setter. It also does so if a NaN spoils the output for good.
+    pieces, among siblings, on vectors, or after a setter. It also does so if a NaN spoils the
+    output for good.
 
     Args:
         reference: Gets each whole input in float64, and any of the block's parameters that it
@@ -64,7 +67,8 @@ class _Trial:
         chain = self._chain(block)
         if samples is None:
             pipeline = chain._typed(
-                lambda inputs, nodes: _core.Pipeline(device, inputs, nodes, chain._wires())
+                lambda inputs, nodes: _core.Pipeline(device, inputs, nodes, chain._wires()),
+                block._definition.streams() if isinstance(block, OwnBlock) else None,
             )
             self._inputs = [self._noise(port) for port in pipeline.items()[0]]
         else:
@@ -86,6 +90,8 @@ class _Trial:
             "in random pieces", self._in_pieces(self._chain(self._block), 0, self._count), expected
         )
         self._among_siblings(expected)
+        if self._reach is None and self._inputs[0].ndim == 1:
+            self._on_vectors(expected)
         for name, value in self._block._shown().items():
             if hasattr(self._block, f"set_{name}") and np.asarray(value).dtype.kind in "bifc":
                 self._follows_a_setter(name, value, expected)
@@ -137,6 +143,18 @@ class _Trial:
         self._compare(
             "among siblings", self._outputs(graph, self._inputs * _SIBLINGS), expected * _SIBLINGS
         )
+
+    def _on_vectors(self, expected: list[Any]) -> None:
+        """Only with several channels does a loop run on the device."""
+        rows = [np.repeat(x[:, None], _SIBLINGS, 1) for x in self._inputs]
+        try:
+            outputs = self._outputs(self._chain(self._block), rows)
+        except ValueError:
+            # Some of our blocks take no vectors.
+            if isinstance(self._block, TracedBlock) and not self._block._params.get("vlen"):
+                raise
+            return
+        self._compare("on vectors", [y[:, -1] for y in outputs], expected)
 
     def _follows_a_setter(self, name: str, value: Any, expected: list[Any]) -> None:
         kind = np.asarray(value).dtype.kind

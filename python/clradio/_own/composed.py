@@ -37,13 +37,13 @@ class ComposedBlock(OwnBlock):
         values = {**self._values, **{name: own_copy(value) for name, value in params.items()}}
         assert self._parts
         old, new = self._parts, self._connected(values)
-        if _outline(old) != _outline(new):
+        if not _have_same_blocks(old, new):
             raise ValueError(
                 f"{type(self).__name__}: {', '.join(params)} would change which blocks it has"
             )
         changes = []
         for node, other in zip(old._nodes, new._nodes):
-            before, after = node.block._params, other.block._params
+            before, after = node.block._shown(), other.block._shown()
             changed = {
                 name: after[name] for name in after if not np.array_equal(before[name], after[name])
             }
@@ -54,6 +54,10 @@ class ComposedBlock(OwnBlock):
         self._values = values
 
 
-def _outline(graph: Graph) -> Any:
-    nodes = [(it.block._spec.key, sorted(it.block._params), it.inputs) for it in graph._nodes]
-    return nodes, graph._outputs
+def _have_same_blocks(old: Graph, new: Graph) -> bool:
+    # A function that is decorated anew in each call has another class, but the same trace.
+    return (len(old._nodes), old._outputs) == (len(new._nodes), new._outputs) and all(
+        (type(a.block) is type(b.block) or a.block._spec.key == b.block._spec.key)
+        and (a.block._shown().keys(), a.inputs) == (b.block._shown().keys(), b.inputs)
+        for a, b in zip(old._nodes, new._nodes)
+    )

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, signature
 from typing import Any
 
 from .._block import Block
+from .record import type_of
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 # Names that blocks, graphs and command messages use themselves.
 _RESERVED = ("at", "device", "every", "inputs", "read", "self", "type", "vlen")
-_ANNOTATIONS = {
-    "complex": "complex64",
-    "complex64": "complex64",
-    "float": "float32",
-    "float32": "float32",
-    "int": "int32",
-    "int32": "int32",
-    "int16": "int16",
-    "int8": "int8",
-    "uint8": "uint8",
+# For each type, the type and the name of the stream that carries it.
+STREAMS = {
+    "bool": ("uint8", "byte"),
+    "uint8": ("uint8", "byte"),
+    "int8": ("int8", "s8"),
+    "uint16": ("int32", "s32"),
+    "int16": ("int16", "s16"),
+    "int32": ("int32", "s32"),
+    "float32": ("float32", "real"),
+    "complex64": ("complex64", "complex"),
 }
 
 
@@ -84,6 +86,10 @@ class Definition:
             ]
         )
 
+    def streams(self) -> list[str | None]:
+        """The names of the streams' types that annotations fix."""
+        return [of and STREAMS[of][1] for of in self.inputs]
+
     def call(self, streams: list[Any], values: Mapping[str, Any]) -> list[Any]:
         """The function's outputs."""
         result = self.function(*streams, **{it.name: values[it.name] for it in self.parameters})
@@ -100,4 +106,11 @@ def annotation_of(argument: Parameter) -> str:
 
 
 def annotated_type(argument: Parameter) -> str | None:
-    return _ANNOTATIONS.get(annotation_of(argument))
+    """The core's type, if the annotation names a type of number."""
+    name = annotation_of(argument)
+    if not re.fullmatch(r"(bool|u?int|float|complex|c?double|c?single)(\d*|_)", name):
+        return None
+    of = type_of(name.rstrip("_"))
+    if of is None:
+        raise TypeError(f"{argument.name} can't be {name}: the widest integer is int32")
+    return "int32" if of == "int" else of

@@ -26,6 +26,8 @@ def _reduce(ufunc: Any, x: Symbol, axis: int | None = None, what: str = "a reduc
         x.trace.refuse(f"{what} gets no values")
     if ufunc in (np.add, np.multiply):
         parts = [part + _WIDE_ZERO for part in parts]
+    elif ufunc in (np.logical_and, np.logical_or):
+        parts = [part.astype(bool) for part in parts]
     elif ufunc.identity is None and ufunc not in (np.minimum, np.maximum):
         return reduce(ufunc, parts)
     # In pairs, a sum is more accurate.
@@ -82,6 +84,7 @@ def _dot(a: Symbol, b: Any) -> Any:
     b = a.of(b)
     if not a.ndim or not b.ndim:
         return a * b
+    a = a.call("add", a, _WIDE_ZERO)
     if max(a.ndim, b.ndim) > 2 or a.shape[-1] != b.shape[0]:
         a.trace.refuse(f"there is no product of the shapes {a.shape} and {b.shape}")
     return _reduce(np.add, a * b, -1) if b.ndim == 1 else _reduce(np.add, a[..., None] * b, -2)
@@ -114,13 +117,25 @@ def _choose(index: Symbol, choices: Any) -> Any:
     return index.of(_select(index.of([index <= n for n in range(len(earlier))]), earlier, last))
 
 
+def _interpolate(x: Symbol, xp: Any, fp: Any) -> Any:
+    y = fp[0] + np.zeros_like(x)
+    for n in range(1, len(xp)):
+        line = fp[n - 1] + (x - xp[n - 1]) * ((fp[n] - fp[n - 1]) / (xp[n] - xp[n - 1]))
+        y = np.where(x < xp[n - 1], y, line)
+    return np.where(x >= xp[len(xp) - 1], fp[len(xp) - 1], y)
+
+
+def _average(x: Symbol, weights: Any = None) -> Any:
+    return _mean(x) if weights is None else np.sum(x * weights) / np.sum(weights)
+
+
 def _filled(value: Any, x: Symbol, dtype: Any = None) -> Symbol:
     filled = x.call("where", False, x, value)
     return filled if dtype is None else filled.astype(dtype)
 
 
 def _difference(x: Symbol, n: int = 1) -> Symbol:
-    return reduce(lambda x, _: x[..., 1:] - x[..., :-1], range(n), x.several("diff"))
+    return reduce(lambda x, _: x.call("diff", x[..., 1:], x[..., :-1]), range(n), x.several("diff"))
 
 
 def _rearranging(function: Any) -> Callable[..., Symbol]:
@@ -158,6 +173,7 @@ FUNCTIONS.update(
         np.argmax: partial(_place_of_best, np.greater),
         np.argmin: partial(_place_of_best, np.less),
         np.around: _round,
+        np.average: _average,
         np.choose: _choose,
         np.clip: _clip,
         np.copy: lambda x: Symbol(x.trace, x.ids.copy()),
@@ -168,6 +184,7 @@ FUNCTIONS.update(
         np.dot: _dot,
         np.full_like: lambda x, fill_value, dtype=None: _filled(fill_value, x, dtype),
         np.imag: lambda x: x.imag,
+        np.interp: _interpolate,
         np.linalg.norm: lambda x: np.sqrt(np.sum(abs(x * 1.0) ** 2)),
         np.matmul: _dot,
         np.mean: _mean,

@@ -20,6 +20,7 @@ _METHODS = (
     "all any argmax argmin clip conj conjugate copy cumsum dot max mean min prod ptp ravel round "
     "std sum var"
 )
+_OPERATORS = "add and floordiv lshift mod mul or pow rshift sub truediv xor"
 # NumPy's functions that are no ufuncs, with their versions for symbols. functions.py fills it.
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 
@@ -59,22 +60,35 @@ class Symbol(NDArrayOperatorsMixin):
             self.trace.refuse(f"{what} {_ONE_SAMPLE}")
         return self
 
+    def _write(self, key: Any, value: Any) -> None:
+        if not self.ids.flags.writeable:
+            self.trace.refuse("it changes a parameter: keep what changes in state=...")
+        self.ids[key] = self.of(value).ids
+
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
-        # `y *= 2` gives a new value to `y`, as for a number.
-        (out,) = options.pop("out", (None,))
+        out, *others = options.pop("out", (None,))
         if method == "reduce" and out is None:
             return FUNCTIONS["reduce"](ufunc, *operands, **{"axis": 0, **options})
-        if method != "__call__" or options or (out is not None and out is not operands[0]):
+        if method != "__call__" or options or others:
             self.trace.refuse(f"{ufunc.__name__} takes only its operands here")
         if ufunc in FUNCTIONS:
-            return FUNCTIONS[ufunc](*map(self.of, operands))
-        return self.call(ufunc.__name__, *operands)
+            result = FUNCTIONS[ufunc](*map(self.of, operands))
+        else:
+            result = self.call(ufunc.__name__, *operands)
+        if out is None:
+            return result
+        if not isinstance(out, Symbol):
+            self.trace.refuse("a NumPy array can't hold samples: write a = a + x, and not a += x")
+        out._write(..., result)
+        return out
 
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
         name = f"np.{function.__name__}"
         if function not in FUNCTIONS:
-            hint = "for a filter or an FFT, use our blocks in @clradio.block(composed=True)"
-            self.trace.refuse(f"{name} can't be compiled: write it with arithmetic, or {hint}")
+            self.trace.refuse(
+                f"{name} can't be compiled: write it with arithmetic, np.where and np.append, or "
+                "use our blocks in @clradio.block(composed=True)"
+            )
         is_joining = function in (np.concatenate, np.hstack, np.stack)
         first = list(map(self.of, args[0])) if is_joining else self.of(args[0])
         try:
@@ -90,12 +104,21 @@ class Symbol(NDArrayOperatorsMixin):
             return self.call(name, self)
         if name == "dtype":
             self.trace.refuse("a value has no dtype yet, since one function serves for all types")
-        raise AttributeError(f"a sample in a block's function has no attribute {name!r}")
+        hint = "A state comes after the inputs, and needs @clradio.block(state=...)"
+        raise AttributeError(f"a sample has no attribute {name!r}. {hint}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in ("trace", "ids", "shape", "ndim", "size"):
+            self.trace.refuse(f"{name} can't be assigned: write a new value, as in y = a + 1j * b")
+        super().__setattr__(name, value)
+
+    def sort(self) -> None:
+        self._write(..., np.sort(self))
 
     def astype(self, dtype: Any) -> Symbol:
         name = type_of(dtype)
-        if name is None:
-            self.trace.refuse(f"a block has no {np.dtype(dtype).name}: use int32")
+        if name is None or (name == "int" and dtype is not int):
+            self.trace.refuse(f"a block has no {np.dtype(dtype).name}: use int32 or float32")
         return self.call("int32" if name == "int" else name, self)
 
     def reshape(self, *shape: Any) -> Symbol:
@@ -116,7 +139,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         key = self._fixed(key, "write y = np.where(condition, new, y)")
-        self.several("an index").ids[key] = self.of(value).ids
+        self.several("an index")._write(key, value)
 
     def _fixed(self, key: Any, hint: str) -> Any:
         if any(isinstance(part, Symbol) for part in (key if isinstance(key, tuple) else [key])):
@@ -146,12 +169,24 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         self.trace.refuse(
-            "a sample or a parameter can't become a NumPy array or index one: use x.astype(...), "
-            "np.stack([a, b]) or np.choose(index, values)"
+            "a sample or a parameter can't become a NumPy array or index one. Write "
+            "x.astype(np.float32) and not np.float32(x), np.stack([a, b]) or np.append(a, b) for "
+            "an array, and np.choose(index, values) for a table. To call blocks, use "
+            "@clradio.block(composed=True)"
         )
 
     def __repr__(self) -> str:
         return f"<{self.size} traced value(s)>"
+
+
+def _in_place(name: str) -> Callable[[Symbol, Any], Any]:
+    """`y *= 2` changes an array, but gives a new value to the name of a single sample."""
+    of_arrays, plain = (getattr(NDArrayOperatorsMixin, f"__{it}{name}__") for it in ("i", ""))
+    return lambda self, other: (of_arrays if self.ndim else plain)(self, other)
+
+
+for _name in _OPERATORS.split():
+    setattr(Symbol, f"__i{_name}__", _in_place(_name))
 
 
 class State:
@@ -169,3 +204,8 @@ class State:
         if value.shape != earlier.shape:
             earlier.trace.refuse(f"{name} has the shape {earlier.shape}, not {value.shape}")
         vars(self)[name] = value
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    __setitem__ = __setattr__

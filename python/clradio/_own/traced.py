@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._block import own_copy
 from . import functions  # noqa: F401
-from .base import OwnBlock
-from .definition import Definition, annotated_type, annotation_of
+from .base import USAGE, OwnBlock
+from .definition import STREAMS, Definition, annotated_type, annotation_of
 from .record import TYPES, Trace, TraceError, type_of
 from .symbol import State, Symbol
 
@@ -33,7 +34,7 @@ class TracedBlock(OwnBlock):
     def _adopt(self, trace: Trace) -> None:
         self._trace, self._spec = trace, _core.declare(trace)
         given = {param.name: self._values[param.name] for param in self._spec.params}
-        self._params = {name: value for name, value in given.items() if value is not None}
+        self._params = {name: _finite(value) for name, value in given.items() if value is not None}
         self._check(self._params)
 
     # A copy keeps the trace, and with it the parameters' types and any global's value.
@@ -49,7 +50,7 @@ class TracedBlock(OwnBlock):
 
     def set(self, **params: Any) -> None:
         super().set(**params)
-        self._values.update({name: self._params[name] for name in params})
+        self._values.update({name: own_copy(value) for name, value in params.items()})
 
     def _checked(self, params: dict[str, Any]) -> dict[str, Any]:
         self._check_names(params)
@@ -57,26 +58,29 @@ class TracedBlock(OwnBlock):
             raise AttributeError(
                 f"{type(self).__name__}: {name} cannot change once the block is made"
             )
-        return super()._checked(params)
+        return super()._checked({name: _finite(value) for name, value in params.items()})
 
 
 def _traced(definition: Definition, values: dict[str, Any]) -> Trace:
     sizes = [_size(definition.name, name, values[name]) for name in definition.window]
-    trace = Trace(definition.name, definition.inputs, (sizes[0], sizes[1]) if sizes else None)
+    ports = [of and STREAMS[of][0] for of in definition.inputs]
+    trace = Trace(definition.name, ports, (sizes[0], sizes[1]) if sizes else None)
     offsets = np.arange(sizes[0]) if sizes else np.array(0)
     streams: list[Any] = [
         _leaves(trace, "input", "", offsets, port) for port in range(len(definition.inputs))
     ]
+    streams = [x.call(of, x) if of else x for x, of in zip(streams, definition.inputs)]
     arguments, count = dict(values), 0
     for parameter in definition.parameters:
         name, value = parameter.name, values[parameter.name]
-        if not _is_fixed(parameter, value):
+        if not is_fixed(parameter, value):
             of, places = (
                 _parameter_type(trace, parameter, value),
                 _places(trace, name, value, count),
             )
             trace.parameters.append((name, of, len(places) if places.ndim else None))
             arguments[name], count = _leaves(trace, "parameter", of, places), count + places.size
+            arguments[name].ids.flags.writeable = False
     states, count = {}, 0
     for name in definition.state:
         of = _widest(trace, name, definition.state[name], values[name])
@@ -94,11 +98,19 @@ def _traced(definition: Definition, values: dict[str, Any]) -> Trace:
     for output in map(first.of, outputs):
         if output.ndim:
             trace.refuse(
-                f"an output must be one value, and not {output.size}: reduce them, as with np.sum"
+                f"an output must be one value, and not {output.size}: reduce them, as with np.sum. "
+                f"If those are samples: {USAGE}"
             )
         trace.outputs.append(int(output.ids))
     trace.next_states = [int(term) for value in vars(state).values() for term in value.ids.flat]
     return trace
+
+
+def _finite(value: Any) -> Any:
+    """An infinity, as for a running minimum, becomes the largest float."""
+    if np.asarray(value).dtype.kind != "f" or not np.isinf(value).any():
+        return value
+    return np.where(np.isinf(value), np.copysign(np.finfo(np.float32).max, value), value)[()]
 
 
 def _size(block: str, name: str, value: Any) -> int:
@@ -118,12 +130,11 @@ def _places(trace: Trace, name: str, value: Any, first: int) -> Any:
     shape = np.shape(value)
     if len(shape) > 1 or shape > (_MOST["window"],) or shape == (0,):
         problem = f"must be a number or a list of 1 to {_MOST['window']}, not of the shape {shape}"
-        hint = "Make the block first, and give the samples to a clradio.Chain of it"
-        raise ValueError(f"{trace.name}: {name} {problem}. {hint}")
+        raise ValueError(f"{trace.name}: {name} {problem}. {USAGE}")
     return np.asarray(first + np.arange(np.size(value)).reshape(shape))
 
 
-def _is_fixed(parameter: Parameter, value: Any) -> bool:
+def is_fixed(parameter: Parameter, value: Any) -> bool:
     """Whether the function gets the value itself, which then has no setter."""
     is_number = np.asarray(value).dtype.kind in "biufc"
     default = parameter.default
@@ -142,5 +153,6 @@ def _parameter_type(trace: Trace, parameter: Parameter, value: Any) -> str:
 def _widest(trace: Trace, name: str, default: Any, value: Any) -> str:
     types = [type_of(np.asarray(each).dtype) for each in (default, value)]
     if None in types:
-        raise TypeError(f"{trace.name}: {name} must hold floats or int32s, not {value!r}")
+        given = np.asarray(value).dtype
+        raise TypeError(f"{trace.name}: {name} must hold floats or int32s, not {given}")
     return max(filter(None, types), key=TYPES.index)

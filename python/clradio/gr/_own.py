@@ -12,6 +12,7 @@ from .. import _arrays, _core, _own
 from .._graph import Chain
 from .._own.base import OwnBlock
 from .._own.decorator import accessors
+from .._own.traced import is_fixed
 from ._block import Block
 
 _Ports = list[tuple[str, int]]
@@ -36,11 +37,9 @@ class _Typed(gr.basic_block):
     def _plan(self, args: Any, kwargs: dict[str, Any]) -> list[Any]:
         """Make a member for each of its blocks, which follow its setters."""
         device = kwargs.pop("device", None) or "auto"
-        ports = {
-            it: kwargs.pop(it, None)
-            for it in ("type", "vlen")
-            if self._made_by._definition.composed
-        }
+        definition = self._made_by._definition
+        ports = {it: kwargs.pop(it, None) for it in ("type", "vlen") if definition.composed}
+        ports["type"] = ports.get("type") or definition.streams()
         self._own = self._made_by(*args, **kwargs)
         self._graph = Chain([self._own], "native")
         self._inputs, parts = self._graph._typed(
@@ -133,12 +132,18 @@ def _signature(ports: _Ports) -> Any:
     return gr.py_io_signature(len(ports), len(ports), list(map(_dtype, ports)))
 
 
+def _as_companion_shows(parameter: Parameter) -> Parameter:
+    """Companion evaluates the `repr` of a default, with no names from NumPy."""
+    is_numpy = isinstance(parameter.default, (np.ndarray, np.generic))
+    return parameter.replace(default=parameter.default.tolist()) if is_numpy else parameter
+
+
 def _class_for(made_by: Any) -> type:
     definition = made_by._definition
     base = _Composed if definition.composed else _Traced
     further = ["type", "vlen"] * definition.composed + ["device"]
     own = [
-        *definition.signature.parameters.values(),
+        *map(_as_companion_shows, definition.signature.parameters.values()),
         *(Parameter(it, Parameter.KEYWORD_ONLY, default=None) for it in further),
     ]
 
@@ -155,10 +160,19 @@ def _class_for(made_by: Any) -> type:
         "__doc__": made_by.__doc__,
         "_made_by": made_by,
     }
-    for name in (each.name for each in definition.parameters):
+    for parameter in definition.parameters:
+        name, default = parameter.name, parameter.default
         if any(hasattr(cls, it) for cls in (base, gr.block) for it in (name, f"set_{name}")):
             raise TypeError(
                 f"{definition.name}: GNU Radio's blocks use the name {name}, so choose another"
             )
         members.update(accessors(name, True))
+        # Companion calls every setter that it finds.
+        if (
+            not definition.composed
+            and default is not None
+            and default is not parameter.empty
+            and is_fixed(parameter, default)
+        ):
+            members[name] = property(members[name].fget)
     return type(definition.name, (base,), members)
