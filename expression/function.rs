@@ -123,9 +123,10 @@ impl Function {
 }
 
 impl Call {
-    /// Fills `output` on the CPU. All slices are aligned for their samples.
-    pub fn compute(&self, inputs: &[&[u8]], layout: Layout, output: &mut [u8]) {
+    /// Fills `output` on the CPU. All slices are aligned for their samples. The memory `ahead` is
+    /// prefetched meanwhile.
+    pub fn compute(&self, inputs: &[&[u8]], layout: Layout, output: &mut [u8], ahead: [&[u8]; 2]) {
         let Function { tiles, inputs: types, output: of, .. } = &*self.function;
-        tiles.run(&self.rows, (inputs, types), layout, (output, *of));
+        tiles.run(&self.rows, (inputs, types), layout, (output, *of), ahead);
     }
 }

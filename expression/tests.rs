@@ -39,7 +39,7 @@ fn tiles_follow_the_definitions() {
         let lowered = Lowered::new(&all, &[Type::Real]).unwrap();
         let call = Function::new(&lowered, 0).with(&lowered.constants(&[]).unwrap());
         let (x, mut y) = (samples(0), samples(0));
-        call.compute(&[cast_slice(&x)], Layout::SAMPLES, cast_slice_mut(&mut y));
+        call.compute(&[cast_slice(&x)], Layout::SAMPLES, cast_slice_mut(&mut y), [&[]; 2]);
         assert_right(text, &Recurrence::new(&lowered), &x, &y);
     }
 }

@@ -3,6 +3,8 @@
 //! Each operation is a loop that the compiler has vectorised for every instruction set. That is
 //! faster than code from Cranelift, whose vectors have only 128 bits.
 
+use std::slice::Chunks;
+
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use clradio_device::native::exponentials as exp;
 use clradio_device::native::threads;
@@ -113,16 +115,20 @@ impl Tiles {
         constants: &[Row],
         inputs: Inputs<'_>,
         layout: Layout,
-        output: (&mut [u8], Type),
+        (y, of): (&mut [u8], Type),
+        ahead: [&[u8]; 2],
     ) {
+        // A few lines before each instruction arrive in time, and don't stall the core.
+        let turns = y.len().div_ceil(ROWS * ROW * of.bytes()) * self.instructions.len();
+        let mut ahead =
+            ahead.map(|it| it.chunks(it.len().div_ceil(turns.max(1)).next_multiple_of(64).max(64)));
         threads::with_scratch((self.tiles * ROWS + 1) * ROW / 2, |scratch| {
             let (_, scratch, _) = bytemuck::pod_align_to_mut::<_, Row>(scratch);
-            let (y, of) = output;
             for (y, first) in
                 y.chunks_mut(ROWS * ROW * of.bytes()).zip((layout.first..).step_by(ROWS * ROW))
             {
                 let layout = Layout { first, ..layout };
-                vectorized!(simd => one_tile(simd, self, constants, scratch, inputs, layout, (y, of)));
+                vectorized!(simd => one_tile(simd, self, constants, scratch, (inputs, &mut ahead), layout, (y, of)));
             }
         });
     }
@@ -139,12 +145,13 @@ fn one_tile<S: Simd>(
     tiles: &Tiles,
     constants: &[Row],
     scratch: &mut [Row],
-    (x, types): Inputs<'_>,
+    ((x, types), ahead): (Inputs<'_>, &mut [Chunks<'_, u8>; 2]),
     layout: Layout,
     (y, of): (&mut [u8], Type),
 ) {
     let count = y.len() / of.bytes();
     for (instruction, tile) in &tiles.instructions {
+        ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
         let (below, rest) = scratch.split_at_mut(tile * ROWS);
         let (own, above) = rest.split_at_mut(ROWS);
         match *instruction {

@@ -99,7 +99,7 @@ impl Processor for Running {
             let x = inputs.iter().map(Chunk::host).collect::<Result<Vec<_>>>()?;
             let size = self.shape.outputs[port].sample_type.bytes();
             threads::split(y.host::<u8>()?, 512 * size, work.div_ceil(size), |start, part| {
-                call.compute(&x, Layout { first: start / size, vlen, decimation }, part);
+                call.compute(&x, Layout { first: start / size, vlen, decimation }, part, [&[]; 2]);
             });
         }
         Ok(())

@@ -137,6 +137,7 @@ impl<'a> Writer<'a> {
         then: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
         let [taken, after] = [(); 2].map(|()| self.code.create_block());
+        self.code.set_cold_block(taken);
         let result = self.code.append_block_param(after, F64X2);
         self.code.ins().brif(condition, taken, &[], after, &[otherwise.into()]);
         self.code.switch_to_block(taken);
@@ -144,6 +145,22 @@ impl<'a> Writer<'a> {
         self.code.ins().jump(after, &[value.into()]);
         self.code.switch_to_block(after);
         result
+    }
+
+    /// `usual` where the flag is set, as it nearly always is. With a branch, nothing waits for the flag.
+    pub fn usually(
+        &mut self,
+        flag: Value,
+        usual: Value,
+        other: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let is_unusual = self.code.ins().bnot(flag);
+        let is_unusual = self.bits(is_unusual);
+        let any = self.code.ins().vany_true(is_unusual);
+        self.when(any, usual, |w| {
+            let other = other(w);
+            w.code.ins().bitselect(flag, usual, other)
+        })
     }
 
     /// A phase is seldom outside its range, so the next step seldom waits for a division.
@@ -154,13 +171,7 @@ impl<'a> Writer<'a> {
             self.compare(FloatCC::LessThan, a, b),
         );
         let is_inside = self.code.ins().band(is_above, is_below);
-        let is_outside = self.code.ins().bnot(is_inside);
-        let is_outside = self.bits(is_outside);
-        let any = self.code.ins().vany_true(is_outside);
-        self.when(any, a, |w| {
-            let exact = w.call(Modulo, a, b);
-            w.code.ins().bitselect(is_inside, a, exact)
-        })
+        self.usually(is_inside, a, |w| w.call(Modulo, a, b))
     }
 
     /// Within 1e-9. The sine and the cosine of one angle share their first operations.

@@ -7,6 +7,7 @@ use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::operations::Writer;
+use crate::Operation::{IsFinite, Select};
 use crate::graph::{self, Node};
 use crate::{Kind, Recurrence, Type};
 
@@ -73,6 +74,12 @@ pub(super) fn write(
             graph::Value::Parameter(index) => {
                 let value = w.code.ins().load(F64, memory, constants, 8 * index as i32);
                 w.code.ins().splat(F64X2, value)
+            }
+            graph::Value::Apply(Select, [flag, next, earlier])
+                if matches!(step.program.nodes[flag].value, graph::Value::Apply(IsFinite, _)) =>
+            {
+                values.push(w.usually(values[flag], values[next], |_| values[earlier]));
+                continue;
             }
             graph::Value::Apply(operation, ids) => {
                 let is_literal = matches!(step.program.nodes[ids[1]].value, graph::Value::Literal(it) if !f64::from_bits(it).is_nan());

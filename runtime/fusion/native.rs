@@ -121,7 +121,8 @@ impl Tile<'_> {
             let next = memory.get((self.first + TILE) * kind.bytes()..)?;
             next.get(..TILE * kind.bytes()).filter(|_| matches!(term, Term::Load(_)))
         });
-        let next = if operations > 1 { next } else { &[] };
+        let is_lone = operations < 2 && !matches!(terms.last(), Some((Term::Call(..), _)));
+        let next = if is_lone { &[] } else { next };
         let mut ahead = [load.unwrap_or_default(), next]
             .map(|bytes| bytes.chunks(bytes.len().div_ceil(operations.max(1)).max(1)));
         for (index, (term, kind)) in terms.iter().enumerate() {
@@ -136,10 +137,10 @@ impl Tile<'_> {
                 ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
                 (op.native)(back.map(|back| self.value(index - back, below, above)), result);
             } else if let Term::Call(call, back) = term {
-                ahead.iter_mut().filter_map(Iterator::next).for_each(threads::prefetch);
+                let ahead = ahead.each_mut().map(|parts| parts.next().unwrap_or_default());
                 let operands =
                     Vec::from_iter(back.iter().map(|back| self.value(index - back, below, above)));
-                call.compute(&operands, Layout::SAMPLES, result);
+                call.compute(&operands, Layout::SAMPLES, result, ahead);
             } else if let Term::Table(_, start) = term {
                 repeat(memory[index], (start + self.first) * kind.bytes(), result);
             }

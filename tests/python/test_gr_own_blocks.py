@@ -1,5 +1,7 @@
 """Blocks that users write, in GNU Radio."""
 
+import textwrap
+
 import clradio
 import clradio.gr
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 from flow import chain, sink, source, tag, tags_in
 from gnuradio import analog, digital, gr
 from gnuradio.grc.core.utils import epy_block_io
-from support import assert_close, fir, low_pass, noise
+from support import assert_close, fir, low_pass, noise, python
 from test_own_blocks import REWRITES, limited, qpsk, received, receiver, soft_limit, windows
 
 
@@ -94,3 +96,22 @@ def test_companion_gets_annotated_ports_and_only_the_setters_that_work():
     )
     assert (read.sinks[0], read.params[0]) == (("0", "byte", 1), ("h", "[1.0, 1.0]"))
     assert read.callbacks == ["h"]
+
+
+def test_a_step_is_interpreted_where_the_system_refuses_new_code():
+    code = """
+        import ctypes, sys, clradio.gr
+        from test_own_blocks import REWRITES, clradio, qpsk, assert_close
+        # PR_SET_MDWE, as systemd's MemoryDenyWriteExecute sets it.
+        if ctypes.CDLL(None).prctl(65, 1, 0, 0, 0):
+            sys.exit(print("no such setting"))
+        x, graph = qpsk(500), clradio.Graph("native")
+        graph.output(*(REWRITES["costas"]()(graph.input()) for _ in range(9)))
+        for y in graph(*[x] * 9):
+            assert_close(y, clradio.Chain([clradio.CostasLoop(0.02, 4)], "native")(x))
+    """
+    result = python("-c", textwrap.dedent(code))
+    assert result.returncode == 0, result.stderr
+    if "no such setting" in result.stdout:
+        pytest.skip("Linux refuses new code since version 6.3")
+    assert "costas is interpreted" in result.stderr

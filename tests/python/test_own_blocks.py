@@ -4,14 +4,13 @@ import copy
 import math
 import pickle
 import runpy
-import textwrap
 from typing import Final
 
 import clradio
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from support import ROOT, assert_close, fir, low_pass, noise, python
+from support import ROOT, assert_close, fir, low_pass, noise
 
 REWRITES = runpy.run_path(str(ROOT / "benches" / "rewrites.py"))
 
@@ -212,25 +211,6 @@ def test_a_state_outlasts_a_setter_and_a_nan_and_can_be_read(device):
     chain.set_at(block, 3, rate=0.25)
     assert_close(chain([2, np.nan, np.inf, 7])[[0, 3]], [3, 4])
     assert [(it.offset, it.value) for it in chain.messages(block)] == [(1, 3)]
-
-
-def test_a_step_is_interpreted_where_the_system_refuses_new_code():
-    code = """
-        import ctypes, sys, clradio.gr
-        from test_own_blocks import REWRITES, clradio, qpsk, assert_close
-        # PR_SET_MDWE, as systemd's MemoryDenyWriteExecute sets it.
-        if ctypes.CDLL(None).prctl(65, 1, 0, 0, 0):
-            sys.exit(print("no such setting"))
-        x, graph = qpsk(500), clradio.Graph("native")
-        graph.output(*(REWRITES["costas"]()(graph.input()) for _ in range(9)))
-        for y in graph(*[x] * 9):
-            assert_close(y, clradio.Chain([clradio.CostasLoop(0.02, 4)], "native")(x))
-    """
-    result = python("-c", textwrap.dedent(code))
-    assert result.returncode == 0, result.stderr
-    if "no such setting" in result.stdout:
-        pytest.skip("Linux refuses new code since version 6.3")
-    assert "costas is interpreted" in result.stderr
 
 
 WINDOWS = {

@@ -114,6 +114,8 @@ impl Case {
             stream.item == item
                 && stream.items * item.vlen <= 4 * SAMPLES
                 && !(stream.rounds && is_sensitive(block))
+                // Until its filter is full, a tuner bank gives little but its transform's rounding.
+                && (block.kind() != "tuner_bank" || stream.items > block.shape.history)
         };
         if let Some((index, _)) =
             rng.choice(Vec::from_iter(self.streams.iter().enumerate().filter(suits)))
