@@ -2,7 +2,7 @@
 //!
 //! `x` and `y` are the operands. A part that occurs twice is computed once.
 
-/// For operands of any type, unless `lower.rs` or a later table has the function for their type.
+/// For operands of any type, unless `calls.rs` or a later table has the function for their type.
 pub(crate) const ANY: &[(&str, &str)] = &[
     ("absolute", "where(x < 0, -x, x)"),
     ("bitwise_xor", "logical_xor(x, y)"),

@@ -9,6 +9,7 @@
 //!
 //! The interface serves clradio's own crates and can change in any release.
 
+mod calls;
 mod definitions;
 mod expression;
 mod function;

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from operator import index
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -13,6 +13,7 @@ from . import _arrays, _core
 from ._arrays import DeviceArray
 from ._block import Block
 from ._messages import Messaging
+from ._wiring import Node, Wire, Wiring
 
 _BURST = [
     ("start", "i8"),
@@ -23,10 +24,6 @@ _BURST = [
 ]
 # The blocks that make a vector of each channel.
 _BY_CHANNEL = ("power_spectrum", "short_time_fft")
-_INTEGERS = {"bool": "byte", "uint8": "byte", "int8": "s8", "int16": "s16", "int32": "s32"}
-_T = TypeVar("_T")
-# A node and one of its outputs. The graph's inputs count from -1 down.
-_Wire = tuple[int, int]
 
 
 class Port(NDArrayOperatorsMixin):
@@ -53,16 +50,7 @@ class Port(NDArrayOperatorsMixin):
         )
 
 
-class _Node(NamedTuple):
-    block: Block
-    inputs: list[_Wire]
-
-    def params(self) -> dict[str, Any]:
-        counted = any(param.name == "inputs" for param in self.block._spec.params)
-        return {**({"inputs": len(self.inputs)} if counted else {}), **self.block._params}
-
-
-class Graph(Messaging):
+class Graph(Messaging, Wiring):
     """Blocks with any connections, which keep their state from call to call.
 
     Describe it with `input`, `add` and `output`, and then call it with an array for each input.
@@ -72,14 +60,11 @@ class Graph(Messaging):
     """
 
     def __init__(self, device: _core.Device | str = "auto", *, axis: int | None = None) -> None:
-        super().__init__()
-        self.device = _arrays.open_device(device)
+        Messaging.__init__(self)
+        Wiring.__init__(self, _arrays.open_device(device))
         self._axis = None if axis is None else index(axis)
-        self._inputs = 0
-        self._nodes: list[_Node] = []
-        self._outputs: list[_Wire] = []
         # The outputs of each input and block that was added. A composed block is several nodes.
-        self._added: list[list[_Wire]] = []
+        self._added: list[list[Wire]] = []
 
     def input(self) -> Port:
         """Add an input. Its type follows from the first samples that it gets."""
@@ -97,26 +82,26 @@ class Graph(Messaging):
             self._add_parts(block, wires) if block._parts else self._add(block, wires)
         )
 
-    def _port(self, wires: list[_Wire]) -> Port:
+    def _port(self, wires: list[Wire]) -> Port:
         self._added.append(wires)
         return Port(self, len(self._added) - 1)
 
-    def _add_parts(self, block: Block, inputs: list[_Wire]) -> list[_Wire]:
+    def _add_parts(self, block: Block, inputs: list[Wire]) -> list[Wire]:
         parts, first = block._parts, len(self._nodes)
         if not parts or parts._inputs != len(inputs):
             raise ValueError(f"{block!r} takes {block._input_count()} input(s), not {len(inputs)}")
 
-        def moved(wires: list[_Wire]) -> list[_Wire]:
+        def moved(wires: list[Wire]) -> list[Wire]:
             return [inputs[-1 - node] if node < 0 else (first + node, port) for node, port in wires]
 
         for node in parts._nodes:
             self._add(node.block, moved(node.inputs))
         return moved(parts._outputs)
 
-    def _add(self, block: Block, inputs: list[_Wire]) -> list[_Wire]:
+    def _add(self, block: Block, inputs: list[Wire]) -> list[Wire]:
         if self._axis is not None and block._spec.name == "fft":
             raise ValueError("with axis, Fft would mix the channels: use ShortTimeFft")
-        node = _Node(block, inputs)
+        node = Node(block, inputs)
         wanted, outputs = map(len, _core.describe(block._spec.key, node.params())[:2])
         if wanted != len(inputs):
             raise ValueError(f"{block!r} takes {wanted} input(s), not {len(inputs)}")
@@ -205,72 +190,6 @@ class Graph(Messaging):
                 outputs = [np.concatenate(parts) for parts in zip(outputs, rest)]
         return outputs
 
-    def _fitted(self, arrays: list[Any], ports: list[tuple[str, int]]) -> list[Any]:
-        return [
-            _arrays.fit(x, port, port[0] == "byte" and self._takes_integers(position))
-            for position, (x, port) in enumerate(zip(arrays, ports))
-        ]
-
-    def _takes_integers(self, position: int) -> bool:
-        """Whether only users' blocks with no state read an input. Their `type` is free text."""
-        specs = [node.block._spec for node in self._nodes if (-1 - position, 0) in node.inputs]
-        return bool(specs) and all(
-            spec.engines != "loop"
-            and any(it.name == "type" and not it.choices for it in spec.params)
-            for spec in specs
-        )
-
-    def _build(self, arrays: Sequence[Any]) -> _core.Pipeline:
-        """Real samples stay real, unless a block needs them complex."""
-        converted = {
-            port[0] for n in self._nodes if n.block._spec.name == "to_complex" for port in n.inputs
-        }
-        vlens = [
-            x.shape[1] if len(x.shape) == 2 and -1 - position not in converted else 1
-            for position, x in enumerate(arrays)
-        ]
-        floats = ["complex" if x.dtype.kind == "c" else "real" for x in arrays]
-        # Integers stay integers for a user's block, as in NumPy. Python's own do so if they must.
-        own = [x.dtype.kind in "biu" and self._takes_integers(n) for n, x in enumerate(arrays)]
-        narrow, wide = (
-            [
-                _INTEGERS.get(x.dtype.name, other) if is_own else kind
-                for x, kind, is_own in zip(arrays, floats, own)
-            ]
-            for other in ("real", "s32")
-        )
-        attempts = [*[narrow, floats, wide][: 1 + 2 * any(own)], ["complex"] * len(arrays)]
-        return _first_that_fits(
-            lambda kinds: _core.Pipeline(
-                self.device, list(zip(kinds, vlens)), self._plan(), self._wires()
-            ),
-            attempts,
-        )
-
-    def _typed(
-        self, make: Callable[[Any, Any], _T], type: Any = None, vlen: int | None = None
-    ) -> _T:
-        """Call `make` with inputs and nodes, for the given types or else the first that fit."""
-        given = type.split(",") if isinstance(type, str) else list(type or [None])
-        given = [each and each.strip().lower() for each in given + given[-1:] * self._inputs]
-        for name in set(filter(None, given)) - _arrays.DTYPES.keys():
-            raise ValueError(f"type must be one of {', '.join(_arrays.DTYPES)}, not {name!r}")
-        attempts = [[each or other for each in given] for other in ("complex", "real", "s32")]
-        return _first_that_fits(
-            lambda kinds: make([(it, vlen or 1) for it in kinds[: self._inputs]], self._plan()),
-            attempts,
-        )
-
-    def _plan(self) -> list[Any]:
-        return [(n.block._spec.key, n.params(), self._wires(n.inputs)) for n in self._nodes]
-
-    def _wires(self, wires: list[_Wire] | None = None) -> list[_Wire]:
-        """Wires, by default the outputs, as the core counts them."""
-        return [
-            (-1 - node if node < 0 else self._inputs + node, output)
-            for node, output in (self._outputs if wires is None else wires)
-        ]
-
     def _retune(self, block: Block, params: dict[str, Any]) -> None:
         if pipeline := self._pipeline:
             for position, node in enumerate(self._nodes):
@@ -285,7 +204,7 @@ class Graph(Messaging):
             raise ValueError(f"{block!r} is not a block of this graph")
         return positions
 
-    def _wire(self, port: Port) -> _Wire:
+    def _wire(self, port: Port) -> Wire:
         if not isinstance(port, Port) or port._graph is not self:
             raise ValueError(f"{port!r} is not a stream of this graph")
         return port._wires[port._output]
@@ -293,17 +212,6 @@ class Graph(Messaging):
     def _check_unstarted(self) -> None:
         if self._pipeline:
             raise ValueError("a graph cannot change in mid-stream: reset it first")
-
-
-def _first_that_fits(make: Callable[[list[str]], _T], attempts: list[list[str]]) -> _T:
-    """If none of the lists of types fits, the error is that of the first."""
-    errors = []
-    for kinds in attempts:
-        try:
-            return make(kinds)
-        except ValueError as error:
-            errors.append(error)
-    raise errors[0]
 
 
 def _targets(out: Any, shapes: list[tuple[tuple[int, ...], Any]], inputs: list[Any]) -> list[Any]:

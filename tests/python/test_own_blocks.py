@@ -243,7 +243,9 @@ def test_functions_of_a_window(device, name):
     length, decimation = 6 + len(name) % 4, 1 + len(name) % 3
     block = clradio.block(window=length, decimation=decimation)(lambda w: function(w))()
     x = noise(1200, dtype)
-    expected = np.array(list(map(function, windows(x.astype(np.result_type(x, int)), length, decimation))))
+    expected = np.array(
+        list(map(function, windows(x.astype(np.result_type(x, int)), length, decimation)))
+    )
     chain = clradio.Chain([block], device)
     assert_close(np.concatenate([chain(part) for part in np.split(x, [1, 2, 3, 40, 41])]), expected)
 
