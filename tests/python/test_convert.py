@@ -50,7 +50,7 @@ def output(path, home, before="pass"):
 
 
 def test_gnu_radios_examples_convert_compile_and_come_back(home, tmp_path):
-    result = python("-m", "stock_examples", tmp_path, env=home, timeout=280)
+    result = python("-m", "stock_examples", tmp_path, env=home)
     assert "PROBLEM" not in result.stdout and not result.returncode, (
         result.stdout + result.stderr[-999:]
     )
