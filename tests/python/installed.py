@@ -12,6 +12,8 @@ import numpy as np
 
 README = (Path(__file__).resolve().parents[2] / "README.md").read_text("utf-8")
 COPY = 'version = 1\n[[block]]\nkind = "delay"\ndelay = 0'
+# SoapySDR is kept from the system's modules, since some search the network for radios.
+os.environ["SOAPY_SDR_ROOT"] = str(Path(__file__).resolve().parent / "soapy")
 
 
 def clradio(line, **options):
@@ -26,10 +28,11 @@ def main():
     Path("copy.toml").write_text(COPY)
     clradio("clradio run copy.toml capture.cu8 --rate 2.4M -o capture.sigmf-meta")
 
-    [code] = (it for it in re.findall(r"```python\n(.*?)```", README, re.S) if "Chain" in it)
+    code = "".join(it for it in re.findall(r"```python\n(.*?)```", README, re.S) if "Chain" in it)
     names = {"taps": np.ones(8) / 8}
     exec(code, names)
     assert abs(names["audio"].mean() / (2 * np.pi * 10e3 / 300e3) - 1) < 0.01
+    assert abs(names["limited"]).max() < 0.501
 
     shell = "".join(re.findall(r"```sh\n(.*?)```", README, re.S))
     for line in re.findall(r"clradio (?:devices|run|scan).*", shell):
