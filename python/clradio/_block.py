@@ -119,12 +119,29 @@ class Block:
             warnings.warn(warning, stacklevel=_callers_level())
             self._warned = True
 
+    def _value(self, name: str) -> Any:
+        return self._get(next(param for param in self._spec.params if param.name == name))
+
     def _get(self, param: _core.Param) -> Any:
         return self._params.get(param.name, None if param.name in INFERRED else param.default)
 
 
 # Unless they are given, these follow the samples that come in.
 INFERRED = ("type", "vlen")
+
+
+def accessors(name: str, has_setter: bool, doc: str | None = None) -> dict[str, Any]:
+    """A parameter's attribute and its `set_` method, for a class with `_value` and `set`."""
+
+    def getter(self: Any) -> Any:
+        return self._value(name)
+
+    def setter(self: Any, value: Any) -> None:
+        self.set(**{name: value})
+
+    setter.__doc__ = f"Change `{name}` from the next sample on."
+    members = {name: property(getter, setter, doc=doc)}
+    return {**members, f"set_{name}": setter} if has_setter else members
 
 
 def _callers_level() -> int:

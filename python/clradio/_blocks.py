@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from inspect import Parameter, Signature
-from typing import Any
 
 from . import _core
-from ._block import INFERRED, Block
+from ._block import INFERRED, Block, accessors
 
 
 def _parameter(param: _core.Param, spec: _core.Spec) -> Parameter:
@@ -17,18 +16,6 @@ def _parameter(param: _core.Param, spec: _core.Spec) -> Parameter:
     return Parameter(
         param.name, kind, default=None if inferred else param.default, annotation=param.annotation
     )
-
-
-def _accessors(param: _core.Param) -> dict[str, Any]:
-    def getter(self: Block) -> Any:
-        return self._get(param)
-
-    def setter(self: Block, value: Any) -> None:
-        self.set(**{param.name: value})
-
-    setter.__doc__ = f"Change `{param.name}` from the next sample on."
-    members = {param.name: property(getter, setter, doc=param.doc)}
-    return {**members, f"set_{param.name}": setter} if param.settable else members
 
 
 def _make_class(spec: _core.Spec) -> type[Block]:
@@ -46,7 +33,7 @@ def _make_class(spec: _core.Spec) -> type[Block]:
         "_spec": spec,
     }
     for param in spec.params:
-        members.update(_accessors(param))
+        members.update(accessors(param.name, param.settable, param.doc))
     return type(spec.name.title().replace("_", ""), (Block,), members)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, overload
 
-from .._block import Block
+from .._block import Block, accessors
 from .composed import ComposedBlock
 from .definition import Definition
 from .traced import TracedBlock
@@ -59,14 +59,3 @@ def block(
         return type(definition.name, (ComposedBlock if composed else TracedBlock,), members)
 
     return decorate if function is None else decorate(function)
-
-
-def accessors(name: str, has_setter: bool) -> dict[str, Any]:
-    def getter(self: Any) -> Any:
-        return self._value(name)
-
-    def setter(self: Any, value: Any) -> None:
-        self.set(**{name: value})
-
-    setter.__doc__ = f"Change `{name}` from the next sample on."
-    return {name: property(getter, setter), **({f"set_{name}": setter} if has_setter else {})}

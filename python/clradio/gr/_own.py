@@ -9,9 +9,9 @@ import numpy as np
 from gnuradio import blocks, gr
 
 from .. import _arrays, _core, _own
+from .._block import accessors
 from .._graph import Chain
 from .._own.base import OwnBlock
-from .._own.decorator import accessors
 from .._own.traced import is_fixed
 from ._block import Block
 
