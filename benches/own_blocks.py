@@ -66,9 +66,9 @@ def rates(
 
 def beside_ours(device: clradio.Device) -> None:
     cases = [("math_chain", 1 << 25, 1)]
-    cases += [
-        (name, (1 << 22) // width, width) for name in ("agc2", "costas") for width in (1, 32, 1024)
-    ]
+    # A call lasts several milliseconds, since a wait for a GPU ends up to 0.25 ms late.
+    sizes = [(1 << 22, 1), (1 << 17, 32), (1 << 15, 1024)]
+    cases += [(name, *size) for name in ("agc2", "costas") for size in sizes]
     for name, items, channels in cases:
         both = [OURS[name], [getattr(rewrites, name)()]]
         ours, theirs = rates(both, qpsk(items, channels), device, time.perf_counter)

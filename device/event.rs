@@ -7,6 +7,7 @@
 //! A driver may go on after a failed command as if nothing had happened. So an event tracks its
 //! dependencies, the commands that wrote its inputs, and succeeds only if they have.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -26,14 +27,26 @@ use crate::Result;
 
 /// The deadline for commands queued behind an overdue one, until the queue moves again.
 const STALLED_DEADLINE: Duration = Duration::from_secs(1);
-/// Some drivers call back late, or never for a failed command. So a waiting thread also polls,
-/// after a quarter of the time that it has already waited, within these two limits.
+/// Some drivers call back late, or never for a failed command. So a waiting thread also polls, at
+/// intervals within these two limits.
 const SHORTEST_POLL: Duration = Duration::from_micros(80);
 const LONGEST_POLL: Duration = Duration::from_millis(100);
 /// The lower limit where there is no callback. Each poll wakes a thread.
 const SHORTEST_ONLY_POLL: Duration = Duration::from_micros(250);
 /// Dependencies are checked and dropped recursively, so a longer chain is first waited for.
 const LONGEST_CHAIN: usize = 256;
+
+thread_local! {
+    /// About how long the command took for which this thread last slept.
+    static LAST_WAIT: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// The time until the next poll. A stream's waits are much alike, so the polls are closer together
+/// around the time at which the `last` one ended.
+fn poll_interval(waited: Duration, last: Duration, shortest: Duration) -> Duration {
+    let interval = (waited.abs_diff(last) / 2).clamp(waited / 32, waited / 4);
+    interval.clamp(shortest, LONGEST_POLL)
+}
 
 #[derive(Clone)]
 pub(super) struct Event(Arc<Inner>);
@@ -134,7 +147,8 @@ impl Event {
 
     /// Sleeps until the command is done, but at most for `limit`. Returns whether it is done.
     pub fn wait_for(&self, limit: Duration) -> Result<bool> {
-        let start = Instant::now();
+        let (start, mut last) = (Instant::now(), LAST_WAIT.get());
+        let expected = last;
         while let Some(Self(unfinished)) = self.unfinished()? {
             let Some(left) = limit.checked_sub(start.elapsed()) else { return Ok(false) };
             let info = &unfinished.queue.shared.info;
@@ -145,7 +159,8 @@ impl Event {
             }
             let only_polls = info.spins_for_callbacks();
             let shortest = if only_polls { SHORTEST_ONLY_POLL } else { SHORTEST_POLL };
-            let sleep = (start.elapsed() / 4).clamp(shortest, LONGEST_POLL).min(left);
+            let sleep = poll_interval(start.elapsed(), expected, shortest).min(left);
+            last = start.elapsed() + sleep / 2;
             if only_polls {
                 std::thread::sleep(sleep);
             } else {
@@ -153,6 +168,7 @@ impl Event {
             }
             unfinished.waited.fetch_add(sleep.as_micros() as u64, Ordering::Relaxed);
         }
+        LAST_WAIT.set(last);
         Ok(true)
     }
 
@@ -262,5 +278,31 @@ impl Inner {
             Box::into_raw(signal).cast(),
         );
         receiver
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// When a wait for a command ends, the time to expect next, and the polls.
+    fn wait(command: Duration, last: Duration) -> (Duration, Duration, usize) {
+        let (mut waited, mut sleep, mut polls) = (Duration::ZERO, Duration::ZERO, 0);
+        while waited < command {
+            sleep = poll_interval(waited, last, SHORTEST_ONLY_POLL);
+            (waited, polls) = (waited + sleep, polls + 1);
+        }
+        (waited, waited - sleep / 2, polls)
+    }
+
+    #[test]
+    fn polls_find_the_end_of_a_repeated_command_soon_and_are_few() {
+        for command in (8..200).map(Duration::from_millis) {
+            let (first, mut last, plain) = wait(command, Duration::ZERO);
+            assert!(first <= command * 5 / 4);
+            last = wait(command, last).1;
+            let (third, _, polls) = wait(command, last);
+            assert!(third <= command * 26 / 25 && polls <= plain + 4, "{command:?}: {third:?}");
+        }
     }
 }

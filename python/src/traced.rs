@@ -16,9 +16,8 @@ static DECLARED: LazyLock<Mutex<HashMap<String, (String, &Spec)>>> = LazyLock::n
 
 /// Finds a kind of block by its name, or a traced function's kind by its key.
 pub(crate) fn find(key: &str) -> clradio::Result<&'static Spec> {
-    clradio_blocks::spec_named(key).or_else(|error| {
-        DECLARED.lock().values().find(|it| it.0 == key).map(|it| it.1).ok_or(error)
-    })
+    let declared = DECLARED.lock().values().find(|it| it.0 == key).map(|it| it.1);
+    declared.map_or_else(|| clradio_blocks::spec_named(key), Ok)
 }
 
 /// A role, a function's or a type's name, indices, a literal's value, and the user's line.

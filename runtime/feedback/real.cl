@@ -14,7 +14,7 @@ INLINE Fine normal(float large, float small) {
 
 INLINE float sum_error(Fine a, Fine b) {
     const float value = a.x + b.x, part = value - a.x;
-    return ((a.x - (value - part)) + (b.x - part)) + (a.y + b.y);
+    return (a.x - (value - part)) + ((b.x - part) + (a.y + b.y));
 }
 
 INLINE Fine sum(Fine a, Fine b) { return normal(a.x + b.x, sum_error(a, b)); }

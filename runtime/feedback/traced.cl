@@ -35,9 +35,11 @@ INLINE Fine rounded(Fine a) {
     return whole == a.x ? corrected(whole, rint(a.y)) : fine(whole);
 }
 
-// The remainder with the sign of b. A phase is seldom outside its range, so this has a branch.
+// The remainder with the sign of b. A phase is seldom outside its range, and then only just.
 INLINE Fine wrapped(Fine a, Fine b) {
     if (a.x >= 0.0f && a.x < b.x) return a;
+    const Fine near = sum(a, a.x < 0.0f ? b : -b);
+    if (near.x >= 0.0f && near.x < b.x) return near;
     const float side = b.x < 0.0f ? -1.0f : 1.0f;
     const Fine rest = side * sum(a, -product(rounded_down(quotient(a, b)), b));
     return side * (rest.x < 0.0f ? sum(rest, side * b) : below(rest, side * b) ? rest : sum(rest, -side * b));
