@@ -52,11 +52,24 @@ impl Stage {
         };
         let blocks = (0..vertices.len()).filter(|vertex| node(*vertex).is_some());
         let (mut stages, mut rest, mut in_breadth) = (Vec::new(), Vec::new(), false);
-        for members in grouped(blocks, |vertex| {
+        let on_one_stream = grouped(blocks, |vertex| {
             let (node, (_, wire, valves)) = (node(vertex)?, shared_work(vertex)?);
-            let (item, decimation) = (node.shape.inputs[0], node.shape.rate.decimation);
-            Some((wire, depths[vertex], valves.len(), item, node.device().identity(), decimation))
-        }) {
+            Some((
+                wire,
+                depths[vertex],
+                valves.len(),
+                node.shape.inputs[0],
+                node.device().identity(),
+            ))
+        });
+        let families = on_one_stream.flat_map(|members| {
+            let rates = members.iter().filter_map(|vertex| Some(node(*vertex)?.shape.rate));
+            let decimations = Vec::from_iter(rates.map(|rate| rate.decimation as usize));
+            let labels = shared_work(members[0]).map_or(vec![0], |it| it.0.families(&decimations));
+            let labels: HashMap<_, _> = members.iter().copied().zip(labels).collect();
+            Vec::from_iter(grouped(members.into_iter(), |vertex| labels.get(&vertex)))
+        });
+        for members in families {
             let all = members.iter().filter_map(|vertex| shared_work(*vertex));
             let (mut works, valves): (Vec<_>, Vec<_>) = all.map(|it| (it.0, it.2)).unzip();
             match works.pop().filter(|_| members.len() >= FEWEST_TO_SHARE) {

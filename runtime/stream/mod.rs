@@ -34,4 +34,4 @@ pub use progress::Progress;
 pub use rate::{Clock, Rate, Retime, UNLIMITED};
 pub use selection::Selection;
 pub use shape::{Count, Placing, Shape};
-pub use sharing::{Candidate, SharedWork, Sharing};
+pub use sharing::{Bank, Candidate, SharedWork, Sharing};

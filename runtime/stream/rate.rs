@@ -199,6 +199,12 @@ impl Clock {
         }
     }
 
+    /// The span of the next `inputs` items.
+    pub(super) fn span(&self, inputs: usize) -> super::Span {
+        let (outputs, lead) = (self.due(inputs as u64) as usize, self.lead as u64);
+        super::Span { first_input: self.inputs, inputs, first_output: self.outputs, outputs, lead }
+    }
+
     /// The most further inputs that make no more than `outputs` due.
     pub fn most_inputs(&self, outputs: u64) -> u64 {
         let (up, down) = self.rate.terms();

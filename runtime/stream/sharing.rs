@@ -3,17 +3,22 @@
 //! Each block keeps its own node, so its setters, tags and position work as usual. The blocks that
 //! are about to take the same items get their outputs from one shared run. Any other runs alone.
 //!
+//! The blocks of one decimation are a bank, and a shared run may have several banks.
+//!
 //! A block may read the stream through valves, selectors or delays, here all called valves. Its outputs are then due at other input items than
 //! its siblings'. The shared run makes its outputs at the multiples of the decimation, and delays
 //! each block's input by as much as its own outputs are earlier.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::Ordering;
 
+use clradio_device::{Buffer, Chunk, Device, Target};
+
+use super::Progress;
 use super::window::Inputs;
-use super::{Action, Clock, Gather, Node, Outputs, Processor, Progress, Shape};
+use super::{Action, Clock, Gather, Node, Outputs, Processor, Shape, Span};
+use crate::Result;
 use crate::fusion::Piece;
-use crate::{Item, Result};
 
 /// A block that could take part in a shared run.
 #[derive(Clone, Copy)]
@@ -26,37 +31,56 @@ pub struct Candidate {
     pub skipped: usize,
 }
 
-/// A processor that computes several blocks at once. Its output vector has a sample for each.
-pub trait SharedWork: Processor {
-    /// Chooses the blocks whose next `outputs` items are cheaper to compute together. `all` are the
-    /// blocks on the stream, and `ready` the candidates. Returns them in the order of the
-    /// output vector.
-    fn choose(
-        &mut self,
-        all: &[&dyn Processor],
-        ready: &[Candidate],
-        outputs: u64,
-    ) -> Result<Vec<Candidate>>;
+/// The candidates of one decimation, whose next output is due within so many items.
+pub struct Bank {
+    /// The blocks, in the order of their outputs.
+    pub members: Vec<Candidate>,
+    /// The input items for each output.
+    pub decimation: usize,
+    /// The outputs that the run would make for each block.
+    pub outputs: usize,
+    clock: Clock,
+}
 
-    /// Whether each block gets an output port of its own, in place of a sample of the vector.
+/// Computes several blocks at once.
+pub trait SharedWork: Send {
+    /// Takes the decimation of each block on a stream, and gives equal numbers to the blocks that
+    /// should share their work.
+    fn families(&self, decimations: &[usize]) -> Vec<usize>;
+
+    /// Leaves in each bank the blocks whose next outputs are cheaper to compute together, in any
+    /// order. `all` are the blocks on the stream.
+    fn choose(&mut self, all: &[&dyn Processor], banks: &mut [Bank]) -> Result<()>;
+
+    /// Fills the outputs of each bank that has members. `inputs` are the two sides of a seam.
+    fn run(&mut self, inputs: &[Chunk], banks: &mut [(Span, Vec<Target<'_>>)]) -> Result<()>;
+
+    /// Whether each block gets an output of its own, in place of a sample of its bank's vectors.
     fn has_ports(&self) -> bool;
 
     /// The earlier input items that the shared computation needs.
     fn history(&self) -> usize;
+
+    /// The most new items for one run.
+    fn longest_run(&self) -> usize;
 }
 
 /// Runs a [`SharedWork`] for a group of nodes, and hands each node its output.
 pub struct Sharing {
     shared_work: Box<dyn SharedWork>,
     staggered: bool,
-    /// Splits the output vectors into streams. It is kept with the vector length that it is for.
-    split: Option<(usize, Gather)>,
+    /// For each decimation, what splits the output vectors into streams, with their length.
+    splits: HashMap<usize, (usize, Gather)>,
+}
+
+fn to_next_multiple(place: u64, period: usize) -> usize {
+    (period - (place % period as u64) as usize) % period
 }
 
 impl Sharing {
     /// Wraps the shared processor of a group of siblings.
     pub fn new(shared_work: Box<dyn SharedWork>, staggered: bool) -> Self {
-        Self { shared_work, staggered, split: None }
+        Self { shared_work, staggered, splits: HashMap::new() }
     }
 
     /// Runs the nodes that can share work, and fills their `outputs`. The rest stay `None`. `items`
@@ -68,92 +92,134 @@ impl Sharing {
         (items, places): (&[usize], &[Option<u64>]),
         outputs: &mut [Option<Outputs>],
     ) -> Result<()> {
-        let mut in_step = BTreeMap::<_, Vec<_>>::new();
-        for (index, (&items, place)) in items.iter().zip(places).enumerate() {
-            let Some(place) = place.filter(|_| items > 0) else { continue };
-            let (decimation, own) = (nodes[index].shape.rate.decimation, nodes[index].clock.lead);
-            let to_next = |place: u64| (decimation - place % decimation) % decimation;
-            let (lead, delay) = match self.staggered {
-                true => (to_next(place).into(), to_next(place + own as u64) as usize),
-                false => (own, 0),
-            };
-            let skipped = usize::from(own + delay as i128 > lead);
-            in_step.entry((items, place, lead)).or_default().push(Candidate {
-                index,
-                delay,
-                skipped,
-            });
-        }
-        for ((mut items, _, lead), ready) in in_step {
-            let Node { clock, shape, .. } = &*nodes[ready[0].index];
-            let (mut clock, decimation) = (*clock, shape.rate.decimation);
-            clock.lead = lead;
-            let due = clock.due(items as u64);
-            if due == 0 && self.staggered {
+        for (mut items, place, mut banks) in self.in_step(nodes, items, places) {
+            let period = banks.iter().map(|bank| bank.decimation).fold(1, num_integer::lcm);
+            let lead = to_next_multiple(place, period);
+            if self.staggered && items <= lead {
                 continue;
             }
             // An output that is due after the shared run's last one is left to a further run.
-            if ready.iter().any(|it| it.delay > 0) {
-                items = (lead as u64 + (due - 1) * decimation + 1) as usize;
+            if banks.iter().flat_map(|bank| &bank.members).any(|it| it.delay > 0) {
+                items -= (items - lead - 1) % period;
             }
+            banks.iter_mut().for_each(|bank| bank.outputs = bank.clock.due(items as u64) as usize);
             let all: Vec<_> = nodes.iter().filter_map(|node| node.action.processor()).collect();
-            let chosen = self.shared_work.choose(&all, &ready, due)?;
-            let made = self.run_chosen(nodes, &chosen, (items, clock))?;
-            for (Candidate { index, .. }, pieces) in chosen.into_iter().zip(made) {
-                outputs[index] = Some(nodes[index].accept(items, pieces));
+            self.shared_work.choose(&all, &mut banks)?;
+            banks.retain(|bank| !bank.members.is_empty());
+            let made = self.run_banks(nodes, &mut banks, items)?;
+            for (bank, buffers) in banks.iter().zip(made) {
+                let first = &nodes[bank.members[0].index];
+                let size = first.shape.outputs[0].bytes();
+                let planes = self.planes(bank, buffers, size, &first.fuser.device)?;
+                for (plane, &Candidate { index, skipped, .. }) in planes.iter().zip(&bank.members) {
+                    let bytes = plane.bytes() - skipped * size;
+                    let piece = (bytes > 0).then(|| Piece::Stored(plane.suffix(bytes)));
+                    outputs[index] = Some(nodes[index].accept(items, Vec::from_iter(piece)));
+                }
             }
         }
         Ok(())
     }
 
-    /// Takes the items from the chosen nodes' queues, and returns each node's output pieces.
-    fn run_chosen(
+    /// The possible shared runs: their items, their place, and at most one bank of each decimation.
+    fn in_step(
+        &self,
+        nodes: &[&mut Node],
+        items: &[usize],
+        places: &[Option<u64>],
+    ) -> Vec<(usize, u64, Vec<Bank>)> {
+        let mut banks = BTreeMap::new();
+        for (index, (&items, place)) in items.iter().zip(places).enumerate() {
+            let (mut clock, decimation) = (nodes[index].clock, nodes[index].shape.rate.decimation);
+            let (own, decimation) = (clock.lead as usize, decimation as usize);
+            let Some(place) = place.filter(|_| items > 0 && own < decimation) else { continue };
+            let to_next = |place| to_next_multiple(place, decimation);
+            let (lead, delay) = if self.staggered {
+                (to_next(place), to_next(place + own as u64))
+            } else {
+                (own, 0)
+            };
+            clock.lead = lead as i128;
+            let empty = || Bank { members: Vec::new(), decimation, outputs: 0, clock };
+            let bank = banks.entry((items, place, decimation, lead)).or_insert_with(empty);
+            bank.members.push(Candidate { index, delay, skipped: usize::from(own + delay > lead) });
+        }
+        let mut runs = Vec::<(_, _, Vec<Bank>)>::new();
+        for ((items, place, decimation, _), bank) in banks {
+            let has_room = |banks: &[Bank]| banks.iter().all(|it| it.decimation != decimation);
+            let alike = runs.iter_mut().rev().take_while(|run| (run.0, run.1) == (items, place));
+            match alike.filter(|run| has_room(&run.2)).last() {
+                Some(run) => run.2.push(bank),
+                None => runs.push((items, place, vec![bank])),
+            }
+        }
+        runs
+    }
+
+    /// Takes the items from the members' queues, and returns each bank's outputs.
+    fn run_banks(
         &mut self,
         nodes: &mut [&mut Node],
-        chosen: &[Candidate],
-        (items, clock): (usize, Clock),
-    ) -> Result<Vec<Vec<Piece>>> {
-        let indices = chosen.iter().map(|it| it.index);
-        let Some(leader) = indices.clone().max_by_key(|n| nodes[*n].history.valid) else {
+        banks: &mut [Bank],
+        items: usize,
+    ) -> Result<Vec<Vec<Buffer>>> {
+        let indices = Vec::from_iter(banks.iter().flat_map(|it| &it.members).map(|it| it.index));
+        let Some(&leader) = indices.iter().max_by_key(|n| nodes[**n].history.valid) else {
             return Ok(Vec::new());
         };
-        let kept_history = indices.clone().map(|n| nodes[n].shape.kept_history).max().unwrap_or(0);
+        let kept_history = indices.iter().map(|n| nodes[*n].shape.kept_history).max().unwrap_or(0);
         let Node { shape, queues, history, fuser, .. } = &mut *nodes[leader];
-        let (sample, count) = (shape.outputs[0], chosen.len());
-        let has_ports = self.shared_work.has_ports();
-        let outputs = if has_ports {
-            vec![sample; count]
-        } else {
-            vec![Item::new(sample.sample_type, count)]
-        };
-        let shape = Shape::of(shape.inputs.clone(), outputs)
-            .at(shape.rate)
-            .with_history(self.shared_work.history(), kept_history);
+        let (work, size) = (&mut self.shared_work, shape.outputs[0].bytes());
+        // For each bank: the bytes in an item of its buffers, the items so far, and the buffers.
+        let mut made = Vec::new();
+        for Bank { members, outputs, .. } in banks.iter() {
+            let width = if work.has_ports() { 1 } else { members.len() };
+            let lease = |_| fuser.device.lease(outputs * width * size);
+            let buffers = members.chunks(width).map(lease).collect::<Result<Vec<_>>>()?;
+            made.push((width * size, 0, buffers));
+        }
+        let shape = Shape::of(shape.inputs.clone(), Vec::new());
+        let shape = shape.with_history(work.history(), kept_history);
         let inputs = Inputs { shape: &shape, queues, history, fuser };
-        let (made, report) = inputs.run(self.shared_work.as_mut(), clock, items, None)?;
-        let stored = |piece| if let Piece::Stored(chunk) = piece { Some(chunk) } else { None };
-        let mut planes = Vec::from_iter(made.into_iter().flatten().filter_map(stored));
-        if let (false, [vectors]) = (has_ports, &planes[..]) {
-            let gather = match self.split.take().filter(|(planes, _)| *planes == count) {
-                Some((_, gather)) => gather,
-                None => {
-                    let (size, places) = (sample.bytes(), Vec::from_iter(0..count));
-                    Gather::new(&fuser.device, size, count * size, &places)?
-                }
-            };
-            planes = self.split.insert((count, gather)).1.split(vectors, report.made[0])?;
-        }
-        let mut pieces = vec![Vec::new(); count];
-        for ((pieces, plane), own) in pieces.iter_mut().zip(planes).zip(chosen) {
-            let bytes = plane.bytes() - own.skipped * sample.bytes();
-            pieces.extend((bytes > 0).then(|| Piece::Stored(plane.suffix(bytes))));
-        }
+        inputs.across_seams(items, work.longest_run(), |count, inputs| {
+            let mut parts = Vec::new();
+            for (Bank { clock, .. }, (bytes, done, buffers)) in banks.iter_mut().zip(&mut made) {
+                let span = clock.span(count);
+                let (start, bytes) = (*done * *bytes, span.outputs * *bytes);
+                parts.push((span, buffers.iter_mut().map(|it| it.part(start, bytes)).collect()));
+                *done += span.outputs;
+                clock.advance(count as u64);
+            }
+            work.run(inputs, &mut parts)
+        })?;
         let history = history.clone();
-        for index in indices.filter(|index| *index != leader) {
+        for index in indices.into_iter().filter(|index| *index != leader) {
             nodes[index].history = history.clone();
             nodes[index].discard(0, items)?;
         }
-        Ok(pieces)
+        Ok(made.into_iter().map(|(.., buffers)| buffers).collect())
+    }
+
+    /// The output of each member of a bank, whose samples have `size` bytes.
+    fn planes(
+        &mut self,
+        Bank { members, decimation, outputs, .. }: &Bank,
+        buffers: Vec<Buffer>,
+        size: usize,
+        device: &Device,
+    ) -> Result<Vec<Chunk>> {
+        let (made, count) =
+            (Vec::from_iter(buffers.into_iter().map(Buffer::freeze)), members.len());
+        if self.shared_work.has_ports() || *outputs == 0 {
+            return Ok(made.iter().cycle().take(count).cloned().collect());
+        }
+        let mut gather = match self.splits.remove(decimation).filter(|it| it.0 == count) {
+            Some((_, gather)) => gather,
+            None => Gather::new(device, size, count * size, &Vec::from_iter(0..count))?,
+        };
+        let planes = gather.split(&made[0], *outputs);
+        self.splits.insert(*decimation, (count, gather));
+        planes
     }
 }
 

@@ -111,15 +111,13 @@ impl Inputs<'_> {
                 )?,
             };
             for (count, inputs) in windows {
-                let (first_input, first_output) = (clock.inputs, clock.outputs);
-                let (outputs, lead) = (clock.due(count as u64) as usize, clock.lead as u64);
+                let span @ Span { outputs, .. } = clock.span(count);
                 let parts = buffers.iter_mut().zip(&shape.outputs).zip(&all.made);
                 let mut targets: Vec<_> = parts
                     .map(|((buffer, item), made)| {
                         buffer.part(made * item.bytes(), outputs * item.bytes())
                     })
                     .collect();
-                let span = Span { first_input, inputs: count, first_output, outputs, lead };
                 match &absorbed {
                     Some(piece) => processor.absorb(span, piece, &mut targets)?,
                     None => processor.run(span, &inputs, &mut targets)?,
@@ -147,6 +145,24 @@ impl Inputs<'_> {
             )
         };
         Ok((buffers.into_iter().zip(&shape.outputs).zip(&all.made).map(piece).collect(), all))
+    }
+
+    /// Takes `items` of each queue, in windows of at most `longest`. `each` gets a window's count of
+    /// new items, and two chunks for each input, which start with the history.
+    pub fn across_seams(
+        mut self,
+        mut items: usize,
+        longest: usize,
+        mut each: impl FnMut(usize, &[Chunk]) -> Result<()>,
+    ) -> Result<()> {
+        self.begin(items)?;
+        while items > 0 {
+            for (count, inputs) in self.next_windows(longest.min(items), true, 0, 1)? {
+                each(count, &inputs)?;
+                items -= count;
+            }
+        }
+        Ok(())
     }
 
     /// Takes `items` of each queue, as one chunk for each input that starts with the history.

@@ -1,5 +1,7 @@
 //! Blocks that merge give what they would alone.
 
+use std::sync::atomic::Ordering;
+
 use clradio::design::{Window, windowed_sinc};
 use clradio::{Block, Complex32, Control, Device, Graph, Port, Value};
 use clradio_blocks::conformance;
@@ -88,6 +90,39 @@ fn filters_on_one_stream_are_right_whatever_their_taps_and_cuts() {
             for (y, (taps, frequency, decimation)) in receivers.results.iter().zip(&cases) {
                 assert_close(y, &tuned(&x, taps, *frequency, *decimation));
             }
+        }
+    }
+}
+
+#[test]
+fn filters_of_different_decimations_share_a_run_and_keep_their_zeros_nans_and_faint_outputs() {
+    let mut x = [noise(1, 100_000), loud_and_faint(6000)].concat();
+    x[20_000..22_000].fill(Complex32::ZERO);
+    x[60_003].im = f32::NAN;
+    let good = windowed_sinc(1501, 0.005, Window::Kaiser(11.0)).unwrap();
+    let all = [(tapering(401), 8), (good, 40), (low_pass(900, 0.01), 50), (tapering(1001), 8)];
+    let frequency = |n: usize| 0.0005 * (n + 1) as f64;
+    let chains = Vec::from_iter((0..4).map(|n| vec![tuner(&all[n].0, frequency(n), all[n].1)]));
+    let kinds =
+        |y: &[Complex64]| Vec::from_iter(y.iter().map(|y| (y.is_finite(), y.norm() == 0.0)));
+    for device in &engines()[..2] {
+        let (mut receivers, mut rest) = (Receivers::new(device, &chains), &x[..]);
+        for length in [15_003, 1, 17, 44_000, 3000, 20_011] {
+            receivers.run(rest.split_off(..length).unwrap());
+        }
+        let merged = Vec::from_iter(receivers.controls.iter().map(|it| it[0].clone()));
+        merged.iter().for_each(|it| it.sibling_status().merged.store(false, Ordering::Relaxed));
+        receivers.run(rest);
+        assert!(merged.iter().all(|it| it.sibling_status().merged.load(Ordering::Relaxed)));
+        for (n, (y, (taps, decimation))) in receivers.results.iter().zip(&all).enumerate() {
+            let expected = tuned(&x, taps, frequency(n), *decimation);
+            assert_eq!(kinds(&widen(y)), kinds(&expected));
+            let finite = |y: &Complex32| if y.is_finite() { *y } else { Complex32::ZERO };
+            let [x, y] = [&x, y].map(|all| Vec::from_iter(all.iter().map(finite)));
+            let expected = expected.iter().map(|it| if it.is_finite() { *it } else { 0.0.into() });
+            let expected = Vec::from_iter(expected);
+            assert_close(&y, &expected);
+            assert_each_is_right(&y, &expected, (&x, taps, *decimation));
         }
     }
 }

@@ -52,10 +52,13 @@ fn run(device: &Device, filters: &[Block], x: &[Complex32]) -> Vec<Vec<Complex32
 fn translating_filters_whose_valves_opened_at_different_items_are_right() {
     let x = noise(1, 140_000);
     // The first taps need one fold of the bank, and the others all.
-    for taps in [windowed_sinc(1201, 0.01, Window::Kaiser(11.0)).unwrap(), low_pass(401, 0.02)] {
-        let filters = Vec::from_iter((0..COUNT).map(|n| tuner(&taps, frequency(n), 24)));
-        let expected =
-            Vec::from_iter((0..COUNT).map(|n| tuned(&passed(&x, n), &taps, frequency(n), 24)));
+    let (good, poor) =
+        (windowed_sinc(1201, 0.01, Window::Kaiser(11.0)).unwrap(), low_pass(401, 0.02));
+    for (taps, decimations) in [(&good, [24; 3]), (&poor, [24; 3]), (&poor, [24, 16, 12])] {
+        let filters =
+            Vec::from_iter((0..COUNT).map(|n| tuner(taps, frequency(n), decimations[n % 3])));
+        let expected = |n| tuned(&passed(&x, n), taps, frequency(n), decimations[n % 3]);
+        let expected = Vec::from_iter((0..COUNT).map(expected));
         for device in &engines()[..2] {
             run(device, &filters, &x).iter().zip(&expected).for_each(|(y, it)| assert_close(y, it));
         }

@@ -54,7 +54,8 @@ pub(in crate::filter) struct Mender {
     size: usize,
     hop: usize,
     shares: usize,
-    stamp: u32,
+    /// That of the latest run. Menders that read one alarm need the same.
+    pub stamp: u32,
 }
 
 /// The outputs of one run of filters of one length.

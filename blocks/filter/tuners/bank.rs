@@ -10,8 +10,8 @@ use clradio_runtime::stream::{Action, Processor, Rate, Shape, Span};
 use num_complex::Complex64;
 use parking_lot::Mutex;
 
-use super::engine::{Engine, Rows};
-use super::plan::{Freedom, Plan, Receiver};
+use super::engine::{Engine, Part, Rows};
+use super::plan::{Plan, Receiver};
 use crate::fft::TRANSFORM_WORK;
 use crate::filter::convolution::Convolution;
 use crate::filter::design::{Window, windowed_sinc};
@@ -92,9 +92,7 @@ impl Recipe for Bank {
             Some((_, filter, engine)) => (filter.clone(), engine.clone()),
             None => {
                 let filter = self.filter()?;
-                let plan =
-                    Plan::new(&filter, std::slice::from_ref(&filter.given), Freedom::TUNED, 0);
-                let engine = Arc::new(Mutex::new(Engine::new(plan, device)?));
+                let engine = Arc::new(Mutex::new(Engine::new(vec![Plan::of(&filter)], device)?));
                 *cache = Some(Box::new((self.taps.clone(), filter.clone(), engine.clone())));
                 (filter, engine)
             }
@@ -125,8 +123,8 @@ struct Running {
 impl Processor for Running {
     fn run(&mut self, span: Span, inputs: &[Chunk], outputs: &mut [Target<'_>]) -> Result<()> {
         let mut engine = self.engine.lock();
-        let rows = self.rows.take().map_or_else(|| engine.tune(&self.receivers), Ok)?;
-        engine.run(self.rows.insert(rows), span, inputs, outputs)
+        let rows = self.rows.take().map_or_else(|| engine.tune(0, &self.receivers), Ok)?;
+        engine.run(inputs, vec![Part { rows: self.rows.insert(rows), span, outputs }])
     }
 
     fn reads_across_seams(&self) -> bool {
@@ -138,7 +136,7 @@ impl Processor for Running {
     }
 
     fn frame_items(&self) -> usize {
-        self.engine.lock().frame_items()
+        self.engine.lock().framing().hop
     }
 
     fn skip(&mut self, outputs: u64) {

@@ -14,7 +14,7 @@ KERNEL run(PLACE, ROW_PARAMETERS, INPUT(spectra), OUTPUT(folded), uint frames) {
     EACH_FRAME sums[r] = 0.0f;
     for (uint fold = MEMBER; fold < row->folds && first < frames; fold += TEAM) {
         const uint t = fold * BINS + point;
-        const float2 h = response_at(row, READ(float2, responses), t);
+        const float2 h = response_at(row, READ(float2, responses), t, turn);
         __global const float2 *x = READ(float2, spectra) + bin_of(row, t);
         EACH_FRAME if (first + r < frames) sums[r] += complex_product(x[(first + r) * FRAME], h);
     }

@@ -2,10 +2,13 @@
 
 mod bank;
 mod engine;
+mod framing;
+mod gain;
 mod native;
 mod opencl;
 mod phases;
 mod plan;
+mod ramp;
 mod siblings;
 mod transpose;
 
@@ -42,7 +45,7 @@ params! {
         /// The input's rate, in the unit of the frequencies.
         sample_rate: f64 = positive().by_name(),
         /// D, the inputs for each output.
-        decimation: usize = count(1, plan::MAX_DECIMATION).by_name(),
+        decimation: usize = count(1, framing::MAX_DECIMATION).by_name(),
         /// Without taps, the width of a channel at −6 dB. The filter is flat over 77% of that, and
         /// 105 dB down outside 123%. 0 means 80% of the output's rate.
         bandwidth: f64 = between(0.0, f64::MAX).or(0).settable().by_name(),

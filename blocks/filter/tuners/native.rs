@@ -14,9 +14,10 @@ use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
-use super::engine::Rows;
-use super::phases::{self, Phases};
+use super::engine::{Reception, Rows};
+use super::phases::{self, Folder, Phases};
 use super::plan::{Plan, Receiver, Row, Tuning};
+use super::ramp::{self, Ramp};
 use super::transpose::{self, LINE};
 use crate::Result;
 use crate::filter::overlap_save::{Column, Frame, Loaded, Stretch, Summer};
@@ -32,8 +33,14 @@ const BLOCK: usize = 256;
 const JOBS: usize = 16;
 
 pub(super) struct Native {
-    device: Device,
     forward: Arc<dyn Fft<f32>>,
+    stride: Option<usize>,
+    /// For each plan.
+    banks: Vec<Bank>,
+}
+
+struct Bank {
+    device: Device,
     inverse: Arc<dyn Fft<f32>>,
     tile: (usize, usize),
     responses: Chunk,
@@ -46,6 +53,8 @@ struct Job<'a> {
     /// Each receiver's weights in the polyphase form. Otherwise there are none.
     weights: &'a [&'a [Complex32]],
     spectra: &'a [Complex32],
+    /// For spectra that are not yet as the weights need them.
+    folder: Option<&'a Folder>,
     first_output: u64,
     /// Either these receivers' part of each output vector, or these frames' part of each port.
     vectors: Vec<&'a mut [Complex32]>,
@@ -68,36 +77,90 @@ impl Outputs<'_> {
 }
 
 impl Native {
-    pub fn new(plan: &Plan, device: &Device) -> Result<Self> {
-        let (mut planner, room) = (FftPlanner::new(), (CACHED_POINTS / plan.bins).max(1));
-        let receivers = room.min(TILE.0);
+    /// `stride` is the least of the plans'.
+    pub fn new(plans: &[Plan], stride: Option<usize>, device: &Device) -> Result<Self> {
+        let banks = plans.iter().map(|plan| Bank::new(plan, device)).collect::<Result<_>>()?;
+        Ok(Self { forward: FftPlanner::new().plan_fft_forward(plans[0].size()), stride, banks })
+    }
+
+    pub fn run(&mut self, frames: usize, parts: &mut [Reception<'_, '_>]) -> Result<()> {
+        let Reception { plan, rows, window, .. } = &parts[0];
+        let Bank { device, phases, .. } = &self.banks[rows.plan];
+        let mut buffer = device.lease(frames * plan.size() * size_of::<Complex32>())?;
+        let (mut spectra, x) = (buffer.whole(), stretch(plan, window)?);
+        let phases = Some(phases).filter(|_| rows.by_phases && !plan.framing.is_joint);
+        let loaded = self.transform(plan, x, phases, spectra.host()?);
+        for part in parts {
+            self.banks[part.rows.plan].run(part, spectra.host()?, &loaded)?;
+        }
+        Ok(())
+    }
+
+    /// Fills the spectrum of each frame. Also tells for each whether it has faint samples.
+    fn transform(
+        &self,
+        plan: &Plan,
+        x: Stretch<'_>,
+        phases: Option<&Phases>,
+        spectra: &mut [Complex32],
+    ) -> Vec<(Loaded, bool)> {
+        let (size, hop) = (plan.size(), plan.framing.hop);
+        let (scale, stride) = (plan.scale().recip(), self.stride);
+        let mut frames: Vec<_> =
+            spectra.chunks_mut(size).map(|it| (it, (Loaded::default(), false))).collect();
+        threads::split(&mut frames, 1, 32 * size, |start, frames| {
+            let extra = phases.map_or(self.forward.get_outofplace_scratch_len(), Phases::scratch);
+            threads::with_scratch(size + extra, |scratch| {
+                let (frame, scratch) = scratch.split_at_mut(size);
+                for ((bins, (loaded, is_faint)), index) in frames.iter_mut().zip(start..) {
+                    let x = x.within(index * hop, size);
+                    *loaded = match phases {
+                        Some(by) => x.process(scale, frame, |it| by.transform([it, bins, scratch])),
+                        None => x.transform(scale, &*self.forward, [frame, bins, scratch]),
+                    };
+                    *is_faint =
+                        stride.is_some_and(|it| Frame::has_faint_samples(x, loaded.level, it));
+                }
+            });
+        });
+        frames.into_iter().map(|(_, loaded)| loaded).collect()
+    }
+}
+
+fn stretch<'a>(plan: &Plan, [before, x]: &'a [Chunk; 2]) -> Result<Stretch<'a>> {
+    let floats = plan.filter.input.floats();
+    Ok(Stretch { parts: [before.host()?, x.host()?], floats: (floats, floats), channel: 0 })
+}
+
+impl Bank {
+    fn new(plan: &Plan, device: &Device) -> Result<Self> {
+        let room = (CACHED_POINTS / plan.bins).max(1);
+        // Joint frames can be long for a decimation, and then its responses leave the cache.
+        let receivers =
+            if plan.framing.is_joint { (room / TILE.1).max(1).next_multiple_of(2) } else { room };
+        let receivers = receivers.min(TILE.0);
         Ok(Self {
             device: device.clone(),
-            forward: planner.plan_fft_forward(plan.size()),
-            inverse: planner.plan_fft_inverse(plan.bins),
-            tile: (receivers, (room / receivers).min(TILE.1)),
+            inverse: FftPlanner::new().plan_fft_inverse(plan.bins),
+            tile: (receivers, room.div_ceil(receivers).min(TILE.1)),
             responses: device.table(&plan.table)?,
             phases: Phases::new(plan),
         })
     }
 
-    pub fn run(
+    fn run(
         &mut self,
-        plan: &Plan,
-        &Rows { ref tuning, done, by_phases, .. }: &Rows,
-        [before, x]: [&Chunk; 2],
-        y: &mut [Target<'_>],
-        count: usize,
+        part: &mut Reception<'_, '_>,
+        spectra: &[Complex32],
+        loaded: &[(Loaded, bool)],
     ) -> Result<()> {
-        let (floats, decimation) = (plan.filter.input.floats(), plan.filter.decimation);
-        let x =
-            Stretch { parts: [before.host()?, x.host()?], floats: (floats, floats), channel: 0 };
-        let (frames, receivers) = (count.div_ceil(plan.hop()), tuning.rows.len());
-        let ports = y.iter_mut().map(Target::host).collect::<Result<_>>()?;
-        let mut y = Outputs { ports, receivers };
-        let mut buffer = self.device.lease(frames * plan.size() * size_of::<Complex32>())?;
-        let mut spectra = buffer.whole();
-        let loaded = self.transform(plan, x, by_phases, spectra.host()?);
+        let Reception { plan, rows, turn, count, .. } = *part;
+        let (&Rows { ref tuning, done, by_phases, .. }, frames) = (rows, part.frames());
+        let (x, decimation) = (stretch(plan, &part.window)?, plan.filter.decimation);
+        let ports = part.outputs.iter_mut().map(Target::host).collect::<Result<_>>()?;
+        let (receivers, loaded) = (tuning.rows.len(), &loaded[..frames]);
+        let (mut y, spectra) = (Outputs { ports, receivers }, &spectra[..frames * plan.size()]);
+        let folder = (by_phases && plan.framing.is_joint).then(|| Folder::new(plan, turn));
         let (mut rows, mut weights) = (Cow::from(&tuning.rows), Vec::new());
         if by_phases {
             weights = self.phases.weights(plan, &tuning.receivers, &self.device)?;
@@ -105,12 +168,13 @@ impl Native {
             for (row, Receiver { next, .. }) in rows.to_mut().iter_mut().zip(&tuning.receivers) {
                 (row.phase, row.step_in_frame) = (next.phase, next.step);
             }
+        } else if turn != 0 {
+            rows.to_mut().iter_mut().for_each(|row| row.turn = row.turn.wrapping_add(turn));
         }
         let weights = weights.iter().map(Chunk::host).collect::<Result<Vec<_>>>()?;
 
-        let spectra = &*spectra.host()?;
         let streams = receivers % LINE == 0 && size_of_val(y.ports[0]) >= threads::PAST_THE_CACHE;
-        let mut jobs = self.jobs(plan, (&rows, &weights), spectra, done, &mut y);
+        let mut jobs = self.jobs(plan, (&rows, &weights), (spectra, folder.as_ref()), done, &mut y);
         let responses = self.responses.host()?;
         let points: usize = tuning.rows.iter().map(|row| 4 * row.folds as usize + 64).sum();
         let cost = (points / jobs.len()).saturating_mul(frames * plan.bins);
@@ -139,51 +203,20 @@ impl Native {
         Ok(())
     }
 
-    /// Fills the spectrum of each frame. Also tells for each whether it has faint samples.
-    fn transform(
-        &self,
-        plan: &Plan,
-        x: Stretch<'_>,
-        by_phases: bool,
-        spectra: &mut [Complex32],
-    ) -> Vec<(Loaded, bool)> {
-        let (size, hop) = (plan.size(), plan.hop() * plan.filter.decimation);
-        let (scale, stride) = (plan.scale().recip(), plan.stride());
-        let mut frames: Vec<_> =
-            spectra.chunks_mut(size).map(|it| (it, (Loaded::default(), false))).collect();
-        threads::split(&mut frames, 1, 32 * size, |start, frames| {
-            let extra = self.forward.get_outofplace_scratch_len().max(self.phases.scratch());
-            threads::with_scratch(size + extra, |scratch| {
-                let (frame, scratch) = scratch.split_at_mut(size);
-                for ((bins, (loaded, is_faint)), index) in frames.iter_mut().zip(start..) {
-                    let x = x.within(index * hop, size);
-                    *loaded = match by_phases {
-                        true => {
-                            x.process(scale, frame, |it| self.phases.transform([it, bins, scratch]))
-                        }
-                        false => x.transform(scale, &*self.forward, [frame, bins, scratch]),
-                    };
-                    *is_faint =
-                        stride.is_some_and(|it| Frame::has_faint_samples(x, loaded.level, it));
-                }
-            });
-        });
-        frames.into_iter().map(|(_, loaded)| loaded).collect()
-    }
-
     fn jobs<'a>(
         &self,
         plan: &Plan,
         (rows, weights): (&'a [Row], &'a [&'a [Complex32]]),
-        spectra: &'a [Complex32],
+        (spectra, folder): (&'a [Complex32], Option<&'a Folder>),
         first_output: u64,
         y: &'a mut Outputs<'_>,
     ) -> Vec<Job<'a>> {
-        let (groups, outputs) =
-            (spectra.chunks(self.tile.1 * plan.size()), self.tile.1 * plan.hop());
+        // A job that arranges its spectra does so for all receivers, and keeps them in the cache.
+        let (frames, least) = folder.map_or((self.tile.1, JOBS), |_| (self.tile.1.div_ceil(2), 1));
+        let (groups, outputs) = (spectra.chunks(frames * plan.size()), frames * plan.hop());
         let has_ports = y.ports.len() == rows.len();
         let unit = if has_ports { self.tile.0.min(LINE) } else { self.tile.0 };
-        let band = rows.len().div_ceil(JOBS.div_ceil(groups.len())).next_multiple_of(unit);
+        let band = rows.len().div_ceil(least.div_ceil(groups.len())).next_multiple_of(unit);
         let each = outputs * if has_ports { 1 } else { rows.len() };
         let mut parts = Vec::from_iter(y.ports.iter_mut().map(|port| port.chunks_mut(each)));
         let mut jobs = Vec::new();
@@ -192,7 +225,15 @@ impl Native {
             for (rows, first) in rows.chunks(band).zip((0..).step_by(band)) {
                 let weights = weights.get(first..).unwrap_or_default();
                 let ports = parts.by_ref().take(if has_ports { rows.len() } else { 0 }).collect();
-                jobs.push(Job { rows, weights, spectra, first_output, vectors: Vec::new(), ports });
+                jobs.push(Job {
+                    rows,
+                    weights,
+                    spectra,
+                    folder,
+                    first_output,
+                    vectors: Vec::new(),
+                    ports,
+                });
             }
             for vector in parts.flat_map(|part| part.chunks_mut(rows.len())) {
                 let bands = jobs[earlier..].iter_mut().zip(vector.chunks_mut(band));
@@ -208,9 +249,12 @@ impl Native {
         let points = job.spectra.len() / plan.size() * bins;
         // Lines that are a power of two apart would compete for one set of the cache.
         let pitch = count.next_multiple_of(16) + 8;
-        let extra = self.inverse.get_inplace_scratch_len().max(points + bins + LANES);
+        let extra = self.inverse.get_inplace_scratch_len().max(points + 3 * bins + ramp::LANES);
         let all_points = points * if job.weights.is_empty() { 1 } else { self.tile.0 };
-        threads::with_scratch(self.tile.0 * pitch + all_points + extra, |scratch| {
+        let arranged = job.folder.map_or(0, |_| job.spectra.len());
+        threads::with_scratch(arranged + self.tile.0 * pitch + all_points + extra, |scratch| {
+            let (arranged, scratch) = scratch.split_at_mut(arranged);
+            let spectra = job.folder.map_or(job.spectra, |it| it.arrange(job.spectra, arranged));
             let (tile, scratch) = scratch.split_at_mut(self.tile.0 * pitch);
             let (all_frames, scratch) = scratch.split_at_mut(all_points);
             let mut first = 0;
@@ -220,7 +264,7 @@ impl Native {
                 let width = if streams && skew > 0 { (64 - skew).div_ceil(8) } else { self.tile.0 };
                 let rows = &job.rows[first..job.rows.len().min(first + width.min(self.tile.0))];
                 if let Some(weights) = job.weights.get(first..first + rows.len()) {
-                    phases::multiply(weights, job.spectra, bins, all_frames);
+                    phases::multiply(weights, spectra, bins, all_frames);
                 }
                 for (n, (row, outputs)) in rows.iter().zip(tile.chunks_mut(pitch)).enumerate() {
                     let frames = &mut all_frames[n * points % all_points..][..points];
@@ -281,14 +325,22 @@ fn fold(
 ) {
     let (bins, size, folds) = (plan.bins, plan.size(), row.folds as usize);
     let (response, scratch) = scratch.split_at_mut(bins);
+    let (plain, scratch) = scratch.split_at_mut(bins);
+    let (phasors, scratch) = scratch.split_at_mut(bins + ramp::LANES);
+    // A delay's ramp, its phasor at the next fold, and its turn over a fold.
+    let turned = |bin: usize| phasor(row.turn.wrapping_mul(bin as u64));
+    let mut delay = (row.turn != 0)
+        .then(|| (Ramp::new(row.turn), turned(row.first_bin as usize), turned(bins)));
     let table = &responses[row.response as usize..][..plan.terms * folds * bins];
     let mut block = |first: usize, sums: &mut [Complex32]| {
         for fold in first..folds.min(first + BLOCK) {
             let terms = cast_slice(&table[fold * bins..]);
-            vectorized!(simd => evaluate(simd, terms, 2 * folds * bins, row.fraction, cast_slice_mut(response)));
+            let values = cast_slice_mut(if delay.is_some() { &mut *plain } else { &mut *response });
+            vectorized!(simd => evaluate(simd, terms, 2 * folds * bins, row.fraction, values));
             let start = (row.first_bin as usize + fold * bins) % size;
-            if row.turn != 0 {
-                Rotation::new(row.turn.wrapping_mul(start as u64), row.turn).apply(response, 1);
+            if let Some((ramp, first, over_a_fold)) = &mut delay {
+                simd::products(plain, ramp.phasors(*first, bins, phasors), response);
+                *first *= *over_a_fold;
             }
             let before_the_end = bins.min(size - start);
             let multiply = if fold == first { simd::products } else { simd::add_products };
@@ -330,9 +382,6 @@ fn evaluate<S: Simd>(_: S, terms: &[f32], pitch: usize, x: f32, y: &mut [f32]) {
     }
 }
 
-/// The phasors that come from each one of a recurrence in float64.
-const LANES: usize = 16;
-
 /// Multiplies the first points of each frame by a receiver's mixer, into its outputs.
 fn mix<'a>(
     row: &Row,
@@ -341,35 +390,10 @@ fn mix<'a>(
     frames: impl Iterator<Item = (&'a [Complex32], &'a mut [Complex32])>,
     phasors: &mut [Complex32],
 ) {
-    let (step, mut stride) = (phasor(row.step_in_frame), Complex64::ONE);
-    let lanes: [_; LANES] = std::array::from_fn(|_| {
-        let next = stride * step;
-        narrow(std::mem::replace(&mut stride, next))
-    });
     let (mut first, between) = (phasor(start.phase), phasor(start.step.wrapping_mul(hop as u64)));
-    let phasors = phasors.as_chunks_mut().0;
+    let ramp = Ramp::new(row.step_in_frame);
     for (points, y) in frames {
-        vectorized!(simd => spread(simd, &lanes, first, stride, &mut phasors[..y.len().div_ceil(LANES)]));
-        simd::products(&points[..y.len()], phasors.as_flattened(), y);
+        simd::products(&points[..y.len()], ramp.phasors(first, y.len(), phasors), y);
         first *= between;
-    }
-}
-
-/// runs[n] = lanes · first · stride^n
-#[simd]
-fn spread<S: Simd>(
-    _: S,
-    lanes: &[Complex32; LANES],
-    mut first: Complex64,
-    stride: Complex64,
-    runs: &mut [[Complex32; LANES]],
-) {
-    let mut crossed = *lanes;
-    crossed.iter_mut().for_each(|lane| *lane = Complex32::new(-lane.im, lane.re));
-    let (lanes, crossed): (&[f32], &[f32]) = (cast_slice(lanes), cast_slice(&crossed));
-    for run in runs {
-        let (Complex32 { re, im }, run) = (narrow(first), cast_slice_mut::<_, f32>(run));
-        (0..2 * LANES).for_each(|i| run[i] = lanes[i] * re + crossed[i] * im);
-        first *= stride;
     }
 }

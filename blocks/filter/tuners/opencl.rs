@@ -2,7 +2,7 @@
 
 use clradio_device::{Arg, Chunk, Device, Kernel, Source, Target};
 
-use super::engine::Rows;
+use super::engine::Reception;
 use super::plan::Plan;
 use crate::Result;
 use crate::fft::transform::Transform;
@@ -18,6 +18,12 @@ const POINT_BYTES: usize = 8;
 pub(super) struct OpenCl {
     device: Device,
     forward: Transform,
+    /// For each plan.
+    banks: Vec<Bank>,
+}
+
+struct Bank {
+    device: Device,
     /// For responses that are not narrow: the kernel, its team, and the steps for that.
     fold: Option<(Kernel, usize, usize)>,
     inverse: Transform,
@@ -26,7 +32,44 @@ pub(super) struct OpenCl {
 }
 
 impl OpenCl {
-    pub fn new(plan: &Plan, device: &Device) -> Result<Self> {
+    /// `stride` is the least of the plans'.
+    pub fn new(plans: &[Plan], stride: Option<usize>, device: &Device) -> Result<Self> {
+        let (ends, size) = (Mender::frames(&plans[0].filter, 1), plans[0].size());
+        let ends = ends.code(include_str!("spectra.cl")).define("FRAME", size);
+        let forward = Transform::forward(device, size, &ends)?;
+        let banks = plans.iter().map(|plan| Bank::new(plan, stride, &forward, device));
+        Ok(Self { device: device.clone(), banks: banks.collect::<Result<_>>()?, forward })
+    }
+
+    pub fn run(&mut self, frames: usize, parts: &[Reception<'_, '_>]) -> Result<()> {
+        let Reception { plan, window, .. } = &parts[0];
+        let (mender, scale) = (&mut self.banks[0].mender, plan.scale().recip());
+        let mut alarm = mender.alarm(frames)?;
+        let (alarm, mut spectra) =
+            (alarm.whole(), self.device.lease(frames * plan.size() * POINT_BYTES)?);
+        let (target, sizes) = (spectra.whole(), [plan.framing.hop, plan.size()].map(Arg::Count));
+        let ends = [Arg::Real(scale), Arg::Output(&target)];
+        let args = [&mender.window(window.each_ref(), &alarm)[..], &sizes, &ends].concat();
+        self.forward.run(frames, 0, &args)?;
+        mender.find_faint(window.each_ref(), &alarm, frames, scale)?;
+        let (spectra, stamp) = (spectra.freeze(), mender.stamp);
+        for part in parts {
+            let bank = &mut self.banks[part.rows.plan];
+            bank.mender.stamp = stamp;
+            bank.receive(part, &spectra)?;
+            bank.mend(part, &alarm)?;
+        }
+        Ok(())
+    }
+}
+
+impl Bank {
+    fn new(
+        plan: &Plan,
+        stride: Option<usize>,
+        forward: &Transform,
+        device: &Device,
+    ) -> Result<Self> {
         let folds = plan.responses.iter().map(|response| response.folds).max().unwrap_or(1);
         let common = (Source::default().define("FRAME", format!("{}u", plan.size())))
             .define("BINS", plan.bins)
@@ -41,49 +84,21 @@ impl OpenCl {
             Ok((kernel, limits.team(steps), steps))
         };
         let fold = (folds > NARROW).then(|| device.fit(fold)).transpose()?;
-        let forward = Mender::frames(&plan.filter, 1).code(include_str!("spectra.cl"));
         let inverse = (common.define("FOLDS", if fold.is_some() { 0 } else { folds }))
             .code(include_str!("receivers.cl"));
-        let forward =
-            Transform::forward(device, plan.size(), &forward.define("FRAME", plan.size()))?;
-        let frames = (&forward, plan.size(), plan.hop() * plan.filter.decimation);
-        let filters = (&plan.filters[..], plan.stride());
+        let (frames, filters) =
+            ((forward, plan.size(), plan.framing.hop), (&plan.filters[..], stride));
         Ok(Self {
             device: device.clone(),
             mender: Mender::new((&plan.filter, 1, true), filters, frames, device)?,
-            forward,
             fold,
             inverse: Transform::forward(device, plan.bins, &inverse)?,
             responses: device.table(&plan.table)?,
         })
     }
 
-    pub fn run(
-        &mut self,
-        plan: &Plan,
-        rows: &Rows,
-        [before, x]: [&Chunk; 2],
-        y: &Target<'_>,
-        count: usize,
-    ) -> Result<()> {
-        let frames = count.div_ceil(plan.hop());
-        let mut alarm = self.mender.alarm(frames)?;
-        let (alarm, mut spectra) =
-            (alarm.whole(), self.device.lease(frames * plan.size() * POINT_BYTES)?);
-        let (hop, target) = (plan.hop() * plan.filter.decimation, spectra.whole());
-        let ends = [
-            Arg::Count(hop),
-            Arg::Count(plan.size()),
-            Arg::Real(plan.scale().recip()),
-            Arg::Output(&target),
-        ];
-        self.forward.run(
-            frames,
-            0,
-            &[&self.mender.window([before, x], &alarm)[..], &ends].concat(),
-        )?;
-        self.receive(plan, rows, &spectra.freeze(), y, count)?;
-        self.mender.find_faint([before, x], &alarm, frames, plan.scale().recip())?;
+    fn mend(&mut self, part: &Reception<'_, '_>, alarm: &Target<'_>) -> Result<()> {
+        let (&Reception { plan, rows, count, .. }, [before, x]) = (part, &part.window);
         let mend = |index: usize| {
             let (columns, unused, length) = &rows.tuning.lengths[index];
             let unused = unused * plan.filter.input.bytes();
@@ -98,20 +113,14 @@ impl OpenCl {
                 mixers: plan.stride().map(|_| &rows.columns),
                 rotation: Rotation::new(rows.done, 0),
             };
-            self.mender.mend(window.each_ref(), &alarm, y, run)
+            self.mender.mend(window.each_ref(), alarm, &part.outputs[0], run)
         };
         self.device.together(rows.tuning.lengths.len(), mend).map(drop)
     }
 
-    fn receive(
-        &mut self,
-        plan: &Plan,
-        rows: &Rows,
-        spectra: &Chunk,
-        y: &Target<'_>,
-        count: usize,
-    ) -> Result<()> {
-        let (frames, all) = (count.div_ceil(plan.hop()), rows.tuning.rows.len());
+    fn receive(&mut self, part: &Reception<'_, '_>, spectra: &Chunk) -> Result<()> {
+        let (&Reception { plan, rows, count, turn, .. }, y) = (part, &part.outputs[0]);
+        let (frames, all) = (part.frames(), rows.tuning.rows.len());
         let for_each = frames * plan.bins * POINT_BYTES;
         let band = (2 * self.device.launch_bytes() / for_each).max(1);
         for first in (0..all).step_by(band) {
@@ -121,6 +130,7 @@ impl OpenCl {
                 Arg::Input(&self.responses),
                 Arg::Count(first),
                 Arg::Count(receivers),
+                Arg::Long(turn),
             ];
             if let Some((kernel, team, steps)) = &mut self.fold {
                 let mut folded = self.device.lease(receivers * for_each)?;

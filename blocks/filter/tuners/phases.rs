@@ -3,6 +3,9 @@
 //! Taps with a poor stop band need all N = B · D bins of a frame. The same sum is then cheaper in
 //! polyphase form: the frame's D phases each take a transform of B points, and so do the taps'
 //! phases. A receiver's bin is the sum of D products, and a kernel keeps those sums in registers.
+//!
+//! Frames that several decimations share take one transform of N points. The same kernel then sums
+//! the D folds of that spectrum.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,6 +21,7 @@ use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
 use super::plan::{Plan, Receiver};
+use super::ramp::{LANES, Ramp};
 use super::transpose::transposed;
 use crate::Result;
 use crate::modulation::oscillator::phasor;
@@ -38,6 +42,11 @@ pub(super) fn fits(bins: usize, decimation: usize, receivers: usize, device: &De
         && bytes <= MOST_BYTES.min(device.launch_bytes())
 }
 
+/// The phases into which a frame is split before its transform.
+fn phases(plan: &Plan) -> usize {
+    if plan.framing.is_joint { 1 } else { plan.filter.decimation }
+}
+
 pub(super) struct Phases {
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f64>>,
@@ -49,7 +58,7 @@ impl Phases {
     pub fn new(plan: &Plan) -> Self {
         Self {
             forward: FftPlanner::new().plan_fft_forward(plan.bins),
-            inverse: FftPlanner::new().plan_fft_inverse(plan.bins),
+            inverse: FftPlanner::new().plan_fft_inverse(plan.size() / phases(plan)),
             known: HashMap::new(),
         }
     }
@@ -73,17 +82,17 @@ impl Phases {
     }
 
     fn design(&self, plan: &Plan, receiver: &Receiver) -> Vec<Complex32> {
-        let (bins, decimation) = (plan.bins, plan.filter.decimation);
+        let (phases, each) = (phases(plan), self.inverse.len());
         let mut points = vec![Complex64::ZERO; plan.size()];
-        let gain = f64::from(plan.scale()) / bins as f64;
+        let gain = f64::from(plan.scale()) / each as f64;
         for (k, tap) in plan.responses[receiver.response].taps.iter().enumerate() {
             let place = plan.filter.length() - 1 - receiver.delay - k;
-            points[place % decimation * bins + place / decimation] =
+            points[place % phases * each + place / phases] =
                 tap * phasor(receiver.step.wrapping_mul(k as u64)) * gain;
         }
         self.inverse.process(&mut points);
         let mut weights = vec![Complex32::ZERO; points.len()];
-        arrange(&Vec::from_iter(points.into_iter().map(narrow)), bins, &mut weights);
+        arrange(&Vec::from_iter(points.into_iter().map(narrow)), plan.bins, &mut weights);
         weights
     }
 
@@ -138,6 +147,57 @@ fn arrange(spectra: &[Complex32], bins: usize, y: &mut [Complex32]) {
         }
     }
     vectorized!(simd => each(simd, spectra, bins, cast_slice_mut(y)))
+}
+
+/// Does what [`arrange`] does, for the folds of whole spectra, and turns their bins on the way.
+pub(super) struct Folder {
+    /// The phasor of each bin in a fold, and that of each fold.
+    turns: [Vec<Complex32>; 2],
+}
+
+impl Folder {
+    /// Each bin is turned by `turn` against the one before.
+    pub fn new(plan: &Plan, turn: u64) -> Self {
+        let turns = [(1, plan.bins), (plan.bins, plan.filter.decimation)].map(|(stride, count)| {
+            let (ramp, mut room) =
+                (Ramp::new(turn.wrapping_mul(stride as u64)), vec![Complex32::ZERO; count + LANES]);
+            ramp.phasors(Complex64::ONE, count, &mut room).to_vec()
+        });
+        Self { turns }
+    }
+
+    pub fn arrange<'a>(&self, spectra: &[Complex32], y: &'a mut [Complex32]) -> &'a [Complex32] {
+        let size = self.turns[0].len() * self.turns[1].len();
+        for (x, y) in spectra.chunks(size).zip(y.chunks_mut(size)) {
+            vectorized!(simd => turn_and_arrange(simd, x, &self.turns, cast_slice_mut(y)))
+        }
+        y
+    }
+}
+
+#[simd]
+fn turn_and_arrange<S: Simd>(simd: S, x: &[Complex32], turns: &[Vec<Complex32>; 2], y: &mut [f32]) {
+    /// The processor foresees the loads from so many folds at a time.
+    const TOGETHER: usize = 8;
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, points: &[Complex32], column: usize) -> (S::f32s, S::f32s) {
+        let lanes = S::f32s::LEN;
+        let (a, b) = cast_slice(&points[column * lanes..][..lanes]).split_at(lanes);
+        S::f32s::from_slice(simd, a).deinterleave(S::f32s::from_slice(simd, b))
+    }
+    let (lanes, [in_a_fold, of_folds]) = (S::f32s::LEN, turns);
+    let blocks = x.chunks(TOGETHER * in_a_fold.len()).zip(of_folds.chunks(TOGETHER));
+    for ((x, turns), first) in blocks.zip((0..).step_by(2 * lanes * TOGETHER)) {
+        for (column, y) in y.chunks_exact_mut(2 * lanes * of_folds.len()).enumerate() {
+            let ((c, d), folds) = (load(simd, in_a_fold, column), x.chunks_exact(in_a_fold.len()));
+            for ((y, fold), turn) in y[first..].chunks_exact_mut(2 * lanes).zip(folds).zip(turns) {
+                let (a, b) = load(simd, fold, column);
+                let (c, d) = (c * turn.re - d * turn.im, c * turn.im + d * turn.re);
+                (a * c - b * d).store_slice(&mut y[..lanes]);
+                (a * d + b * c).store_slice(&mut y[lanes..]);
+            }
+        }
+    }
 }
 
 /// Fills `y` with each receiver's `bins` bins of each frame.

@@ -16,13 +16,11 @@ use clradio_runtime::item::narrow;
 use num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
+use super::framing::Framing;
 use crate::filter::convolution::Convolution;
 use crate::filter::overlap_save::{Column, Profile};
 use crate::modulation::oscillator::{self, Rotation};
 
-/// With it, and the most taps, a frame is at most [`LONGEST_FRAME`].
-pub(super) const MAX_DECIMATION: usize = 1 << 20;
-const LONGEST_FRAME: usize = 1 << 22;
 /// The relative errors from the bins that are left out, and from the polynomial's end.
 const TAIL: f64 = 2e-6;
 const REMAINDER: f64 = 5e-7;
@@ -36,16 +34,13 @@ pub(super) struct Freedom {
     pub delays: bool,
 }
 
-impl Freedom {
-    pub const TUNED: Self = Self { tuned: true, delays: false };
-}
-
 pub(super) struct Plan {
-    /// The types and the decimation, with taps as long as the longest and the longest delay.
+    /// The types and the decimation, with as many taps as a window has samples.
     pub filter: Convolution,
-    /// Whether receivers may be delayed.
+    pub framing: Framing,
+    /// Whether receivers' windows may start elsewhere than a frame does.
     pub delays: bool,
-    /// B, a power of two.
+    /// B
     pub bins: usize,
     /// Those of the polynomial.
     pub terms: usize,
@@ -108,22 +103,28 @@ pub(super) struct Tuning {
 }
 
 impl Plan {
+    /// For receivers with one filter, at any frequencies.
+    pub fn of(filter: &Convolution) -> Self {
+        let framing = Framing::new(&[filter.decimation], filter.length());
+        let freedom = Freedom { tuned: true, delays: false };
+        Self::new(filter, std::slice::from_ref(&filter.given), (framing, freedom), 0)
+    }
+
     /// Has a response for each of `all_taps`, in order, until its table has reached `most_bytes`.
     pub fn new(
         filter: &Convolution,
         all_taps: &[Arc<[Complex64]>],
-        Freedom { tuned, delays }: Freedom,
+        (framing, Freedom { tuned, delays }): (Framing, Freedom),
         most_bytes: usize,
     ) -> Self {
-        let longest = all_taps.iter().max_by_key(|taps| taps.len()).unwrap_or(&filter.given);
-        let padding = vec![Complex64::ZERO; if delays { filter.decimation - 1 } else { 0 }];
-        let filter = filter.clone().with_taps([longest, &padding[..]].concat());
-        let bins = bins(filter.length(), filter.decimation);
-        let size = bins * filter.decimation;
+        let filter = filter.clone().with_taps(vec![Complex64::ZERO; framing.length]);
+        let (size, bins) = (framing.size, framing.size / filter.decimation);
         let terms =
             all_taps.iter().filter(|_| tuned).map(|taps| terms(taps, size)).max().unwrap_or(1);
         let (responses, table, profiles, filters) = Default::default();
-        let mut plan = Self { filter, delays, bins, terms, responses, table, profiles, filters };
+        let delays = delays || framing.is_joint;
+        let mut plan =
+            Self { filter, framing, delays, bins, terms, responses, table, profiles, filters };
         let inverse = FftPlanner::new().plan_fft_inverse(size);
         for taps in all_taps {
             if size_of_val(&plan.table[..]) <= most_bytes {
@@ -150,11 +151,12 @@ impl Plan {
 
     /// N
     pub fn size(&self) -> usize {
-        self.bins * self.filter.decimation
+        self.framing.size
     }
 
+    /// The outputs of a frame. Its other points have wrapped around.
     pub fn hop(&self) -> usize {
-        hop(self.size(), self.filter.length(), self.filter.decimation)
+        self.framing.hop / self.filter.decimation
     }
 
     /// A divisor for the samples with which no transform overflows. The table makes up for it.
@@ -232,7 +234,7 @@ impl Plan {
         // What the table leaves out: the nearest bin's turn over the window, and ρ's up to its centre.
         let window = nearest as u64 * (self.filter.length() as u64 - 1) % size as u64;
         let centre = fraction * (response.taps.len() - 1) as f64 / 2.0;
-        let shift = ((first_bin % self.bins) as u128) << (64 - self.bins.ilog2());
+        let shift = (((first_bin % self.bins) as u128) << 64) / self.bins as u128;
         Row {
             phase: next.phase.wrapping_add(oscillator::step(window as f64 + centre, size as f64)),
             step: next.step,
@@ -244,23 +246,6 @@ impl Plan {
             folds: response.folds as u32,
         }
     }
-}
-
-/// The outputs of a frame. Its other points have wrapped around.
-pub(super) fn hop(size: usize, length: usize, decimation: usize) -> usize {
-    (size - length) / decimation + 1
-}
-
-/// A frame is at least six filters long, so that little of it is overlap, and long enough to pay for
-/// its receivers' rows. A longer one would leave the cache, and cost a short batch more.
-pub(super) fn bins(length: usize, decimation: usize) -> usize {
-    let within = |samples: usize| 1 << (samples / decimation).max(1).ilog2();
-    let least: usize = within(1 << 17);
-    (6 * length)
-        .div_ceil(decimation)
-        .next_power_of_two()
-        .max(least.min(128))
-        .min(within(LONGEST_FRAME))
 }
 
 /// How far a whole bin would turn each tap, counting from the filter's centre.
@@ -285,31 +270,18 @@ fn terms(taps: &[Complex64], size: usize) -> usize {
 mod tests {
     use super::*;
     use crate::SampleType::Complex;
-    use crate::filter::convolution::MAX_TAPS;
     use crate::filter::design::{Window, windowed_sinc};
 
     fn folds(window: Window, shift: f64) -> usize {
         let taps = windowed_sinc(1601, 0.01, window).unwrap().into_iter().zip(0..);
         let taps = taps.map(|(tap, k)| Complex64::from_polar(tap, shift * f64::from(k)));
         let filter = Convolution::of(taps.collect(), Complex).decimating(40);
-        Plan::new(&filter, std::slice::from_ref(&filter.given), Freedom::TUNED, usize::MAX)
-            .responses[0]
-            .folds
+        Plan::of(&filter).responses[0].folds
     }
 
     #[test]
     fn good_taps_need_one_fold_wherever_their_band_is_and_poor_ones_nearly_all() {
         assert_eq!([0.0, 1.0, -3.1].map(|shift| folds(Window::Kaiser(11.0), shift)), [1; 3]);
         assert!(folds(Window::Rectangular, 0.0) >= 39);
-    }
-
-    #[test]
-    fn a_frame_is_at_least_two_filters_long_and_fits_a_transform() {
-        for length in [1, 2, 401, 16_001, MAX_TAPS] {
-            for decimation in [1, 3, 400, 65_537, MAX_DECIMATION - 1, MAX_DECIMATION] {
-                let size = bins(length, decimation) * decimation;
-                assert!((2 * length..=LONGEST_FRAME).contains(&size), "{length}, {decimation}");
-            }
-        }
     }
 }

@@ -8,12 +8,12 @@ typedef struct {
     __global const Row *rows;
     __global const float2 *responses, *points;
     __global float2 *y;
-    ulong done;
+    ulong done, turn;
     uint receivers, pitch, count, hop;
 } Ends;
 
 #define END_PARAMETERS ROW_PARAMETERS, INPUT(points), OUTPUT(y), ulong done, uint pitch, uint count, uint hop
-#define OPEN_ENDS {READ(Row, rows) + first_row, READ(float2, responses), READ(float2, points), WRITE(float2, y) + first_row, done, receivers, pitch, count, hop}
+#define OPEN_ENDS {READ(Row, rows) + first_row, READ(float2, responses), READ(float2, points), WRITE(float2, y) + first_row, done, turn, receivers, pitch, count, hop}
 #define INTERLEAVED
 
 INLINE float2 load_point(const Ends ends, uint transform, uint i) {
@@ -23,7 +23,7 @@ INLINE float2 load_point(const Ends ends, uint transform, uint i) {
     float2 sum = 0.0f;
     UNROLL for (uint fold = 0; fold < FOLDS; fold++) {
         const uint t = fold * BINS + i;
-        if (fold == 0 || fold < row->folds) sum += complex_product(spectrum[bin_of(row, t)], response_at(row, ends.responses, t));
+        if (fold == 0 || fold < row->folds) sum += complex_product(spectrum[bin_of(row, t)], response_at(row, ends.responses, t, ends.turn));
     }
     return complex_conjugate(sum);
 #else
