@@ -12,13 +12,13 @@ STRICT := CXXFLAGS='-Wall -Wextra -Werror'
 # Cargo's profile for the wheel and the C++ module. Tests use `dev`, which is optimised and checks for
 # overflow. In that profile every build asks for the same features, so that they share one core.
 PROFILE ?= release
-test quick test-conda test-oldest test-drivers: PROFILE := dev
+test test-all quick test-conda test-oldest test-drivers: PROFILE := dev
 WORKSPACE := --workspace --exclude clradio-python --all-features
 WHEEL_FEATURES.dev := --features clradio/futuresdr
 MODULE_PACKAGES.dev := $(WORKSPACE)
 MODULE_PACKAGES.release := --package clradio-gr
 
-.PHONY: demo test test-rust test-rusticl test-python quick test-install test-conda test-oldest test-drivers test-programs test-arm check-systems dist conda-package soak fuzz bench lint wheel gr module packages
+.PHONY: demo test test-all test-rust test-python quick test-install test-conda test-oldest test-drivers test-programs test-arm check-systems dist conda-package soak fuzz bench lint wheel gr module packages
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
@@ -40,22 +40,21 @@ test quick test-conda test-oldest: export POCL_WORK_GROUP_SPECIALIZATION := 0
 # PoCL builds one program at a time in a process, so the suites run side by side. The test of a launch's
 # length needs the cores to itself.
 ALONE := the_heaviest_blocks
-# This test keeps one core busy for minutes, so it starts first.
-LONGEST := on_rusticl
 TOGETHER = $(MAKE) --jobs 3 --keep-going --output-sync SIDE_BY_SIDE=1 PROFILE=$(PROFILE)
 test: packages
 	cargo test --locked $(WORKSPACE) --exclude clradio-blocks --no-run
 	+$(TOGETHER) gr module
-	+$(TOGETHER) test-rusticl test-rust test-python
+	+$(TOGETHER) test-rust test-python
 	cargo test --locked $(WORKSPACE) --test rust -- $(ALONE)
 
-test-rusticl:
-	cargo test --locked $(WORKSPACE) --test rust -- $(LONGEST)
+# In `test`, the tests that compile the most kernels take a part of their cases.
+test-all: export CLRADIO_TEST_ALL := 1
+test-all: test
 
 # The blocks' unit tests need a build of their own, which is quick only without optimisation. The
 # unrolled FFT then needs a large stack.
 test-rust:
-	cargo test --locked $(WORKSPACE) --exclude clradio-blocks -- --skip $(ALONE) --skip $(LONGEST) --test-threads 4
+	cargo test --locked $(WORKSPACE) --exclude clradio-blocks -- --skip $(ALONE) --test-threads 3
 	RUST_MIN_STACK=100000000 cargo test --locked --package clradio-blocks --lib \
 		--config profile.dev.package.clradio-device.opt-level=0 \
 		--config profile.dev.package.clradio-runtime.opt-level=0 \
@@ -98,6 +97,7 @@ test-oldest: packages wheel
 	$(OLDEST)/bin/python -m pytest tests/python/test_numpy.py tests/python/test_signal.py tests/python/test_warnings.py
 
 # Every block on conda-forge's OpenCL drivers, and on those of newer Debian releases. It needs micromamba.
+test-drivers: export CLRADIO_TEST_ALL := 1
 test-drivers: packages wheel
 	scripts/install-packages iproute2
 	scripts/test-newer-drivers $(WORKSPACE)

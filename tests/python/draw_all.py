@@ -1,4 +1,4 @@
-"""Draws a flowgraph with every type of every definition whose id has a prefix.
+"""Draws a flowgraph with every definition whose id has a prefix, in every type or in one.
 
 It runs in a process of its own, since GNU Radio Companion finds its folders on import.
 """
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from companion import platform
+from support import ALL_CASES
 
 prefix, path = sys.argv[1], Path(sys.argv[2])
 graph = platform.make_flow_graph()
@@ -38,7 +39,8 @@ set_values(graph.new_block("variable"), id="samp_rate", value=32000)
 blocks = []
 for key in sorted(key for key in platform.block_classes if key.startswith(prefix)):
     types = [p["options"] for p in platform.block_classes[key].parameters_data if p["id"] == "type"]
-    for kind in types[0] if types else [""]:
+    types = types[0] if types else [""]
+    for kind in types if ALL_CASES else [types[len(blocks) % len(types)]]:
         # These three parameters have no usable default, or a slow one.
         blocks.append(
             add(key, type=kind, file=kernels, fnname=key.partition("_")[2], integration=16)

@@ -41,7 +41,8 @@ def facts(graph):
     )
 
 
-for path in sorted(Path(gr.prefix(), "share", "gnuradio", "examples").rglob("*.grc")):
+examples = sorted(Path(gr.prefix(), "share", "gnuradio", "examples").rglob("*.grc"))
+for path in examples[:: int(sys.argv[2])]:
     ours, back = folder / "ours.grc", folder / "back.grc"
     with contextlib.redirect_stdout(io.StringIO()) as said:
         failed = main([str(path), "-o", str(ours)])

@@ -12,6 +12,8 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 OPENCL = os.environ.get("CLRADIO_TEST_DEVICE", "cpu")
 TOLERANCE = 1e-5
+# Whether the slowest tests take all of their cases, as in `make test-all`.
+ALL_CASES = "CLRADIO_TEST_ALL" in os.environ
 # A name that would end a string, a comment or a call in C, JSON or Python.
 AWKWARD = 'it\'s "π" \\n *) {0} %s #'
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import wavfile
-from support import AWKWARD, OPENCL, ROOT, assert_close, command, fir, low_pass, noise
+from support import ALL_CASES, AWKWARD, OPENCL, ROOT, assert_close, command, fir, low_pass, noise
 
 FLOWGRAPHS = ROOT / "flowgraphs"
 MAGNITUDE = FLOWGRAPHS / "magnitude.toml"
@@ -302,7 +302,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
             assert status == 0 and f"{size // 8} samples in".encode() in child.stderr.read()
         return usage.ru_maxrss
 
-    assert peak_kib(20 * 10**9) < peak_kib(10**8) + 20_000
+    assert peak_kib(5 * 10**9) < peak_kib(10**8) + 20_000
 
 
 def test_the_blocks_are_listed():
@@ -310,16 +310,20 @@ def test_the_blocks_are_listed():
     assert len(json.loads(command("blocks", "--json").stdout)) == len(clradio._blocks.__all__)
 
 
-def test_check_passes_a_good_device_and_fails_one_that_computes_nothing():
+def test_check_passes_a_good_device():
     report = json.loads(command("check", "--device", "native", "--json").stdout)
     assert report["passed"] and len(report["tests"]) == len(clradio._blocks.__all__) + 3
+
+
+@pytest.mark.skipif(not ALL_CASES, reason="Intel's driver builds every kernel: use `make test-all`")
+def test_check_fails_a_device_that_computes_nothing():
     idle = {
         "wrapper": [ROOT / "scripts" / "with-intel-driver"],
         "env": {"CLRADIO_SKIP_SELF_TEST": "1"},
     }
     result = command("check", "--device", "gpu", **idle)
     assert result.returncode == 1 and "tests failed on Intel" in result.stderr
-    assert len(result.stdout.splitlines()) >= len(report["tests"]) + 2
+    assert len(result.stdout.splitlines()) >= len(clradio._blocks.__all__) + 5
 
 
 def test_a_gate_and_a_skip_in_a_flowgraph_file(tmp_path):

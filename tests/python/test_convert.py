@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from support import AWKWARD, command, python
+from support import ALL_CASES, AWKWARD, command, python
 from test_grc import compile_flowgraph, home
 
 __all__ = ["home"]
@@ -50,12 +50,13 @@ def output(path, home, before="pass"):
 
 
 def test_gnu_radios_examples_convert_compile_and_come_back(home, tmp_path):
-    result = python("-m", "stock_examples", tmp_path, env=home)
+    every = 1 if ALL_CASES else 5
+    result = python("-m", "stock_examples", tmp_path, every, env=home)
     assert "PROBLEM" not in result.stdout and not result.returncode, (
         result.stdout + result.stderr[-999:]
     )
     flowgraphs, blocks = map(int, result.stdout.split()[-2:])
-    assert flowgraphs > 60 and blocks > 300
+    assert flowgraphs > 60 / every and blocks > 300 / every
 
 
 def test_it_gives_the_same_samples_and_lists_what_it_left(home, tmp_path):

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 import yaml
-from support import AWKWARD, OPENCL, ROOT, build_with_cmake, command, python
+from support import ALL_CASES, AWKWARD, OPENCL, ROOT, build_with_cmake, command, python
 
 # The scanner has no display, and test_scanner.py runs it.
 EXAMPLES = sorted(path for path in (ROOT / "flowgraphs").glob("*.grc") if path.stem != "scanner")
@@ -40,7 +40,10 @@ def test_every_definition_compiles_and_runs(home, tmp_path, prefix):
     path = tmp_path / "all.grc"
     drawn = python(ROOT / "tests" / "python" / "draw_all.py", prefix, path, env=home)
     assert drawn.returncode == 0, drawn.stderr
-    assert int(drawn.stdout.split()[-1]) >= {"clradio_": 100, "clenabled_": 35}[prefix]
+    assert (
+        int(drawn.stdout.split()[-1])
+        >= {"clradio_": 100, "clenabled_": 35 if ALL_CASES else 20}[prefix]
+    )
     code = f"""
 from {compile_flowgraph(path, tmp_path, home).stem} import everything
 top = everything()

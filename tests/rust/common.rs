@@ -96,6 +96,17 @@ impl Chain {
     }
 }
 
+/// Whether the tests that compile many kernels take all of their cases, as in `make test-all`.
+pub fn takes_all_cases() -> bool {
+    std::env::var_os("CLRADIO_TEST_ALL").is_some()
+}
+
+/// One of each `every` cases from the `first` on, unless the test [takes all](takes_all_cases).
+pub fn sample<T>(all: impl IntoIterator<Item = T>, first: usize, every: usize) -> Vec<T> {
+    let (first, every) = if takes_all_cases() { (0, 1) } else { (first, every) };
+    all.into_iter().skip(first).step_by(every).collect()
+}
+
 /// The blocks that `CLRADIO_TEST_BLOCK` names, with commas between them, or else all.
 pub fn chosen_blocks() -> Vec<&'static clradio_runtime::Spec> {
     match std::env::var("CLRADIO_TEST_BLOCK") {

@@ -5,10 +5,11 @@ use clradio::{Device, Transfer};
 use clradio_blocks::conformance::{check, check_block, check_briefly};
 use clradio_device::{Knob, Tuning};
 
-use crate::common::{block, chosen_blocks, engines, native, opencl};
+use crate::common::{block, chosen_blocks, engines, native, opencl, sample, takes_all_cases};
 use crate::forms;
 
-fn check_every_block(device: &Device, first_seed: u64, default_seeds: u64) {
+fn check_every_block(device: &Device, first_seed: u64, fewest_seeds: u64) {
+    let default_seeds = fewest_seeds * if takes_all_cases() { 3 } else { 1 };
     let seeds =
         std::env::var("CLRADIO_TEST_SEEDS").map_or(default_seeds, |seeds| seeds.parse().unwrap());
     let cases = chosen_blocks()
@@ -22,17 +23,17 @@ fn check_every_block(device: &Device, first_seed: u64, default_seeds: u64) {
 
 #[test]
 fn every_block_on_the_native_engine() {
-    check_every_block(&native(), 0, 40);
+    check_every_block(&native(), 0, 14);
 }
 
 #[test]
 fn every_block_on_opencl_with_mapped_buffers() {
-    check_every_block(&opencl().with_transfer(Transfer::Mapped), 0, 6);
+    check_every_block(&opencl().with_transfer(Transfer::Mapped), 0, 2);
 }
 
 #[test]
 fn every_block_on_opencl_with_staged_transfers() {
-    check_every_block(&opencl().with_transfer(Transfer::Staged), 1000, 6);
+    check_every_block(&opencl().with_transfer(Transfer::Staged), 1000, 2);
 }
 
 #[test]
@@ -68,7 +69,7 @@ fn fft_with_fewer_and_more_points_for_each_work_item() {
     // Whole, in parts and loaded twice, and then strided stages in two parts and in four.
     for (points, sizes) in [(16, &[1 << 13][..]), (64, &[1 << 14, 1 << 15, 1 << 19, 1 << 21])] {
         let device = opencl().tuned(Tuning::USUAL.with(Knob::FftPoints, points));
-        for size in sizes {
+        for size in sample(sizes, 0, 2) {
             check_block(&forms::fft(*size), &device, 1).unwrap();
         }
         check_block(&forms::fir(6000, 1), &device, 1).unwrap();
@@ -131,7 +132,7 @@ fn each_value_that_tuning_can_choose() {
         let nth = |knob: Knob| knob.choices()[rank % knob.choices().len()];
         let tuning = Knob::ALL.iter().fold(Tuning::USUAL, |all, knob| all.with(*knob, nth(*knob)));
         let (device, math) = (opencl().tuned(tuning), [block("conjugate", []), forms::fir(100, 1)]);
-        for block in forms::of_every_kernel().iter().chain(&math) {
+        for block in sample(forms::of_every_kernel().iter().chain(&math), rank - 1, 3) {
             check_briefly(block, &device)
                 .unwrap_or_else(|error| panic!("{tuning:?}: {block:?}: {error}"));
         }

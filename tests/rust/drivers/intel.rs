@@ -1,5 +1,6 @@
 //! Intel's real GPU driver and its compiler, with no GPU.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -12,7 +13,7 @@ use clradio_runtime::DeviceArray;
 
 use super::real::every_block;
 use super::{Child, folder};
-use crate::common::{Chain, block, opencl};
+use crate::common::{Chain, block, opencl, sample};
 use crate::forms::{fft, fir, taps};
 
 const WRAPPER: &str = "scripts/with-intel-driver";
@@ -95,7 +96,7 @@ fn queue_every_block() {
             "{block:?}: {problem:?}"
         );
     }
-    for blocks in large_chains() {
+    for blocks in sample(large_chains(), 0, 3) {
         Chain::new(&device, &blocks).run::<_, u8>(&vec![Complex32::ONE; 1 << 20]);
     }
     assert!(device.statistics().launches > 100);
@@ -118,12 +119,12 @@ fn the_driver_builds_and_queues_every_block_and_no_kernel_spills() {
         queue_every_block();
     });
     if ran.is_some() {
-        let files =
-            Vec::from_iter(Path::new(&sources).read_dir().unwrap().map(|it| it.unwrap().path()));
+        let files = Path::new(&sources).read_dir().unwrap().map(|it| it.unwrap().path());
+        let files = BTreeSet::from_iter(files);
         assert!(files.len() > registry().len());
-        let problems = Vec::from_iter(
-            files.iter().flat_map(|file| CHIPS.map(|chip| spill(file, chip))).flatten(),
-        );
+        let cases = sample(files.iter().flat_map(|file| CHIPS.map(|chip| (file, chip))), 0, 10);
+        let problems =
+            Vec::from_iter(cases.into_iter().filter_map(|(file, chip)| spill(file, chip)));
         assert!(problems.is_empty(), "{}", problems.join("\n"));
     }
 }

@@ -9,12 +9,17 @@ use clradio_blocks::conformance::{check_block, check_briefly, example};
 use clradio_blocks::registry;
 
 use super::{Child, folder};
-use crate::common::{Chain, block, noise};
+use crate::common::{Chain, block, noise, sample};
 
 /// Each kind of block, and each form of those that have several kernels.
 pub fn every_block() -> impl Iterator<Item = Block> {
     let examples = registry().iter().map(|spec| example(spec, 0).unwrap().into());
     examples.chain(crate::forms::of_every_kernel())
+}
+
+/// Six tests each take one `part` of the blocks, so every block meets one of their drivers.
+fn some_blocks(part: usize) -> Vec<Block> {
+    sample(every_block(), part, 6)
 }
 
 /// A child that sees only this driver.
@@ -24,27 +29,27 @@ fn with_driver(name: &str, library: &str) -> Child {
     Child::default().with("OCL_ICD_VENDORS", vendors)
 }
 
-fn check_all(name: &str) {
+fn check_part(name: &str, part: usize) {
     let device = Device::open(name).unwrap();
-    every_block().for_each(|block| _ = check_block(&block, &device, 1).unwrap());
+    some_blocks(part).iter().for_each(|block| _ = check_block(block, &device, 1).unwrap());
 }
 
 /// `make test` has PoCL generate one form of each kernel. By default it launches a second one.
 #[test]
 fn as_pocl_generates_them_for_users() {
-    Child::default().with("POCL_WORK_GROUP_SPECIALIZATION", 1).pass("", || check_all("cpu"));
+    Child::default().with("POCL_WORK_GROUP_SPECIALIZATION", 1).pass("", || check_part("cpu", 0));
 }
 
 #[test]
 fn on_a_small_device() {
-    Child::imitating("small").pass("", || check_all("small"));
+    Child::imitating("small").pass("", || check_part("small", 1));
 }
 
 #[test]
 fn where_kernels_get_less_than_the_device_has_and_each_group_is_a_launch() {
     Child::imitating("cramped").with("CLRADIO_LAUNCH_MICROSECONDS", 1).pass("", || {
         let device = Device::open("cramped").unwrap();
-        for block in every_block() {
+        for block in some_blocks(2) {
             check_briefly(&block, &device).unwrap_or_else(|problem| panic!("{block:?}: {problem}"));
         }
     });
@@ -52,14 +57,14 @@ fn where_kernels_get_less_than_the_device_has_and_each_group_is_a_launch() {
 
 #[test]
 fn on_clover_and_through_amds_compiler() {
-    compile_for_amd("clover", 32 << 10, || check_all("clover"));
+    compile_for_amd("clover", 32 << 10, || check_part("clover", 3));
 }
 
 #[test]
 fn with_more_local_memory_and_through_amds_compiler() {
     compile_for_amd("radeon", 64 << 10, || {
         let device = Device::open("radeon").unwrap();
-        every_block().for_each(|block| _ = check_briefly(&block, &device).unwrap());
+        some_blocks(4).iter().for_each(|block| _ = check_briefly(block, &device).unwrap());
     });
 }
 
@@ -71,7 +76,7 @@ fn compile_for_amd(device: &str, local_bytes: usize, run: impl FnOnce()) {
     if child.with("STRICT_SOURCES", sources.path().display()).pass("", run).is_some() {
         let files: Vec<_> =
             sources.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-        assert!(files.len() > registry().len());
+        assert!(files.len() > some_blocks(0).len() / 2);
         let problems: Vec<_> =
             files.iter().filter_map(|file| on_amd(file, local_bytes).err()).collect();
         assert!(problems.is_empty(), "{}", problems.join("\n"));
@@ -195,7 +200,7 @@ fn oclgrind_21_gives_remainders_that_exceed_their_divisor() {
 fn on_rusticl() {
     let child = with_driver("rusticl", "libRusticlOpenCL.so.1").with("RUSTICL_ENABLE", "llvmpipe");
     // It compiles a kernel within its first launch, which takes minutes on a busy machine.
-    child.with("CLRADIO_DEADLINE_SECONDS", 900).pass("", || check_all("llvmpipe"));
+    child.with("CLRADIO_DEADLINE_SECONDS", 900).pass("", || check_part("llvmpipe", 5));
 }
 
 /// Each brings an LLVM of its own.
