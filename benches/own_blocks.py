@@ -154,10 +154,12 @@ def in_receivers(device: clradio.Device, seconds: float) -> None:
     limiter = clradio.gr.block(lambda x, level=1.0: x / np.maximum(abs(x) / level, 1))
     SHAPES["plain"] = partial(cut, middle=list)
     SHAPES["limited"] = partial(cut, middle=lambda: [limiter(device=device)])
-    plain, limited = (
-        gnuradio_receivers.measure(ours_on(device), case, seconds, case == "limited32").rate
-        for case in ("plain32", "limited32")
-    )
+    measure = partial(gnuradio_receivers.measure, ours_on(device), seconds=seconds)
+    turns = [
+        (measure("plain32", explain=False).rate, measure("limited32", explain=not turn).rate)
+        for turn in range(5)
+    ]
+    plain, limited = map(statistics.median, zip(*turns))
     print(
         f"cut32 plain {plain:.0f}, with a user's block {limited:.0f}, ratio {limited / plain:.2f}"
     )
