@@ -63,9 +63,8 @@ impl Stage {
             ))
         });
         let families = on_one_stream.flat_map(|members| {
-            let rates = members.iter().filter_map(|vertex| Some(node(*vertex)?.shape.rate));
-            let decimations = Vec::from_iter(rates.map(|rate| rate.decimation as usize));
-            let labels = shared_work(members[0]).map_or(vec![0], |it| it.0.families(&decimations));
+            let all = Vec::from_iter(members.iter().filter_map(|it| node(*it)?.action.processor()));
+            let labels = shared_work(members[0]).map_or(Vec::new(), |it| it.0.families(&all));
             let labels: HashMap<_, _> = members.iter().copied().zip(labels).collect();
             Vec::from_iter(grouped(members.into_iter(), |vertex| labels.get(&vertex)))
         });

@@ -31,7 +31,7 @@ pub struct Candidate {
     pub skipped: usize,
 }
 
-/// The candidates of one decimation, whose next output is due within so many items.
+/// The candidates of one decimation whose next outputs are due at the same item.
 pub struct Bank {
     /// The blocks, in the order of their outputs.
     pub members: Vec<Candidate>,
@@ -44,9 +44,8 @@ pub struct Bank {
 
 /// Computes several blocks at once.
 pub trait SharedWork: Send {
-    /// Takes the decimation of each block on a stream, and gives equal numbers to the blocks that
-    /// should share their work.
-    fn families(&self, decimations: &[usize]) -> Vec<usize>;
+    /// Gives a number to each of `all` blocks on a stream, the same to those that should share their work.
+    fn families(&self, all: &[&dyn Processor]) -> Vec<usize>;
 
     /// Leaves in each bank the blocks whose next outputs are cheaper to compute together, in any
     /// order. `all` are the blocks on the stream.

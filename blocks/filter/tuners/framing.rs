@@ -1,5 +1,7 @@
 //! The frames of a bank's input, and which decimations can share them.
 
+use std::collections::BTreeSet;
+
 use num_integer::lcm;
 
 use crate::fft::plan::is_smooth;
@@ -41,27 +43,40 @@ impl Framing {
     }
 }
 
-/// For each filter's decimation, the least one with which it shares its frames.
-pub(super) fn families(decimations: &[usize]) -> Vec<usize> {
-    let (mut sorted, mut labels) = (decimations.to_vec(), std::collections::HashMap::new());
+/// A filter's decimation, and the samples in its window.
+pub(super) type Extent = (usize, usize);
+
+/// The decimations of some filters, in order, and the frames that suit them all.
+pub(super) fn framing(filters: &[Extent]) -> (Vec<usize>, Framing) {
+    let decimations = Vec::from_iter(BTreeSet::from_iter(filters.iter().map(|it| it.0)));
+    let framing = Framing::new(&decimations, filters.iter().map(|it| it.1).max().unwrap_or(1));
+    (decimations, framing)
+}
+
+/// Whether filters, in the order of their decimations, gain by one frame for all.
+fn suit_each_other(filters: &[Extent]) -> bool {
+    let (least, largest) = (filters[0].0, filters[filters.len() - 1].0);
+    let period = filters.iter().map(|it| it.0).fold(1, lcm);
+    // A short batch costs each filter a whole frame.
+    let points = |filters: &[Extent]| filters.len() * framing(filters).1.size;
+    period <= LONGEST_PERIOD.min(8 * largest).min(64 * least)
+        && is_smooth(period)
+        && points(filters) <= 2 * filters.chunk_by(|a, b| a.0 == b.0).map(points).sum::<usize>()
+}
+
+/// For each filter, the least decimation with which it shares its frames.
+pub(super) fn families(filters: &[Extent]) -> Vec<usize> {
+    let (mut sorted, mut families) = (filters.to_vec(), Vec::<Vec<Extent>>::new());
     sorted.sort_unstable();
-    // The least decimation and the period of each family that others may join.
-    let mut open = Vec::<(usize, usize)>::new();
-    for alike in sorted.chunk_by(PartialEq::eq).filter(|it| it.len() <= MOST_TO_JOIN) {
-        let own = alike[0];
-        let suits = |(least, period): &&mut (usize, usize)| {
-            let period = lcm(*period, own);
-            is_smooth(period) && period <= LONGEST_PERIOD.min(8 * own).min(64 * least)
-        };
-        match open.iter_mut().find(suits) {
-            Some((least, period)) => {
-                *period = lcm(*period, own);
-                labels.insert(own, *least);
-            }
-            None => open.push((own, own)),
+    for alike in sorted.chunk_by(|a, b| a.0 == b.0).filter(|it| it.len() <= MOST_TO_JOIN) {
+        match families.iter_mut().find(|family| suit_each_other(&[family, alike].concat())) {
+            Some(family) => family.extend(alike),
+            None => families.push(alike.to_vec()),
         }
     }
-    decimations.iter().map(|own| *labels.get(own).unwrap_or(own)).collect()
+    let label =
+        |own: &Extent| families.iter().find(|it| it.contains(own)).map_or(own.0, |it| it[0].0);
+    filters.iter().map(label).collect()
 }
 
 #[cfg(test)]
@@ -83,8 +98,16 @@ mod tests {
 
     #[test]
     fn decimations_share_frames_if_their_common_multiple_is_near_them() {
-        assert_eq!(families(&[320, 32, 200, 160, 32, 83]), [32, 32, 32, 32, 32, 83]);
-        assert_eq!(families(&[2, 4000, 19, 20, 2000]), [2, 2000, 19, 20, 2000]);
-        assert_eq!(families(&[&[20; 17][..], &[10, 40]].concat())[16..], [20, 10, 10]);
+        let of = |all: &[usize]| families(&Vec::from_iter(all.iter().map(|it| (*it, 8 * it + 1))));
+        assert_eq!(of(&[320, 32, 200, 160, 32, 83]), [32, 32, 32, 32, 32, 83]);
+        assert_eq!(of(&[2, 4000, 19, 20, 2000]), [2, 2000, 19, 20, 2000]);
+        assert_eq!(of(&[&[20; 17][..], &[10, 40]].concat())[16..], [20, 10, 10]);
+    }
+
+    #[test]
+    fn one_filter_does_not_lengthen_the_frames_of_many() {
+        for other in [(2048, 1001), (64, 400_001), (320, 2561)] {
+            assert_eq!(families(&[&[(32, 257); 12][..], &[other]].concat())[12], other.0);
+        }
     }
 }

@@ -14,6 +14,13 @@ const COMMANDS: f64 = 4.0;
 /// What it costs to arrange a bin of a joint spectrum for one decimation.
 const ARRANGING: f64 = 8.0;
 
+/// The filters of one decimation that could share a run, and the outputs that each would make.
+pub(super) struct Ready {
+    pub filters: Vec<Candidate>,
+    pub decimation: usize,
+    pub outputs: usize,
+}
+
 /// The filters of one decimation that gain by a bank.
 #[derive(Default)]
 pub(super) struct Gaining {
@@ -22,11 +29,10 @@ pub(super) struct Gaining {
     pub by_phases: bool,
 }
 
-/// Takes some filters of each decimation, with that and their outputs. Returns those that gain, in the
-/// form in which they gain most, or nothing if they don't pay for the shared transform. `costs` gives
-/// a filter's cost for an output alone, and its response's folds.
+/// The filters of each bank that gain, in the form in which they gain most, or nothing if they don't pay
+/// for the shared transform. `costs` gives a filter's cost for an output alone, and its response's folds.
 pub(super) fn gaining(
-    banks: &[(Vec<Candidate>, usize, usize)],
+    banks: &[Ready],
     costs: impl Fn(usize) -> Option<(f64, usize)>,
     Framing { size, hop, is_joint, .. }: Framing,
     device: &Device,
@@ -34,9 +40,8 @@ pub(super) fn gaining(
     // A transform costs half of what overlap-save does.
     let transform = break_even(device) / 2.0;
     let command = if device.is_native() { 0.0 } else { COMMAND };
-    let frames =
-        |(_, decimation, outputs): &(_, usize, usize)| (outputs * decimation).div_ceil(hop);
-    let best = |bank @ (filters, decimation, outputs): &(Vec<Candidate>, usize, usize)| {
+    let frames = |bank: &Ready| (bank.outputs * bank.decimation).div_ceil(hop);
+    let best = |bank @ Ready { filters, decimation, outputs }: &Ready| {
         let (bins, frames) = (size / decimation, frames(bank) as f64);
         let in_form = |by_phases: bool| {
             let saving = |candidate: &Candidate| {

@@ -36,10 +36,11 @@ pub(super) struct Native {
     forward: Arc<dyn Fft<f32>>,
     stride: Option<usize>,
     /// For each plan.
-    banks: Vec<Bank>,
+    inverses: Vec<Inverse>,
 }
 
-struct Bank {
+/// What turns the spectra into the outputs of one plan's receivers.
+struct Inverse {
     device: Device,
     inverse: Arc<dyn Fft<f32>>,
     tile: (usize, usize),
@@ -79,19 +80,20 @@ impl Outputs<'_> {
 impl Native {
     /// `stride` is the least of the plans'.
     pub fn new(plans: &[Plan], stride: Option<usize>, device: &Device) -> Result<Self> {
-        let banks = plans.iter().map(|plan| Bank::new(plan, device)).collect::<Result<_>>()?;
-        Ok(Self { forward: FftPlanner::new().plan_fft_forward(plans[0].size()), stride, banks })
+        let inverses =
+            plans.iter().map(|plan| Inverse::new(plan, device)).collect::<Result<_>>()?;
+        Ok(Self { forward: FftPlanner::new().plan_fft_forward(plans[0].size()), stride, inverses })
     }
 
     pub fn run(&mut self, frames: usize, parts: &mut [Reception<'_, '_>]) -> Result<()> {
         let Reception { plan, rows, window, .. } = &parts[0];
-        let Bank { device, phases, .. } = &self.banks[rows.plan];
+        let Inverse { device, phases, .. } = &self.inverses[rows.plan];
         let mut buffer = device.lease(frames * plan.size() * size_of::<Complex32>())?;
         let (mut spectra, x) = (buffer.whole(), stretch(plan, window)?);
         let phases = Some(phases).filter(|_| rows.by_phases && !plan.framing.is_joint);
         let loaded = self.transform(plan, x, phases, spectra.host()?);
         for part in parts {
-            self.banks[part.rows.plan].run(part, spectra.host()?, &loaded)?;
+            self.inverses[part.rows.plan].run(part, spectra.host()?, &loaded)?;
         }
         Ok(())
     }
@@ -132,7 +134,7 @@ fn stretch<'a>(plan: &Plan, [before, x]: &'a [Chunk; 2]) -> Result<Stretch<'a>> 
     Ok(Stretch { parts: [before.host()?, x.host()?], floats: (floats, floats), channel: 0 })
 }
 
-impl Bank {
+impl Inverse {
     fn new(plan: &Plan, device: &Device) -> Result<Self> {
         let room = (CACHED_POINTS / plan.bins).max(1);
         // Joint frames can be long for a decimation, and then its responses leave the cache.

@@ -19,10 +19,11 @@ pub(super) struct OpenCl {
     device: Device,
     forward: Transform,
     /// For each plan.
-    banks: Vec<Bank>,
+    inverses: Vec<Inverse>,
 }
 
-struct Bank {
+/// What turns the spectra into the outputs of one plan's receivers.
+struct Inverse {
     device: Device,
     /// For responses that are not narrow: the kernel, its team, and the steps for that.
     fold: Option<(Kernel, usize, usize)>,
@@ -37,13 +38,13 @@ impl OpenCl {
         let (ends, size) = (Mender::frames(&plans[0].filter, 1), plans[0].size());
         let ends = ends.code(include_str!("spectra.cl")).define("FRAME", size);
         let forward = Transform::forward(device, size, &ends)?;
-        let banks = plans.iter().map(|plan| Bank::new(plan, stride, &forward, device));
-        Ok(Self { device: device.clone(), banks: banks.collect::<Result<_>>()?, forward })
+        let inverses = plans.iter().map(|plan| Inverse::new(plan, stride, &forward, device));
+        Ok(Self { device: device.clone(), inverses: inverses.collect::<Result<_>>()?, forward })
     }
 
     pub fn run(&mut self, frames: usize, parts: &[Reception<'_, '_>]) -> Result<()> {
         let Reception { plan, window, .. } = &parts[0];
-        let (mender, scale) = (&mut self.banks[0].mender, plan.scale().recip());
+        let (mender, scale) = (&mut self.inverses[0].mender, plan.scale().recip());
         let mut alarm = mender.alarm(frames)?;
         let (alarm, mut spectra) =
             (alarm.whole(), self.device.lease(frames * plan.size() * POINT_BYTES)?);
@@ -54,16 +55,16 @@ impl OpenCl {
         mender.find_faint(window.each_ref(), &alarm, frames, scale)?;
         let (spectra, stamp) = (spectra.freeze(), mender.stamp);
         for part in parts {
-            let bank = &mut self.banks[part.rows.plan];
-            bank.mender.stamp = stamp;
-            bank.receive(part, &spectra)?;
-            bank.mend(part, &alarm)?;
+            let inverse = &mut self.inverses[part.rows.plan];
+            inverse.mender.stamp = stamp;
+            inverse.receive(part, &spectra)?;
+            inverse.mend(part, &alarm)?;
         }
         Ok(())
     }
 }
 
-impl Bank {
+impl Inverse {
     fn new(
         plan: &Plan,
         stride: Option<usize>,

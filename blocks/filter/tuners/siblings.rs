@@ -1,6 +1,6 @@
 //! Translating filters on one stream, as the receivers of a bank.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::mem::take;
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -10,8 +10,8 @@ use clradio_runtime::stream::{Bank, Candidate, Processor, SharedWork, Span, own_
 use num_complex::Complex64;
 
 use super::engine::{Engine, Part, Rows};
-use super::framing::{self, Framing, MAX_DECIMATION};
-use super::gain::{Gaining, gaining};
+use super::framing::{Extent, MAX_DECIMATION, families, framing};
+use super::gain::{Gaining, Ready, gaining};
 use super::plan::{Freedom, Plan, Receiver};
 use crate::Result;
 use crate::filter::convolution::Convolution;
@@ -130,14 +130,15 @@ fn different(filters: &[&Filter]) -> Vec<Design> {
     all
 }
 
-/// The filters' decimations, and the frames that suit them.
-fn framing(filters: &[&Filter], delays: bool) -> (Vec<usize>, Framing) {
-    let decimations = BTreeSet::from_iter(filters.iter().map(|filter| filter.block.decimation));
-    let length =
-        |it: &&Filter| it.block.length() + if delays { it.block.decimation - 1 } else { 0 };
-    let decimations = Vec::from_iter(decimations);
-    let framing = Framing::new(&decimations, filters.iter().map(length).max().unwrap_or(1));
-    (decimations, framing)
+fn extents(filters: &[&Filter], delays: bool) -> Vec<Extent> {
+    let extent = |Filter { block, .. }: &&Filter| {
+        (block.decimation, block.length() + if delays { block.decimation - 1 } else { 0 })
+    };
+    filters.iter().map(extent).collect()
+}
+
+fn as_filters<'a>(all: &[&'a dyn Processor]) -> Option<Vec<&'a Filter>> {
+    all.iter().map(|processor| own_processor(*processor).downcast_ref()).collect()
 }
 
 fn builder(
@@ -147,7 +148,7 @@ fn builder(
 ) -> impl FnOnce() -> (Vec<Design>, Option<Engine>) + use<> {
     let (all, filter, device) = (different(filters), filters[0].block.clone(), device.clone());
     let freedom = Freedom { tuned: filters.iter().any(|filter| filter.block.mixes()), delays };
-    let (decimations, framing) = framing(filters, delays);
+    let (decimations, framing) = framing(&extents(filters, delays));
     move || {
         let plan = |decimation: usize| {
             let own = all.iter().filter(|it| it.0 == decimation).map(|it| it.1.clone());
@@ -160,20 +161,22 @@ fn builder(
 }
 
 impl SharedWork for Siblings {
-    fn families(&self, decimations: &[usize]) -> Vec<usize> {
-        framing::families(decimations)
+    fn families(&self, all: &[&dyn Processor]) -> Vec<usize> {
+        families(&extents(&as_filters(all).unwrap_or_default(), self.delays))
     }
 
     fn choose(&mut self, all: &[&dyn Processor], banks: &mut [Bank]) -> Result<()> {
-        let ready = Vec::from_iter(
-            banks.iter_mut().map(|it| (take(&mut it.members), it.decimation, it.outputs)),
-        );
+        let take = |bank: &mut Bank| Ready {
+            filters: take(&mut bank.members),
+            decimation: bank.decimation,
+            outputs: bank.outputs,
+        };
+        let ready = Vec::from_iter(banks.iter_mut().map(take));
         self.rows.clear();
-        let filters =
-            all.iter().map(|processor| own_processor(*processor).downcast_ref::<Filter>());
-        let Some(filters) = filters.collect::<Option<Vec<_>>>() else { return Ok(()) };
+        let Some(filters) = as_filters(all) else { return Ok(()) };
         // Nothing is planned that the best of taps would not make worth while.
-        let (framing, cost) = (framing(&filters, self.delays).1, |n: usize| filters[n].cost);
+        let (framing, cost) =
+            (framing(&extents(&filters, self.delays)).1, |n: usize| filters[n].cost);
         let fits = 8 * framing.size <= 2 * self.device.batch_bytes();
         if !fits || gaining(&ready, |n| Some((cost(n), 1)), framing, &self.device).is_empty() {
             return Ok(());
