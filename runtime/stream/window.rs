@@ -2,7 +2,8 @@
 //!
 //! A long stored piece is read in place, and only the seam is copied: the history together with the
 //! piece's first items. Short pieces are copied behind the history, and so are deferred pieces,
-//! which must be written somewhere anyway.
+//! which must be written somewhere anyway. A processor that reads across seams needs no copy of
+//! the history, unless the new items are fewer.
 
 use clradio_device::{Buffer, Chunk};
 
@@ -215,8 +216,8 @@ impl Inputs<'_> {
             _ if count == limit => count,
             _ => (count / frame * frame).max(frame).min(limit),
         };
-        let in_place =
-            stretches.iter().all(|(_, in_place)| *in_place) && (least..=count).contains(&whole);
+        let in_place = (across || stretches.iter().all(|(_, in_place)| *in_place))
+            && (least..=count).contains(&whole);
         let seam = if across { 0 } else { shape.history.next_multiple_of(frame) };
         self.take(whole, if in_place { seam.min(whole) } else { whole }, across)
     }
