@@ -41,10 +41,11 @@ thread_local! {
     static LAST_WAIT: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
-/// The time until the next poll. A stream's waits are much alike, so the polls are closer together
-/// around the time at which the `last` one ended.
+/// The time until the next poll. A stream's waits are much alike, so the polls are few at first,
+/// and close together around the time at which the `last` one ended.
 fn poll_interval(waited: Duration, last: Duration, shortest: Duration) -> Duration {
-    let interval = (waited.abs_diff(last) / 2).clamp(waited / 32, waited / 4);
+    let longest = waited / if waited < last / 2 { 2 } else { 4 };
+    let interval = (waited.abs_diff(last) / 2).clamp(waited / 32, longest);
     interval.clamp(shortest, LONGEST_POLL)
 }
 
@@ -302,7 +303,7 @@ mod tests {
             assert!(first <= command * 5 / 4);
             last = wait(command, last).1;
             let (third, _, polls) = wait(command, last);
-            assert!(third <= command * 26 / 25 && polls <= plain + 4, "{command:?}: {third:?}");
+            assert!(third <= command * 26 / 25 && polls <= plain + 1, "{command:?}: {third:?}");
         }
     }
 }
