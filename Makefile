@@ -62,7 +62,7 @@ test-rust:
 	for example in fm_receiver spectrum; do target/debug/examples/$$example || exit; done
 
 test-python:
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 # One block, by its name in docs/blocks.md: its conformance tests, and its stock constructors beside stock.
 quick: gr

@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 from pathlib import Path
 
 import clradio
@@ -9,6 +10,8 @@ from support import OPENCL, ROOT
 # SoapySDR is kept from the system's modules, since some search the network for radios.
 os.environ["SOAPY_SDR_ROOT"] = str(ROOT / "tests" / "python" / "soapy")
 os.environ.pop("SOAPY_SDR_PLUGIN_PATH", None)
+# A shell's background job ignores Ctrl-C, and so would the programs to which tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -6,7 +6,7 @@ import clradio.gr as cl
 import pytest
 from clradio import _locations
 from gnuradio import gr
-from support import ROOT, command, python
+from support import ALL_CASES, ROOT, command, python
 
 EXAMPLE = """
 import clradio.gr as cl, flow, numpy as np
@@ -30,8 +30,9 @@ def test_without_it_the_blocks_work_and_say_once_how_to_get_it(tmp_path):
 
 
 def test_the_python_block_passes_the_tests_that_need_no_region(tmp_path):
-    files = ["gr_stock", "gr_controls", "gr_counts", "gr_exit", "gr_flowgraphs", "clenabled"]
-    files += ["gr_subclasses", "gr_arguments", "gr_neighbours", "receivers"]
+    files = ["gr_controls", "gr_counts", "gr_exit", "gr_flowgraphs", "gr_subclasses"]
+    if ALL_CASES:
+        files += ["gr_stock", "clenabled", "gr_arguments", "gr_neighbours", "receivers"]
     result = python(
         "-m",
         "pytest",

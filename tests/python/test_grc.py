@@ -35,15 +35,12 @@ def compile_flowgraph(path, folder, home):
     return folder / f"{yaml.safe_load(path.read_text())['options']['parameters']['id']}.py"
 
 
-@pytest.mark.parametrize("prefix", ["clradio_", "clenabled_"])
+@pytest.mark.parametrize("prefix", ["clradio_", "clenabled_"] if ALL_CASES else ["clradio_"])
 def test_every_definition_compiles_and_runs(home, tmp_path, prefix):
     path = tmp_path / "all.grc"
     drawn = python(ROOT / "tests" / "python" / "draw_all.py", prefix, path, env=home)
     assert drawn.returncode == 0, drawn.stderr
-    assert (
-        int(drawn.stdout.split()[-1])
-        >= {"clradio_": 100, "clenabled_": 35 if ALL_CASES else 20}[prefix]
-    )
+    assert int(drawn.stdout.split()[-1]) >= {"clradio_": 100, "clenabled_": 35}[prefix]
     code = f"""
 from {compile_flowgraph(path, tmp_path, home).stem} import everything
 top = everything()

@@ -9,7 +9,7 @@ use crate::common::{block, chosen_blocks, engines, native, opencl, sample, takes
 use crate::forms;
 
 fn check_every_block(device: &Device, first_seed: u64, fewest_seeds: u64) {
-    let default_seeds = fewest_seeds * if takes_all_cases() { 3 } else { 1 };
+    let default_seeds = fewest_seeds * if takes_all_cases() { 6 } else { 1 };
     let seeds =
         std::env::var("CLRADIO_TEST_SEEDS").map_or(default_seeds, |seeds| seeds.parse().unwrap());
     let cases = chosen_blocks()
@@ -23,17 +23,17 @@ fn check_every_block(device: &Device, first_seed: u64, fewest_seeds: u64) {
 
 #[test]
 fn every_block_on_the_native_engine() {
-    check_every_block(&native(), 0, 14);
+    check_every_block(&native(), 0, 7);
 }
 
 #[test]
 fn every_block_on_opencl_with_mapped_buffers() {
-    check_every_block(&opencl().with_transfer(Transfer::Mapped), 0, 2);
+    check_every_block(&opencl().with_transfer(Transfer::Mapped), 0, 1);
 }
 
 #[test]
 fn every_block_on_opencl_with_staged_transfers() {
-    check_every_block(&opencl().with_transfer(Transfer::Staged), 1000, 2);
+    check_every_block(&opencl().with_transfer(Transfer::Staged), 1000, 1);
 }
 
 #[test]
@@ -54,11 +54,10 @@ fn fft_of_each_kind_of_plan() {
         8192,
         3 * 5 * 7 * 9 * 11,
         65536,
-        1 << 20,
-        1 << 22,
     ];
+    let largest = sample([1 << 20, 1 << 22, (1 << 22) - 3], 0, 3);
     for device in [native(), opencl()] {
-        for size in sizes.into_iter().chain([(1 << 22) - 3]) {
+        for size in sizes.into_iter().chain(largest.clone()) {
             check_block(&forms::fft(size), &device, 1).unwrap();
         }
     }

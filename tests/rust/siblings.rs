@@ -102,10 +102,12 @@ fn filters_of_different_decimations_share_a_run_and_keep_their_zeros_nans_and_fa
     let good = windowed_sinc(1501, 0.005, Window::Kaiser(11.0)).unwrap();
     let all = [(tapering(401), 8), (good, 40), (low_pass(900, 0.01), 50), (tapering(1001), 8)];
     let frequency = |n: usize| 0.0005 * (n + 1) as f64;
-    let chains = Vec::from_iter((0..4).map(|n| vec![tuner(&all[n].0, frequency(n), all[n].1)]));
+    let chain = |n: usize| vec![tuner(&all[n % 4].0, frequency(n), all[n % 4].1)];
     let kinds =
         |y: &[Complex64]| Vec::from_iter(y.iter().map(|y| (y.is_finite(), y.norm() == 0.0)));
-    for device in &engines()[..2] {
+    // On OpenCL, only several filters of a decimation pay for their bank's launches.
+    for (device, count) in engines().iter().zip([4, 24]) {
+        let chains = Vec::from_iter((0..count).map(chain));
         let (mut receivers, mut rest) = (Receivers::new(device, &chains), &x[..]);
         for length in [15_003, 1, 17, 44_000, 3000, 20_011] {
             receivers.run(rest.split_off(..length).unwrap());
@@ -253,7 +255,7 @@ fn every_block_is_right_among_siblings_and_shares_its_launches() {
     let device = adopt(&application_context());
     let check =
         |spec| conformance::check_siblings(&conformance::example(spec, 3).ok()?, &device).err();
-    let failures: Vec<_> = crate::common::chosen_blocks()
+    let failures: Vec<_> = crate::common::sample(crate::common::chosen_blocks(), 0, 2)
         .into_iter()
         .filter_map(check)
         .map(|e| e.to_string())

@@ -33,8 +33,8 @@ fn each_kind_of_plan() {
         (kaiser(3001, 0.1), 1),
         (kaiser(1001, 0.002), 101),
     ];
-    for device in &engines()[..2] {
-        for (taps, decimation) in cases.clone() {
+    for (device, every) in engines().iter().zip([1, 2]) {
+        for (taps, decimation) in crate::common::sample(cases.clone(), 0, every) {
             check_block(&bank(taps, &[0.0, 0.5, -0.31415], decimation), device, 1).unwrap();
         }
     }

@@ -148,7 +148,7 @@ fn oclgrind() -> Child {
 fn oclgrind_finds_no_race_and_no_overrun() {
     let text = oclgrind().pass("", || {
         let device = Device::open("oclgrind").unwrap();
-        for block in every_block() {
+        for block in sample(every_block(), 0, 3) {
             check_briefly(&block, &device).unwrap_or_else(|problem| panic!("{block:?}: {problem}"));
         }
         crate::method::check_faint_outputs(
