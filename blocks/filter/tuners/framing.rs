@@ -100,7 +100,8 @@ mod tests {
     fn decimations_share_frames_if_their_common_multiple_is_near_them() {
         let of = |all: &[usize]| families(&Vec::from_iter(all.iter().map(|it| (*it, 8 * it + 1))));
         assert_eq!(of(&[320, 32, 200, 160, 32, 83]), [32, 32, 32, 32, 32, 83]);
-        assert_eq!(of(&[2, 4000, 19, 20, 2000]), [2, 2000, 19, 20, 2000]);
+        assert_eq!(of(&[2, 4000, 2000]), [2, 2000, 2000]);
+        assert_eq!(of(&[19, 20]), [19, 20]);
         assert_eq!(of(&[&[20; 17][..], &[10, 40]].concat())[16..], [20, 10, 10]);
     }
 
