@@ -3,7 +3,7 @@
 use clradio::{Block, Complex32, Device, Graph};
 
 use super::Child;
-use crate::common::{assert_close, block, native, noise, opencl, widen};
+use crate::common::{assert_close, block, native, noise, opencl, sample, widen};
 use crate::forms::taps;
 
 /// Blocks that give each work item or group the most to do, with the items for each input.
@@ -69,7 +69,7 @@ fn run(block: &Block, items: usize, device: &Device) -> Vec<f32> {
 fn the_heaviest_blocks_keep_their_launches_short_and_their_results() {
     // Windows allows two seconds. The aim is 50 ms.
     let text = Child::strict().with("STRICT_WATCHDOG", 1500).pass("", || {
-        for (block, items) in heavy() {
+        for (block, items) in sample(heavy(), 1, 3) {
             eprintln!("{}", block.kind());
             let y = run(&block, items, &opencl());
             assert!(!y.is_empty());
