@@ -49,6 +49,26 @@ fn poll_interval(waited: Duration, last: Duration, shortest: Duration) -> Durati
     interval.clamp(shortest, LONGEST_POLL)
 }
 
+/// How long a thread sleeps before its next poll, or `None` if it polls at once. It spins for `busy`
+/// at the start of a wait. If the `last` wait was so short that one sleep would add a tenth to it,
+/// the thread also spins for that long around the time at which that wait ended.
+fn next_sleep(
+    waited: Duration,
+    last: Duration,
+    busy: Duration,
+    shortest: Duration,
+) -> Option<Duration> {
+    let spins_again = (last < 10 * busy).then(|| last.saturating_sub(busy / 2));
+    match spins_again {
+        _ if waited < busy => None,
+        Some(from) if waited < from => {
+            Some(poll_interval(waited, last, shortest).min(from - waited))
+        }
+        Some(from) if waited < from + busy => None,
+        _ => Some(poll_interval(waited, last, shortest)),
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Event(Arc<Inner>);
 
@@ -149,19 +169,22 @@ impl Event {
     /// Sleeps until the command is done, but at most for `limit`. Returns whether it is done.
     pub fn wait_for(&self, limit: Duration) -> Result<bool> {
         let (start, mut last) = (Instant::now(), LAST_WAIT.get());
-        let expected = last;
+        let (expected, mut is_new) = (last, None);
         while let Some(Self(unfinished)) = self.unfinished()? {
             let Some(left) = limit.checked_sub(start.elapsed()) else { return Ok(false) };
             let info = &unfinished.queue.shared.info;
-            if start.elapsed() < info.busy_wait() && unfinished.waited.load(Ordering::Relaxed) == 0
-            {
+            let (only_polls, waited) = (info.spins_for_callbacks(), start.elapsed());
+            let shortest = if only_polls { SHORTEST_ONLY_POLL } else { SHORTEST_POLL };
+            // A command that has been slept for in an earlier wait gets no spinning.
+            let is_new = *is_new.get_or_insert(unfinished.waited.load(Ordering::Relaxed) == 0);
+            let busy = info.busy_wait() * u32::from(is_new);
+            let Some(sleep) = next_sleep(waited, expected, busy, shortest) else {
+                last = if waited < busy { last } else { waited };
                 std::thread::yield_now();
                 continue;
-            }
-            let only_polls = info.spins_for_callbacks();
-            let shortest = if only_polls { SHORTEST_ONLY_POLL } else { SHORTEST_POLL };
-            let sleep = poll_interval(start.elapsed(), expected, shortest).min(left);
-            last = start.elapsed() + sleep / 2;
+            };
+            let sleep = sleep.min(left);
+            last = waited + sleep / 2;
             if only_polls {
                 std::thread::sleep(sleep);
             } else {
@@ -305,5 +328,19 @@ mod tests {
             let (third, _, polls) = wait(command, last);
             assert!(third <= command * 26 / 25 && polls <= plain + 1, "{command:?}: {third:?}");
         }
+    }
+
+    #[test]
+    fn a_wait_spins_at_its_start_and_around_the_end_of_a_short_command_only() {
+        let (micros, busy) = (Duration::from_micros, Duration::from_micros(250));
+        let sleep = |waited, last| next_sleep(micros(waited), micros(last), busy, busy);
+        for last in (0..6000).step_by(50) {
+            let spins = (0..20_000).filter(|waited| sleep(*waited, last).is_none()).count();
+            assert!(sleep(0, last).is_none() && spins <= if last < 2500 { 500 } else { 250 });
+            assert_eq!(sleep(last, last).is_none(), last < 2500, "{last}");
+        }
+        assert_eq!(sleep(800, 1000), Some(micros(75)), "a sleep ends where the spinning starts");
+        let never = |waited| next_sleep(micros(waited), micros(1000), Duration::ZERO, busy);
+        assert!((0..3000).all(|waited| never(waited).is_some()));
     }
 }
