@@ -213,10 +213,10 @@ def empty(
 
 
 def numbers(samples: Any) -> Any:
-    array = np.atleast_1d(np.asarray(samples))
+    array = np.asarray(samples)
     if array.dtype.kind not in "bfciu":
         raise TypeError(f"samples must be numbers, not {array.dtype}")
-    return array
+    return array if array.ndim else array.reshape(1)
 
 
 def memory(array: Any) -> _core.Memory:
@@ -229,9 +229,16 @@ def memory(array: Any) -> _core.Memory:
 
 def shape_of(port: tuple[str, int], nbytes: int) -> tuple[tuple[int, ...], Any]:
     """The shape and type of the array that holds so many bytes of a port."""
+    item, item_bytes, dtype = _layout(port)
+    return (nbytes // item_bytes, *item), dtype
+
+
+@lru_cache
+def _layout(port: tuple[str, int]) -> tuple[tuple[int, ...], int, Any]:
+    """The shape of one item of a port, its bytes, and the type of its elements."""
     (dtype, parts), vlen = DTYPES[port[0]], port[1]
     item = tuple(size for size in (vlen, parts) if size > 1)
-    return (nbytes // (math.prod(item) * np.dtype(dtype).itemsize), *item), dtype
+    return item, math.prod(item) * np.dtype(dtype).itemsize, dtype
 
 
 def fit(samples: Any, port: tuple[str, int], has_numbers: bool = False) -> Any:

@@ -169,7 +169,8 @@ class Graph(Messaging, Wiring):
             count = _arrays.shape_of(ports[0], sizes[0])[0][0] if count is None else index(count)
             if not 0 <= count < 1 << 48:
                 raise ValueError(f"count must be from 0 to 2**48, not {count}")
-            shapes = [_arrays.shape_of(*pair) for pair in zip(results, pipeline.plan(sizes, count))]
+            planned = pipeline.plan(sizes, count)
+            shapes = list(map(_arrays.shape_of, results, planned))
             resident = out is None and any(isinstance(x, DeviceArray) for x in arrays)
             outputs = [] if resident else _targets(out, shapes, arrays)
             # An empty list has no type that should count for the rest of the stream.
@@ -179,11 +180,11 @@ class Graph(Messaging, Wiring):
                 given, count, None if resident else list(map(_arrays.memory, outputs))
             )
             # A gate may give less than was planned.
-            shapes = [_arrays.shape_of(*pair) for pair in zip(results, made)]
-            outputs = [
-                y if y.shape == shape else y[: shape[0]] for y, (shape, _) in zip(outputs, shapes)
-            ]
-            outputs += [DeviceArray(data, *shape, self.device) for data, shape in zip(kept, shapes)]
+            if made != planned:
+                shapes = list(map(_arrays.shape_of, results, made))
+                outputs = [y[: shape[0]] for y, (shape, _) in zip(outputs, shapes)]
+            if resident:
+                outputs = [DeviceArray(y, *shape, self.device) for y, shape in zip(kept, shapes)]
             # A timed setter may have raised a rate. With `out`, the rest comes in the next call.
             if out is None and pipeline.has_rest():
                 rest = self._run([x[:0] for x in arrays], 0, None)

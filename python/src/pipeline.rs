@@ -126,10 +126,21 @@ impl Pinned {
     }
 }
 
-#[derive(FromPyObject)]
 enum Source {
     Device(Py<DeviceBytes>),
     Host(Memory),
+}
+
+/// A derived conversion would build an exception for each variant that doesn't fit, in every call.
+impl FromPyObject<'_, '_> for Source {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        match object.cast::<DeviceBytes>() {
+            Ok(array) => Ok(Self::Device(array.to_owned().unbind())),
+            Err(_) => object.extract().map(Self::Host),
+        }
+    }
 }
 
 type Burst = (u64, u64, f64, f64, f64);
