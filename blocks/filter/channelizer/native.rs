@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use clradio_device::native::simd::vectorized;
-use clradio_device::native::threads;
+use clradio_device::native::threads::{self, Prefetcher};
 use clradio_device::{Chunk, Target};
 use clradio_runtime::stream::{Processor, Span};
 use fearless_simd::prelude::*;
@@ -18,6 +18,8 @@ use crate::fft::plan_for_runs;
 
 /// Frames are transformed in runs of about this many samples, which stay in the cache.
 const RUN: usize = 2048;
+/// The frames that are folded at once. They share each load of the weights, and loads limit the speed.
+const TOGETHER: usize = 4;
 
 pub(super) struct Native {
     bank: Bank,
@@ -44,10 +46,12 @@ impl Processor for Native {
         let cost = self.weights.len() / size + 16;
         threads::split(outputs[0].host::<Complex32>()?, size, cost, |start, part| {
             threads::with_scratch(self.plan.get_inplace_scratch_len(), |scratch| {
-                let mut frames = start / size..;
-                for run in part.chunks_mut(RUN.next_multiple_of(size)) {
-                    for (frame, m) in run.chunks_exact_mut(size).zip(&mut frames) {
-                        vectorized!(simd => fold(simd, &x[2 * m * bank.decimation..], &self.weights, cast_slice_mut(frame)));
+                let frames = (RUN / size).max(1).next_multiple_of(TOGETHER);
+                let firsts = (start / size..).step_by(frames);
+                for (run, first) in part.chunks_mut(frames * size).zip(firsts) {
+                    let x = &x[2 * first * bank.decimation..];
+                    vectorized!(simd => fold(simd, self, x, cast_slice_mut(run)));
+                    for (frame, m) in run.chunks_exact_mut(size).zip(first..) {
                         frame.rotate_right(bank.turn(span.first_output + m as u64));
                     }
                     self.plan.process_with_scratch(run, scratch);
@@ -58,37 +62,74 @@ impl Processor for Native {
     }
 }
 
-/// y[j] = Σ weights[j + q · n] · x[j + q · n], where n is the length of y.
+/// Folds a window of `x` into each frame of `y`: y[j] = Σ weights[j + q · n] · x[j + q · n], where
+/// n is the length of a frame.
 #[simd]
-fn fold<S: Simd>(simd: S, x: &[f32], weights: &[f32], y: &mut [f32]) {
-    let (width, x) = (y.len(), &x[..weights.len()]);
-    let done = fold_runs::<S, 4>(simd, x, weights, 0, y);
-    let done = fold_runs::<S, 1>(simd, x, weights, done, y);
-    for (j, y) in y.iter_mut().enumerate().skip(done) {
-        *y = x[j..].iter().zip(&weights[j..]).step_by(width).map(|(x, weight)| x * weight).sum();
+fn fold<S: Simd>(simd: S, Native { bank, weights, .. }: &Native, x: &[f32], y: &mut [f32]) {
+    let (width, step) = (2 * bank.channels, 2 * bank.decimation);
+    let window = |frame: usize| &x[frame * step..][..weights.len()];
+    let mut groups = y.chunks_exact_mut(TOGETHER * width);
+    let together = groups.len() * TOGETHER;
+    for (y, first) in (&mut groups).zip((0..).step_by(TOGETHER)) {
+        let windows: [_; TOGETHER] = std::array::from_fn(|n| window(first + n));
+        let later = &x[(first + TOGETHER - 1) * step + weights.len()..];
+        fold_frames(simd, windows, weights, y, Prefetcher([cast_slice(later), &[]]));
+    }
+    for (y, frame) in groups.into_remainder().chunks_exact_mut(width).zip(together..) {
+        fold_frames(simd, [window(frame)], weights, y, Prefetcher::default());
     }
 }
 
-/// The same for whole runs of so many vectors, from `first` on. Returns where they end.
 #[inline(always)]
-fn fold_runs<S: Simd, const VECTORS: usize>(
+fn fold_frames<S: Simd, const FRAMES: usize>(
     simd: S,
-    x: &[f32],
+    windows: [&[f32]; FRAMES],
+    weights: &[f32],
+    y: &mut [f32],
+    mut later: Prefetcher<'_>,
+) {
+    let width = y.len() / FRAMES;
+    let done = fold_runs::<S, FRAMES, 2>(simd, windows, weights, 0, y, &mut later);
+    let done = fold_runs::<S, FRAMES, 1>(simd, windows, weights, done, y, &mut later);
+    for j in done..width {
+        for (frame, x) in windows.iter().enumerate() {
+            let terms = x[j..].iter().zip(&weights[j..]).step_by(width);
+            y[frame * width + j] = terms.map(|(x, weight)| x * weight).sum();
+        }
+    }
+}
+
+/// Folds whole runs of so many vectors in each frame, from `first` on. Returns where the runs end.
+#[inline(always)]
+fn fold_runs<S: Simd, const FRAMES: usize, const VECTORS: usize>(
+    simd: S,
+    windows: [&[f32]; FRAMES],
     weights: &[f32],
     mut first: usize,
     y: &mut [f32],
+    later: &mut Prefetcher<'_>,
 ) -> usize {
-    let (lanes, run) = (S::f32s::LEN, VECTORS * S::f32s::LEN);
-    while first + run <= y.len() {
-        let (mut sums, mut at) = ([S::f32s::splat(simd, 0.0); VECTORS], first);
-        while let (Some(x), Some(weights)) = (x.get(at..at + run), weights.get(at..at + run)) {
-            for (n, sum) in sums.iter_mut().enumerate() {
-                let weights = S::f32s::from_slice(simd, &weights[n * lanes..][..lanes]);
-                *sum = S::f32s::from_slice(simd, &x[n * lanes..][..lanes]).mul_add(weights, *sum);
+    let (lanes, run, width) = (S::f32s::LEN, VECTORS * S::f32s::LEN, y.len() / FRAMES);
+    while first + run <= width {
+        // The processor's own prefetcher doesn't follow a loop that reads down the columns.
+        later.fetch((FRAMES * run * size_of::<f32>()).div_ceil(64));
+        let (mut sums, mut at) = ([[S::f32s::splat(simd, 0.0); VECTORS]; FRAMES], first);
+        while let Some(weights) = weights.get(at..at + run) {
+            for (sums, x) in sums.iter_mut().zip(windows) {
+                let x = &x[at..at + run];
+                for (n, sum) in sums.iter_mut().enumerate() {
+                    let weights = S::f32s::from_slice(simd, &weights[n * lanes..][..lanes]);
+                    *sum =
+                        S::f32s::from_slice(simd, &x[n * lanes..][..lanes]).mul_add(weights, *sum);
+                }
             }
-            at += y.len();
+            at += width;
         }
-        y[first..].chunks_exact_mut(lanes).zip(sums).for_each(|(y, sum)| sum.store_slice(y));
+        for (frame, sums) in sums.iter().enumerate() {
+            for (n, sum) in sums.iter().enumerate() {
+                sum.store_slice(&mut y[frame * width + first + n * lanes..][..lanes]);
+            }
+        }
         first += run;
     }
     first
