@@ -216,12 +216,15 @@ impl Device {
         Self { loops_from: Some(channels), ..self.clone() }
     }
 
-    /// Whether so many sibling loops, each on vectors of `vlen`, run on the device.
-    pub fn runs_loops(&self, siblings: usize, vlen: usize) -> bool {
+    /// Whether so many sibling loops, each on vectors of `vlen`, run on the device. `any_filters` tells
+    /// whether any loop of their graph has a filter in its step, as a clock recovery does.
+    pub fn runs_loops(&self, siblings: usize, vlen: usize, any_filters: bool) -> bool {
         /// A core runs about so many single channels as fast as a GPU does any number.
         const FOR_A_CORE: usize = 32;
         let usual = || match vlen {
             FEWEST_CHANNELS.. => FEWEST_CHANNELS,
+            // The transfers cost more than such loops do, and more cores don't make those faster.
+            _ if self.is_discrete() && !any_filters => FOR_A_CORE,
             _ => FOR_A_CORE * native::threads::count().max(4),
         };
         siblings.saturating_mul(vlen) >= self.loops_from.unwrap_or_else(usual)

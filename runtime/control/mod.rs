@@ -90,7 +90,7 @@ impl Control {
         node.measurements = block.spec().measurements;
         node.sibling_status = self.0.sibling_status.clone();
         node.sibling_status.on_host.store(false, Ordering::Relaxed);
-        node.place_among(1).map(|()| node)
+        node.place_among(1, false).map(|()| node)
     }
 
     /// How the block runs among its siblings.

@@ -60,11 +60,11 @@ impl<S: Step> Running<S> {
         let is_primed = step.preview() == 0;
         let channels =
             Channels { shape, start, states, lines, head: 0, wait, is_primed, pending: None };
-        let is_many = device.is_for_siblings() || device.runs_loops(1, vlen);
+        let is_many = device.is_for_siblings() || device.runs_loops(1, vlen, false);
         let program =
             (is_many && !device.is_native()).then(|| Program::new(&*step, &channels, device));
-        let looping =
-            Looping { home: device.clone(), host: Device::open("native")?, run: Self::together };
+        let (host, filters) = (Device::open("native")?, !step.bank().rows.is_empty());
+        let looping = Looping { home: device.clone(), host, filters, run: Self::together };
         Ok(Self {
             step,
             channels,

@@ -24,11 +24,12 @@ impl Runner {
             // A loop may move, so no samples may be on their way to it.
             self.start_transfers()?;
             let stages = Stage::all(&self.vertices);
+            let any_filters = self.nodes().filter_map(Node::looping).any(|it| it.filters);
             for Stage { members, sharing, .. } in &stages {
                 for vertex in members {
                     self.vertices[*vertex].shares = sharing.is_some();
                     let node = self.vertices[*vertex].node.as_mut();
-                    node.map_or(Ok(()), |node| node.place_among(members.len()))?;
+                    node.map_or(Ok(()), |node| node.place_among(members.len(), any_filters))?;
                 }
             }
             self.stages = stages;

@@ -20,6 +20,8 @@ pub struct Looping {
     pub home: Device,
     /// The native engine, where the loop runs if it has few channels.
     pub host: Device,
+    /// Whether each step evaluates a filter, which makes it far slower on a GPU.
+    pub filters: bool,
     /// Runs several loops of this kind together.
     pub run: Together,
 }
@@ -48,9 +50,10 @@ impl Node {
     }
 
     /// Moves a loop to the CPU or to its device, by the number of `siblings`, itself included.
-    pub fn place_among(&mut self, siblings: usize) -> Result<()> {
+    /// `any_filters` tells whether any loop of the graph [filters](Looping::filters).
+    pub fn place_among(&mut self, siblings: usize, any_filters: bool) -> Result<()> {
         let Some(Looping { home, host, .. }) = self.looping() else { return Ok(()) };
-        let is_many = home.runs_loops(siblings, self.shape.inputs[0].vlen);
+        let is_many = home.runs_loops(siblings, self.shape.inputs[0].vlen, any_filters);
         let mut there = Fuser::new(if is_many { home } else { host });
         self.sibling_status.on_host.store(!is_many, Ordering::Relaxed);
         self.sibling_status.enough_to_merge.fetch_and(is_many, Ordering::Relaxed);

@@ -77,7 +77,7 @@ fn section(spec: &Spec) -> String {
     let calls = class(spec, &params) + &spec.stock.iter().map(constructor).collect::<String>();
     let engines = match spec.engines() {
         Engines::Both => "OpenCL and native",
-        Engines::Loop => "native, and OpenCL for vectors of 8 or more, or for hundreds of siblings",
+        Engines::Loop => "native, and OpenCL for vectors of 8 or more, or for many siblings",
         Engines::OpenCl => "OpenCL only",
     };
     let table = "| Parameter | Default | Values | Meaning |\n|---|---|---|---|\n";

@@ -300,6 +300,27 @@ fn loops_on_the_cpu_share_their_transfers() {
 }
 
 #[test]
+fn a_discrete_card_keeps_32_loops_unless_a_loop_of_the_graph_filters() {
+    Child::imitating("geforce").pass("", || {
+        for (count, with_fll, stay) in [(31, false, false), (32, false, true), (32, true, false)] {
+            let mut chains = vec![vec![block("agc", [])]; count];
+            let fll =
+                [("samples_per_symbol", 4.0), ("rolloff", 0.3), ("length", 9.0), ("loop_bw", 0.01)];
+            chains.extend(
+                with_fll.then(|| vec![block("band_edge_fll", fll.map(|(k, v)| (k, v.into())))]),
+            );
+            let mut receivers = Receivers::new(&crate::common::opencl(), &chains);
+            let (mut alone, x) = (Receivers::new(&native(), &chains[..1]), noise(1, 2000));
+            receivers.run(&x);
+            alone.run(&x);
+            assert_close(&receivers.results[count - 1], &widen(&alone.results[0]));
+            let on_host = receivers.controls[0][0].sibling_status().on_host.load(Ordering::Relaxed);
+            assert_eq!(on_host, !stay, "{count} loops, with an FLL: {with_fll}");
+        }
+    });
+}
+
+#[test]
 fn many_siblings_keep_within_a_small_budget() {
     let (device, x) = (adopt(&application_context()), noise(1, 70_000));
     device.set_memory_budget(16 << 20);

@@ -22,7 +22,8 @@ fn choose(signature: &str, milliseconds: [&[u64]; 3]) -> (usize, bool) {
 }
 
 fn choose_with(signature: &str, milliseconds: [&[u64]; 3], handover: f64) -> (usize, bool) {
-    let index = |it: &Device| if it.is_native() { 0 } else { 2 - usize::from(it.runs_loops(8, 1)) };
+    let index =
+        |it: &Device| if it.is_native() { 0 } else { 2 - usize::from(it.runs_loops(8, 1, false)) };
     let has_run = Cell::new(false);
     let prepare = |device: &Device| -> clradio::Result<Run<'_>> {
         let mut times = milliseconds[index(device)].iter().cycle();

@@ -49,7 +49,7 @@ impl Child {
             .with("CLRADIO_CACHE_DIR", folder("strict"))
     }
 
-    fn imitating(device: &str) -> Self {
+    pub fn imitating(device: &str) -> Self {
         Self::strict().with("STRICT_DEVICE", device).with("CLRADIO_TEST_DEVICE", device)
     }
 
