@@ -3,7 +3,9 @@
 //! Samples are taken as plain floats. Each part of an output, real or imaginary, is then the dot
 //! product of a window with one row of weights.
 
-use clradio_device::native::dot::{BLOCK, LANES, dot};
+use std::ops::Range;
+
+use clradio_device::native::dot::LANES;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16, f64x4, f64x8};
 use num_complex::Complex64;
@@ -15,6 +17,8 @@ pub(super) const TOGETHER: usize = 8;
 
 /// The floats in the widest vector.
 const WIDE: usize = 2 * LANES;
+/// A window is summed in parts of so many vectors, which keeps long filters accurate.
+const PART: usize = 512;
 
 /// One row for real taps, and two for complex ones.
 pub(super) struct Rows(Vec<Row>);
@@ -26,13 +30,9 @@ struct Row {
 }
 
 impl Row {
-    /// The sums of the products at even and at odd indices.
+    /// For a window that fills no vector: the sums of the products at even and at odd indices.
     #[inline(always)]
     fn sums(&self, window: &[f32]) -> [f32; 2] {
-        if window.len() >= LANES {
-            return dot(window, &self.weights);
-        }
-        // A window that fills no vector would spend most of its time on adding up empty ones.
         let product = |i: usize| window.get(i).zip(self.weights.get(i)).map_or(0.0, |(x, w)| x * w);
         [0, 1].map(|i| product(i) + product(i + 2) + product(i + 4) + product(i + 6))
     }
@@ -64,20 +64,19 @@ impl Rows {
         self.0[0].weights.len()
     }
 
-    /// Fills the one or two floats of the output whose window starts `x`.
     #[inline(always)]
-    pub fn apply(&self, x: &[f32], output: &mut [f32]) {
+    fn apply_short(&self, x: &[f32], output: &mut [f32]) {
         let window = &x[..self.0[0].weights.len()];
         let second = self.0.get(1).map(|row| row.sums(window));
         finish(self.0[0].sums(window), second, output);
     }
 
-    /// The same, rounded exactly as by [`apply_together`](Self::apply_together), so that no cut changes
-    /// an output.
+    /// Fills the one or two floats of the output whose window starts `x`. It rounds exactly as
+    /// [`apply_together`](Self::apply_together) does, so that no cut changes an output.
     #[inline(always)]
     pub fn apply_alone<S: Simd>(&self, simd: S, x: &[f32], output: &mut [f32]) {
         match &self.0[..] {
-            _ if !self.is_vectorised() => self.apply(x, output),
+            _ if !self.is_vectorised() => self.apply_short(x, output),
             [first, second] => {
                 let [re, im, ..] = eight_sums::<S, 2, 1>(simd, x, 0, [first, second]);
                 finish(re, Some(im), output);
@@ -87,7 +86,7 @@ impl Rows {
     }
 
     fn is_vectorised(&self) -> bool {
-        (LANES..=BLOCK / 4).contains(&self.floats())
+        self.floats() >= LANES
     }
 
     /// The same for [`TOGETHER`] outputs of `width` floats, whose windows are `strides.0` apart in
@@ -105,7 +104,7 @@ impl Rows {
         match &self.0[..] {
             _ if !self.is_vectorised() => {
                 for n in 0..TOGETHER {
-                    self.apply(&x[n * strides.0..], &mut y[n * strides.1..][..width]);
+                    self.apply_short(&x[n * strides.0..], &mut y[n * strides.1..][..width]);
                 }
             }
             // As many sums as fit the registers.
@@ -170,21 +169,16 @@ where
     V: SimdFloat<S, Element = f32>,
     P: SimdFloat<S, ByteVector = V::ByteVector>,
 {
-    let (length, first) = (rows[0].weights.len(), rows[0].weights.as_chunks::<L>().0);
-    let (mut sums, mut windows, mut weights) = ([V::splat(simd, 0.0); 8], [first; N], [first; R]);
-    for r in 0..R {
-        weights[r] = &rows[r].weights.as_chunks().0[..first.len()];
-    }
-    for n in 0..N {
-        windows[n] = &x[n * stride..][..length].as_chunks().0[..first.len()];
-    }
-    for k in 0..first.len() {
-        for (i, sum) in sums[..R * N].iter_mut().enumerate() {
-            *sum = V::from_slice(simd, &windows[i / R][k])
-                .mul_add(V::from_slice(simd, &weights[i % R][k]), *sum);
+    let length = rows[0].weights.len();
+    let parts = length / L / PART * PART;
+    let mut sums = sum_products::<S, V, L, R, N>(simd, (x, stride), rows, parts..length / L);
+    for first in (0..parts).step_by(PART) {
+        let part = sum_products::<S, V, L, R, N>(simd, (x, stride), rows, first..first + PART);
+        for (sum, part) in sums.iter_mut().zip(part) {
+            *sum += part;
         }
     }
-    if length % L > 0 {
+    if !length.is_multiple_of(L) {
         for (i, sum) in sums[..R * N].iter_mut().enumerate() {
             let last = V::from_slice(simd, &x[i / R * stride + length - L..][..L]);
             *sum = last.mul_add(V::from_slice(simd, &rows[i % R].rests[L / WIDE][..L]), *sum);
@@ -209,4 +203,33 @@ where
         sums.store_slice(totals);
     }
     totals
+}
+
+/// For each window and row, the sum of the products of some whole `vectors`.
+#[inline(always)]
+fn sum_products<S: Simd, V, const L: usize, const R: usize, const N: usize>(
+    simd: S,
+    (x, stride): (&[f32], usize),
+    rows: [&Row; R],
+    vectors: Range<usize>,
+) -> [V; 8]
+where
+    V: SimdFloat<S, Element = f32>,
+{
+    let (start, count, mut sums) = (vectors.start * L, vectors.len(), [V::splat(simd, 0.0); 8]);
+    let none: &[[f32; L]] = &[];
+    let (mut windows, mut weights) = ([none; N], [none; R]);
+    for r in 0..R {
+        weights[r] = &rows[r].weights[start..].as_chunks().0[..count];
+    }
+    for n in 0..N {
+        windows[n] = &x[n * stride + start..].as_chunks().0[..count];
+    }
+    for k in 0..count {
+        for (i, sum) in sums[..R * N].iter_mut().enumerate() {
+            *sum = V::from_slice(simd, &windows[i / R][k])
+                .mul_add(V::from_slice(simd, &weights[i % R][k]), *sum);
+        }
+    }
+    sums
 }

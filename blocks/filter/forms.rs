@@ -17,6 +17,8 @@ use crate::{Item, Result};
 
 /// See [`Knob::BreakEven`].
 const BREAK_EVEN_NATIVE: usize = 80;
+/// From so many taps on, the native engine's frames leave the nearest cache, and cost so much more.
+const LONG_FRAMES: (usize, f64) = (1024, 1.5);
 /// On vectors, overlap-save reads each channel's samples far apart, which costs about so much more.
 const STRIDE_PENALTY: f64 = 2.0;
 
@@ -92,8 +94,11 @@ impl Recipe for Convolution {
     }
 
     fn action(&self, device: &Device) -> Result<Action> {
+        let is_long = device.is_native() && self.length() >= LONG_FRAMES.0;
         let form = match self.gain_by_fft(device) {
-            ..=1.0 => direct::form(self, device)?,
+            gain if gain <= if is_long { LONG_FRAMES.1 } else { 1.0 } => {
+                direct::form(self, device)?
+            }
             ..=4.0 if device.is_native() => Box::new(ByLength {
                 decimation: self.decimation,
                 forms: [direct::form(self, device)?, overlap_save::form(self, 1, device)?],

@@ -3,7 +3,7 @@
 /// The floats in one vector of partial sums.
 pub const LANES: usize = 8;
 /// Floats per partial sum. Summing in blocks keeps long filters accurate.
-pub const BLOCK: usize = 8192;
+const BLOCK: usize = 8192;
 
 /// The sums of the products at even and at odd indices.
 #[inline(always)]

@@ -3,7 +3,9 @@
 use clradio::design::{Window, windowed_sinc};
 use clradio::{Block, Complex32, Device, SampleType, Value};
 
-use crate::common::{Chain, Complex64, assert_close, block, convolve, engines, noise, widen};
+use crate::common::{
+    Chain, Complex64, assert_close, block, convolve, engines, native, noise, widen,
+};
 use crate::forms::taps;
 
 fn low_pass(kind: &str) -> Block {
@@ -25,6 +27,20 @@ fn silence_around_a_burst_demodulates_to_zeros() {
             let y: Vec<f32> = Chain::new(&device, &blocks).run(&x);
             assert!(y[..20_000].iter().chain(&y[22_254..]).all(|y| *y == 0.0) && y[21_000] != 0.0);
         }
+    }
+}
+
+/// Equal terms round alike, so their errors add up, where those of noise would cancel.
+#[test]
+fn long_direct_sums_on_the_native_engine_keep_a_constant_right() {
+    for length in [2047, 2048, 2049, 4100, 100_003, 1 << 20] {
+        let (decimation, tap) = (length / 4 + 1, 0.7 / length as f64);
+        let taps = ("taps", vec![tap; length].into());
+        let filter = block("fir_filter", [taps, ("decimation", decimation.into())]);
+        let x = vec![Complex32::new(0.3, -1.1); 13 * decimation];
+        let y = run(&native(), &filter, &x, &mut fastrand::Rng::with_seed(0));
+        let sum = |m: usize| widen(&x[..1])[0] * tap * length.min(m * decimation + 1) as f64;
+        assert_close(&y, &Vec::from_iter((0..13).map(sum)));
     }
 }
 
