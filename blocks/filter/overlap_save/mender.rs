@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use clradio_device::{Arg, Buffer, Chunk, Device, Kernel, Source, Target};
+use clradio_device::{Arg, Buffer, Chunk, Device, Kernel, Limits, Source, Target};
 use num_complex::Complex32;
 
 use super::faint::FAINT;
@@ -21,8 +21,8 @@ const FAINT_STEPS: usize = 1 << 19;
 const RARITY: usize = 8;
 /// The words of an alarm before its energies, which then start on a line of the cache.
 const ENERGIES: usize = 32;
-/// The work items that look at one frame's level.
-const LEVEL_TEAM: usize = 64;
+/// The work items that look at a frame with up to so many energies. A longer frame gets a whole group.
+const LEVEL_TEAM: (usize, usize) = (16, 512);
 
 /// The filter and the mixer of one receiver in a bank. `Column` in mend.cl is the same.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -40,7 +40,8 @@ pub(in crate::filter) struct Column {
 pub(in crate::filter) struct Mender {
     device: Device,
     kernel: Kernel,
-    levels: Kernel,
+    /// With the size of its teams.
+    levels: (Kernel, usize),
     /// Those of [`Profile::table`](super::Profile::table).
     filters: Chunk,
     /// The least of their strides. With none, faint outputs are left as they are.
@@ -86,18 +87,23 @@ impl Mender {
         let mend = (source(block, vlen).flag("BANK", is_bank))
             .code(include_str!("magnitude.cl"))
             .code(include_str!("mend.cl"));
-        // One program serves all filters of a sample type.
+        // Two programs serve all filters of a sample type.
         let levels = (Source::default().flag("COMPLEX_INPUT", block.input.is_complex()))
             .define("Sample", if block.input.is_complex() { "float2" } else { "float" })
             .define("ENERGIES", ENERGIES)
-            .define("TEAM", "GROUP")
             .code(include_str!("../window.cl"))
             .code(include_str!("magnitude.cl"))
             .code(include_str!("levels.cl"));
+        let shares = transform.loaders();
+        let levels = |limits: Limits| {
+            let team =
+                limits.group.min(if shares <= LEVEL_TEAM.1 { LEVEL_TEAM.0 } else { usize::MAX });
+            Ok((device.kernel(&levels.clone().define("TEAM", team), limits.group)?, team))
+        };
         Ok(Self {
             device: device.clone(),
             kernel: device.fit(|limits| device.kernel(&mend, limits.group))?,
-            levels: device.fit_within(LEVEL_TEAM, |limits| device.kernel(&levels, limits.group))?,
+            levels: device.fit(levels)?,
             filters: device.table(filters)?,
             stride,
             tap_steps: if is_bank { 4 } else { 2 },
@@ -106,7 +112,7 @@ impl Mender {
             sample_bytes: block.input.bytes(),
             size,
             hop,
-            shares: transform.loaders(),
+            shares,
             stamp: fastrand::u32(..),
         })
     }
@@ -139,10 +145,14 @@ impl Mender {
         scale: f32,
     ) -> Result<()> {
         let Some(stride) = self.stride else { return Ok(()) };
-        let sizes = [self.shares, self.size, self.hop, self.vlen, stride].map(Arg::Count);
+        let frames = frames * self.vlen;
+        let sizes = [frames, self.shares, self.size, self.hop, self.vlen, stride].map(Arg::Count);
         let factor = Arg::Real(FAINT / scale / (self.size as f32).sqrt());
-        let args = [&self.window(window, alarm)[..], &sizes, &[factor]].concat();
-        self.levels.launch_teams(frames * self.vlen, self.levels.group(), 2 * self.size, &args)
+        // Both parts of a faint sample may be just under the limit. Twice that allows for rounding.
+        let faint_share = Arg::Real(4.0 * FAINT * FAINT / self.size as f32);
+        let args = [&self.window(window, alarm)[..], &sizes, &[factor, faint_share]].concat();
+        let (levels, team) = &mut self.levels;
+        levels.launch_teams(frames, *team, 2 * self.size, &args)
     }
 
     pub fn mend(
