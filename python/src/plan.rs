@@ -38,12 +38,19 @@ pub(crate) fn plan(
             };
         let fed =
             wires.iter().map(|wire| item(&items, &plan, *wire)).collect::<PyResult<Vec<_>>>()?;
-        let made = builder(&kind, &params)?.fed_with_all(fed.clone()).build().map_err(|error| {
-            let hint = ". The block before it gives integers: write 1.0 for 1, or use astype";
-            let is_whole = fed.first().is_some_and(|item| item.sample_type == SampleType::S32);
-            let is_cause =
-                is_whole && wires[0].0 >= items.len() && error.to_string().contains("type");
-            if is_cause { PyValueError::new_err(format!("{error}{hint}")) } else { raise(error) }
+        let builder = builder(&kind, &params)?;
+        let build = |fed: Vec<Item>| builder.clone().fed_with_all(fed).build();
+        let made = build(fed.clone()).map_err(|error| {
+            let is_whole = |item: &Item| item.sample_type == SampleType::S32;
+            let as_real =
+                |it: &Item| if is_whole(it) { Item::new(SampleType::Real, it.vlen) } else { *it };
+            let is_from_block =
+                fed.iter().zip(&wires).any(|(it, wire)| is_whole(it) && wire.0 >= items.len());
+            let hint = "The block before it gives integers: write 1.0 for 1, or use astype";
+            match is_from_block && build(fed.iter().map(as_real).collect()).is_ok() {
+                true => PyValueError::new_err(format!("{error}. {hint}")),
+                false => raise(error),
+            }
         });
         let (block, mut inputs) = (made?, Vec::new());
         for (index, wire) in wires.into_iter().enumerate() {

@@ -321,6 +321,15 @@ def test_parameters_of_each_kind():
             block.set(**change)
 
 
+def test_integers_from_a_function_are_named_as_the_cause_only_where_they_are():
+    signs, x = clradio.block(lambda x: np.where(x > 0, 1, -1)), np.float32([1, -2])
+    with pytest.raises(ValueError, match=r"gives integers: write 1\.0 for 1"):
+        clradio.Chain([signs(), clradio.FirFilter([1, 1])], "native")(x)
+    with pytest.raises(ValueError, match="complex") as error:
+        clradio.Chain([signs(), clradio.QuadratureDemod(1)], "native")(x)
+    assert "gives integers" not in str(error.value)
+
+
 def test_an_integer_parameter_must_fit_the_integers_that_it_meets():
     block = clradio.block(lambda x, k=2: x * k)()
     chain = clradio.Chain([block], "native")
