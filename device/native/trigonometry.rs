@@ -35,7 +35,7 @@ pub fn atan2(im: f32, re: f32) -> f32 {
 }
 
 /// A sum with this is rounded to a whole number, which its lowest bits hold.
-pub(super) const ROUNDER: f64 = (3_u64 << 51) as f64;
+pub const ROUNDER: f64 = (3_u64 << 51) as f64;
 /// A huge angle has lost its phase, but its phasor must still have the length 1.
 const LARGEST_REST: f32 = 0.8;
 const SINE: [f32; 4] = [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0];

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_1_PI, PI};
 
+use clradio_device::native::trigonometry::ROUNDER;
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F64, F64X2, I64, I64X2};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Signature, Value};
@@ -9,9 +10,6 @@ use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
 
 use crate::Operation::{self, *};
-
-/// A sum with this is rounded to a whole number, which its lowest bits hold.
-const ROUNDER: f64 = (3_u64 << 51) as f64;
 
 pub(super) struct Writer<'a> {
     pub code: FunctionBuilder<'a>,

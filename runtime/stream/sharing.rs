@@ -32,6 +32,7 @@ pub struct Candidate {
 }
 
 /// The candidates of one decimation whose next outputs are due at the same item.
+#[derive(Clone)]
 pub struct Bank {
     /// The blocks, in the order of their outputs.
     pub members: Vec<Candidate>,

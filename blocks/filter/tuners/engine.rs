@@ -80,6 +80,11 @@ impl Engine {
         self.plans[0].framing
     }
 
+    /// The index of the plan for a decimation.
+    pub fn plan_for(&self, decimation: usize) -> Option<usize> {
+        self.plans.iter().position(|plan| plan.filter.decimation == decimation)
+    }
+
     pub fn tune(&self, plan: usize, receivers: &[Receiver]) -> Result<Rows> {
         let tuning = self.plans[plan].tune(receivers);
         let words = [cast_slice::<_, u64>(&tuning.rows), cast_slice(&tuning.columns)].concat();

@@ -1,7 +1,7 @@
 //! Which filters on one stream gain by a bank. Costs are in multiply-adds.
 
 use clradio_device::Device;
-use clradio_runtime::stream::Candidate;
+use clradio_runtime::stream::{Bank, Candidate};
 
 use super::framing::Framing;
 use super::phases;
@@ -14,13 +14,6 @@ const COMMANDS: f64 = 4.0;
 /// What it costs to arrange a bin of a joint spectrum for one decimation.
 const ARRANGING: f64 = 8.0;
 
-/// The filters of one decimation that could share a run, and the outputs that each would make.
-pub(super) struct Ready {
-    pub filters: Vec<Candidate>,
-    pub decimation: usize,
-    pub outputs: usize,
-}
-
 /// The filters of one decimation that gain by a bank.
 #[derive(Default)]
 pub(super) struct Gaining {
@@ -32,7 +25,7 @@ pub(super) struct Gaining {
 /// The filters of each bank that gain, in the form in which they gain most, or nothing if they don't pay
 /// for the shared transform. `costs` gives a filter's cost for an output alone, and its response's folds.
 pub(super) fn gaining(
-    banks: &[Ready],
+    banks: &[Bank],
     costs: impl Fn(usize) -> Option<(f64, usize)>,
     Framing { size, hop, is_joint, .. }: Framing,
     device: &Device,
@@ -40,8 +33,8 @@ pub(super) fn gaining(
     // A transform costs half of what overlap-save does.
     let transform = break_even(device) / 2.0;
     let command = if device.is_native() { 0.0 } else { COMMAND };
-    let frames = |bank: &Ready| (bank.outputs * bank.decimation).div_ceil(hop);
-    let best = |bank @ Ready { filters, decimation, outputs }: &Ready| {
+    let frames = |bank: &Bank| (bank.outputs * bank.decimation).div_ceil(hop);
+    let best = |bank @ Bank { members, decimation, outputs, .. }: &Bank| {
         let (bins, frames) = (size / decimation, frames(bank) as f64);
         let in_form = |by_phases: bool| {
             let saving = |candidate: &Candidate| {
@@ -51,7 +44,7 @@ pub(super) fn gaining(
                 let saving = command + *outputs as f64 * for_an_output - frames * for_a_frame;
                 (saving > 0.0).then_some((*candidate, saving))
             };
-            let (filters, savings): (_, Vec<_>) = filters.iter().filter_map(saving).unzip();
+            let (filters, savings): (_, Vec<_>) = members.iter().filter_map(saving).unzip();
             let for_a_point = match (is_joint, by_phases) {
                 (true, true) => ARRANGING,
                 (false, false) if !is_smooth(size) => 5.0 * transform,
@@ -61,7 +54,7 @@ pub(super) fn gaining(
             Gaining { filters, saving: savings.iter().sum::<f64>() - own, by_phases }
         };
         let by_phases =
-            phases::fits(bins, *decimation, filters.len(), device).then(|| in_form(true));
+            phases::fits(bins, *decimation, members.len(), device).then(|| in_form(true));
         let forms = [in_form(false)].into_iter().chain(by_phases).filter(|it| it.saving > 0.0);
         forms.max_by(|a, b| a.saving.total_cmp(&b.saving)).unwrap_or_default()
     };

@@ -1,7 +1,6 @@
 //! Translating filters on one stream, as the receivers of a bank.
 
 use std::collections::HashMap;
-use std::mem::take;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -11,7 +10,7 @@ use num_complex::Complex64;
 
 use super::engine::{Engine, Part, Rows};
 use super::framing::{Extent, MAX_DECIMATION, families, framing};
-use super::gain::{Gaining, Ready, gaining};
+use super::gain::{Gaining, gaining};
 use super::plan::{Freedom, Plan, Receiver};
 use crate::Result;
 use crate::filter::convolution::Convolution;
@@ -64,7 +63,7 @@ struct Place {
 }
 
 fn response(engine: Option<&Engine>, (decimation, taps): &Design) -> Option<usize> {
-    let plan = engine?.plans.iter().find(|plan| plan.filter.decimation == *decimation)?;
+    let plan = &engine?.plans[engine?.plan_for(*decimation)?];
     plan.responses.iter().position(|response| response.taps == *taps)
 }
 
@@ -166,27 +165,21 @@ impl SharedWork for Siblings {
     }
 
     fn choose(&mut self, all: &[&dyn Processor], banks: &mut [Bank]) -> Result<()> {
-        let take = |bank: &mut Bank| Ready {
-            filters: take(&mut bank.members),
-            decimation: bank.decimation,
-            outputs: bank.outputs,
-        };
-        let ready = Vec::from_iter(banks.iter_mut().map(take));
+        let offered = banks.to_vec();
+        banks.iter_mut().for_each(|bank| bank.members.clear());
         self.rows.clear();
         let Some(filters) = as_filters(all) else { return Ok(()) };
         // Nothing is planned that the best of taps would not make worth while.
         let (framing, cost) =
             (framing(&extents(&filters, self.delays)).1, |n: usize| filters[n].cost);
         let fits = 8 * framing.size <= 2 * self.device.batch_bytes();
-        if !fits || gaining(&ready, |n| Some((cost(n), 1)), framing, &self.device).is_empty() {
+        if !fits || gaining(&offered, |n| Some((cost(n), 1)), framing, &self.device).is_empty() {
             return Ok(());
         }
 
         let places = self.places(&filters, framing.size);
         let Some(engine) = &self.engine else { return Ok(()) };
-        let plan = |n: usize| {
-            engine.plans.iter().position(|it| it.filter.decimation == filters[n].block.decimation)
-        };
+        let plan = |n: usize| engine.plan_for(filters[n].block.decimation);
         let planned =
             |n: usize| Some((cost(n), engine.plans[plan(n)?].responses[places[n].response?].folds));
         let receiver = |&Candidate { index, delay, skipped }: &Candidate| {
@@ -195,7 +188,7 @@ impl SharedWork for Siblings {
             let next = Rotation::new(phase, next.step);
             Some(Receiver { response, step: block.turn(1.0), next, delay })
         };
-        let gains = gaining(&ready, planned, engine.framing(), &self.device);
+        let gains = gaining(&offered, planned, engine.framing(), &self.device);
         for (Bank { members, .. }, Gaining { filters: chosen, by_phases, .. }) in
             banks.iter_mut().zip(gains)
         {
