@@ -170,10 +170,10 @@ where
     P: SimdFloat<S, ByteVector = V::ByteVector>,
 {
     let length = rows[0].weights.len();
-    let parts = length / L / PART * PART;
-    let mut sums = sum_products::<S, V, L, R, N>(simd, (x, stride), rows, parts..length / L);
-    for first in (0..parts).step_by(PART) {
-        let part = sum_products::<S, V, L, R, N>(simd, (x, stride), rows, first..first + PART);
+    let from = |first: usize| first..(length / L).min(first + PART);
+    let mut sums = sum_products::<S, V, L, R, N>(simd, (x, stride), rows, from(0));
+    for first in (1..(length / L).div_ceil(PART)).map(|part| part * PART) {
+        let part = sum_products::<S, V, L, R, N>(simd, (x, stride), rows, from(first));
         for (sum, part) in sums.iter_mut().zip(part) {
             *sum += part;
         }
