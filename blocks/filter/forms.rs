@@ -22,7 +22,7 @@ const LONG_FRAMES: (usize, f64) = (1024, 1.5);
 /// On vectors, overlap-save reads each channel's samples far apart, which costs about so much more.
 const STRIDE_PENALTY: f64 = 2.0;
 
-/// The inputs in the smallest frame of overlap-save.
+/// Up to so many inputs, the direct form costs about as much as one frame of overlap-save.
 const SHORT_RUN: usize = 256;
 
 pub(super) fn break_even(device: &Device) -> f64 {

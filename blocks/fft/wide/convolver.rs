@@ -27,6 +27,9 @@ pub(crate) struct Convolver {
 }
 
 impl Convolver {
+    /// The least size that suits vectors of every width.
+    pub const SMALLEST: usize = 1024;
+
     /// For a filter with this spectrum, if its size suits.
     pub fn new(spectrum: &[Complex32]) -> Option<Self> {
         let (size, lanes) = (spectrum.len(), simd::lanes());
@@ -82,17 +85,23 @@ fn filter<S: Simd, const L: usize>(
     ahead: &mut Prefetcher<'_>,
 ) {
     let mut v = [Row::zero(simd); L];
+    // A short frame has few other passes, so this one fetches most of the next input and the output.
+    // It asks for a few lines at a time, since the processor stalls on a long burst of requests.
+    let lines = (3 * L * L).div_ceil(64);
     for ((rows, turns), spectrum) in squares.iter_mut().zip(turns).zip(spectrum) {
-        ahead.fetch((L * L).div_ceil(16));
         unroll!(r < L => v[r] = Row::load(simd, &rows[r], 0));
+        ahead.fetch(lines);
         forward(&mut v);
         unroll!(r < L => v[r] = v[r].times(Row::load(simd, &turns[r], 0)));
         transpose(&mut v);
+        ahead.fetch(lines);
         forward(&mut v);
         unroll!(r < L => v[r] = v[r].times(Row::load(simd, &spectrum[r], 0)));
+        ahead.fetch(lines);
         backward(&mut v);
         transpose(&mut v);
         unroll!(r < L => v[r] = v[r].times_conjugate(Row::load(simd, &turns[r], 0)));
+        ahead.fetch(lines);
         backward(&mut v);
         unroll!(r < L => v[r].store(&mut rows[r], 0));
     }

@@ -49,13 +49,16 @@ impl OverlapSave {
 
     /// With `is_own` it takes our own transforms, at the sizes that they have.
     fn with(block: &Convolution, vlen: usize, is_own: bool) -> Self {
+        // The convolver's way back is faster than RustFFT on half of the points.
+        let convolves = block.decimation.gcd(&LANES) <= 2;
+        let least = if convolves && vlen == 1 { Convolver::SMALLEST } else { 1 };
         // A long filter takes more overlap rather than leave the cache.
-        let size = (block.length() * if block.length() < 2048 { 5 } else { 3 }).next_power_of_two();
+        let size = block.length() * if block.length() < 2048 { 5 } else { 3 };
+        let size = size.max(least).next_power_of_two();
         let (scale, spectrum) = scale_and_spectrum(block, size, block.length() - 1);
         let mut planner = FftPlanner::new();
         let folds = |most: usize| block.decimation.gcd(&most).min(size);
-        // The convolver's way back is faster than RustFFT on half of the points.
-        let whole = || (folds(LANES) <= 2).then(|| Convolver::new(&spectrum)).flatten();
+        let whole = || convolves.then(|| Convolver::new(&spectrum)).flatten();
         let folded = || {
             Wide::new(size).map(|wide| {
                 (folds(wide.most_folds()), Forward::Wide(wide.arrange(&spectrum), wide))

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 use clradio_device::native::dot::dot;
 use clradio_device::native::simd::vectorized;
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
@@ -133,22 +134,21 @@ impl Stretch<'_> {
     }
 }
 
-/// So many sums are kept apart, which lets the compiler use its widest vectors.
-const SUMS: usize = 32;
-
 /// Returns the energy of `y`.
 #[simd]
-fn scaled<S: Simd>(_: S, x: &[f32], scale: f32, y: &mut [f32]) -> f32 {
-    let ((x, last_x), (y, last_y)) = (x.as_chunks::<SUMS>(), y.as_chunks_mut::<SUMS>());
-    let mut sums = [0.0; SUMS];
+fn scaled<S: Simd>(simd: S, x: &[f32], scale: f32, y: &mut [f32]) -> f32 {
+    let ((x, last_x), (y, last_y)) = (x.as_chunks::<32>(), y.as_chunks_mut::<32>());
+    // With two sums, no addition waits for the one before.
+    let mut sums = [f32x16::splat(simd, 0.0); 2];
     for (y, x) in y.iter_mut().zip(x) {
-        for ((y, x), sum) in y.iter_mut().zip(x).zip(&mut sums) {
-            *y = scale * x;
-            *sum += *y * *y;
+        for ((y, x), sum) in y.chunks_exact_mut(16).zip(x.chunks_exact(16)).zip(&mut sums) {
+            let scaled = f32x16::from_slice(simd, x) * scale;
+            scaled.store_slice(y);
+            *sum = scaled.mul_add(scaled, *sum);
         }
     }
     last_y.iter_mut().zip(last_x).for_each(|(y, x)| *y = scale * x);
-    sums.iter().sum::<f32>() + last_y.iter().map(|y| y * y).sum::<f32>()
+    (sums[0] + sums[1]).reduce_sum() + last_y.iter().map(|y| y * y).sum::<f32>()
 }
 
 #[simd]
