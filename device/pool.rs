@@ -6,7 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -20,6 +20,9 @@ use crate::{Error, ErrorKind, Result};
 const IN_FLIGHT: usize = 4;
 /// How long a full pool waits with no lease coming back before it gives up.
 const FULL_POOL_TIMEOUT: Duration = Duration::from_secs(2);
+/// Before the pool grows, it frees the buffers that it has not needed for this long. Otherwise it
+/// would keep the largest burst of every size. A stream that allocates nothing frees nothing.
+const SURPLUS_PERIOD: Duration = Duration::from_secs(10);
 
 pub(super) struct Pool {
     driver: Option<Arc<Driver>>,
@@ -31,8 +34,18 @@ pub(super) struct Pool {
 
 struct State {
     budget: usize,
-    /// The returned slots of each placement and size, oldest first.
-    idle: HashMap<(Placement, usize), VecDeque<Slot>>,
+    idle: HashMap<(Placement, usize), Idle>,
+    /// When the pool last looked for surplus slots.
+    period_start: Instant,
+}
+
+/// The returned slots of one placement and size.
+#[derive(Default)]
+struct Idle {
+    /// Oldest first.
+    slots: VecDeque<Slot>,
+    /// How many of them no lease has needed since [`State::period_start`].
+    surplus: usize,
 }
 
 /// What a lease does next, outside the lock.
@@ -44,7 +57,8 @@ enum Step {
 
 impl Pool {
     pub fn new(driver: Option<Arc<Driver>>, budget: usize) -> Arc<Self> {
-        let state = Mutex::new(State { budget, idle: HashMap::new() });
+        let state = State { budget, idle: HashMap::new(), period_start: Instant::now() };
+        let state = Mutex::new(state);
         Arc::new(Self { driver, state, returned: Condvar::new(), statistics: Mutex::default() })
     }
 
@@ -106,7 +120,10 @@ impl Pool {
         let mut state = self.state.lock();
         loop {
             let budget = state.budget;
-            let idle = state.idle.entry((placement, bytes)).or_default();
+            let Idle { slots: idle, surplus } = state.idle.entry((placement, bytes)).or_default();
+            // On OpenCL a stream also needs the returned slots that are still in flight.
+            let needed = if self.driver.is_some() { IN_FLIGHT } else { 1 };
+            *surplus = idle.len().saturating_sub(needed).min(*surplus);
             // On the CPU the newest slot is the likeliest to be cached. On OpenCL the oldest is the
             // likeliest to be idle, and querying an unfinished command is slow.
             let quiet = match self.driver {
@@ -144,6 +161,8 @@ impl Pool {
     }
 
     fn allocate(&self, placement: Placement, bytes: usize) -> Result<Slot> {
+        let surplus = self.state.lock().take_surplus(Instant::now());
+        surplus.into_iter().for_each(|slot| self.discard(slot));
         let attempt = || Slot::allocate(self.driver.as_ref(), placement, bytes);
         // Other programs may have left less than the budget: give back what is idle, and try again.
         let slot = attempt().or_else(|error| if self.trim_to(0) { attempt() } else { Err(error) });
@@ -185,8 +204,23 @@ impl Pool {
 
 impl State {
     fn take_largest(&mut self) -> Option<Slot> {
-        let classes = self.idle.iter_mut().filter(|(_, slots)| !slots.is_empty());
-        classes.max_by_key(|((_, bytes), _)| *bytes)?.1.pop_front()
+        let classes = self.idle.iter_mut().filter(|(_, idle)| !idle.slots.is_empty());
+        let (_, idle) = classes.max_by_key(|((_, bytes), _)| *bytes)?;
+        idle.surplus = idle.surplus.saturating_sub(1);
+        idle.slots.pop_front()
+    }
+
+    /// Once the period is over, takes the slots that it did not need, and starts the next.
+    fn take_surplus(&mut self, now: Instant) -> Vec<Slot> {
+        let mut taken = Vec::new();
+        if now.duration_since(self.period_start) >= SURPLUS_PERIOD {
+            self.period_start = now;
+            for Idle { slots, surplus } in self.idle.values_mut() {
+                taken.extend(slots.drain(..*surplus));
+                *surplus = slots.len();
+            }
+        }
+        taken
     }
 }
 
@@ -230,13 +264,8 @@ impl Drop for Lease {
         if slot.is_stuck() {
             return self.pool.discard(slot);
         }
-        self.pool
-            .state
-            .lock()
-            .idle
-            .entry((slot.placement, slot.bytes))
-            .or_default()
-            .push_back(slot);
+        let class = (slot.placement, slot.bytes);
+        self.pool.state.lock().idle.entry(class).or_default().slots.push_back(slot);
         self.pool.returned.notify_all();
     }
 }

@@ -30,6 +30,39 @@ fn idle_buffers_make_room_for_another_size() {
     assert_eq!(pool.statistics.lock().reserved_bytes, 0);
 }
 
+/// Ends the period, and leases a size that the pool lacks. Returns the other pages that it then has.
+fn pages_after_growing(pool: &Arc<Pool>, pages: usize) -> usize {
+    pool.state.lock().period_start -= SURPLUS_PERIOD;
+    drop(pool.lease(HOST, pages * PAGE).unwrap());
+    pool.statistics.lock().reserved_bytes / PAGE - pages
+}
+
+#[test]
+fn a_growing_pool_frees_what_a_whole_period_did_not_need() {
+    let pool = Pool::new(None, 1 << 20);
+    let burst = |count| drop(Vec::from_iter((0..count).map(|_| pool.lease(HOST, PAGE).unwrap())));
+    burst(9);
+    assert_eq!(pages_after_growing(&pool, 2), 9);
+    burst(3);
+    // Within a period nothing is freed.
+    drop(pool.lease(HOST, 4 * PAGE).unwrap());
+    assert_eq!(pool.statistics.lock().reserved_bytes, (9 + 2 + 4) * PAGE);
+    assert_eq!(pages_after_growing(&pool, 8), 3 + 2 + 4);
+    assert_eq!(pages_after_growing(&pool, 16), 8);
+    pool.free_idle();
+    assert_eq!(pages_after_growing(&pool, 1), 0);
+}
+
+#[test]
+fn a_growing_pool_keeps_the_buffers_that_a_stream_may_have_in_flight() {
+    let device = Device::for_test();
+    let pool = Pool::new(Some(device.context.opencl().unwrap().clone()), 1 << 20);
+    drop([(); 9].map(|()| pool.lease(Placement::Device, PAGE).unwrap()));
+    assert_eq!(pages_after_growing(&pool, 2), 9);
+    drop(pool.lease(Placement::Device, PAGE).unwrap());
+    assert_eq!(pages_after_growing(&pool, 4), IN_FLIGHT + 2);
+}
+
 #[test]
 fn a_full_pool_waits_for_a_lease_to_return() {
     let pool = Pool::new(None, PAGE);
